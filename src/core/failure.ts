@@ -1,0 +1,33 @@
+export type RalphErrorCode =
+  | "invalid_options"
+  | "too_large"
+  | "already_running"
+  | "not_found"
+  | "not_a_repository"
+  | "git_missing"
+  | "git_failed"
+  | "corrupt_state"
+  | "newer_version"
+  | "untrusted_state"
+  | "locked";
+
+/** A failure that the user can fix. Its message names the cause and the next step. */
+export class RalphError extends Error {
+  override readonly name = "RalphError";
+  readonly code: RalphErrorCode;
+
+  constructor(code: RalphErrorCode, message: string, options?: { cause?: unknown }) {
+    super(message, options);
+    this.code = code;
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` of a system error, such as ENOENT, or of a RalphError. */
+export function codeOf(error: unknown): string | undefined {
+  const code = (error as { code?: unknown } | null)?.code;
+  return typeof code === "string" ? code : undefined;
+}

@@ -1,0 +1,75 @@
+/* biome-ignore-all lint/suspicious/noControlCharactersInRegex: this file exists to remove them */
+
+const ESCAPE_SEQUENCE = /\x1b(?:\[[0-?]{0,64}[ -/]{0,8}[@-~]|\][^\x07\x1b\n]{0,4096}(?:\x07|\x1b\\)|[()][0-~]|[0-~])/g;
+const CONTROL_CHARACTER = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+
+/** Text that a terminal only prints: no escape sequences, and no control characters but tab and line feed. */
+export function plainText(text: string): string {
+  return text.replace(ESCAPE_SEQUENCE, "").replace(CONTROL_CHARACTER, "");
+}
+
+export function collapseWhitespace(text: string): string {
+  return text.replace(/\s+/g, " ").trim();
+}
+
+/** At most `limit` UTF-16 units, with an ellipsis where it was cut. Never splits a surrogate pair. */
+export function truncate(text: string, limit: number): string {
+  if (text.length <= limit) return text;
+  return limit < 1 ? "" : `${text.slice(0, limit - 1).replace(/[\ud800-\udbff]$/, "")}…`;
+}
+
+export function oneLine(text: string, limit: number): string {
+  return truncate(collapseWhitespace(plainText(text)), limit);
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** "a, b, c and 4 more" */
+export function listSome(items: readonly string[], most: number): string {
+  const shown = items.slice(0, most).join(", ");
+  return items.length > most ? `${shown} and ${items.length - most} more` : shown;
+}
+
+/** One word for a POSIX shell, for commands that users are told to paste. */
+export function shellQuote(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+/** A Markdown code block that nothing in `text` can close. */
+export function fenced(text: string, language = ""): string {
+  let longest = 2;
+  for (const [run] of text.matchAll(/`+/g)) longest = Math.max(longest, run.length);
+  const fence = "`".repeat(longest + 1);
+  return `${fence}${language}\n${text}\n${fence}`;
+}
+
+/** A short, stable digest. Not for secrets: it is here so that pure code needs no crypto module. */
+export function digest(text: string): string {
+  let low = 0x811c9dc5;
+  let high = 0x9e3779b9;
+  for (let index = 0; index < text.length; index++) {
+    const unit = text.charCodeAt(index);
+    low = Math.imul(low ^ unit, 0x01000193);
+    high = Math.imul(high ^ unit, 0x85ebca6b);
+    high ^= high >>> 13;
+  }
+  return [high, low].map((half) => (half >>> 0).toString(16).padStart(8, "0")).join("");
+}
+
+/** Any text as one part of a file or ref name, on every system. Different texts give different names. */
+export function safeName(text: string): string {
+  const slug = slugOf(text, 48);
+  const reservedOnWindows = /^(con|prn|aux|nul|com\d|lpt\d)$/.test(slug);
+  return slug === text && slug !== "" && !reservedOnWindows ? slug : `${slug || "x"}-${digest(text).slice(0, 8)}`;
+}
+
+export function slugOf(text: string, limit: number): string {
+  return text
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, "-")
+    .replace(/^-/, "")
+    .slice(0, limit)
+    .replace(/-$/, "");
+}

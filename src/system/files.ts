@@ -1,0 +1,68 @@
+import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import writeFileAtomic from "write-file-atomic";
+import { codeOf, messageOf, RalphError } from "../core/failure";
+import { formatBytes } from "../core/units";
+
+/** Replaces a file whole or not at all, and makes its folder. `durable: false` skips the wait for the disk. */
+export function writeAtomic(path: string, text: string, { durable = true } = {}): void {
+  mkdirSync(dirname(path), { recursive: true });
+  // Given the text itself, the library takes a short write (a full disk) for a success.
+  writeFileAtomic.sync(path, "", { fsync: durable, tmpfileCreated: (temp: string) => writeFileSync(temp, text) });
+}
+
+/** Text as people save it: UTF-8, UTF-16 or Windows-1252, with or without a BOM. Line ends become LF. */
+export function decodeText(bytes: Uint8Array): string {
+  return decode(bytes).replace(/\r\n?/g, "\n");
+}
+
+function decode(bytes: Uint8Array): string {
+  const [first, second] = bytes;
+  if ((first === 0xff && second === 0xfe) || (first && second === 0)) return new TextDecoder("utf-16le").decode(bytes);
+  if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return new TextDecoder("utf-16be").decode(bytes);
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    return Buffer.from(bytes)
+      .toString("latin1")
+      .replace(/[\x80-\x9f]/g, (byte) => WINDOWS_1252.charAt(byte.charCodeAt(0) - 0x80));
+  }
+}
+
+/** Bytes 0x80 to 0x9F. Some Node releases decode them as Latin-1 whatever they are asked. */
+const WINDOWS_1252 = "€\ufffd‚ƒ„…†‡ˆ‰Š‹Œ\ufffdŽ\ufffd\ufffd‘’“”•–—˜™š›œ\ufffdžŸ";
+
+/** Reads a file that a user wrote. `what` names it in errors, as in "prompt file". */
+export function readUserFile(path: string, { what, maxBytes }: { what: string; maxBytes: number }): string {
+  try {
+    const stats = statSync(path);
+    if (!stats.isFile())
+      throw new RalphError("invalid_options", `The ${what} ${path} is not a file. Name a text file.`);
+    if (stats.size > maxBytes) {
+      const sizes = `${formatBytes(stats.size)}; the limit is ${formatBytes(maxBytes)}`;
+      throw new RalphError("too_large", `The ${what} ${path} is ${sizes}. Shorten or split it.`);
+    }
+    const text = decodeText(readFileSync(path));
+    if (text.includes("\0"))
+      throw new RalphError("invalid_options", `The ${what} ${path} is not text. Save it as UTF-8.`);
+    return text;
+  } catch (error) {
+    if (error instanceof RalphError) throw error;
+    if (isMissing(error)) throw new RalphError("not_found", `The ${what} ${path} does not exist. Check the path.`);
+    throw new RalphError("invalid_options", `Cannot read the ${what} ${path}: ${messageOf(error)}`, { cause: error });
+  }
+}
+
+export function isMissing(error: unknown): boolean {
+  return codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR";
+}
+
+/** Runs a read, and gives null when its file or folder does not exist. */
+export function unlessMissing<T>(read: () => T): T | null {
+  try {
+    return read();
+  } catch (error) {
+    if (isMissing(error)) return null;
+    throw error;
+  }
+}

@@ -1,0 +1,34 @@
+import { mkdirSync } from "node:fs";
+import { dirname } from "node:path";
+import { lockSync } from "proper-lockfile";
+import { codeOf, RalphError } from "../core/failure";
+
+/** A lock is held for milliseconds. One this old belongs to a process that was killed. */
+const STALE_MS = 5000;
+const GIVE_UP_MS = 30_000;
+
+/** Runs `work` while holding `<path>.lock`. The work must be quick: no git, no checks. */
+export function withLock<T>(path: string, work: () => T): T {
+  mkdirSync(dirname(path), { recursive: true });
+  const release = acquire(path);
+  try {
+    return work();
+  } finally {
+    release();
+  }
+}
+
+function acquire(path: string): () => void {
+  const deadline = Date.now() + GIVE_UP_MS;
+  for (;;) {
+    try {
+      return lockSync(path, { realpath: false, stale: STALE_MS, onCompromised: () => {} });
+    } catch (error) {
+      if (codeOf(error) !== "ELOCKED") throw error;
+      if (Date.now() > deadline) {
+        throw new RalphError("locked", `${path}.lock has been held for 30s. If no ralph is running, delete it.`);
+      }
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2 + Math.random() * 20);
+    }
+  }
+}

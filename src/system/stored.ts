@@ -1,0 +1,63 @@
+import { readFileSync, renameSync, statSync } from "node:fs";
+import * as z from "zod/mini";
+import en from "zod/v4/locales/en.js";
+import { messageOf, RalphError } from "../core/failure";
+import { LIMITS } from "../core/limits";
+import { decodeText, unlessMissing, writeAtomic } from "./files";
+
+export interface StoredFormat<T> {
+  schema: z.ZodMiniType<T>;
+  /** The newest version that this release writes. */
+  version: number;
+}
+
+/** Null when the file is absent. Throws `corrupt_state` or `newer_version`, and leaves the file as it is. */
+export function readStored<T>(path: string, format: StoredFormat<T>): T | null {
+  const size = unlessMissing(() => statSync(path).size);
+  if (size === null) return null;
+  if (size > LIMITS.storedFileBytes) throw corrupt(path, "it is far too large");
+  const bytes = unlessMissing(() => readFileSync(path));
+  if (bytes === null) return null;
+  let data: unknown;
+  try {
+    data = JSON.parse(decodeText(bytes));
+  } catch (error) {
+    throw corrupt(path, size === 0 ? "it is empty" : messageOf(error));
+  }
+  const version = (data as { version?: unknown } | null)?.version;
+  if (typeof version === "number" && version > format.version) {
+    const versions = `format ${version}; this one reads up to ${format.version}`;
+    throw new RalphError(
+      "newer_version",
+      `${path} was written by a newer ralph (${versions}). Update ralph to use it.`,
+    );
+  }
+  const result = validate(format.schema, data);
+  if ("problem" in result) throw corrupt(path, result.problem);
+  return result.value;
+}
+
+export function writeStored(path: string, data: { version: number }, options?: { durable: boolean }): void {
+  writeAtomic(path, `${JSON.stringify(data, null, 2)}\n`, options);
+}
+
+/** Moves an unreadable file out of the way, and says where to. */
+export function setAside(path: string): string {
+  const aside = `${path}.corrupt-${Date.now()}`;
+  renameSync(path, aside);
+  return aside;
+}
+
+/** The value, or its first problem with the key that has it. */
+export function validate<T>(schema: z.ZodMiniType<T>, data: unknown): { value: T } | { problem: string } {
+  // The locale is passed, not installed: z.config would change the messages of a program that imports ralph.
+  const result = z.safeParse(schema, data, { error: en().localeError });
+  if (result.success) return { value: result.data };
+  const [issue] = result.error.issues;
+  const key = issue?.path.join(".");
+  return { problem: `${key ? `${key}: ` : ""}${issue?.message}` };
+}
+
+function corrupt(path: string, why: string): RalphError {
+  return new RalphError("corrupt_state", `${path} cannot be read (${why}).`);
+}

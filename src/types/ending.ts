@@ -1,0 +1,54 @@
+import * as z from "zod/mini";
+import { trackedErrorSchema } from "./errors";
+import { usageSchema } from "./usage";
+
+/** Every way in which a loop ends. All but the first two write an escalation report. */
+export const END_REASONS = [
+  "complete",
+  "cancelled",
+  "max_iterations",
+  "timeout",
+  "max_tokens",
+  "max_cost",
+  "stalled",
+  "repeated_errors",
+  "blocked",
+  "permission_denied",
+  /** Signed out, out of credit or out of context: what waiting cannot fix. */
+  "agent_unavailable",
+  "agent_crashed",
+  "error",
+] as const;
+export type EndReason = (typeof END_REASONS)[number];
+
+export const endingSchema = z.object({
+  reason: z.enum(END_REASONS),
+  /** A sentence for the user. */
+  detail: z.string(),
+  at: z.string(),
+  /** The escalation report, relative to the project root. Its JSON twin lies beside it. */
+  reportPath: z._default(z.nullable(z.string()), null),
+});
+export type Ending = z.infer<typeof endingSchema>;
+
+export const ESCALATION_VERSION = 1;
+
+export const escalationSchema = z.object({
+  version: z.literal(ESCALATION_VERSION),
+  loopId: z.string(),
+  name: z.string(),
+  createdAt: z.string(),
+  reason: z.enum(END_REASONS),
+  summary: z.string(),
+  task: z.string(),
+  iterations: z.number(),
+  attempts: z.array(
+    z.object({ iteration: z.number(), summary: z.string(), filesChanged: z.number(), errorCount: z.number() }),
+  ),
+  lastErrors: z.array(trackedErrorSchema),
+  checkpointCommit: z.nullable(z.string()),
+  bestIteration: z.nullable(z.number()),
+  usage: usageSchema,
+  nextSteps: z.array(z.object({ why: z.string(), command: z.string() })),
+});
+export type Escalation = z.infer<typeof escalationSchema>;

@@ -1,0 +1,68 @@
+import * as z from "zod/mini";
+
+const optionalNumber = z._default(z.nullable(z.number()), null);
+const optionalText = z._default(z.nullable(z.string()), null);
+const texts = z._default(z.array(z.string()), () => []);
+
+export const mcpServerSchema = z.strictObject({
+  command: z.string(),
+  args: z.optional(z.array(z.string())),
+  env: z.optional(z.record(z.string(), z.string())),
+});
+export type McpServer = z.infer<typeof mcpServerSchema>;
+
+/** A loop's settings as they are stored. The defaults live here; `options/table.ts` says how users write them. */
+export const loopSettingsSchema = z.object({
+  /** Absolute. */
+  promptFile: optionalText,
+  /** The commands that the user named; with none, they are detected. */
+  checks: texts,
+  runChecks: z._default(z.boolean(), true),
+  checkOn: z._default(z.enum(["turn", "promise"]), "turn"),
+  checkTimeoutMs: z._default(z.number(), 600_000),
+  onlyNewFailures: z._default(z.boolean(), false),
+  allowTestChanges: z._default(z.boolean(), false),
+  /** 0 is off. */
+  stall: z._default(z.number(), 5),
+  timeoutMs: optionalNumber,
+  maxTokens: optionalNumber,
+  commit: z._default(z.boolean(), false),
+  onEnd: optionalText,
+
+  guidance: z._default(z.boolean(), true),
+  notebookUrl: optionalText,
+  docs: texts,
+  maxQuestions: z._default(z.number(), 10),
+  guidanceTimeoutMs: z._default(z.number(), 180_000),
+  notebookMcp: z._default(z.nullable(mcpServerSchema), null),
+
+  agent: z._default(z.enum(["claude", "pi", "codex"]), "claude"),
+  /** Takes the place of `agent`. */
+  agentCommand: optionalText,
+  agentArgs: texts,
+  worktree: z._default(z.boolean(), false),
+  maxCostUsd: optionalNumber,
+  iterationTimeoutMs: optionalNumber,
+
+  attempts: z._default(z.number(), 3),
+  /** Null asks at a terminal, and aborts without one. */
+  onFailure: z._default(z.nullable(z.enum(["retry", "skip", "abort"])), null),
+  parallel: z._default(z.number(), 1),
+  setup: optionalText,
+});
+export type LoopSettings = z.infer<typeof loopSettingsSchema>;
+
+/** Everything that options can set. The state file keeps these two at its top level. */
+export interface Settings extends LoopSettings {
+  /** 0 is unlimited. */
+  maxIterations: number;
+  /** Null runs to the limit, or until the checks that the user named pass. */
+  completionPromise: string | null;
+}
+
+export const DEFAULT_MAX_ITERATIONS = 50;
+export const DEFAULT_PROMISE = "DONE";
+
+export function defaultSettings(): Settings {
+  return { ...loopSettingsSchema.parse({}), maxIterations: DEFAULT_MAX_ITERATIONS, completionPromise: DEFAULT_PROMISE };
+}

@@ -1,0 +1,133 @@
+import * as z from "zod/mini";
+import { checkResultSchema, checkSchema } from "./checks";
+import { endingSchema } from "./ending";
+import { reportedErrorSchema, trackedErrorSchema } from "./errors";
+import { guidanceMemorySchema, guidanceNoteSchema } from "./guidance";
+import { taskRowSchema } from "./plan";
+import { loopSettingsSchema } from "./settings";
+import { usageSchema } from "./usage";
+
+export const STATE_VERSION = 1;
+
+const count = z.int().check(z.gte(0));
+const zeroCount = z._default(count, 0);
+const isoTime = z.string().check(z.refine((text) => !Number.isNaN(Date.parse(text)), "expected an ISO time"));
+const orNull = <T extends z.ZodMiniType>(schema: T) => z._default(z.nullable(schema), null);
+const listOf = <T extends z.ZodMiniType>(schema: T) => z._default(z.array(schema), () => []);
+/** Ids and names become folder and ref names. */
+const safeName = z.string().check(z.regex(/^\w[\w.-]*$/, "expected letters, digits, dots and dashes"));
+const objectId = z.string().check(z.regex(/^[0-9a-f]{40,64}$/, "expected a git object id"));
+
+export const taskContextSchema = z.object({
+  phase: z.optional(z.string()),
+  planId: z.optional(z.string()),
+  description: z.optional(z.string()),
+});
+export type TaskContext = z.infer<typeof taskContextSchema>;
+
+const gitProgressSchema = z.object({
+  startTree: objectId,
+  /** The newest checkpoint, and the parent of the next. */
+  lastCommit: objectId,
+  /** The files as this turn found them, with whatever the checks wrote. */
+  baseTree: objectId,
+  /** The trees around the last turn. */
+  lastTurn: orNull(z.object({ from: objectId, to: objectId })),
+  /** Paths that the checks wrote. `created` ones did not exist before. */
+  artifacts: listOf(z.object({ path: z.string(), created: z.boolean() })),
+  /** Untracked files that snapshots leave out and that have been named already. */
+  leftOut: listOf(z.string()),
+});
+export type GitProgress = z.infer<typeof gitProgressSchema>;
+
+/** The plugin's view of the conversation that owns the loop. */
+const conversationSchema = z.object({
+  transcriptPath: orNull(z.string()),
+  /** Bytes of the transcript that have been read. */
+  transcriptOffset: zeroCount,
+  /** The last message whose usage was counted, since one message spans several lines. */
+  lastMessageId: orNull(z.string()),
+  /** Slash commands that the user has typed and the host has not run yet. */
+  queued: listOf(z.object({ text: z.string(), answered: z.boolean() })),
+  /** Stops blocked in a row with no tool use between them. */
+  blocksWithoutTools: zeroCount,
+  /** Set while the host is expected to wake Claude by itself. */
+  awaitingSubagent: z._default(z.boolean(), false),
+  /** Errors of the commands that Claude ran; `source` is the command. */
+  toolErrors: listOf(reportedErrorSchema),
+});
+export type Conversation = z.infer<typeof conversationSchema>;
+
+export const stateSchema = z.object({
+  // hooks/launch.sh reads these two from the top of the file, to avoid starting Node.
+  active: z.boolean(),
+  /** Why an active loop is not running. `interrupted` is a pause that nobody asked for. */
+  hold: orNull(z.object({ kind: z.enum(["paused", "interrupted"]), detail: z.string() })),
+  version: z._default(z.literal(STATE_VERSION), STATE_VERSION),
+  id: z._default(safeName, "unnamed"),
+  /** What users call it, and its folder under `.msw/loops`. */
+  name: z._default(safeName, "unnamed"),
+  driver: z._default(z.enum(["plugin", "runner", "plan", "library"]), "plugin"),
+  /** Shows that the loop was started in this checkout, with these commands. */
+  seal: z._default(z.string(), ""),
+  /** The conversation that owns a plugin loop. */
+  sessionId: orNull(z.string()),
+
+  prompt: z.string(),
+  completionPromise: z.nullable(z.string()),
+  /** Turns finished. */
+  iteration: count,
+  maxIterations: count,
+  startedAt: isoTime,
+  lastHeartbeat: isoTime,
+  lastError: orNull(z.string()),
+  notebookLmGuidance: orNull(z.string()),
+  queriedErrors: listOf(z.string()),
+  taskContext: orNull(taskContextSchema),
+  end: orNull(endingSchema),
+
+  settings: z.prefault(loopSettingsSchema, {}),
+  /** Where the agent works, when that is a worktree and not the project root. Absolute. */
+  workDir: orNull(z.string()),
+  /** Time spent running. It stands still while the loop is held or has ended. */
+  clock: z.prefault(
+    z.object({ spentMs: zeroCount, runningSince: orNull(isoTime), turnStartedAt: orNull(isoTime) }),
+    {},
+  ),
+  /** Null until an agent has reported some. */
+  usage: orNull(usageSchema),
+  git: orNull(gitProgressSchema),
+
+  checks: listOf(checkSchema),
+  /** The newest results, and the tree that they hold for. */
+  lastChecks: orNull(z.object({ tree: z.nullable(z.string()), results: z.array(checkResultSchema) })),
+  errors: listOf(trackedErrorSchema),
+  errorCount: zeroCount,
+  /** Fingerprints of errors that went away, to tell when one comes back. */
+  fixedErrors: listOf(z.string()),
+  /** What the next feedback says about the last turn. */
+  lastTurn: z.prefault(
+    z.object({ fixedCount: zeroCount, promiseRefused: z._default(z.boolean(), false), notes: listOf(z.string()) }),
+    {},
+  ),
+  stalls: z.prefault(
+    z.object({
+      idleTurns: zeroCount,
+      sameErrorTurns: zeroCount,
+      deniedTurns: zeroCount,
+      errorSignature: orNull(z.string()),
+      /** Signatures of the most recent states of the files. */
+      visited: listOf(z.string()),
+    }),
+    {},
+  ),
+  guidanceNotes: listOf(guidanceNoteSchema),
+  guidanceMemory: z.prefault(guidanceMemorySchema, {}),
+  /** Keys of the notices that are given once in a loop. */
+  told: listOf(z.string()),
+
+  conversation: z.prefault(conversationSchema, {}),
+  /** Only in a plan's own state. Each task runs as a loop in a folder below it. */
+  tasks: listOf(taskRowSchema),
+});
+export type RalphState = z.infer<typeof stateSchema>;

@@ -1,0 +1,74 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+
+export const checkout = resolve(__dirname, "../..");
+
+/** An empty folder, removed after the test file. Its path has a space in it, as users' paths do. */
+export function tempDir(label = "dir") {
+  return mkdtempSync(join(process.env.TEST_SANDBOX ?? tmpdir(), `${label} `));
+}
+
+export type Project = ReturnType<typeof projectAt>;
+
+export function projectAt(root: string) {
+  const git = (...args: string[]) =>
+    execFileSync("git", args, { cwd: root, encoding: "utf8", stdio: "pipe" }).trimEnd();
+  return {
+    root,
+    git,
+    path: (file: string) => join(root, file),
+    has: (file: string) => existsSync(join(root, file)),
+    read: (file: string) => readFileSync(join(root, file), "utf8"),
+    json: (file: string) => JSON.parse(readFileSync(join(root, file), "utf8")),
+    write(files: Record<string, string | Buffer>) {
+      for (const [file, content] of Object.entries(files)) {
+        mkdirSync(dirname(join(root, file)), { recursive: true });
+        writeFileSync(join(root, file), content);
+      }
+    },
+    commitAll(message = "work") {
+      git("add", "-A");
+      git("commit", "-q", "--allow-empty", "-m", message);
+    },
+  };
+}
+
+/** A folder with these files and no git. */
+export function folder(files: Record<string, string | Buffer> = {}) {
+  const project = projectAt(tempDir("project"));
+  project.write(files);
+  return project;
+}
+
+/** A repository on `main` with these files in its first commit. */
+export function repo(files: Record<string, string | Buffer> = {}) {
+  const project = folder(files);
+  project.git("init", "-q", "-b", "main");
+  project.git("config", "user.name", "Test");
+  project.git("config", "user.email", "test@example.invalid");
+  project.commitAll("first");
+  return project;
+}
+
+/** Polls until `probe` gives something truthy. The limit only turns a hang into a failure. */
+export async function until<T>(probe: () => T | Promise<T>, what = "the condition", limitMs = 120_000) {
+  const deadline = Date.now() + limitMs;
+  for (;;) {
+    const value = await probe();
+    if (value) return value;
+    if (Date.now() > deadline) throw new Error(`Gave up waiting for ${what}`);
+    await new Promise((wake) => setTimeout(wake, 50));
+  }
+}
+
+/** A zombie that nobody has reaped, as happens in containers, counts as gone. */
+export function isRunning(pid: number) {
+  try {
+    process.kill(pid, 0);
+    return !existsSync("/proc/self") || !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
+  } catch {
+    return false;
+  }
+}
