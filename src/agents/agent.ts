@@ -1,0 +1,78 @@
+import type { Usage } from "../types/usage";
+
+/** A program that takes one turn at a task, in a process and a context of its own. */
+export interface Agent {
+  /** As users know it, such as `Claude Code`. */
+  name: string;
+  /** False when it never does. One that does may still leave the cost of an unpriced model unknown. */
+  reportsCost: boolean;
+  /** Never throws: a failure to start is the session's result. */
+  start(request: AgentRequest): AgentSession;
+}
+
+export interface AgentRequest {
+  prompt: string;
+  cwd: string;
+  /** The user's own arguments for the agent. */
+  args: string[];
+  /** Command lines that the agent may run without asking. */
+  checks: string[];
+  /** The whole environment; by default, this process's. */
+  env?: NodeJS.ProcessEnv;
+  /** Ends the agent and everything that it started. */
+  signal: AbortSignal;
+  /** Never called before `start` has returned or after the result. Must not throw. */
+  onEvent(event: AgentEvent): void;
+}
+
+export interface AgentSession {
+  /** Also its process group. Null when it did not start. */
+  pid: number | null;
+  /**
+   * Sends a note into the running turn. False when there is no channel, or the turn is over.
+   * True only means sent: a note counts as delivered once a `note_delivered` event names it.
+   */
+  steer(text: string): boolean;
+  /** Settles when nothing of the agent is left running. Never rejects. */
+  result: Promise<AgentResult>;
+}
+
+export type AgentEvent =
+  /** What it is doing now, in one short line. */
+  | { type: "action"; text: string }
+  /** Something that it said. */
+  | { type: "text"; text: string }
+  /** It is trying a request again by itself; the turn goes on. */
+  | { type: "retry"; reason: string; delayMs: number | null }
+  /** `text` is exactly what was given to `steer`. */
+  | { type: "note_delivered"; text: string }
+  /** The agent's own record, for the log. Streaming deltas are left out. */
+  | { type: "record"; record: unknown };
+
+/** A shell command that failed the last time that the agent ran it in this turn. */
+export interface FailedCommand {
+  command: string;
+  output: string;
+}
+
+export type AgentOutcome =
+  | {
+      kind: "finished";
+      finalMessage: string;
+      usedTools: boolean;
+      /** Each a permission rule that would allow what was denied, such as `Bash(npm install:*)`. */
+      deniedTools: string[];
+      failedCommands: FailedCommand[];
+    }
+  /** Waiting helps. `overloaded` covers server errors and a network that is down. `resetAt` is in epoch ms. */
+  | { kind: "limited"; cause: "rate_limit" | "overloaded"; detail: string; resetAt: number | null }
+  /** Waiting does not help. `detail` and `fix` are sentences for the user. */
+  | { kind: "unavailable"; cause: UnavailableCause; detail: string; fix: string }
+  /** `exitCode` is null after a signal. `stderr` is the end of it. */
+  | { kind: "crashed"; detail: string; exitCode: number | null; stderr: string }
+  | { kind: "aborted" };
+
+export type UnavailableCause = "signed_out" | "no_credit" | "context_full" | "not_installed";
+
+/** `usage` is what is known to have been spent, however the turn ended. Null is unknown, not zero. */
+export type AgentResult = AgentOutcome & { usage: Usage | null };
