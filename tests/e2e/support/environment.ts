@@ -1,0 +1,111 @@
+import { existsSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, dirname, join } from "node:path";
+import { findProgram } from "../../../src/system/programs";
+import { projectAt, tempDir } from "../../support/project";
+import { agentsBinDir } from "./locations";
+
+export type Env = Record<string, string>;
+
+const DUMMY_KEY = "dummy-key-for-the-scripted-model";
+/** Windows cannot start programs without these. */
+const WINDOWS_BASICS = /^(SystemRoot|SystemDrive|ComSpec|PATHEXT|windir)$/i;
+
+export interface EnvOptions {
+  model: { url: string };
+  /** The HOME of an earlier environment, to go on where it left off. */
+  home?: string;
+  /** How often an agent tries a failed request again. By default never, so that one scripted error is one failure. */
+  retries?: number;
+}
+
+/** A whole environment in which `claude`, `pi` and `codex` talk to the scripted model and to nothing else. */
+export function agentEnv({ model, home = tempDir("home"), retries = 0 }: EnvOptions): Env & { HOME: string } {
+  projectAt(home).write({
+    ".pi/agent/models.json": JSON.stringify(piModels(model.url)),
+    ".pi/agent/settings.json": JSON.stringify(piSettings(retries)),
+    ".codex/config.toml": codexConfig(model.url, retries),
+  });
+  const temp = tempDir("tmp");
+  return {
+    ...inherited(WINDOWS_BASICS),
+    PATH: cleanPath(),
+    HOME: home,
+    USERPROFILE: home,
+    TMPDIR: temp,
+    TEMP: temp,
+    LANG: process.platform === "darwin" ? "en_US.UTF-8" : "C.UTF-8",
+    GIT_CONFIG_NOSYSTEM: "1",
+    ANTHROPIC_BASE_URL: model.url,
+    ANTHROPIC_API_KEY: DUMMY_KEY,
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+    CLAUDE_CODE_MAX_RETRIES: String(retries),
+    DISABLE_AUTOUPDATER: "1",
+    PI_OFFLINE: "1",
+    MOCK_KEY: DUMMY_KEY,
+  };
+}
+
+/** What npm needs to reach the developer's registry and cache, and no more. Spread it over another environment. */
+export function npmEnv(): Env {
+  const home = process.env.TEST_REAL_HOME ?? homedir();
+  const cacheParent = process.platform === "win32" ? process.env.LOCALAPPDATA : undefined;
+  return {
+    npm_config_userconfig: join(home, ".npmrc"),
+    npm_config_cache: cacheParent ? join(cacheParent, "npm-cache") : join(home, ".npm"),
+    ...inherited(/^npm_config_(userconfig|globalconfig|cache|registry|cafile)$/i),
+    ...inherited(/^(NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|(HTTPS?|NO)_PROXY)$/i),
+  };
+}
+
+/** Answers the questions that Claude Code's terminal UI asks on its first start in a folder. */
+export function skipClaudeOnboarding(home: string, projectRoot: string) {
+  const path = join(home, ".claude.json");
+  const earlier = existsSync(path) ? JSON.parse(readFileSync(path, "utf8")) : {};
+  const config = {
+    ...earlier,
+    hasCompletedOnboarding: true,
+    customApiKeyResponses: { approved: [DUMMY_KEY.slice(-20)], rejected: [] },
+    projects: { ...earlier.projects, [projectRoot]: { hasTrustDialogAccepted: true } },
+  };
+  projectAt(home).write({ ".claude.json": JSON.stringify(config) });
+}
+
+function cleanPath(): string {
+  const tools = ["git", "npm", "sh"].flatMap((name) => findProgram(name) ?? []);
+  const system = process.platform === "win32" ? [join(process.env.SystemRoot ?? "", "System32")] : ["/usr/bin", "/bin"];
+  return [...new Set([agentsBinDir(), ...[process.execPath, ...tools].map(dirname), ...system])].join(delimiter);
+}
+
+function inherited(names: RegExp): Env {
+  return Object.fromEntries(Object.entries(process.env).filter(([name]) => names.test(name))) as Env;
+}
+
+function piModels(baseUrl: string) {
+  const cost = { input: 3, output: 15, cacheRead: 0.3, cacheWrite: 3.75 };
+  const models = [{ id: "mock-1", cost }, { id: "unpriced" }];
+  return { providers: { mock: { baseUrl, api: "anthropic-messages", apiKey: "dummy", models } } };
+}
+
+function piSettings(retries: number) {
+  const retry = { enabled: retries > 0, maxRetries: retries, baseDelayMs: 100, provider: { maxRetries: 0 } };
+  return { defaultProvider: "mock", defaultModel: "mock-1", retry };
+}
+
+function codexConfig(url: string, retries: number): string {
+  return `model = "mock-1"
+model_provider = "mock"
+check_for_update_on_startup = false
+[analytics]
+enabled = false
+[features]
+plugins = false
+[model_providers.mock]
+name = "mock"
+base_url = "${url}/v1"
+wire_api = "responses"
+env_key = "MOCK_KEY"
+request_max_retries = 0
+stream_max_retries = ${retries}
+`;
+}

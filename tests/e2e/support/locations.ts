@@ -1,0 +1,15 @@
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+
+/** Found by walking up, so that it also holds in a bundle that lies anywhere inside the checkout. */
+export function checkoutDir(from = __dirname): string {
+  if (existsSync(join(from, "tests/e2e/package.json"))) return from;
+  if (dirname(from) === from) throw new Error(`${__dirname} is not inside ralph's checkout.`);
+  return checkoutDir(dirname(from));
+}
+
+export function agentsBinDir(): string {
+  const bin = join(checkoutDir(), "tests/e2e/node_modules/.bin");
+  if (!existsSync(bin)) throw new Error("The agents are not installed. Run: npm run setup");
+  return bin;
+}

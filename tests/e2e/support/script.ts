@@ -1,0 +1,109 @@
+import { posix } from "node:path";
+import { shellQuote } from "../../../src/core/text";
+
+export type AgentName = "claude" | "pi" | "codex";
+
+export interface ToolCall {
+  name: string;
+  input: Record<string, unknown>;
+}
+
+export interface TokenCounts {
+  /** Not counting the cache. */
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+}
+
+/** One answer of the model. With `write`, `shell` or `tools` the turn goes on; with only `text` it ends. */
+export interface Reply {
+  text?: string;
+  /** Path to content, through the agent's own tool. */
+  write?: Record<string, string>;
+  shell?: string;
+  tools?: ToolCall[];
+  /** An HTTP error in place of an answer. `type` follows from the status unless it is given. */
+  error?: { status: number; type?: string; message?: string; headers?: Record<string, string>; fields?: object };
+  /** Holds the answer back, for milliseconds or until the promise settles. */
+  wait?: number | Promise<unknown>;
+  usage?: Partial<TokenCounts>;
+}
+
+export interface ModelRequest {
+  /** From 0, over all agents that use this model. */
+  index: number;
+  agent: AgentName;
+  /** All that the model saw: system prompt, messages, tool calls and their results. */
+  text: string;
+  /** What came after the model's own last message: the prompt, tool results, hook feedback or notes. */
+  newText: string;
+  /** How often the model has answered in this conversation. 0 is a fresh context. */
+  step: number;
+  tools: string[];
+  body: Record<string, unknown>;
+}
+
+export type Responder = (request: ModelRequest) => string | Reply | Promise<string | Reply>;
+export type Script = Responder | (string | Reply | Responder)[];
+
+/** A reply in the terms of one agent. */
+export interface Answer {
+  id: string;
+  text: string | undefined;
+  calls: ToolCall[];
+  usage: TokenCounts;
+}
+
+export async function replyTo(request: ModelRequest, script: Script): Promise<Reply> {
+  const entry = Array.isArray(script) ? script[request.index] : script;
+  if (entry === undefined) throw new Error(`The script has no reply ${request.index + 1}.`);
+  const reply = typeof entry === "function" ? await entry(request) : entry;
+  return typeof reply === "string" ? { text: reply } : reply;
+}
+
+interface Toolbox {
+  shell(command: string): ToolCall;
+  write(path: string, content: string): ToolCall;
+}
+
+const TOOLBOXES: Record<AgentName, Toolbox> = {
+  claude: {
+    shell: (command) => ({ name: "Bash", input: { command } }),
+    write: (file_path, content) => ({ name: "Write", input: { file_path, content } }),
+  },
+  pi: {
+    shell: (command) => ({ name: "bash", input: { command } }),
+    write: (path, content) => ({ name: "write", input: { path, content } }),
+  },
+  codex: {
+    shell: (cmd) => ({ name: "exec_command", input: { cmd, login: false, yield_time_ms: 30_000 } }),
+    write(path, content) {
+      const folder = shellQuote(posix.dirname(path));
+      return this.shell(`mkdir -p ${folder} && printf %s ${shellQuote(content)} > ${shellQuote(path)}`);
+    },
+  },
+};
+
+export function answerFor(agent: AgentName, reply: Reply): Answer {
+  const toolbox = TOOLBOXES[agent];
+  return {
+    id: Math.random().toString(36).slice(2),
+    text: reply.text,
+    calls: [
+      ...Object.entries(reply.write ?? {}).map(([path, content]) => toolbox.write(path, content)),
+      ...(reply.shell === undefined ? [] : [toolbox.shell(reply.shell)]),
+      ...(reply.tools ?? []),
+    ],
+    usage: { input: 1000, output: 100, cacheRead: 0, cacheWrite: 0, ...reply.usage },
+  };
+}
+
+/** A promise that a test settles by hand, to hold a reply back: `{ wait: held.opened }`. */
+export function gate() {
+  let open = () => {};
+  const opened = new Promise<void>((resolve) => {
+    open = resolve;
+  });
+  return { opened, open };
+}
