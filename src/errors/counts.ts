@@ -1,0 +1,85 @@
+import type { TestCounts } from "../types/checks";
+import { streamsOf } from "./streams";
+
+/** Closing lines, or their parts. The numbers in each are then read by the words beside them. */
+const CLOSING_LINES = [
+  /^ *Tests:? +\d+ (?:passed|failed|skipped|todo|total)/, // Jest, Vitest
+  /^(?:=+ )?\d+ (?:passed|failed|skipped|errors?|xfailed|xpassed|deselected)\b.* in [\d.]+ ?s/, // pytest
+  /^ {2}\d+ (?:passing(?: \(\w+\))?|failing|pending)$/, // Mocha
+  /^ {2}\d+ (?:tests? )?(?:passed|failed|skipped|todo)(?: \([\w.]+\))?$/, // AVA, Playwright
+  /^[#ℹ] (?:pass|fail|cancelled|skip|skipped|todo) +\d+$/, // node --test, TAP
+  /^test result: (?:ok|FAILED)\. \d+ passed/, // cargo
+  /^\d+ (?:examples?|specs?|runs|tests), (?:\d+ assertions, )?\d+ failures?/, // RSpec, Jasmine, Minitest, test-unit
+  /^(?:\[\w+\] )?Tests run: \d+, +Failures: \d+(?:, Errors: \d+, Skipped: \d+)?$/, // Maven, JUnit 4
+  /^OK \(\d+ tests?\)$/, // JUnit 4
+  /^\[ +\d+ tests (?:successful|failed|skipped|aborted) +\]$/, // JUnit 5
+  /^\d+ tests? completed, \d+ failed/, // Gradle
+  /^\[ +(?:PASSED|FAILED|SKIPPED) +\] \d+ tests?[.,]/, // GoogleTest
+];
+
+const NUMBER_FIRST = /\b(?<count>\d+) (?:tests? )?(?<word>[a-z]+)/g;
+const WORD_FIRST = /\b(?<word>[a-z]+)[:= \]]{1,6}(?<count>\d+)/gi;
+const STARTS_WITH_WORD = /^(?:[#ℹ] |(?:\[\w+\] )?Tests run|OK \(s|OK \(e|FAILED \(|\[ +[A-Z]+ +\] \d+ tests?[.,])/;
+
+const MEANINGS = [
+  ["passed", /^(?:pass|passed|passing|successful|xpassed)$/],
+  ["failed", /^(?:fail|failed|failing|failures?|errors?|cancelled)$/],
+  ["skipped", /^(?:skips?|skipped|pendings?|todo|ignored|xfailed|aborted|omissions)$/],
+  ["total", /^(?:examples?|specs?|runs?|tests?|completed)$/],
+] as const;
+
+/** For runners that print a total, the tests that passed are the rest. */
+function countsIn(line: string, knownTotal?: number): TestCounts {
+  const sums = { passed: 0, failed: 0, skipped: 0, total: knownTotal ?? 0 };
+  for (const { groups } of line.matchAll(STARTS_WITH_WORD.test(line) ? WORD_FIRST : NUMBER_FIRST)) {
+    const meaning = MEANINGS.find(([, words]) => words.test(groups?.word?.toLowerCase() ?? ""))?.[0];
+    if (meaning) sums[meaning] += Number(groups?.count);
+  }
+  const { passed, failed, skipped, total } = sums;
+  return { passed: Math.max(passed, total - failed - skipped), failed, skipped };
+}
+
+function closingLine(line: string): TestCounts | undefined {
+  return CLOSING_LINES.some((pattern) => pattern.test(line)) ? countsIn(line) : undefined;
+}
+
+function unittest(line: string, verdict = ""): TestCounts | undefined {
+  const total = /^Ran (\d+) tests? in /.exec(line)?.[1];
+  return total ? countsIn(verdict.replace("expected failures", "xfailed"), Number(total)) : undefined;
+}
+
+function ctest(line: string): TestCounts | undefined {
+  const [, failed, total] = /^\d+% tests passed, (\d+) tests? failed out of (\d+)$/.exec(line) ?? [];
+  return total ? { passed: Number(total) - Number(failed), failed: Number(failed), skipped: 0 } : undefined;
+}
+
+/** Go has no closing line, and names the tests that pass only under -v. */
+function goVerbose(lines: readonly string[]): TestCounts[] {
+  if (!lines.some((line) => line.startsWith("=== RUN "))) return [];
+  const count = (verdict: string): number => lines.filter((line) => line.startsWith(`--- ${verdict}: `)).length;
+  return [{ passed: count("PASS"), failed: count("FAIL"), skipped: count("SKIP") }];
+}
+
+function sum(parts: readonly TestCounts[]): TestCounts | null {
+  if (parts.length === 0) return null;
+  return parts.reduce((a, b) => ({
+    passed: a.passed + b.passed,
+    failed: a.failed + b.failed,
+    skipped: a.skipped + b.skipped,
+  }));
+}
+
+const LONGEST_CLOSING_LINE = 300;
+
+export function countLines(all: readonly string[]): TestCounts | null {
+  const lines = all.filter((line) => line !== "" && line.length <= LONGEST_CLOSING_LINE);
+  // CTest repeats the output of the runners that it starts.
+  const suites = lines.flatMap((line) => ctest(line) ?? []);
+  const runs = lines.flatMap((line, at) => closingLine(line) ?? unittest(line, lines[at + 1]) ?? []);
+  return sum(suites) ?? sum([...runs, ...goVerbose(lines)]);
+}
+
+/** How many tests passed, failed and were skipped, over every run in the output; null when no runner says. */
+export function countTests(output: string): TestCounts | null {
+  return sum(streamsOf(output).flatMap(({ lines }) => countLines(lines) ?? []));
+}

@@ -1,0 +1,42 @@
+import { plainText, truncate } from "../core/text";
+import type { ExtractedError } from "../types/errors";
+import type { Finding } from "./finding";
+import { fingerprintOf, nthFingerprint } from "./fingerprint";
+
+const LONGEST_MESSAGE = 1000;
+const MOST_ENTRIES = 5000;
+
+/** Clips and fingerprints one error that does not come from a tool's output. */
+export function errorFrom(error: { message: string; file?: string | null; line?: number | null }): ExtractedError {
+  const file = error.file ?? null;
+  const message = truncate(plainText(error.message).trim(), LONGEST_MESSAGE);
+  return { file, line: error.line ?? null, message, fingerprint: fingerprintOf(file, message) };
+}
+
+/** One entry for each distinct error, in the order given, and each with a fingerprint of its own. */
+export function entriesOf(findings: readonly Finding[], cwd: string | undefined): ExtractedError[] {
+  const distinct = new Map<string, { error: ExtractedError; column: number }>();
+  for (const { file, line, column = 0, message, kind } of findings) {
+    if (distinct.size === MOST_ENTRIES) break;
+    // Without the project's own path, the fingerprint is the same in every copy of the project.
+    const error = errorFrom({ file, line: line || null, message: withoutRoot(message, cwd) });
+    // Two tests may differ only in what looks like noise, such as "waits 1s" and "waits 2s".
+    const key = `${error.line}:${column}:${error.fingerprint}:${kind === "test" ? error.message : ""}`;
+    if (!distinct.has(key)) distinct.set(key, { error, column });
+  }
+
+  const entries = [...distinct.values()];
+  const inFileOrder = entries.toSorted((a, b) => (a.error.line ?? 0) - (b.error.line ?? 0) || a.column - b.column);
+  const counts = new Map<string, number>();
+  for (const { error } of inFileOrder) {
+    const index = counts.get(error.fingerprint) ?? 0;
+    counts.set(error.fingerprint, index + 1);
+    error.fingerprint = nthFingerprint(error.fingerprint, index);
+  }
+  return entries.map(({ error }) => error);
+}
+
+function withoutRoot(message: string, cwd: string | undefined): string {
+  if (cwd === undefined || cwd.length < 4) return message;
+  return message.replaceAll(`file://${cwd}/`, "").replaceAll(`${cwd}/`, "").replaceAll(`${cwd}\\`, "");
+}

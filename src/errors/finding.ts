@@ -1,0 +1,60 @@
+import type { Log } from "./log";
+
+export interface Place {
+  file: string;
+  line?: number;
+  column?: number;
+}
+
+/** One error as a format read it, before its path is resolved and it gets a fingerprint. */
+export interface Finding extends Partial<Place> {
+  /** The index of the output line that it starts on. */
+  at: number;
+  message: string;
+  /**
+   * How sure it is that this failed the run. Left out, it is a compiler's or linter's error.
+   * - `test`: a failing test.
+   * - `trace`: a crash, or an exception that a test only logged; it gives way to a test runner's own verdict.
+   * - `warning`: counts only when the run failed and nothing else explains why.
+   */
+  kind?: "test" | "trace" | "warning";
+}
+
+/** Reads one format's errors, and takes their lines out of the log so that no later format reads them again. */
+export type Format = (log: Log) => Finding[];
+
+export type Groups = Partial<Record<string, string>>;
+
+/** The place in a match's `file`, `line` and `column` groups. */
+export function placeOf(groups: Groups | undefined): Place | undefined {
+  if (!groups?.file) return undefined;
+  const { file, line, column } = groups;
+  return { file, line: line ? Number(line) : undefined, column: column ? Number(column) : undefined };
+}
+
+export function placesIn(lines: readonly string[], pattern: RegExp): Place[] {
+  return lines.flatMap((line) => placeOf(pattern.exec(line)?.groups) ?? []);
+}
+
+const MOST_DETAIL_LINES = 12;
+
+/** A title and the first lines of its details, as one message. */
+export function messageOf(title: string | undefined, details: readonly string[]): string {
+  const lines = details.map((line) => line.trim()).filter(Boolean);
+  return [title?.trim(), lines.slice(0, MOST_DETAIL_LINES).join("\n")].filter(Boolean).join(": ");
+}
+
+/** The lines before the first that matches. */
+export function before(lines: readonly string[], pattern: RegExp): string[] {
+  const end = lines.findIndex((line) => pattern.test(line));
+  return lines.slice(0, end < 0 ? undefined : end);
+}
+
+/** The `name` group of the first line that matches. */
+export function firstGroup(lines: readonly string[], pattern: RegExp, name: string): string | undefined {
+  for (const line of lines) {
+    const value = pattern.exec(line)?.groups?.[name];
+    if (value !== undefined) return value;
+  }
+  return undefined;
+}

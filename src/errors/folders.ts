@@ -1,0 +1,32 @@
+import type { Log } from "./log";
+
+const MAKE = /^(?:g?make(?:\[\d+\])?|ninja): (?<verb>Entering|Leaving) directory [`'](?<folder>.+)'$/;
+const NPM_SCRIPT = /^> \S+@\d\S* \S+/;
+const NPM_FAILURE = /^npm (?:error|ERR!) +(?:path|at location:) (?<folder>.+)$/;
+const VITEST = /^ RUN {2}v\d\S* (?<folder>.+)$/;
+
+/**
+ * For each line, the folder that its paths are relative to, where a wrapper has named one. Make and Vitest say so
+ * first; npm says so after a workspace's script has failed.
+ */
+export function foldersOf(log: Log): (string | undefined)[] {
+  const folders: (string | undefined)[] = [];
+  const entered: string[] = [];
+  let announced: string | undefined;
+  let scriptStart = 0;
+  for (let at = 0; at < log.original.length; at++) {
+    const line = log.line(at);
+    const make = MAKE.exec(line)?.groups;
+    if (make?.verb === "Leaving") entered.pop();
+    else if (make?.folder) entered.push(make.folder);
+
+    const startsScript = NPM_SCRIPT.test(line);
+    if (startsScript) scriptStart = at;
+    announced = make || startsScript ? undefined : (VITEST.exec(line)?.groups?.folder ?? announced);
+    folders.push(announced ?? entered.at(-1));
+
+    const failedIn = NPM_FAILURE.exec(line)?.groups?.folder;
+    for (; failedIn && scriptStart < at; scriptStart++) folders[scriptStart] ??= failedIn;
+  }
+  return folders;
+}

@@ -1,0 +1,14 @@
+import { type Finding, messageOf, placeOf } from "../finding";
+import type { Log } from "../log";
+
+const HEADER =
+  /^(?<file>\S.{0,300}?)(?::(?<line>\d+):(?<column>\d+))? (?<rule>(?:lint|assist|suppressions|internalError)\/\S+|parse|format|organizeImports|deserialize) (?: FIXABLE {2})?━+$/;
+
+export function biome(log: Log): Finding[] {
+  return log.takeBlocks(HEADER, /^\S/).flatMap(({ at, groups, body }) => {
+    const first = body.find(Boolean)?.trim() ?? "";
+    if (!/^[×✖!⚠] /.test(first)) return [];
+    const kind = /^[×✖]/.test(first) ? undefined : "warning";
+    return { at, kind, message: messageOf(groups.rule, [first.slice(2)]), ...placeOf(groups) };
+  });
+}

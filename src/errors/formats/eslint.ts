@@ -1,0 +1,17 @@
+import { type Finding, placeOf } from "../finding";
+import type { Log } from "../log";
+
+const PROBLEM = /^ +(?<line>\d+):(?<column>\d+) +(?<severity>error|warning|✖|⚠) +(?<text>\S.*)/;
+
+/** The "stylish" layout of ESLint, Stylelint and others: a file's name, then its problems. */
+export function eslint(log: Log): Finding[] {
+  let file: string | undefined;
+  let previous = -1;
+  return log.takeLines(PROBLEM).map(({ at, groups }) => {
+    const above = log.line(at - 1);
+    if (at !== previous + 1 && /^\S/.test(above) && /[./\\]\w+$/.test(above)) file = above;
+    previous = at;
+    const kind = groups.severity === "warning" || groups.severity === "⚠" ? "warning" : undefined;
+    return { at, kind, message: (groups.text ?? "").replace(/ {2,}/g, " "), ...placeOf({ ...groups, file }) };
+  });
+}

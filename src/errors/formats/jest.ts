@@ -1,0 +1,32 @@
+import { type Finding, firstGroup, messageOf, type Place, placeOf } from "../finding";
+import type { Log } from "../log";
+import { jsDetails, jsFrames } from "../stacks";
+
+const START = /^(?: ?(?<verdict>FAIL|PASS) +(?<suite>\S.*)| {2}● (?<name>.+))$/;
+
+/** A suite that does not load has its place in the message, and a stack that is all Jest's own. */
+function placeInMessage(body: readonly string[]): Place | undefined {
+  const typeError = body.map((line) => /^ {4}(?<file>\S[^:]*):(?<line>\d+)(?::\d+ - error|$)/.exec(line)).find(Boolean);
+  const file = firstGroup(body, /^ +SyntaxError: (?<file>.{1,300}?\.\w+): /, "file");
+  return placeOf(typeError?.groups ?? { file, line: firstGroup(body, /^ +> +(?<line>\d+) \|/, "line") });
+}
+
+export function jest(log: Log): Finding[] {
+  const findings: Finding[] = [];
+  let suite: string | undefined;
+  for (const { at, groups } of log.find(START)) {
+    if (groups.suite) suite = /(?<file>\S+\.\w+)(?: \([\d.]+ m?s.*)?$/.exec(groups.suite.slice(-300))?.groups?.file;
+    if (!groups.name || log.line(at + 1) !== "") continue;
+    const body = log.takeBody(at, (line) => /^ {0,3}\S/.test(line));
+    if (groups.name === "Console" || !body.some(Boolean)) continue;
+    const place = placeInMessage(body) ?? log.ownPlace(jsFrames(body)) ?? { file: suite };
+    const cause = body.findIndex((line) => /^ {4}(?:Details:$|SyntaxError: )/.test(line));
+    findings.push({
+      at,
+      kind: "test",
+      message: messageOf(groups.name, jsDetails(body.slice(Math.max(cause, 0)))),
+      ...place,
+    });
+  }
+  return findings;
+}

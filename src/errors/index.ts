@@ -1,0 +1,3 @@
+export { countTests } from "./counts";
+export { errorFrom } from "./entries";
+export { type ExtractOptions, extractErrors } from "./extract";
