@@ -1,4 +1,4 @@
-import { spawnSync } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { listProcesses, type ProcessRow } from "./process-table";
 
@@ -21,6 +21,23 @@ export async function killTree(pid: number, { graceMs = 1000 } = {}): Promise<vo
     members = treeOf(pid, members);
   }
   if (members.length > 0) signalAll(pid, members, "SIGKILL");
+}
+
+/** `read` fails when its pipe closes with no line sent, which the system sees to however this process dies. */
+const WATCHDOG = 'read -r line || { kill -s TERM -- "-$1" && sleep 1 && kill -s KILL -- "-$1"; }';
+
+/** Has a small shell end the process group if this process dies first. Returns the way to call it off. */
+export function killGroupIfOrphaned(leader: number): () => void {
+  if (process.platform === "win32") return () => {};
+  const watchdog = spawn("/bin/sh", ["-c", WATCHDOG, "ralph-watchdog", String(leader)], {
+    cwd: "/",
+    detached: true,
+    stdio: ["pipe", "ignore", "ignore"],
+  });
+  // It is a safety net: the program runs just as well without one.
+  watchdog.on("error", () => {}).unref();
+  watchdog.stdin?.on("error", () => {});
+  return () => watchdog.stdin?.end("\n");
 }
 
 export function groupIsAlive(pid: number): boolean {

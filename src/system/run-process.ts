@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import spawn from "cross-spawn";
-import { groupIsAlive, killTree } from "./kill-tree";
+import { groupIsAlive, killGroupIfOrphaned, killTree } from "./kill-tree";
 
 export interface ProcessRequest {
   program: string;
@@ -11,6 +11,8 @@ export interface ProcessRequest {
   input?: string;
   timeoutMs?: number;
   signal?: AbortSignal;
+  /** Ends the program's process group even when this process is killed outright. Not on Windows. */
+  diesWithParent?: boolean;
   onSpawn?: (pid: number) => void;
   /** Output is not kept: the caller bounds it. */
   onOutput?: (chunk: Buffer, stream: "stdout" | "stderr") => void;
@@ -38,6 +40,7 @@ export async function runProcess(request: ProcessRequest): Promise<ProcessOutcom
   } catch (error) {
     return { kind: "not_started", error: error as Error };
   }
+  const callOffWatch = request.diesWithParent && child.pid !== undefined ? killGroupIfOrphaned(child.pid) : null;
   child.stdout?.on("data", (chunk: Buffer) => request.onOutput?.(chunk, "stdout"));
   child.stderr?.on("data", (chunk: Buffer) => request.onOutput?.(chunk, "stderr"));
   // A program is free not to read its input.
@@ -55,6 +58,7 @@ export async function runProcess(request: ProcessRequest): Promise<ProcessOutcom
 
   if (child.pid !== undefined) {
     if (outcome.kind !== "exited" || groupIsAlive(child.pid)) await killTree(child.pid);
+    callOffWatch?.();
     await Promise.race([closed, after(DRAIN_MS, finished.signal)]);
   }
   finished.abort();

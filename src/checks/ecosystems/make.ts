@@ -1,0 +1,29 @@
+import type { Check } from "../../types/checks";
+import type { Folder } from "../folder";
+import { parseMakefile } from "../makefile";
+import { reachedLines, readMakefile } from "../reach";
+import { runsUnattended } from "../unattended";
+
+const TARGET_NAMES: [Check["kind"], string[]][] = [
+  ["build", ["build", "all"]],
+  ["typecheck", ["typecheck", "type-check"]],
+  ["test", ["test", "tests", "check"]],
+  ["lint", ["lint"]],
+];
+
+export function makeChecks(project: Folder): Check[] {
+  const { rules } = parseMakefile(readMakefile(project.read) ?? "");
+  const isUsable = (target: string): boolean => {
+    if (!rules.has(target)) return false;
+    const lines = reachedLines(`make ${target}`, project.read);
+    // An `all` that goes on to test or install is more than a build.
+    const overreaches = target === "all" && rules.get(target)?.prerequisites.some((name) => NOT_BUILDING.test(name));
+    return !overreaches && lines.every(runsUnattended);
+  };
+  return TARGET_NAMES.flatMap(([kind, targets]) => {
+    const target = targets.find(isUsable);
+    return target === undefined ? [] : [{ kind, command: `make ${target}` }];
+  });
+}
+
+const NOT_BUILDING = /^(?:tests?|check|lint|run|serve|install|deploy|publish|release|push|clean|help)$/;

@@ -1,0 +1,95 @@
+import { commandsOf, programOf } from "./command-line";
+
+/** In the order that Make looks for them. */
+export const MAKEFILE_NAMES = ["GNUmakefile", "makefile", "Makefile"];
+
+export interface Rule {
+  prerequisites: string[];
+  /** As written, with any `@` removed. */
+  recipe: string[];
+}
+
+export interface Makefile {
+  /** In the file's order, so the first is the default. */
+  rules: Map<string, Rule>;
+  variables: Map<string, string>;
+}
+
+export function parseMakefile(text: string): Makefile {
+  const makefile: Makefile = { rules: new Map(), variables: new Map([["MAKE", "make"]]) };
+  let current: Rule[] = [];
+  for (const line of text.replace(/\\\r?\n/g, " ").split(/\r?\n/)) {
+    if (line.startsWith("\t")) addRecipeLine(current, line);
+    else current = readDeclaration(line.split("#")[0] ?? "", makefile) ?? current;
+  }
+  return makefile;
+}
+
+/** The rules that the line opens, if any. */
+function readDeclaration(line: string, { rules, variables }: Makefile): Rule[] | null {
+  const [, name, operator, value = ""] = /^(?:export |override )?([\w.-]+)[ \t]*([:?+]{0,2}=)(.*)/.exec(line) ?? [];
+  if (name) {
+    variables.set(name, `${operator === "+=" ? (variables.get(name) ?? "") : ""} ${value.trim()}`.trim());
+    return null;
+  }
+  const [, targets, prerequisites = "", inline] = /^([^:=]+)::?([^;=]*)(?:;(.*))?$/.exec(line) ?? [];
+  if (!targets) return null;
+  const opened = wordsOf(targets)
+    .slice(0, 50)
+    .filter((target) => !/^\.[A-Z]|%/.test(target))
+    .map((target) => {
+      const rule = rules.get(target) ?? { prerequisites: [], recipe: [] };
+      for (const prerequisite of wordsOf(prerequisites)) rule.prerequisites.push(prerequisite);
+      rules.set(target, rule);
+      return rule;
+    });
+  addRecipeLine(opened, inline ?? "");
+  return opened;
+}
+
+function addRecipeLine(rules: Rule[], line: string): void {
+  const command = line.trim().replace(/^@\s*/, "");
+  if (command !== "" && !command.startsWith("#")) for (const rule of rules) rule.recipe.push(command);
+}
+
+/** The text with the file's own variables filled in, a few levels deep. */
+export function expand(text: string, { variables }: Makefile): string {
+  let expanded = text;
+  for (let depth = 0; depth < 3 && expanded.length < 4000; depth++) {
+    expanded = expanded.replace(
+      /\$[({]([\w.-]{1,80})[)}]/g,
+      (whole, name: string) => variables.get(name)?.slice(0, 2000) ?? whole,
+    );
+  }
+  return expanded;
+}
+
+export function recipeOf(target: string, makefile: Makefile): string[] {
+  return (makefile.rules.get(target)?.recipe ?? []).map((line) => expand(line, makefile));
+}
+
+/** Every target that running these lines makes: prerequisites and recursive calls too. */
+export function reachedTargets(lines: string[], makefile: Makefile): string[] {
+  const reached = new Set(lines.flatMap((line) => calledTargets(line, makefile)));
+  for (const target of reached) {
+    const prerequisites = makefile.rules.get(target)?.prerequisites ?? [];
+    for (const next of prerequisites.flatMap((word) => wordsOf(expand(word, makefile)))) reached.add(next);
+    for (const next of recipeOf(target, makefile).flatMap((line) => calledTargets(line, makefile))) reached.add(next);
+  }
+  return [...reached].filter((target) => makefile.rules.has(target));
+}
+
+function calledTargets(line: string, { rules, variables }: Makefile): string[] {
+  return commandsOf(line)
+    .filter((words) => /^g?make$/.test(programOf(words)))
+    .flatMap((words) => {
+      const targets = words.filter(
+        (word, index) => index > 0 && !/^-|=|^\d+$/.test(word) && !/^-[Cf]$/.test(words[index - 1] ?? ""),
+      );
+      return targets.length > 0 ? targets : [variables.get(".DEFAULT_GOAL") ?? rules.keys().next().value ?? ""];
+    });
+}
+
+function wordsOf(text: string): string[] {
+  return text.split(/\s+/).filter(Boolean);
+}

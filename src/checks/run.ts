@@ -1,0 +1,122 @@
+import { resolve } from "node:path";
+import { formatDuration } from "../core/units";
+import { countTests, errorFrom, extractErrors } from "../errors";
+import { relativePath } from "../system/paths";
+import { shellInvocation } from "../system/programs";
+import { type ProcessOutcome, runProcess } from "../system/run-process";
+import type { Check, CheckResult } from "../types/checks";
+import { BoundedOutput } from "./bounded-output";
+import { openLog } from "./log-file";
+
+export interface CheckRun {
+  checks: Check[];
+  cwd: string;
+  /** For each check. */
+  timeoutMs: number;
+  /** Each check's output goes to `<logDir>/<logPrefix>-<position>-<kind>.log`. */
+  logDir: string;
+  logPrefix: string;
+  signal?: AbortSignal;
+  /** When the host will stop waiting for the hook, in epoch milliseconds. */
+  deadline?: number;
+  onStart?: (check: Check) => void;
+}
+
+/** What Claude Code tells its hooks about the session. A project's tests would take it for their own. */
+const HOST_VARIABLE =
+  /^(?:CLAUDECODE|CLAUDE_(?:PLUGIN_.*|PROJECT_DIR|ENV_FILE|PID|CODE_(?:SESSION_ID|ENTRYPOINT|CHILD_SESSION|SSE_PORT)))$/;
+
+/** One result for each check, in order. After a failed build or an abort, the rest are skipped. */
+export async function runChecks(run: CheckRun): Promise<CheckResult[]> {
+  const results: CheckResult[] = [];
+  for (const [index, check] of run.checks.entries()) {
+    const buildFailed = results.some(({ kind, status }) => kind === "build" && status !== "passed");
+    const logPath = resolve(run.cwd, run.logDir, `${run.logPrefix}-${index + 1}-${check.kind}.log`);
+    results.push(buildFailed || run.signal?.aborted ? skipped(check) : await runCheck(check, logPath, run));
+  }
+  return results;
+}
+
+async function runCheck(check: Check, logPath: string, run: CheckRun): Promise<CheckResult> {
+  const started = Date.now();
+  const allowedMs = Math.min(run.timeoutMs, (run.deadline ?? Number.POSITIVE_INFINITY) - started);
+  const timeOut = (): CheckResult["errors"][number] =>
+    errorFrom({ message: allowedMs < run.timeoutMs ? hookLimitMessage(check) : timeOutMessage(check, run.timeoutMs) });
+  if (allowedMs <= 0) return { ...skipped(check), status: "timed_out", errors: [timeOut()] };
+
+  run.onStart?.(check);
+  const output = new BoundedOutput();
+  const log = openLog(logPath);
+  const outcome = await runProcess({
+    // One pipe for both streams keeps their lines in the order in which they were written.
+    ...shellInvocation(`exec 2>&1; ${check.command}`),
+    cwd: run.cwd,
+    env: checkEnvironment(),
+    timeoutMs: allowedMs,
+    signal: run.signal,
+    diesWithParent: true,
+    onOutput: (chunk) => {
+      output.add(chunk);
+      log.write(chunk);
+    },
+  });
+  const ran = {
+    ...skipped(check),
+    durationMs: Date.now() - started,
+    logPath: log.close() ? relativePath(run.cwd, logPath) : null,
+  };
+  if (outcome.kind === "aborted") return ran;
+  const text = output.text();
+  if (outcome.kind !== "timed_out") return { ...ran, ...verdict({ check, outcome, text, cwd: run.cwd }) };
+  return { ...ran, status: "timed_out", errors: [timeOut(), ...errorsSoFar(text, run.cwd)] };
+}
+
+interface Finished {
+  check: Check;
+  outcome: Extract<ProcessOutcome, { kind: "exited" | "not_started" }>;
+  text: string;
+  cwd: string;
+}
+
+function verdict({ check, outcome, text, cwd }: Finished): Partial<CheckResult> {
+  if (outcome.kind === "not_started") {
+    const message = `\`${check.command}\` could not start in ${cwd}: ${outcome.error.message}`;
+    return { status: "failed", errors: [errorFrom({ message })] };
+  }
+  const { exitCode } = outcome;
+  const tests = countTests(text);
+  if (exitCode === 0) return { status: "passed", exitCode, tests };
+  const errors = text.trim() === "" ? [] : extractErrors(text, { exitCode: exitCode ?? 1, cwd });
+  if (exitCode === null) errors.unshift(errorFrom({ message: `\`${check.command}\` was killed by a signal.` }));
+  if (errors.length === 0) errors.push(errorFrom({ message: `\`${check.command}\` exited with code ${exitCode}.` }));
+  return { status: "failed", exitCode, tests, errors };
+}
+
+/** Any output of a failed command is read as some error. Here, mere progress lines are none. */
+function errorsSoFar(text: string, cwd: string): CheckResult["errors"] {
+  const errors = extractErrors(text, { exitCode: 1, cwd });
+  const showsFailure = /error|fail|not ok|panic|exception|[✖✕×●]/i.test(text);
+  return errors.filter(({ file }) => file !== null || showsFailure);
+}
+
+function timeOutMessage({ command }: Check, timeoutMs: number): string {
+  const advice = "Look for a hang or an open handle. If it only needs longer, raise --check-timeout.";
+  return `\`${command}\` timed out after ${formatDuration(timeoutMs)} and was killed. ${advice}`;
+}
+
+function hookLimitMessage({ command }: Check): string {
+  const advice = "A longer --check-timeout cannot help: make the checks faster, or use `ralph run`.";
+  return `\`${command}\` timed out: the checks reached the host's time limit for a hook. ${advice}`;
+}
+
+function skipped({ kind, command }: Check): CheckResult {
+  return { kind, command, status: "skipped", exitCode: null, durationMs: 0, errors: [], logPath: null, tests: null };
+}
+
+function checkEnvironment(): NodeJS.ProcessEnv {
+  // Under NODE_TEST_CONTEXT, which a caller's own `node --test` sets, a nested one runs nothing and passes.
+  const inherited = Object.entries(process.env).filter(
+    ([name]) => !HOST_VARIABLE.test(name) && name !== "NODE_TEST_CONTEXT",
+  );
+  return { ...Object.fromEntries(inherited), CI: "true" };
+}

@@ -1,0 +1,43 @@
+import { commandsOf, programOf, type Words } from "./command-line";
+
+const NEVER_ENDS = [
+  /^(?:nodemon|watch|watchexec|chokidar|onchange|entr|tsc-watch|ptw|pytest-watch|serve|http-server|live-server)(?: |$)/,
+  /^(?:webpack-dev-server|cargo watch|cypress open|vite$|node --inspect-brk)/,
+  /^(?:vite|vitest|next|nuxt|astro|ng|webpack|parcel|tsx|react-scripts) (?:dev|serve|start|preview|watch)(?: |$)/,
+  / --(?:watch(?:All|-all)?|ui|looponfail)(?:=true)?(?: (?!false)|$)/,
+];
+const WATCHES_WITH_W = /^(?:tsc|vue-tsc|mocha|vitest|rollup|webpack|babel|ava|tsup|sass|vite)$/;
+
+const REWRITES = / --(?:fix|write|apply|apply-unsafe|autocorrect|auto-correct|update-?[sS]napshots?)(?:=true)?(?: |$)/;
+const REWRITES_WITH: Record<string, RegExp> = {
+  prettier: /^-w$/,
+  gofmt: /^-w$/,
+  goimports: /^-w$/,
+  jest: /^-u$/,
+  vitest: /^(?:-u|--update)$/,
+  rubocop: /^-[aA]$/,
+};
+const FORMATTER = /^(?:black|isort|ruff format|cargo fmt|go fmt|deno fmt|dprint fmt)(?: |$)/;
+
+/** False for a line that watches, serves or rewrites the project's files. */
+export function runsUnattended(line: string): boolean {
+  return !commandsOf(line).some((words) => neverEnds(words) || rewritesFiles(words));
+}
+
+function neverEnds(words: Words): boolean {
+  const command = textOf(words);
+  return (
+    NEVER_ENDS.some((form) => form.test(command)) || (WATCHES_WITH_W.test(programOf(words)) && words.includes("-w"))
+  );
+}
+
+function rewritesFiles(words: Words): boolean {
+  const command = textOf(words);
+  const flag = Object.hasOwn(REWRITES_WITH, programOf(words)) ? REWRITES_WITH[programOf(words)] : undefined;
+  if (REWRITES.test(command) || words.some((word) => flag?.test(word))) return true;
+  return FORMATTER.test(command) && !/ --(?:check|diff)/.test(command);
+}
+
+function textOf(words: Words): string {
+  return [programOf(words), ...words.slice(1)].join(" ");
+}
