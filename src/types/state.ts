@@ -11,6 +11,7 @@ export const STATE_VERSION = 1;
 
 const count = z.int().check(z.gte(0));
 const zeroCount = z._default(count, 0);
+const flag = z._default(z.boolean(), false);
 const isoTime = z.string().check(z.refine((text) => !Number.isNaN(Date.parse(text)), "expected an ISO time"));
 const orNull = <T extends z.ZodMiniType>(schema: T) => z._default(z.nullable(schema), null);
 const listOf = <T extends z.ZodMiniType>(schema: T) => z._default(z.array(schema), () => []);
@@ -52,17 +53,24 @@ const conversationSchema = z.object({
   /** Stops blocked in a row with no tool use between them. */
   blocksWithoutTools: zeroCount,
   /** Set while the host is expected to wake Claude by itself. */
-  awaitingSubagent: z._default(z.boolean(), false),
+  awaitingSubagent: flag,
   /** Errors of the commands that Claude ran; `source` is the command. */
-  toolErrors: listOf(reportedErrorSchema),
+  toolErrors: listOf(z.extend(reportedErrorSchema, { iteration: count })),
 });
 export type Conversation = z.infer<typeof conversationSchema>;
 
+const holdSchema = z.object({
+  /** `interrupted` is a pause that nobody asked for. `closed` is one that lifts when its conversation is reopened. */
+  kind: z.enum(["paused", "interrupted", "closed"]),
+  detail: z.string(),
+});
+export type Hold = z.infer<typeof holdSchema>;
+
 export const stateSchema = z.object({
-  // hooks/launch.sh reads these two from the top of the file, to avoid starting Node.
+  // First, because hooks/launch.sh reads it from the top of the file to avoid starting Node.
   active: z.boolean(),
-  /** Why an active loop is not running. `interrupted` is a pause that nobody asked for. */
-  hold: orNull(z.object({ kind: z.enum(["paused", "interrupted"]), detail: z.string() })),
+  /** Why an active loop is not running. */
+  hold: orNull(holdSchema),
   version: z._default(z.literal(STATE_VERSION), STATE_VERSION),
   id: z._default(safeName, "unnamed"),
   /** What users call it, and its folder under `.msw/loops`. */
@@ -72,8 +80,13 @@ export const stateSchema = z.object({
   seal: z._default(z.string(), ""),
   /** The conversation that owns a plugin loop. */
   sessionId: orNull(z.string()),
+  /** The process that drives any other loop. `identity` tells it from a later process with the same pid. */
+  process: orNull(z.object({ pid: z.int(), identity: z.string() })),
 
+  /** The whole task, with the prompt file as it was last read. */
   prompt: z.string(),
+  /** What was typed beside a prompt file. */
+  typedPrompt: z._default(z.string(), ""),
   completionPromise: z.nullable(z.string()),
   /** Turns finished. */
   iteration: count,
@@ -89,7 +102,7 @@ export const stateSchema = z.object({
   settings: z.prefault(loopSettingsSchema, {}),
   /** Where the agent works, when that is a worktree and not the project root. Absolute. */
   workDir: orNull(z.string()),
-  /** Time spent running. It stands still while the loop is held or has ended. */
+  /** Time spent running; it stands still while the loop is held. `turnStartedAt` is null between turns. */
   clock: z.prefault(
     z.object({ spentMs: zeroCount, runningSince: orNull(isoTime), turnStartedAt: orNull(isoTime) }),
     {},
@@ -103,11 +116,13 @@ export const stateSchema = z.object({
   lastChecks: orNull(z.object({ tree: z.nullable(z.string()), results: z.array(checkResultSchema) })),
   errors: listOf(trackedErrorSchema),
   errorCount: zeroCount,
+  /** Errors of checks that did not run in the last turn: neither current nor fixed. */
+  uncheckedErrors: listOf(trackedErrorSchema),
   /** Fingerprints of errors that went away, to tell when one comes back. */
   fixedErrors: listOf(z.string()),
   /** What the next feedback says about the last turn. */
   lastTurn: z.prefault(
-    z.object({ fixedCount: zeroCount, promiseRefused: z._default(z.boolean(), false), notes: listOf(z.string()) }),
+    z.object({ fixedCount: zeroCount, promiseRefused: flag, objected: flag, notes: listOf(z.string()) }),
     {},
   ),
   stalls: z.prefault(

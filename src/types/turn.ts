@@ -10,6 +10,8 @@ export interface Turn {
   usage: Usage | null;
   /** Shown in the feedback, but no bar to finishing. */
   errors?: ReportedError[];
+  /** The same, from commands that were not run again in this turn, and so no sign of going in circles. */
+  earlierErrors?: ReportedError[];
   /** Asked when the turn claims to be done. Each one is shown, and refuses the claim. */
   objections?: () => ReportedError[];
   /** Asked at the last moment. True keeps a finished loop going, as for a note that the agent has not seen. */

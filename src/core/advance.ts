@@ -1,0 +1,126 @@
+import type { Findings } from "../types/findings";
+import { type IterationRecord, RECORD_VERSION } from "../types/record";
+import type { RalphState } from "../types/state";
+import type { Turn } from "../types/turn";
+import { describeChecks, NO_GIT_NOTICE } from "./announcements";
+import { type Decision, decide } from "./decide";
+import { describeError, trackErrors } from "./error-history";
+import { withGuidanceNotes } from "./guidance-notes";
+import { ended, isoTime, withHeartbeat } from "./lifecycle";
+import { trackStalls } from "./stalls";
+import { listSome } from "./text";
+import { addUsage } from "./usage";
+
+export interface Advance {
+  state: RalphState;
+  record: IterationRecord;
+  decision: Decision;
+  /** For the user. */
+  notices: string[];
+}
+
+export interface SettledTurn {
+  turn: Omit<Turn, "objections" | "holdOpen">;
+  findings: Findings;
+  holdOpen: boolean;
+  now: number;
+}
+
+const ERRORS_PER_CHECK_KEPT = 200;
+const ERRORS_PER_RECORD = 50;
+const FILES_PER_RECORD = 50;
+
+/** Counts a turn and decides what follows: the whole state machine of a running loop, as one pure step. */
+export function advance(before: RalphState, settled: SettledTurn): Advance {
+  const { turn, findings, holdOpen, now } = settled;
+  const { notices, told } = noticesFor(before, findings);
+  const counted = { ...countTurn(before, settled), told };
+  const deniedTools = turn.deniedTools ?? [];
+  const decision = decide(counted, { claims: findings.claims, green: findings.green, holdOpen, deniedTools }, now);
+  const clock = { ...counted.clock, turnStartedAt: decision.kind === "continue" ? isoTime(now) : null };
+  const state = decision.kind === "end" ? ended(counted, decision, now) : { ...counted, clock };
+  return { state, decision, notices, record: recordOf(counted, settled, decision) };
+}
+
+function countTurn(state: RalphState, { turn, findings, now }: SettledTurn): RalphState {
+  const { checks, results, objections } = findings;
+  const fresh = [...objections, ...findings.checkErrors, ...(turn.errors ?? [])];
+  const ran = results.filter(({ status }) => status !== "skipped").map(({ command }) => command);
+  const { fixedCount, ...history } = trackErrors(state, {
+    errors: [...fresh, ...(turn.earlierErrors ?? [])],
+    unchecked: checks.map(({ command }) => command).filter((command) => !ran.includes(command)),
+  });
+  const [topError] = history.errors;
+  const kept = results.map((result) => ({ ...result, errors: result.errors.slice(0, ERRORS_PER_CHECK_KEPT) }));
+  // Results that were cut short cannot stand in for a new run.
+  const whole = results.every((result) => result.errors.length <= ERRORS_PER_CHECK_KEPT);
+  const counted: RalphState = {
+    ...withHeartbeat(state, now),
+    ...history,
+    iteration: state.iteration + 1,
+    usage: state.usage && turn.usage ? addUsage(state.usage, turn.usage) : (state.usage ?? turn.usage),
+    git: findings.git,
+    checks,
+    lastChecks:
+      results.length > 0 ? { tree: (whole && findings.git?.baseTree) || null, results: kept } : state.lastChecks,
+    lastError: topError ? describeError(topError) : null,
+    lastTurn: {
+      fixedCount,
+      promiseRefused: findings.claims.promised && !findings.green,
+      objected: objections.length > 0,
+      notes: notesForAgent(turn, findings),
+    },
+    stalls: trackStalls(state.stalls, {
+      signature: findings.signature,
+      acted: findings.acted,
+      fingerprints: [...new Set(fresh.map(({ fingerprint }) => fingerprint))],
+      deniedTools: turn.deniedTools ?? [],
+    }),
+  };
+  return withGuidanceNotes(counted, counted.guidanceNotes);
+}
+
+function notesForAgent({ deniedTools = [] }: SettledTurn["turn"], findings: Findings): string[] {
+  const denied = `You were denied ${listSome(deniedTools, 5)}. Nobody is here to allow it, so find another way.`;
+  return [...(findings.tree?.notices ?? []), ...(deniedTools.length > 0 ? [denied] : [])];
+}
+
+function noticesFor(state: RalphState, findings: Findings): { notices: string[]; told: string[] } {
+  const advice = "If they failed before it and are not part of the task, start it with --only-new-failures.";
+  const once = Object.entries({
+    "no-git": !findings.git && NO_GIT_NOTICE,
+    untouched:
+      findings.untouchedFailures &&
+      `Checks fail in files that this loop has not changed: ${findings.untouchedFailures}. ${advice}`,
+  }).flatMap(([key, text]) => (text && !state.told.includes(key) ? [{ key, text }] : []));
+  const found = state.checks.length === 0 && findings.checks.length > 0 ? [describeChecks(findings.checks)] : [];
+  return {
+    notices: [...found, ...(findings.tree?.notices ?? []), ...once.map(({ text }) => text)],
+    told: [...state.told, ...once.map(({ key }) => key)],
+  };
+}
+
+function recordOf(state: RalphState, { turn, findings, now }: SettledTurn, decision: Decision): IterationRecord {
+  const { tree } = findings;
+  const startedAt = state.clock.turnStartedAt ?? isoTime(now);
+  const files = tree?.diff.changes.slice(0, FILES_PER_RECORD).map(({ path }) => path) ?? [];
+  return {
+    version: RECORD_VERSION,
+    iteration: state.iteration,
+    startedAt,
+    durationMs: Math.max(0, now - Date.parse(startedAt)),
+    summary: findings.summary,
+    diff: tree && { from: tree.from, to: tree.to, ...tree.diff.stats, files },
+    checks: findings.results.map(({ errors: _, ...result }) => result),
+    errors: state.errors.slice(0, ERRORS_PER_RECORD),
+    errorCount: state.errorCount,
+    fixedCount: state.lastTurn.fixedCount,
+    guidance: null,
+    usage: turn.usage,
+    commit: tree?.commit ?? null,
+    branchCommit: findings.branchCommit,
+    promised: findings.claims.promised,
+    idle: state.stalls.idleTurns > 0,
+    outcome: decision.kind === "end" ? decision.reason : decision.kind,
+  };
+}

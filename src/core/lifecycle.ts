@@ -1,0 +1,66 @@
+import type { Ending } from "../types/ending";
+import type { Hold, RalphState } from "../types/state";
+
+// The transitions of a loop's state. Times are passed in, as epoch milliseconds.
+
+const STALE_AFTER_MS = 3_600_000;
+
+export const isoTime = (ms: number): string => new Date(ms).toISOString();
+
+export function isStale(state: RalphState, now: number): boolean {
+  return now - Date.parse(state.lastHeartbeat) > STALE_AFTER_MS;
+}
+
+export function isRunning(state: RalphState): boolean {
+  return state.active && state.hold === null;
+}
+
+export function elapsedMs(state: RalphState, now: number): number {
+  const { spentMs, runningSince } = state.clock;
+  return spentMs + (runningSince === null ? 0 : Math.max(0, now - Date.parse(runningSince)));
+}
+
+export function withHeartbeat(state: RalphState, now: number): RalphState {
+  return { ...state, lastHeartbeat: isoTime(now) };
+}
+
+/** A pause lets the turn in progress finish and count. */
+export function paused(state: RalphState, detail: string, now: number): RalphState {
+  return isRunning(state) ? { ...stopClock(state, now), hold: { kind: "paused", detail } } : state;
+}
+
+/** The turn in progress is lost. Its time counts only up to the last sign of life. */
+export function interrupted(state: RalphState, hold: Hold): RalphState {
+  if (!state.active) return state;
+  const stopped = stopClock(state, Date.parse(state.lastHeartbeat));
+  return { ...stopped, hold: state.hold ?? hold, clock: { ...stopped.clock, turnStartedAt: null } };
+}
+
+export function resumed(state: RalphState, now: number): RalphState {
+  const spentMs = elapsedMs(state, Date.parse(state.lastHeartbeat));
+  return {
+    ...withHeartbeat(state, now),
+    active: true,
+    hold: null,
+    end: null,
+    clock: { spentMs, runningSince: isoTime(now), turnStartedAt: isoTime(now) },
+    // A loop that was ended for going nowhere gets a full new chance.
+    stalls: state.active ? state.stalls : { ...state.stalls, idleTurns: 0, sameErrorTurns: 0, deniedTurns: 0 },
+  };
+}
+
+export function ended(state: RalphState, why: Pick<Ending, "reason" | "detail">, now: number): RalphState {
+  if (!state.active) return state;
+  const stopped = stopClock(state, isStale(state, now) ? Date.parse(state.lastHeartbeat) : now);
+  return {
+    ...stopped,
+    active: false,
+    hold: null,
+    clock: { ...stopped.clock, turnStartedAt: null },
+    end: { reason: why.reason, detail: why.detail, at: isoTime(now), reportPath: null },
+  };
+}
+
+function stopClock(state: RalphState, now: number): RalphState {
+  return { ...state, clock: { ...state.clock, spentMs: Math.round(elapsedMs(state, now)), runningSince: null } };
+}

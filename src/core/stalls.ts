@@ -1,0 +1,64 @@
+import type { RalphState } from "../types/state";
+import type { Verdict } from "./budgets";
+import { digest, listSome } from "./text";
+
+type Stalls = RalphState["stalls"];
+
+const NUDGE_AFTER_TURNS = 3;
+const DENIED_TURNS_LIMIT = 2;
+const STATES_REMEMBERED = 200;
+
+export interface TurnSigns {
+  /** Identifies the state of the files; null outside git. */
+  signature: string | null;
+  /** In git, whether the files changed. Outside it, whether a tool was used. */
+  acted: boolean;
+  /** Of the errors that were seen afresh in this turn. */
+  fingerprints: string[];
+  deniedTools: string[];
+}
+
+export function trackStalls(stalls: Stalls, turn: TurnSigns): Stalls {
+  const revisited = turn.signature !== null && stalls.visited.includes(turn.signature);
+  const idle = !turn.acted || revisited;
+  const errorSignature = turn.fingerprints.length > 0 ? digest(turn.fingerprints.toSorted().join()) : null;
+  const sameErrorTurns = errorSignature === stalls.errorSignature ? stalls.sameErrorTurns + 1 : 1;
+  return {
+    idleTurns: idle ? stalls.idleTurns + 1 : 0,
+    sameErrorTurns: errorSignature === null ? 0 : sameErrorTurns,
+    deniedTurns: idle && turn.deniedTools.length > 0 ? stalls.deniedTurns + 1 : 0,
+    errorSignature,
+    visited:
+      turn.signature === null || revisited
+        ? stalls.visited
+        : [...stalls.visited, turn.signature].slice(-STATES_REMEMBERED),
+  };
+}
+
+export function stallVerdict(state: RalphState, deniedTools: string[]): Verdict | null {
+  const { idleTurns, sameErrorTurns, deniedTurns } = state.stalls;
+  const limit = state.settings.stall;
+  if (deniedTurns >= DENIED_TURNS_LIMIT) {
+    const detail = `The agent was denied ${listSome(deniedTools, 3)} and made no progress in ${deniedTurns} turns.`;
+    return { reason: "permission_denied", detail };
+  }
+  if (limit === 0) return null;
+  if (idleTurns >= limit) return { reason: "stalled", detail: `Stalled: ${describeIdleness(state)}.` };
+  if (sameErrorTurns >= limit * 2) {
+    return { reason: "repeated_errors", detail: `Stalled: the same errors remained for ${sameErrorTurns} turns.` };
+  }
+  return null;
+}
+
+/** What the feedback says to an agent that is going in circles. */
+export function nudge(state: RalphState): string | null {
+  const advice = "Do not repeat what you tried. Work out why it failed, and take a different approach.";
+  if (state.stalls.idleTurns >= NUDGE_AFTER_TURNS) return `No progress: ${describeIdleness(state)}. ${advice}`;
+  if (state.stalls.sameErrorTurns < NUDGE_AFTER_TURNS) return null;
+  return `No progress: exactly the same errors have remained for ${state.stalls.sameErrorTurns} turns. ${advice}`;
+}
+
+function describeIdleness(state: RalphState): string {
+  const turns = state.stalls.idleTurns === 1 ? "the last turn" : `${state.stalls.idleTurns} turns in a row`;
+  return `${turns} ${state.git ? "changed nothing or went back to an earlier state" : "used no tool"}`;
+}

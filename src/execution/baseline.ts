@@ -1,0 +1,30 @@
+import { join } from "node:path";
+import * as z from "zod/mini";
+import { readStored, writeStored } from "../system/stored";
+import type { Loop } from "./loop";
+
+const BASELINE_VERSION = 1;
+
+/** How the project was before the first turn. It has no bound in size, so it is kept out of the state. */
+const baselineSchema = z.object({
+  version: z.literal(BASELINE_VERSION),
+  /** The user's uncommitted files, which --commit leaves out. */
+  uncommitted: z.array(z.string()),
+  /** The failures that --only-new-failures accepts. */
+  failures: z.array(z.object({ command: z.string(), fingerprints: z.array(z.string()) })),
+});
+export type Baseline = Omit<z.infer<typeof baselineSchema>, "version">;
+
+const baselinePath = (loop: Pick<Loop, "dir">): string => join(loop.dir, "baseline.json");
+
+/** The tests as they were, for a project outside git. */
+export const guardedFilesPath = (loop: Loop): string => join(loop.dir, "tests-at-start.json");
+
+export function writeBaseline(loop: Loop, baseline: Baseline): void {
+  writeStored(baselinePath(loop), { version: BASELINE_VERSION, ...baseline });
+}
+
+export function readBaseline(loop: Pick<Loop, "dir">): Baseline {
+  const stored = readStored(baselinePath(loop), { schema: baselineSchema, version: BASELINE_VERSION });
+  return stored ?? { uncommitted: [], failures: [] };
+}

@@ -1,0 +1,91 @@
+import { existsSync, readdirSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { messageOf, RalphError } from "../core/failure";
+import { isStale } from "../core/lifecycle";
+import { listSome } from "../core/text";
+import { unlessMissing } from "../system/files";
+import { loopsDir, pluginStatePath } from "../system/paths";
+import { processIdentity } from "../system/process-table";
+import type { RalphState } from "../types/state";
+import { LoopStore } from "./loop-store";
+import { transcriptInterruption } from "./transcript/interruption";
+
+export interface Condition {
+  kind: "running" | "paused" | "interrupted" | "ended";
+  /** Why, as a sentence; empty for a running loop. */
+  detail: string;
+}
+
+export interface FoundLoop {
+  store: LoopStore;
+  state: RalphState;
+}
+
+/** How a loop really is. Its state alone may say "running" after a crash. */
+export function conditionOf(state: RalphState, now: number = Date.now()): Condition {
+  if (!state.active) return { kind: "ended", detail: state.end?.detail ?? "The loop has ended." };
+  if (state.hold) return { kind: state.hold.kind === "paused" ? "paused" : "interrupted", detail: state.hold.detail };
+  const fault = faultOf(state, now);
+  return fault === null ? { kind: "running", detail: "" } : { kind: "interrupted", detail: fault };
+}
+
+function faultOf(state: RalphState, now: number): string | null {
+  if (state.workDir !== null && !existsSync(state.workDir)) return `Its worktree ${state.workDir} is missing.`;
+  if (state.process) return hasLiveProcess(state) ? null : `Its process (pid ${state.process.pid}) is gone.`;
+  if (isStale(state, now)) return "It has shown no sign of life for over an hour.";
+  return transcriptInterruption(state.conversation)?.detail ?? null;
+}
+
+export function hasLiveProcess({ process: driver }: RalphState): boolean {
+  return driver !== null && processIdentity(driver.pid) === driver.identity;
+}
+
+/** The nearest folder at or above `dir` that holds loops; `dir` itself when none does. */
+export function findProjectRoot(dir: string): string {
+  for (let folder = resolve(dir); ; folder = dirname(folder)) {
+    if (existsSync(pluginStatePath(folder)) || existsSync(loopsDir(folder))) return folder;
+    if (dirname(folder) === folder || existsSync(resolve(folder, ".git"))) return resolve(dir);
+  }
+}
+
+/** A project's loops, the most recently active first, and a message for each state file that cannot be read. */
+export function listLoops(root: string): { loops: FoundLoop[]; problems: string[] } {
+  const folders = unlessMissing(() => readdirSync(loopsDir(root))) ?? [];
+  const loops: FoundLoop[] = [];
+  const problems: string[] = [];
+  for (const store of [LoopStore.forPlugin(root), ...folders.map((folder) => LoopStore.inFolder(root, folder))]) {
+    try {
+      const state = store.load();
+      if (state) loops.push({ store, state });
+    } catch (error) {
+      problems.push(messageOf(error));
+    }
+  }
+  loops.sort((a, b) => Date.parse(b.state.lastHeartbeat) - Date.parse(a.state.lastHeartbeat));
+  return { loops, problems };
+}
+
+/** The loop of that name or id. With no name: the only running one, or the latest when none runs. */
+export function findLoop(root: string, name?: string): FoundLoop {
+  const { loops, problems } = listLoops(root);
+  const names = (found: FoundLoop[]): string =>
+    listSome(
+      found.map(({ state }) => state.name),
+      10,
+    );
+  if (name !== undefined) {
+    const store = LoopStore.inFolder(root, name);
+    const state = /^\w[\w.-]*$/.test(name) ? store.load() : null;
+    const named = state ? { store, state } : loops.find(({ state }) => state.name === name || state.id === name);
+    if (named) return named;
+    const others = loops.length > 0 ? `This project has: ${names(loops)}.` : "This project has none.";
+    throw new RalphError("not_found", `There is no loop named "${name}" in ${root}. ${others}`);
+  }
+  const running = loops.filter(({ state }) => conditionOf(state).kind === "running");
+  if (running.length > 1)
+    throw new RalphError("invalid_options", `Several loops are running. Name one: ${names(running)}.`);
+  const found = running[0] ?? loops[0];
+  if (found) return found;
+  if (problems.length > 0) throw new RalphError("corrupt_state", problems.join("\n"));
+  throw new RalphError("not_found", `There is no loop in ${root}. Start one with /ralph-loop or "ralph run".`);
+}

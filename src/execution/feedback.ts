@@ -1,0 +1,61 @@
+import { join } from "node:path";
+import { diffCommand } from "../core/commands";
+import { messageOf } from "../core/failure";
+import { composeFeedback } from "../core/feedback/compose";
+import { writeAtomic } from "../system/files";
+import type { Diff } from "../types/git";
+import type { RalphState } from "../types/state";
+import { guidanceLogPath, type Loop, pathForAgent } from "./loop";
+import { readTask } from "./prompt";
+
+export interface FeedbackRequest {
+  /** The last turn's diff, from `settle`. Left out, it is read from git again, as after a resume. */
+  diff?: Diff | null;
+  /** The most characters. A task that does not fit is pointed to. */
+  limit?: number;
+  withoutTask?: boolean;
+}
+
+/** The text that starts the next turn, the first included, and notices for the user. */
+export async function feedbackFor(
+  loop: Loop,
+  state: RalphState,
+  request: FeedbackRequest = {},
+): Promise<{ text: string; notices: string[] }> {
+  const { prompt, notices } = currentTask(loop, state);
+  const span = state.git?.lastTurn;
+  const diff = request.diff === undefined && span ? await loop.workspace?.diff(span.from, span.to) : request.diff;
+  const failedLogs =
+    state.lastChecks?.results.flatMap(({ errors, logPath }) => (errors.length > 0 && logPath) || []) ?? [];
+  const text = composeFeedback({
+    state,
+    prompt: request.withoutTask ? null : prompt,
+    diff: diff ?? null,
+    limit: request.limit ?? Number.MAX_SAFE_INTEGER,
+    locations: {
+      prompt: () => {
+        const path = join(loop.dir, "task.md");
+        writeAtomic(path, prompt, { durable: false });
+        return pathForAgent(loop, path);
+      },
+      errors: failedLogs.slice(0, 3).join(" and ") || pathForAgent(loop, loop.store.statePath),
+      guidance: pathForAgent(loop, guidanceLogPath(loop)),
+      diff: span ? diffCommand(span) : null,
+    },
+  });
+  return { text, notices };
+}
+
+/** An editor may be saving the prompt file just now, so one that cannot be read leaves the task as it was. */
+function currentTask(loop: Loop, state: RalphState): { prompt: string; notices: string[] } {
+  if (state.settings.promptFile === null) return { prompt: state.prompt, notices: [] };
+  let prompt: string;
+  try {
+    prompt = readTask(state.typedPrompt, state.settings.promptFile);
+  } catch (error) {
+    return { prompt: state.prompt, notices: [`${messageOf(error)} Going on with the task as it was last read.`] };
+  }
+  if (prompt !== state.prompt)
+    loop.store.update((current) => (current.id === state.id ? { ...current, prompt } : current));
+  return { prompt, notices: [] };
+}

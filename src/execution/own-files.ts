@@ -1,0 +1,36 @@
+import { appendFileSync, mkdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { locateRepository } from "../git/locate";
+import { unlessMissing, writeAtomic } from "../system/files";
+import { mswDir, OWN_ENTRIES, relativePath } from "../system/paths";
+
+const HEADER = "# Written by ralph: its own files stay out of git.";
+
+/** Makes `.msw`, and keeps ralph's files in it out of `git status` without hiding or changing anyone else's. */
+export function prepareOwnFiles(root: string): void {
+  const path = join(mswDir(root), ".gitignore");
+  const existing = unlessMissing(() => readFileSync(path, "utf8"));
+  if (existing === null) {
+    writeAtomic(path, [HEADER, "/.gitignore", ...OWN_ENTRIES.map((entry) => `/${entry}`), ""].join("\n"));
+  } else if (!existing.startsWith(HEADER)) {
+    excludeFromGit(
+      root,
+      OWN_ENTRIES.map((entry) => `.msw/${entry}`),
+    );
+  }
+}
+
+/** Ignores patterns, relative to `root`, through the repository's local exclude file, which is never committed. */
+export function excludeFromGit(root: string, patterns: string[]): void {
+  const repository = locateRepository(root);
+  if (!repository) return;
+  const folder = relativePath(repository.workTree, root).replace(/[\\*?[]/g, "\\$&");
+  const path = join(repository.commonDir, "info", "exclude");
+  const present = unlessMissing(() => readFileSync(path, "utf8").split(/\r?\n/)) ?? [];
+  const missing = patterns
+    .map((pattern) => `${folder && `/${folder}`}/${pattern}`)
+    .filter((line) => !present.includes(line));
+  if (missing.length === 0) return;
+  mkdirSync(join(repository.commonDir, "info"), { recursive: true });
+  appendFileSync(path, ["", HEADER, ...missing, ""].join("\n"));
+}

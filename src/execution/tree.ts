@@ -1,0 +1,83 @@
+import { digest, listSome } from "../core/text";
+import type { Workspace } from "../git/workspace";
+import type { TreeTurn } from "../types/findings";
+import type { LeftOutFile } from "../types/git";
+import type { GitProgress, RalphState } from "../types/state";
+
+const PATHS_KEPT = 500;
+
+/** Checkpoint 0. */
+export async function startTracking(workspace: Workspace): Promise<{ git: GitProgress; notices: string[] }> {
+  const { tree, leftOut } = await workspace.snapshot();
+  const lastCommit = await workspace.checkpoint({ tree, label: "0", parent: null, message: "ralph: start" });
+  const git = { startTree: tree, baseTree: tree, lastCommit, lastTurn: null, artifacts: [], leftOut: [] };
+  return nameLeftOut(git, leftOut);
+}
+
+/** Snapshots the files after a turn, and checkpoints them. */
+export async function captureTurn(workspace: Workspace, state: RalphState, message: string): Promise<TreeTurn> {
+  const before = state.git ?? (await startTrackingLate(workspace));
+  const { tree, leftOut } = await workspace.snapshot();
+  const [diff, commit] = await Promise.all([
+    workspace.diff(before.baseTree, tree),
+    workspace.checkpoint({ tree, label: String(state.iteration + 1), parent: before.lastCommit, message }),
+  ]);
+  const edited = new Set(diff.changes.map((change) => change.path));
+  const span = { from: before.baseTree, to: tree };
+  // A file that a formatter rewrote is the agent's work again once the agent edits it. A report never is.
+  const artifacts = before.artifacts.filter(({ path, created }) => created || !edited.has(path));
+  const after = { ...before, baseTree: tree, lastCommit: commit, lastTurn: span, artifacts };
+  return { ...span, diff, commit, ...nameLeftOut(after, leftOut) };
+}
+
+/** For a loop that was adopted, or whose project has just become a repository: HEAD is the best known start. */
+async function startTrackingLate(workspace: Workspace): Promise<GitProgress> {
+  const { git } = await startTracking(workspace);
+  const start = (await workspace.head()) ?? git.startTree;
+  return { ...git, startTree: start, baseTree: start, leftOut: [] };
+}
+
+/** Moves the next turn's starting point past whatever the checks wrote. `edited` are the agent's files in this turn. */
+export async function absorbCheckOutput(
+  workspace: Workspace,
+  git: GitProgress,
+  edited: string[],
+): Promise<GitProgress> {
+  const { tree } = await workspace.snapshot();
+  if (tree === git.baseTree) return git;
+  const known = new Set([...git.artifacts.map(({ path }) => path), ...edited]);
+  const written = (await workspace.changedPaths(git.baseTree, tree))
+    .filter(({ path }) => !known.has(path))
+    .map(({ path, status }) => ({ path, created: status === "added" }));
+  return { ...git, baseTree: tree, artifacts: [...git.artifacts, ...written].slice(0, PATHS_KEPT * 10) };
+}
+
+/** The same for the same state of the agent's work, whatever the checks have written. */
+export async function workSignature(workspace: Workspace, git: GitProgress, hasChecks: boolean): Promise<string> {
+  if (!hasChecks) return git.baseTree.slice(0, 16);
+  const artifacts = new Set(git.artifacts.map(({ path }) => path));
+  const work = (await workspace.changedPaths(git.startTree, git.baseTree)).filter(({ path }) => !artifacts.has(path));
+  return work.length === 0
+    ? git.startTree.slice(0, 16)
+    : digest(work.map(({ path, blob }) => `${path}\0${blob}`).join("\0"));
+}
+
+const WHY_LEFT_OUT: Record<LeftOutFile["why"], string> = {
+  secret: "may hold secrets",
+  huge: "over 10 MB",
+  repository: "a repository of its own",
+  unreadable: "unreadable",
+};
+
+function nameLeftOut(git: GitProgress, leftOut: LeftOutFile[]): { git: GitProgress; notices: string[] } {
+  const kept = leftOut.slice(0, PATHS_KEPT);
+  const unnamed = kept.filter(({ path }) => !git.leftOut.includes(path));
+  const names = listSome(
+    unnamed.map(({ path, why }) => `${path} (${WHY_LEFT_OUT[why]})`),
+    5,
+  );
+  return {
+    git: { ...git, leftOut: kept.map(({ path }) => path) },
+    notices: unnamed.length > 0 ? [`Left out of diffs and checkpoints: ${names}.`] : [],
+  };
+}
