@@ -1,0 +1,146 @@
+const HIDDEN = "[redacted]";
+
+/**
+ * Text without tokens, keys, passwords and credentials, and with `home` written as `~`.
+ * It goes by shape and by name, so a secret that looks like an ordinary word, with no label beside it, stays.
+ */
+export function redactSecrets(text: string, { home }: { home?: string } = {}): string {
+  const shortened = home ? withoutHome(text, home) : text;
+  return RULES.reduce((result, rule) => rule(result), shortened);
+}
+
+const RULES = [privateKeys, knownTokens, urlCredentials, headers, commandOptions, namedValues, randomStrings];
+
+function withoutHome(text: string, home: string): string {
+  const parts = home.split(/[\\/]/).filter(Boolean);
+  if (parts.length === 0) return text;
+  // Either slash, the doubled backslash of JSON, and the %20 of file URLs.
+  const slash = String.raw`(?:/|\\{1,2})`;
+  const path = parts.map((part) => part.replace(/[^\w ]/g, "\\$&").replaceAll(" ", "(?: |%20)")).join(slash);
+  const onDrive = /^[a-z]:/i.test(home);
+  // A home such as /root is also the end of many unrelated paths.
+  const start = (parts.length === 1 ? String.raw`(?<![\w.-])` : "") + (onDrive ? "" : slash);
+  return text.replace(new RegExp(String.raw`${start}${path}(?![\w-]|\.\w)`, onDrive ? "gi" : "g"), "~");
+}
+
+const PEM_BLOCK =
+  /-----BEGIN [A-Z0-9 ]{0,40}PRIVATE KEY[A-Z ]{0,8}-----[\s\S]*?(-----END [A-Z0-9 ]{1,60}-----|(?=-----BEGIN )|$)/g;
+
+function privateKeys(text: string): string {
+  // With no last line, the block was cut short or only mentioned, and what follows may be ordinary text.
+  return text.replace(PEM_BLOCK, (block, end) => (end ? HIDDEN : block.replace(/[A-Za-z0-9+/=]{20,}/g, HIDDEN)));
+}
+
+const TOKEN_SHAPES = [
+  /sk-(?=[\w-]{0,80}[\dA-Z])[\w-]{16,}/, // Anthropic, OpenAI
+  /[sr]k_(?:live|test)_\w{10,}|whsec_\w{16,}/, // Stripe
+  /gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}/,
+  /xox[a-z]-[\w-]{10,}|xapp-\d[\w-]{10,}/, // Slack
+  /(?:AKIA|ASIA)[A-Z0-9]{16}/, // AWS
+  /AIza[\w-]{30,}|ya29\.[\w.-]{20,}|GOCSPX-[\w-]{20,}/, // Google
+  /(?:npm|hf)_[A-Za-z0-9]{30,}|pypi-AgE[\w-]{30,}|dop_v1_\w{40,}|shp(?:at|ss)_\w{30,}/,
+  /SG\.[\w-]{16,64}\.[\w-]{16,}/, // SendGrid
+  /eyJ[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]*){0,3}/, // JSON Web Token
+];
+/** A token may follow the `\n` of quoted output. */
+const TOKEN = new RegExp(
+  String.raw`(?<=^|[^\w-]|\\[nrt])(?:${TOKEN_SHAPES.map((shape) => shape.source).join("|")})`,
+  "g",
+);
+
+function knownTokens(text: string): string {
+  return text.replace(TOKEN, HIDDEN);
+}
+
+function urlCredentials(text: string): string {
+  return (
+    text
+      .replace(/:\/\/(?!git@)[^\s/?#"]+@/g, `://${HIDDEN}@`)
+      // A password with a slash in it, which a port followed by a path is not.
+      .replace(/:\/\/[\w.%-]{0,100}:(?!\d{1,5}[/?#"',]|\/)[^\s@"]{1,200}@/g, `://${HIDDEN}@`)
+      .replace(/([?&](?:key|sig|(?:x-\w{1,8}-)?signature|code|auth|jwt|sid|session_?id)=)[^\s&"'#]+/gi, `$1${HIDDEN}`)
+      .replace(/(hooks\.slack\.com\/services\/|discord\.com\/api\/webhooks\/)[\w/-]+/g, `$1${HIDDEN}`)
+  );
+}
+
+const AUTH_HEADER =
+  /(authorization\\?["']?[ \t]{0,8}[:=][ \t]{0,8}\\?["']?)((?:basic|bearer|token|digest|negotiate|ntlm|apikey) )?([\w.~+/=-]+)(?![\w.~+/=(-])/gi;
+
+function headers(text: string): string {
+  return text
+    .replace(AUTH_HEADER, (whole, name, scheme = "", value) =>
+      scheme || /\d/.test(value) ? name + scheme + HIDDEN : whole,
+    )
+    .replace(/\b(bearer )(?=[\w.~+/-]{0,80}\d)[\w.~+/=-]{8,}/gi, `$1${HIDDEN}`)
+    .replace(/(cookie["']?:[ \t]{0,8}["']?)[\w.-]{1,100}=[^\n"']+/gi, `$1${HIDDEN}`);
+}
+
+function commandOptions(text: string): string {
+  const secretOption =
+    /(?<![\w-])(--[a-z-]{0,30}(?:password|passphrase|secret|token|api-?key) )(?:"[^"\n]*"|'[^'\n]*'|[^\s<$"'-]\S*)/g;
+  return text
+    .replace(secretOption, `$1${HIDDEN}`)
+    .replace(/(\bcurl\b[^\n]{0,200}? (?:-u|--user)[ =]["']?)[^\s:"']{0,100}:[^\s"']+/g, `$1${HIDDEN}`)
+    .replace(/(\b(?:mysql\w{0,8}|mariadb)\b[^\n]{0,200}? -p|\bsshpass -p ?)\S+/g, `$1${HIDDEN}`);
+}
+
+const SECRET_NAME =
+  /(pass(?:word|wd|phrase)|[_-]pass|pwd|secret(?:_key_base)?|token|credentials?|_auth|(?:api|access|account|secret|private|signing|encryption|license|master)[_-]?key)/;
+const ASSIGNS = /(\\?["']?\]?[ \t]{0,8}(?::=|=>|[:=](?![:=>]))[ \t]{0,8})/;
+const NAMED_VALUE = new RegExp(SECRET_NAME.source + ASSIGNS.source, "gi");
+/** Bounded, since each name in a long word starts a new reading of it. */
+const VALUE_HERE = /\\"[^"\n]{0,512}\\"|"(?:[^"\\\n]|\\.){0,512}"|'[^'\n]{0,512}'|["']?[^\s"'`]{1,512}/y;
+
+/** `password=…`, `"apiKey": "…"` and the like. A value that stays is read again, as it may hold another name. */
+function namedValues(text: string): string {
+  let result = "";
+  let copied = 0;
+  for (const { 0: label, 1: name = "", 2: assigns = "", index } of text.matchAll(NAMED_VALUE)) {
+    const start = index + label.length;
+    if (start < copied) continue;
+    VALUE_HERE.lastIndex = start;
+    const written = VALUE_HERE.exec(text)?.[0] ?? "";
+    const quote = /^\\?["']/.exec(written)?.[0] ?? "";
+    const value = quote ? withoutEnding(written.slice(quote.length), quote) : bareValue(written);
+    if (!isSecret({ name, value, literal: quote !== "" || assigns === "=" })) continue;
+    result += text.slice(copied, start) + quote + HIDDEN;
+    copied = start + quote.length + value.length;
+  }
+  return result + text.slice(copied);
+}
+
+function withoutEnding(text: string, ending: string): string {
+  return text.endsWith(ending) ? text.slice(0, -ending.length) : text;
+}
+
+/** Up to the next field of a query or connection string, and without the punctuation of the code around it. */
+function bareValue(written: string): string {
+  const value = written.split(/[&;,][\w-]{1,40}=/, 1)[0] ?? "";
+  let end = value.length;
+  while (end > 0 && ",;)}".includes(value.charAt(end - 1))) end--;
+  return value.slice(0, end);
+}
+
+const PLACEHOLDER = /^(?:\[redacted\]|\$\{|\$\(|\$[A-Z_]+$|\{\{|<|\*+$|(?:undefined|null|nil|none|true|false)\.?$)/i;
+const CODE =
+  /^(?:[a-z_][\w.?]{0,100}[(<[]|[a-z_]{1,40}(?:\??\.[a-z_]{1,40}){1,8}!?$|[[{(]|&?(?:str|string|number|bool|boolean|int|bytes|any|unknown|await|new)$)/i;
+
+/** `literal` is a quoted value, or one in the `NAME=value` of an environment. Any other may be code or prose. */
+function isSecret({ name, value, literal }: { name: string; value: string; literal: boolean }): boolean {
+  if (value === "" || PLACEHOLDER.test(value) || (name === "PWD" && /^[/~]/.test(value))) return false;
+  const isPassword = /pass|pwd/i.test(name);
+  if (literal) return isPassword || value.length >= 6;
+  if (CODE.test(value) || /^(?:required|missing|invalid|is|must|expected|password)$/i.test(value)) return false;
+  return isPassword || value.length >= 24 || (value.length >= 6 && /\d/.test(value));
+}
+
+/** Keys of no known make. Hashes and ids in hexadecimal, long names and paths do not switch case and digits as often. */
+function randomStrings(text: string): string {
+  return text.replace(/[\w+/-]{32,}={0,2}/g, (run) => {
+    const share = (pattern: RegExp): number => (run.match(pattern)?.length ?? 0) / run.length;
+    const mixed = share(/[A-Z]/g) > 0.2 && share(/[a-z]/g) > 0.2 && /\d/.test(run);
+    return mixed && share(/[/_-]/g) < 0.13 && share(/[a-z](?=[A-Z\d])|[A-Z](?=\d)|\d(?=[A-Za-z])/g) > 0.25
+      ? HIDDEN
+      : run;
+  });
+}
