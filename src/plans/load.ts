@@ -1,0 +1,24 @@
+import { resolve } from "node:path";
+import { RalphError } from "../core/failure";
+import { checklistFormat } from "./checklist";
+import { gsdFormat, planningDir } from "./gsd/format";
+import type { Plan, PlanFormat } from "./plan";
+import { prdFormat } from "./prd";
+
+/** The first that recognises a path reads it. */
+const FORMATS: readonly PlanFormat[] = [gsdFormat, prdFormat, checklistFormat];
+
+/** Reads a plan afresh: `file`, relative to `root` or absolute, or else GSD's folder. Throws what is wrong with it. */
+export function loadPlan(root: string, file?: string): Plan {
+  const path = file === undefined ? planningDir(root) : resolve(root, file);
+  const format = FORMATS.find((candidate) => candidate.recognises(path)) ?? checklistFormat;
+  const contents = format.load({ root, path });
+  const seen = new Set<string>();
+  for (const { id } of contents.tasks) {
+    if (seen.has(id.toLowerCase())) {
+      throw new RalphError("invalid_options", `Two tasks in ${path} have the id ${id}. Give each its own.`);
+    }
+    seen.add(id.toLowerCase());
+  }
+  return { root, path, format: format.name, ...contents };
+}

@@ -1,0 +1,67 @@
+import { basename, join } from "node:path";
+import * as z from "zod/mini";
+import { codeOf, messageOf, RalphError } from "../core/failure";
+import { digest, slugOf } from "../core/text";
+import { withLock } from "../system/lock";
+import { projectDataDir, relativePath } from "../system/paths";
+import { readStored, writeStored } from "../system/stored";
+import type { TaskRow } from "../types/plan";
+import { loadPlan } from "./load";
+import type { Plan, Task } from "./plan";
+import { blankRow, indexRecords, recordSchema } from "./records";
+
+const VERSION = 1;
+
+const progressSchema = z.object({
+  version: z.literal(VERSION),
+  /** Relative to the project's root. */
+  plan: z.string(),
+  /** The tasks that have been started, oldest first. Those that are `running` are the current ones. */
+  tasks: z.array(recordSchema),
+});
+export type Progress = z.infer<typeof progressSchema>;
+
+export function progressPath({ root, path, edition = "" }: Plan): string {
+  const name = `${slugOf(basename(path), 40) || "plan"}-${digest(`${relativePath(root, path)}\n${edition}`).slice(0, 8)}`;
+  return join(projectDataDir(root), "plans", `${name}.json`);
+}
+
+/** A file that cannot be read is refused and left alone: to start afresh would run finished tasks again. */
+export function readProgress(plan: Plan): Progress {
+  try {
+    const stored = readStored(progressPath(plan), { schema: progressSchema, version: VERSION });
+    return stored ?? { version: VERSION, plan: relativePath(plan.root, plan.path), tasks: [] };
+  } catch (error) {
+    if (codeOf(error) !== "corrupt_state") throw error;
+    const advice = "Repair it, or delete it and use --start-from to pass over the finished tasks.";
+    throw new RalphError("corrupt_state", `${messageOf(error)} ${advice}`, { cause: error });
+  }
+}
+
+/** Changes the given fields of one task's row, and returns the progress as it now is. */
+export function recordTask(plan: Plan, task: Task, change: Partial<Omit<TaskRow, "id" | "title">>): Progress {
+  const path = progressPath(plan);
+  const mark = presentMark(plan, task);
+  return withLock(path, () => {
+    const progress = readProgress(plan);
+    const earlier = indexRecords(progress.tasks)(task);
+    const row = { ...blankRow(task), ...earlier, ...change, id: task.id, title: task.title };
+    const rejectedMark = row.status === "done" ? null : mark;
+    const record = { ...row, key: task.key, updatedAt: new Date().toISOString(), rejectedMark };
+    const tasks = earlier ? progress.tasks.map((old) => (old === earlier ? record : old)) : [...progress.tasks, record];
+    // Parsed first, so that a stray `undefined` cannot leave a file that will not load.
+    const next = z.parse(progressSchema, { ...progress, tasks });
+    writeStored(path, next);
+    return next;
+  });
+}
+
+function presentMark(plan: Plan, task: Task): string | null {
+  try {
+    return loadPlan(plan.root, plan.path).tasks.find(({ id }) => id === task.id)?.doneMark ?? null;
+  } catch (error) {
+    // A plan that is half edited must not cost a task its record.
+    if (error instanceof RalphError) return null;
+    throw error;
+  }
+}

@@ -1,0 +1,98 @@
+import { RalphError } from "../core/failure";
+import { listSome, oneLine } from "../core/text";
+import type { TaskRow } from "../types/plan";
+import type { Task, TaskState } from "./plan";
+import { blankRow, indexRecords, type TaskRecord } from "./records";
+
+export interface Selection {
+  startFrom?: string;
+  only?: string;
+  /** Ids given up on in this run. A later run tries them again. */
+  skipped?: readonly string[];
+  /** Ids that an agent is working on now. */
+  running?: readonly string[];
+}
+
+/** Where a task stands, once its files, its progress and the user's choices are put together. */
+export interface Standing {
+  task: Task;
+  /** `passed_over` is left out by --start-from or --only. */
+  state: TaskState | "running" | "skipped" | "passed_over";
+  reason: string | null;
+  /** What is stored of it, or a blank row. */
+  row: TaskRow;
+}
+
+type Verdict = Pick<Standing, "state" | "reason">;
+
+/** Takes an id in any case, or the start of one when nothing else starts so. */
+export function findTask(tasks: readonly Task[], typed: string): Task {
+  const wanted = typed.trim().toLowerCase();
+  const exact = tasks.find(({ id }) => id.toLowerCase() === wanted);
+  const started = tasks.filter(({ id }) => id.toLowerCase().startsWith(`${wanted}-`));
+  const found = exact ?? (started.length === 1 ? started[0] : undefined);
+  if (found) return found;
+  const ids = (started.length > 0 ? started : tasks).map(({ id }) => id);
+  const fault = started.length > 0 ? "More than one task starts with" : "The plan has no task";
+  throw new RalphError(
+    "not_found",
+    `${fault} "${oneLine(typed, 80)}". Use one of ${listSome(ids, 10)}; --list shows all.`,
+  );
+}
+
+export function standingsOf(tasks: readonly Task[], records: readonly TaskRecord[], selection: Selection): Standing[] {
+  const named = selection.only ?? selection.startFrom;
+  const start = named === undefined ? undefined : findTask(tasks, named);
+  const first = start ? tasks.indexOf(start) : 0;
+  const last = selection.only === undefined ? tasks.length : first;
+  const [running, skipped] = [new Set(selection.running), new Set(selection.skipped)];
+  const recordOf = indexRecords(records);
+  const standings = new Map<string, Standing>();
+  const reopened = new Set<string>();
+
+  function judge(task: Task, index: number, record: TaskRecord | undefined): Verdict {
+    if (running.has(task.id)) return { state: "running", reason: null };
+    if (skipped.has(task.id)) return { state: "skipped", reason: null };
+    if (isDone(task, record)) return { state: "done", reason: null };
+    if (task.state === "superseded" || task.state === "halted") return task;
+    const selected = index >= first && index <= last;
+    if (task.state === "gap") {
+      // What ralph itself left unfinished is not old, even when the position has moved on.
+      const leftUnfinished = (record && record.status !== "done") || task.dependsOn.some((id) => reopened.has(id));
+      const asked = selected && start && (task.gsd?.onlyBeforePosition || task.gsd?.phase === start.gsd?.phase);
+      if (leftUnfinished) reopened.add(task.id);
+      else if (!asked) return task;
+    }
+    if (!selected) return { state: "passed_over", reason: null };
+    if (task.state === "held") return task;
+    const holder = task.dependsOn.map((id) => standings.get(id)).find((other) => other && HOLDS.has(other.state));
+    if (holder) return { state: "held", reason: `It depends on ${holder.task.id}, which is ${holder.state}.` };
+    if (task.gsd?.person) return { state: "needs_person", reason: task.gsd.person };
+    return { state: "open", reason: task.state === "open" ? task.reason : null };
+  }
+
+  for (const [index, task] of tasks.entries()) {
+    const record = recordOf(task);
+    const { state, reason } = judge(task, index, record);
+    const { key: _key, updatedAt: _at, rejectedMark: _mark, ...stored } = record ?? ({} as Partial<TaskRecord>);
+    const row = { ...blankRow(task), ...stored, id: task.id, title: task.title, status: rowStatus(state, record) };
+    standings.set(task.id, { task, state, reason, row });
+  }
+  return [...standings.values()];
+}
+
+const HOLDS: ReadonlySet<Standing["state"]> = new Set(["skipped", "halted", "held"]);
+
+function isDone(task: Task, record: TaskRecord | undefined): boolean {
+  // Under GSD the summary is part of being done, so to delete it asks for the plan again.
+  if (task.state !== "done") return record?.status === "done" && task.gsd === null;
+  if (!record || record.status === "done") return true;
+  const cutOffBeforeChecks = record.status === "running" && task.gsd !== null;
+  return !cutOffBeforeChecks && record.rejectedMark !== task.doneMark;
+}
+
+function rowStatus(state: Standing["state"], record: TaskRecord | undefined): TaskRow["status"] {
+  if (state === "done" || state === "running" || state === "skipped" || state === "held") return state;
+  if (state === "halted") return "held";
+  return record?.status === "failed" ? "failed" : "open";
+}
