@@ -33,7 +33,7 @@ export interface AgentSession {
    * True only means sent: a note counts as delivered once a `note_delivered` event names it.
    */
   steer(text: string): boolean;
-  /** Settles when nothing of the agent is left running. Never rejects. */
+  /** Settles once the agent and its process tree have ended. Never rejects. */
   result: Promise<AgentResult>;
 }
 

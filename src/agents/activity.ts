@@ -1,0 +1,58 @@
+import { oneLine } from "../core/text";
+import type { AgentOutcome, FailedCommand } from "./agent";
+import { asText, type Json } from "./json";
+import type { Link } from "./reader";
+
+const MOST_FAILURES = 20;
+const OUTPUT_CHARS = 32_000;
+/** The fields that say what a tool is working on, most telling first. */
+const SUBJECTS = ["command", "file_path", "path", "pattern", "url", "query", "description"];
+
+/** What an agent says and does in a turn, in terms that all agents share. Its size is bounded. */
+export class Activity {
+  private usedTools = false;
+  private readonly running = new Map<string, string>();
+  private readonly failures = new Map<string, FailedCommand>();
+
+  constructor(private readonly link: Link) {}
+
+  said(text: string): void {
+    if (text.trim() !== "") this.link.emit({ type: "text", text });
+  }
+
+  doing(text: string): void {
+    this.link.emit({ type: "action", text: oneLine(text.slice(0, 1000), 120) });
+  }
+
+  retrying(reason: string, delayMs: number): void {
+    this.link.emit({ type: "retry", reason: oneLine(reason.slice(0, 1000), 200), delayMs: delayMs || null });
+  }
+
+  toolStarted({ id, name, input }: { id: string; name: string; input: Json }): void {
+    this.usedTools = true;
+    if (typeof input.command === "string") this.running.set(id, input.command);
+    this.doing(`${name} ${SUBJECTS.map((field) => asText(input[field])).find(Boolean) ?? ""}`);
+  }
+
+  /** `failure` is the output of a command that failed. A command that now passes is forgotten. */
+  toolEnded(id: string, failure: string | null): void {
+    const command = this.running.get(id);
+    if (command === undefined) return;
+    this.running.delete(id);
+    this.failures.delete(command);
+    if (failure !== null) this.failures.set(command, { command, output: bothEnds(failure) });
+    const [oldest] = this.failures.keys();
+    if (oldest !== undefined && this.failures.size > MOST_FAILURES) this.failures.delete(oldest);
+  }
+
+  finished(finalMessage: string, deniedTools: string[] = []): AgentOutcome {
+    const failedCommands = [...this.failures.values()];
+    return { kind: "finished", finalMessage, usedTools: this.usedTools, deniedTools, failedCommands };
+  }
+}
+
+/** Compilers put the cause first, and test runners last. */
+function bothEnds(output: string): string {
+  const half = OUTPUT_CHARS / 2;
+  return output.length <= OUTPUT_CHARS ? output : `${output.slice(0, half)}\n…\n${output.slice(-half)}`;
+}

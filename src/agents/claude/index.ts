@@ -1,0 +1,22 @@
+import type { AgentRequest } from "../agent";
+import { hasOption, programAgent } from "../program-agent";
+import { rulesAllowing } from "./permissions";
+import { ClaudeReader, NAME } from "./reader";
+
+const STREAMS = ["--input-format", "stream-json", "--output-format", "stream-json", "--replay-user-messages"];
+
+function args({ args: own, checks }: AgentRequest): string[] {
+  const choosesMode = hasOption(own, "--permission-mode", "--dangerously-skip-permissions");
+  const mode = choosesMode ? [] : ["--permission-mode", "acceptEdits"];
+  // The list adds to the user's settings and to their own --allowedTools. The option after it ends it.
+  return ["--allowedTools", ...rulesAllowing(checks), "--print", "--verbose", ...STREAMS, ...mode, ...own];
+}
+
+export const claude = programAgent({
+  name: NAME,
+  reportsCost: true,
+  program: "claude",
+  install: "Install it with `npm install -g @anthropic-ai/claude-code`.",
+  args,
+  reader: (link) => new ClaudeReader(link),
+});

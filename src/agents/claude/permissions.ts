@@ -1,0 +1,50 @@
+import { asObject, asText, type Json } from "../json";
+
+const GIT_COMMANDS = ["status", "diff", "log", "add", "commit"].map((verb) => `git ${verb}`);
+const SHELL_SYNTAX = /[;&|<>()$`\n]/;
+/** Claude Code names the parts of a compound command that it refused. */
+const REFUSED_PARTS = /The following parts? requires? approval: (.{1,2000})/;
+const FILE_RULES = new Map([
+  ...["Edit", "Write", "NotebookEdit"].map((tool) => [tool, "Edit"] as const),
+  ...["Read", "Grep", "Glob"].map((tool) => [tool, "Read"] as const),
+]);
+
+/** The rules that let Claude run these checks, a simple one with more arguments too, and commit its work. */
+export function rulesAllowing(checks: string[]): string[] {
+  const commands = [...checks.map((check) => check.trim()).filter(Boolean), ...GIT_COMMANDS];
+  return [
+    ...new Set(
+      commands.map((command) =>
+        /[*\\]/.test(command) || SHELL_SYNTAX.test(command) ? exactRule(command) : `Bash(${command}:*)`,
+      ),
+    ),
+  ];
+}
+
+export function refusedParts(toolResult: string): string[] {
+  return REFUSED_PARTS.exec(toolResult)?.[1]?.split(", ") ?? [];
+}
+
+/** The rules that would have allowed one entry of `permission_denials`. */
+export function rulesForDenial(denial: Json, parts: string[]): string[] {
+  const tool = asText(denial.tool_name);
+  const input = asObject(denial.tool_input);
+  if (tool === "Bash") return (parts.length > 0 ? parts : [asText(input.command)]).map(commandRule);
+  const path = asText(input.file_path ?? input.notebook_path ?? input.path);
+  // In a rule, an absolute path starts with two slashes.
+  if (FILE_RULES.has(tool) && path.startsWith("/")) return [`${FILE_RULES.get(tool)}(/${path})`];
+  const url = asText(input.url);
+  if (tool === "WebFetch" && URL.canParse(url)) return [`WebFetch(domain:${new URL(url).hostname})`];
+  return tool === "" ? [] : [FILE_RULES.get(tool) ?? tool];
+}
+
+/** The program with its subcommand or script, as in `npm install` or `node build.js`. */
+function commandRule(command: string): string {
+  const start = /^[\w./-]{1,200}(?: [a-z][\w./:-]{0,200})?(?= |$)/.exec(command.trim())?.[0];
+  const isShortCompound = SHELL_SYNTAX.test(command) && command.length <= 200;
+  return start === undefined || isShortCompound ? exactRule(command.trim().slice(0, 200)) : `Bash(${start}:*)`;
+}
+
+function exactRule(command: string): string {
+  return `Bash(${command.replace(/[\\()]/g, "\\$&")})`;
+}

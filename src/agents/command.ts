@@ -1,0 +1,82 @@
+import { oneLine, shellQuote } from "../core/text";
+import { shellInvocation } from "../system/programs";
+import { Activity } from "./activity";
+import type { Agent, AgentOutcome } from "./agent";
+import { crashed, type Exit, type Link, type Reader } from "./reader";
+import { resetTimeIn } from "./reset-time";
+import { startSession } from "./session";
+
+const NAME = "The agent command";
+const FIX = "Check --agent-command, and that its program is on PATH and executable.";
+/** How much of the end of the output is the final message. */
+const MESSAGE_CHARS = 256_000;
+const SHELL_CANNOT_RUN = [126, 127];
+/** Narrower than for the other agents, since here an error cannot be told from any other output. */
+const LIMIT_NOTICE = /(rate|usage) limit (exceeded|reached)|hit your [\w -]{0,20}limit|429:? too many requests/i;
+
+/** Any program that reads a prompt on stdin. What it prints is its final message, and exit 0 ends a turn. */
+export function commandAgent(commandLine: string): Agent {
+  return {
+    name: oneLine(commandLine, 60),
+    reportsCost: false,
+    start(request) {
+      const invocation = shellInvocation([commandLine.trimEnd(), ...request.args.map(shellQuote)].join(" "));
+      return startSession(
+        { name: NAME, ...invocation, install: FIX, reader: (link) => new CommandReader(link) },
+        request,
+      );
+    },
+  };
+}
+
+export class CommandReader implements Reader {
+  private readonly activity: Activity;
+  private prompt = "";
+  private output = "";
+
+  constructor(private readonly link: Link) {
+    this.activity = new Activity(link);
+  }
+
+  begin(prompt: string): void {
+    this.prompt = prompt.replaceAll("\r\n", "\n").trim();
+    this.link.send(prompt);
+    this.link.closeInput();
+  }
+
+  read(line: string): void {
+    this.output += `${line}\n`;
+    if (this.output.length > 2 * (MESSAGE_CHARS + this.prompt.length)) {
+      this.output = this.withoutEcho().slice(-(MESSAGE_CHARS + this.prompt.length));
+    }
+    this.activity.said(line);
+    if (line.trim() !== "") this.activity.doing(line);
+  }
+
+  usage(): null {
+    return null;
+  }
+
+  conclude(exit: Exit): AgentOutcome {
+    const message = this.withoutEcho().slice(-MESSAGE_CHARS).trim();
+    if (exit.exitCode === 0) return this.activity.finished(message);
+    if (exit.exitCode === null) return crashed(`${NAME} was killed.`, exit);
+    if (SHELL_CANNOT_RUN.includes(exit.exitCode)) {
+      const detail = `${NAME} could not be run: ${lastLine(exit.stderr) || `exit code ${exit.exitCode}`}`;
+      return { kind: "unavailable", cause: "not_installed", detail, fix: FIX };
+    }
+    const notice = [exit.stderr, message].map(lastLine).find((line) => LIMIT_NOTICE.test(line));
+    if (notice === undefined) return crashed(`${NAME} exited with code ${exit.exitCode}.`, exit);
+    const resetAt = resetTimeIn(notice, exit.now);
+    return { kind: "limited", cause: "rate_limit", detail: `${NAME} reported: ${notice}`, resetAt };
+  }
+
+  /** The prompt holds the promise, and a program that prints it back has promised nothing. */
+  private withoutEcho(): string {
+    return this.output.replaceAll(this.prompt, "");
+  }
+}
+
+function lastLine(text: string): string {
+  return oneLine(text.slice(text.lastIndexOf("\n") + 1), 400);
+}
