@@ -11,7 +11,7 @@ const MOST_OF_ONE_SHAPE = 10;
 
 /** The last three are ✖, ✕ and ● as UTF-8 bytes. */
 const FAILURE_SIGN =
-  /[eE]rror(?:[:[\x1b]| TS| {2})|ERROR|FAIL|Failure|not ok |panic|Traceback|Exception|fatal|\xe2\x9c[\x95\x96]|\xe2\x97\x8f/g;
+  /[eE]rror(?:[^ -~]|[:[]| TS| {2})|ERROR|FAIL|Failure|not ok |panic|Traceback|Exception|fatal|\xe2\x9c[\x95\x96]|\xe2\x97\x8f/g;
 
 /** Holds a command's output in a few megabytes: its start, its end, and the failures in between. */
 export class BoundedOutput {

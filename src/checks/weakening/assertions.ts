@@ -1,0 +1,109 @@
+import { leavesQuietly } from "./dead-code";
+import type { Language } from "./language";
+import type { Source } from "./source";
+import type { Token } from "./tokens";
+
+/** What projects call their own assertion helpers. */
+const HELPER_NAME = /^(?:(?:self|this)\.)?_*(?:assert|expect|check|verify|must|ensure)(?:[A-Z_]\w*)?$/;
+const DEFINES = /^(?:function|def|fn|func|void|const|let|var|import)$/;
+const CONSTANT = /^(?:true|false|True|False|None|null|nil|undefined|not|is|in|and|or|eq|eql|be|be_truthy|to|t)$/;
+const ALWAYS_TRUE = /(?:\|\| (?:true|:)|or True)(?: |$)/;
+
+export interface Assertion {
+  start: number;
+  end: number;
+  /** Its code, and that of the condition that it depends on. */
+  text: string;
+  /** The words of a failure, which tell nothing about what is tested. */
+  isFailure: boolean;
+}
+
+export interface Reading {
+  source: Source;
+  language: Language;
+  /** Functions of this file that assert. */
+  helpers: Set<string>;
+}
+
+/** The assertion that starts at this token, unless there is none or it cannot fail. */
+export function assertionAt(reading: Reading, start: number): Assertion | null {
+  const { source, language } = reading;
+  const word = source.text(start);
+  if (source.tokens[start]?.kind !== "word" && word !== "[") return null;
+  if (DEFINES.test(source.text(start - 1))) return null;
+  const isChained = /^(?:\.|::)$/.test(source.text(start - 1));
+  if (isChained)
+    return language.chainedAssertion?.test(word) ? statement(source, lineStart(source, start), start) : null;
+  const { name, end } = source.path(start);
+  if (language.failure.test(name)) return failureAt(source, start);
+  const isCall = source.text(end) === "(";
+  if (isCall && isHelper(reading, name, end)) return statement(source, start, start);
+  if (!language.assertion.test(name) || !isUsed(source, start, end)) return null;
+  const assertion = statement(source, start, start);
+  return isTautology(source, end, assertion) ? null : assertion;
+}
+
+/** Tokens as text, without the punctuation that formatters add and remove. */
+export function normalize(tokens: Token[]): string {
+  return tokens.flatMap(({ text }) => (/^[;,()]$/.test(text) ? [] : [text])).join(" ");
+}
+
+function statement(source: Source, from: number, start: number): Assertion {
+  const end = source.statementEnd(start);
+  return { start, end, text: normalize(source.tokens.slice(from, end)), isFailure: false };
+}
+
+function lineStart(source: Source, at: number): number {
+  let start = at;
+  while (start > at - 40 && !source.startsLine(start) && !/^(?:[;{]|=>)$/.test(source.text(start - 1))) start--;
+  return start;
+}
+
+function failureAt(source: Source, start: number): Assertion | null {
+  if (leavesQuietly(source, start)) return null;
+  const condition = source.conditionOver(start);
+  const from = condition === null ? start : lineStart(source, condition);
+  const failure = { ...statement(source, from, start), isFailure: true };
+  // With no condition, a `throw` is a stub's or a mock's.
+  const isStub = /^(?:throw|raise)$/.test(source.text(start)) && condition === null;
+  return isStub && !/ (?:if|unless) /.test(failure.text) ? null : failure;
+}
+
+function isHelper({ source, language, helpers }: Reading, name: string, call: number): boolean {
+  if (language.assertion.test(name)) return false;
+  // In Go, whatever is handed `t` can fail the test.
+  const takesTest = source.text(call + 1) === "t" && source.text(call + 2) === ",";
+  return takesTest || HELPER_NAME.test(name) || helpers.has(name.replace(/^(?:self|this)\./, ""));
+}
+
+/** Not so in an import, or for a variable called `expected`. */
+function isUsed(source: Source, start: number, after: number): boolean {
+  const next = source.text(after);
+  if (/^(?:should_panic|expected)$/.test(source.text(start)))
+    return /^(?:#\[|Test\()$/.test(source.spell(start - 2, start));
+  if (next === "(" || next === "!" || source.text(start) === "is_expected") return true;
+  const startsStatement = source.startsLine(start) || /^(?:[;:{!|]|&&|if|then|do)$/.test(source.text(start - 1));
+  return startsStatement && !source.startsLine(after) && !/^(?:[=,:;}]|from)?$/.test(next);
+}
+
+/** `expect(true).toBe(true)`, `assert x == x`, `assert x or True` */
+function isTautology(source: Source, after: number, { end, text }: Assertion): boolean {
+  if (ALWAYS_TRUE.test(text.slice(-12)) || /\bassert(?:\S* \. ok)? \S+ \|\| true/.test(text.slice(0, 200))) return true;
+  if (text.startsWith("should_panic")) return false;
+  const matchers = new Set(source.topLevel(after, end).filter((at) => source.text(at - 1) === "."));
+  const isCall = source.text(after) === "(";
+  const operands = source.tokens.slice(after, end).filter((token, offset) => {
+    return token.kind !== "mark" && !(isCall && matchers.has(after + offset));
+  });
+  if (operands.every(isConstant) && !/^(?:grep|diff|cmp|test|\[) (?!true|\d)/.test(text)) {
+    // `assert(false)` is a way to fail, and `mock.assert_called_once()` needs no operand.
+    return operands.length > 0 && !/^(?:false|False|0)$/.test(operands[0]?.text ?? "");
+  }
+  const [left, right] = operands;
+  const comparesEqual = !/[nN]ot|!=|_ne|NE/.test(text) && operands.length === 2 && left?.text === right?.text;
+  return comparesEqual && !source.spell(after, end).includes(`${left?.text}(`);
+}
+
+function isConstant({ kind, text }: Token): boolean {
+  return kind === "number" || (kind === "string" && !/[{$]/.test(text)) || CONSTANT.test(text);
+}

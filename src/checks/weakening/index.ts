@@ -1,0 +1,28 @@
+import type { Check, FileVersions, Weakening } from "../../types/checks";
+import { reachedLines } from "../reach";
+import { changedScripts } from "./check-scripts";
+import { Guard } from "./guard";
+import { newExclusions } from "./runner-config";
+import { weakenedTests } from "./tests";
+
+/** Whether a change to this file could weaken the checks. The path is relative, with forward slashes. */
+export function isGuardedFile(path: string, checks: Check[]): boolean {
+  return new Guard(checks.map(({ command }) => command)).covers(path);
+}
+
+/** How the tests, or the scripts and settings that run them, prove less than they did. */
+export function findWeakenings(files: FileVersions[], checks: Check[]): Weakening[] {
+  const byPath = new Map(files.map((file) => [file.path, file]));
+  const lines = (["before", "after"] as const).flatMap((side) =>
+    checks.flatMap(({ command }) => reachedLines(command, (name) => byPath.get(name)?.[side] ?? null)),
+  );
+  const guard = new Guard([...new Set(lines)]);
+  const addedFiles = files.filter(({ before }) => before === null).map(({ path }) => path);
+  const inScripts = files
+    .filter(({ path }) => guard.covers(path))
+    .flatMap((file) => {
+      const messages = [...changedScripts(file, guard), ...newExclusions(file, addedFiles)];
+      return messages.map((message) => ({ file: file.path, message }));
+    });
+  return [...weakenedTests(files, guard), ...inScripts];
+}

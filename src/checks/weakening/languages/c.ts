@@ -1,0 +1,45 @@
+import { type Block, contentOf, functionBlock, type Language } from "../language";
+import type { Source } from "../source";
+import { either, QUOTED, SLASH_COMMENT } from "../tokens";
+
+const MACRO = /^(?:(?:TYPED_)?TEST(?:_[FP])?|TEST_CASE(?:_METHOD)?|SCENARIO|SECTION|SUBCASE|BOOST_AUTO_TEST_CASE)$/;
+
+/** C and C++: GoogleTest, Catch, doctest, and plain functions named `test_…`. */
+export const c: Language = {
+  files: /\.(?:c|cc|cpp|cxx)$/,
+  testFiles: /(?:^|\/)test[^/]*$|(?:[_.-](?:unit)?test|Test)s?\.\w+$/,
+  // Build files list their sources by name, so a renamed file is either built or an error.
+  isFound: () => true,
+  syntax: {
+    comment: either(SLASH_COMMENT, /#if 0\b[\s\S]*?(?:#endif|#else|$)/),
+    string: QUOTED,
+    layout: "braces",
+  },
+  blocks: (source) => [...source.positionsOf(MACRO).flatMap((at) => macroAt(source, at)), ...plainTests(source)],
+  assertion: /^(?:(?:TEST_|CU_|ck_|g_|static_)?(?:assert|ASSERT)|EXPECT_|(?:BOOST_)?(?:REQUIRE|CHECK))/,
+  failure: /^(?:FAIL|ADD_FAILURE|abort|exit)$/,
+  skip: /^(?:GTEST_SKIP|SKIP|TEST_IGNORE\w*)$/,
+};
+
+function macroAt(source: Source, start: number): Block[] {
+  if (source.text(start + 1) !== "(") return [];
+  const header = source.spell(start + 2, source.partner(start + 1));
+  const name = /"[^"]*"/.exec(header)?.[0] ?? header.replace(",", ".");
+  const skipped = /DISABLED_|\[\.|\[!(?:hide|mayfail|shouldfail)|doctest::skip/.test(header);
+  return functionBlock(source, start).map((block) => ({
+    ...block,
+    name: contentOf(name).replaceAll("DISABLED_", ""),
+    skipped,
+  }));
+}
+
+/** A plain test runs only while something calls it. In a file with no `main`, that may be another file. */
+function plainTests(source: Source): Block[] {
+  const mentions = source.positionsOf(/^test_/);
+  const used = new Set(mentions.filter((at) => source.parent(at) >= 0).map((at) => source.text(at)));
+  const hasMain = source.positionsOf(/^main$/).length > 0;
+  return mentions
+    .filter((at) => source.parent(at) < 0 && source.text(at + 1) === "(")
+    .flatMap((at) => functionBlock(source, at))
+    .map((block) => ({ ...block, skipped: hasMain && !used.has(block.name) }));
+}

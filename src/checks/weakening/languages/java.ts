@@ -1,0 +1,32 @@
+import { type Block, functionBlock, type Language } from "../language";
+import type { Source } from "../source";
+import { either, QUOTED, SLASH_COMMENT } from "../tokens";
+
+export const java: Language = {
+  files: /\.java$/,
+  testFiles: /(?:^|\/)Test[^/]*\.java$|(?:Tests?|TestCase|IT)\.java$/,
+  isFound: (path, commands) => java.testFiles.test(path) || commands.includes("gradle"),
+  syntax: { comment: SLASH_COMMENT, string: either(/"""[\s\S]*?(?:"""|$)/, QUOTED), layout: "braces" },
+  blocks: (source) => source.positionsOf(/^(?:void|class)$/).flatMap((at) => blockAt(source, at)),
+  assertion: /(?:^|\.)(?:assert|verify)|^expected$/,
+  chainedAssertion: /^(?:andExpect|expect\w+)$/,
+  failure: /^(?:throw|(?:Assert\w*\.)?fail|System\.exit)$/,
+  skip: /(?:^|\.)assume(?:True|False|That)$|^Assumptions\.abort$/,
+};
+
+function blockAt(source: Source, keyword: number): Block[] {
+  if (source.text(keyword - 1) === ".") return [];
+  let start = keyword;
+  while (start > 0 && start > keyword - 300 && !/^[;{}]$/.test(source.text(start - 1))) {
+    start = Math.min(start - 1, source.partner(start - 1));
+  }
+  const annotations = source
+    .topLevel(start, keyword)
+    .flatMap((at) => (source.text(at) === "@" ? [source.path(at + 1).name] : []));
+  const isGroup = source.text(keyword) === "class";
+  if (!isGroup && !annotations.some((name) => /(?:^|\.)(?:Parameterized|Repeated)?Test$/.test(name))) return [];
+  const skipped =
+    annotations.some((name) => /(?:^|\.)(?:Disabled|Enabled|Ignore$)/.test(name)) ||
+    source.spell(start, keyword).includes("enabled=false");
+  return functionBlock(source, keyword + 1).map((block) => ({ ...block, start, isGroup, skipped }));
+}

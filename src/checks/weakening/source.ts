@@ -1,0 +1,131 @@
+import { type Syntax, type Token, tokenize } from "./tokens";
+
+const CLOSER_OF = new Map([
+  ["(", ")"],
+  ["[", "]"],
+  ["{", "}"],
+]);
+/** No look along a statement goes further, which keeps every pass over a file linear. */
+const REACH = 300;
+const CONDITION = /^(?:if|else|elif|elsif|unless|then|catch|except|rescue|case|default|\|\||&&)$/;
+const CONTINUES = /^(?:[.+\-*=?]|=>|[=!]==?|&&|\|\||::)$/;
+
+/** A file's tokens with their nesting. Every position is an index into `tokens`. */
+export class Source {
+  readonly tokens: Token[];
+  readonly indented: boolean;
+  private readonly partners = new Map<number, number>();
+  private readonly blockEnds = new Map<number, number>();
+  private readonly parents: number[] = [];
+
+  constructor(text: string, syntax: Syntax) {
+    this.tokens = tokenize(text.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n"), syntax);
+    this.indented = syntax.layout === "indentation";
+    this.pairBrackets();
+    if (this.indented) this.nestLines();
+  }
+
+  text(at: number): string {
+    return this.tokens[at]?.text ?? "";
+  }
+
+  startsLine(at: number): boolean {
+    return this.tokens[at]?.indent !== null;
+  }
+
+  /** The other half of a bracket; any other token is its own partner. */
+  partner(at: number): number {
+    return this.partners.get(at) ?? at;
+  }
+
+  /** The bracket, or the first token of the less indented line, that holds this token. -1 at the top level. */
+  parent(at: number): number {
+    return this.parents[at] ?? -1;
+  }
+
+  /** Just past the block that this bracket or line opens. */
+  blockEnd(opener: number): number {
+    return opener < 0 ? this.tokens.length : (this.blockEnds.get(opener) ?? this.partner(opener) + 1);
+  }
+
+  positionsOf(pattern: RegExp): number[] {
+    return this.tokens.flatMap(({ text }, at) => (pattern.test(text) ? [at] : []));
+  }
+
+  /** The positions in a range, less those inside its brackets. */
+  topLevel(start: number, end: number): number[] {
+    const positions: number[] = [];
+    for (let at = start; at < end; at = Math.max(at, this.partner(at)) + 1) positions.push(at);
+    return positions;
+  }
+
+  /** Up to `REACH` tokens, with nothing between them. */
+  spell(start: number, end: number): string {
+    const tokens = this.tokens.slice(Math.max(0, start), Math.min(end, start + REACH));
+    return tokens.map(({ text }) => text).join("");
+  }
+
+  /** The dotted name that starts here, such as `assert.strict.equal`, and the position after it. */
+  path(start: number): { name: string; end: number } {
+    let end = start + 1;
+    while (end < start + 16 && /^(?:\.|::)$/.test(this.text(end)) && this.tokens[end + 1]?.kind === "word") end += 2;
+    return { name: this.spell(start, end), end };
+  }
+
+  statementEnd(start: number): number {
+    let at = Math.max(start, this.partner(start)) + 1;
+    for (; at < this.tokens.length && at < start + REACH; at = this.partner(at) + 1) {
+      if (this.partner(at) < at || this.text(at) === ";" || (this.text(at) === "," && !this.indented)) break;
+      if (this.startsLine(at) && !CONTINUES.test(this.text(at)) && !CONTINUES.test(this.text(at - 1))) break;
+    }
+    return Math.min(at, start + REACH);
+  }
+
+  /** The `if`, or the like, earlier in the same statement. */
+  conditionBefore(start: number): number | null {
+    const isHeader = this.text(start) === "{";
+    for (let at = start; at > 0 && at > start - REACH; ) {
+      const previous = this.text(at - 1);
+      const hangs = !this.indented && (previous === "else" || this.text(this.partner(at - 1) - 1) === "if");
+      if ((this.startsLine(at) && !hangs) || /^(?:[{}]|=>)$/.test(previous) || (previous === ";" && !isHeader)) break;
+      at = Math.min(at - 1, this.partner(at - 1));
+      if (CONDITION.test(this.text(at)) && !(isHeader && this.tokens[at]?.kind === "mark")) return at;
+    }
+    return null;
+  }
+
+  /** The same, or else the one that opens the statement's block. */
+  conditionOver(start: number): number | null {
+    const parent = this.parent(start);
+    const own = this.conditionBefore(start);
+    if (own !== null || parent < 0) return own;
+    if (this.text(parent) === "{") return this.conditionBefore(parent);
+    return CONDITION.test(this.text(parent)) ? parent : null;
+  }
+
+  private pairBrackets(): void {
+    const open: number[] = [];
+    for (const [at, { text }] of this.tokens.entries()) {
+      const opener = open.at(-1) ?? -1;
+      this.parents.push(opener);
+      if (CLOSER_OF.has(text)) open.push(at);
+      else if (CLOSER_OF.get(this.text(opener)) === text) {
+        this.partners.set(opener, at).set(at, opener);
+        open.pop();
+      }
+    }
+  }
+
+  private nestLines(): void {
+    const open: number[] = [];
+    const indentOf = (at: number | undefined): number => this.tokens[at ?? -1]?.indent ?? -1;
+    for (const at of this.topLevel(0, this.tokens.length)) {
+      if (this.startsLine(at)) {
+        while (indentOf(open.at(-1)) >= indentOf(at)) this.blockEnds.set(open.pop() ?? -1, at);
+        open.push(at);
+      }
+      this.parents[at] = open.at(-2) ?? -1;
+    }
+    for (const line of open) this.blockEnds.set(line, this.tokens.length);
+  }
+}
