@@ -33,3 +33,31 @@ export interface Snapshot {
   tree: string;
   leftOut: LeftOutFile[];
 }
+
+export interface ChangedPath {
+  path: string;
+  status: "added" | "modified" | "deleted";
+  /** The id of the new content: all zeros for a deleted file. */
+  blob: string;
+}
+
+export interface CheckpointRequest {
+  tree: string;
+  /** An iteration's number, or a word. */
+  label: string;
+  parent: string | null;
+  message: string;
+}
+
+export interface CommitRequest {
+  message: string;
+  /** Files and folders that stay uncommitted, and staged if they were. */
+  exclude: string[];
+  signal?: AbortSignal;
+}
+
+export type CommitOutcome =
+  { kind: "committed"; commit: string } | { kind: "nothing" } | { kind: "failed"; output: string };
+
+export type MergeOutcome =
+  { kind: "merged"; commit: string } | { kind: "conflict"; files: string[] } | { kind: "failed"; output: string };

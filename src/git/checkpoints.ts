@@ -1,0 +1,43 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import type { CheckpointRequest } from "../types/git";
+import { type GitCall, git, gitLine, revision, tryGit } from "./client";
+import { commitMessage, RALPH_IDENTITY } from "./identity";
+import { loopRef } from "./refs";
+import type { Site } from "./site";
+
+export async function saveCheckpoint(site: Site, request: CheckpointRequest): Promise<string> {
+  const ref = loopRef(site.loopId, request.label);
+  const parents = request.parent === null ? [] : ["-p", revision(request.parent)];
+  const commit = await gitLine({
+    cwd: site.root,
+    args: ["commit-tree", "--no-gpg-sign", ...parents, revision(request.tree)],
+    input: commitMessage(request.message),
+    env: RALPH_IDENTITY,
+  });
+  await updateRefs(site, [ref], { cwd: site.root, args: ["update-ref", ref, commit], env: RALPH_IDENTITY });
+  return commit;
+}
+
+/** Iterations in the order of their numbers, then words. */
+export async function listLabels(site: Site): Promise<string[]> {
+  const args = ["for-each-ref", "--sort=version:refname", "--format=%(refname:lstrip=3)", loopRef(site.loopId)];
+  return (await gitLine({ cwd: site.root, args })).split("\n").filter(Boolean);
+}
+
+export async function deleteCheckpoints(site: Site): Promise<void> {
+  const refs = (await listLabels(site)).map((label) => loopRef(site.loopId) + label);
+  if (refs.length === 0) return;
+  const input = refs.map((ref) => `delete ${ref}\n`).join("");
+  await updateRefs(site, refs, { cwd: site.root, args: ["update-ref", "--stdin"], input });
+}
+
+/** Only this loop writes these refs, so a lock that outlasts git's own wait was left by a killed process. */
+async function updateRefs(site: Site, refs: string[], call: GitCall): Promise<void> {
+  const { exitCode, stderr } = await tryGit(call);
+  if (exitCode === 0) return;
+  if (stderr.includes("File exists")) {
+    for (const ref of refs) rmSync(join(site.commonDir, `${ref}.lock`), { force: true });
+  }
+  await git(call);
+}

@@ -1,0 +1,55 @@
+import type { ChangedPath } from "../types/git";
+import { git, revision } from "./client";
+import { joinFields, type RawPath, splitFields } from "./names";
+import type { Site } from "./site";
+
+/** One record of git's `--raw` format: how a path differs between two trees or indexes. */
+export interface Entry {
+  /** git's letter: A, D, M, R, T or U. */
+  letter: string;
+  path: RawPath;
+  oldPath?: RawPath;
+  mode: string;
+  oldMode: string;
+  blob: string;
+  oldBlob: string;
+}
+
+/** Keeps a diff to the project folder, whatever the user's settings say about submodules. */
+export const RAW_FORMAT = ["--raw", "-z", "--no-abbrev", "--relative", "--ignore-submodules=dirty"];
+
+export const isSubmodule = (entry: Entry): boolean => entry.mode === "160000" || entry.oldMode === "160000";
+
+export function statusOf({ letter }: Entry): ChangedPath["status"] {
+  if (letter === "A") return "added";
+  return letter === "D" ? "deleted" : "modified";
+}
+
+/** Reads the raw records at the start of `fields`, and gives back what follows them. */
+export function parseEntries(fields: RawPath[]): { entries: Entry[]; rest: RawPath[] } {
+  const entries: Entry[] = [];
+  let at = 0;
+  const next = (): string => fields[at++] ?? "";
+  while (fields[at]?.startsWith(":")) {
+    const [oldMode = "", mode = "", oldBlob = "", blob = "", status = ""] = next().slice(1).split(" ");
+    const letter = status.charAt(0);
+    const oldPath = letter === "R" ? next() : undefined;
+    entries.push({ letter, oldPath, path: next(), mode, oldMode, blob, oldBlob });
+  }
+  return { entries, rest: fields.slice(at) };
+}
+
+export async function entriesBetween(site: Site, from: string, to: string): Promise<Entry[]> {
+  if (revision(from) === revision(to)) return [];
+  const args = ["diff-tree", "-r", "--no-renames", ...RAW_FORMAT, from, to, "--", "."];
+  return parseEntries(splitFields(await git({ cwd: site.root, args }))).entries;
+}
+
+/** Gives each path its new mode and content in `index`, or else in the user's index. No file is read. */
+export async function applyEntries(site: Site, entries: Entry[], index?: string): Promise<void> {
+  if (entries.length === 0) return;
+  // Unlike other commands, this one takes paths from the top of the work tree.
+  const prefix = Buffer.from(site.prefix).toString("latin1");
+  const input = joinFields(entries.map(({ mode, blob, path }) => `${mode} ${blob}\t${prefix}${path}`));
+  await git({ cwd: site.workTree, args: ["update-index", "-z", "--index-info"], index, input });
+}

@@ -1,0 +1,28 @@
+import { gitLookup } from "./client";
+
+const NAME = "ralph";
+const EMAIL = "ralph@localhost";
+
+/** Checkpoints are ralph's, whoever the user is. */
+export const RALPH_IDENTITY = {
+  GIT_AUTHOR_NAME: NAME,
+  GIT_AUTHOR_EMAIL: EMAIL,
+  GIT_COMMITTER_NAME: NAME,
+  GIT_COMMITTER_EMAIL: EMAIL,
+};
+
+/** Options for git that fill in whichever of name and address the user has not set. */
+export async function fallbackIdentity(cwd: string): Promise<string[]> {
+  const [name, email] = await Promise.all(
+    ["user.name", "user.email"].map((key) => gitLookup({ cwd, args: ["config", "--get", key] })),
+  );
+  return [
+    ...(name ? [] : ["-c", `user.name=${NAME}`]),
+    ...(email ? [] : ["-c", `user.email=${process.env.EMAIL || EMAIL}`]),
+  ];
+}
+
+/** git refuses a message that is blank or holds a NUL. */
+export function commitMessage(text: string): string {
+  return `${text.replaceAll("\0", "").trim() || NAME}\n`;
+}

@@ -1,0 +1,71 @@
+import { copyFileSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, utimesSync } from "node:fs";
+import { basename, join } from "node:path";
+import { messageOf, RalphError } from "../core/failure";
+import { digest } from "../core/text";
+import { unlessMissing } from "../system/files";
+import type { Site } from "./site";
+
+/** A scratch index this old was left by a process that was killed. */
+const ABANDONED_MS = 60 * 60 * 1000;
+
+const folderOf = (site: Site): string => join(site.gitDir, "ralph", site.loopId);
+
+export const userIndex = (site: Site): string => join(site.gitDir, "index");
+
+/**
+ * Where the loop keeps its index between snapshots. It is named after the state of the user's index, so that once
+ * anything has been staged or committed it is not found, and is seeded afresh.
+ */
+export function keptIndex(site: Site): string {
+  const stats = unlessMissing(() => statSync(userIndex(site)));
+  return join(folderOf(site), `kept-${digest([site.prefix, stats?.ino, stats?.size, stats?.mtimeMs].join())}`);
+}
+
+/**
+ * Runs `work` on a copy of the index `source`, or on an empty index. Nobody else knows the copy's name, so two
+ * processes never meet on it, and what a killed one leaves behind blocks nothing.
+ */
+export async function withScratchIndex<T>(
+  site: Site,
+  source: string | null,
+  work: (index: string) => Promise<T>,
+): Promise<T> {
+  const index = join(folderOf(site), `scratch-${process.pid}-${Math.random().toString(36).slice(2)}`);
+  try {
+    mkdirSync(folderOf(site), { recursive: true });
+    if (source !== null) unlessMissing(() => copyIndex(source, index));
+  } catch (cause) {
+    const message = `Cannot write in ${folderOf(site)} (${messageOf(cause)}). Check its permissions and the free space.`;
+    throw new RalphError("git_failed", message, { cause });
+  }
+  try {
+    return await work(index);
+  } finally {
+    rmSync(index, { force: true });
+  }
+}
+
+/** git rereads files that are as new as the index. A copy with a later time would hide an edit made in that second. */
+function copyIndex(source: string, target: string): void {
+  const seconds = Math.floor(statSync(source).mtimeMs / 1000);
+  copyFileSync(source, target);
+  utimesSync(target, seconds, seconds);
+}
+
+/** Makes a scratch index the kept one, and clears away what is out of date. */
+export function keepIndex(site: Site, { scratch, kept }: { scratch: string; kept: string }): void {
+  try {
+    renameSync(scratch, kept);
+    for (const name of readdirSync(folderOf(site))) {
+      const path = join(folderOf(site), name);
+      const outdated = name.startsWith("kept-") || Date.now() - statSync(path).ctimeMs > ABANDONED_MS;
+      if (outdated && name !== basename(kept)) rmSync(path, { force: true });
+    }
+  } catch {
+    // It only saves time: without it, the next snapshot starts from the user's index.
+  }
+}
+
+export function discardIndexes(site: Site): void {
+  rmSync(folderOf(site), { recursive: true, force: true });
+}

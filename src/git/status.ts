@@ -1,0 +1,32 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { git } from "./client";
+import { isOwn } from "./file-kinds";
+import type { Repository } from "./locate";
+import { readable, splitFields } from "./names";
+import type { Site } from "./site";
+
+/** The file by which git remembers that it is in the middle of something, and the command that it belongs to. */
+const UNFINISHED = {
+  "rebase-merge": "rebase",
+  "rebase-apply/applying": "am",
+  "rebase-apply": "rebase",
+  MERGE_HEAD: "merge",
+  CHERRY_PICK_HEAD: "cherry-pick",
+  REVERT_HEAD: "revert",
+};
+
+export async function uncommittedPaths(site: Site): Promise<string[]> {
+  const format = ["--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty"];
+  const fields = splitFields(await git({ cwd: site.root, args: ["status", ...format, "--", "."] }));
+  const paths = fields.map((field) => readable(field).slice("XY ".length + site.prefix.length));
+  return [...new Set(paths.map((path) => path.replace(/\/$/, "")))].filter((path) => !isOwn(path));
+}
+
+/** Why the branch must not be moved now, or null when it may. */
+export function whyBusy({ gitDir }: Repository): string | null {
+  const [, command] = Object.entries(UNFINISHED).find(([file]) => existsSync(join(gitDir, file))) ?? [];
+  if (command) return `A git ${command} is in progress. Finish it, or run: git ${command} --abort`;
+  const lock = join(gitDir, "index.lock");
+  return existsSync(lock) ? `${lock} exists, so another git may be at work. If none is running, delete it.` : null;
+}

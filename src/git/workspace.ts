@@ -1,0 +1,78 @@
+import { realpathSync } from "node:fs";
+import { relativePath } from "../system/paths";
+import type { FileVersions } from "../types/checks";
+import type { ChangedPath, CheckpointRequest, CommitOutcome, CommitRequest, Diff, Snapshot } from "../types/git";
+import { deleteCheckpoints, listLabels, saveCheckpoint } from "./checkpoints";
+import { diffTrees } from "./diff";
+import { entriesBetween, statusOf } from "./entries";
+import { locateRepository } from "./locate";
+import { readable } from "./names";
+import { discardIndexes } from "./private-index";
+import { isRefPart, loopRef, refPart, resolveCommit } from "./refs";
+import { restoreFiles } from "./restore";
+import type { Site } from "./site";
+import { takeSnapshot } from "./snapshot";
+import { uncommittedPaths } from "./status";
+import { readVersions } from "./versions";
+
+/**
+ * One loop's view of git. All of it concerns only the project folder, and paths are relative to that. Only `commit`
+ * moves the branch or writes the user's index, and only `restore` writes files. When git is absent or fails, a method
+ * rejects with a RalphError: `git_missing` or `git_failed`.
+ */
+export interface Workspace {
+  /** The files as they are now. Until a checkpoint holds the tree, `git gc` may prune it. */
+  snapshot(): Promise<Snapshot>;
+  /** Makes a commit at `refs/ralph/<loop>/<label>`, in place of any that was there. */
+  checkpoint(request: CheckpointRequest): Promise<string>;
+  resolve(label: string): Promise<string | null>;
+  labels(): Promise<string[]>;
+  /** Deletes this loop's checkpoints and its private index. */
+  discard(): Promise<void>;
+  /** Between any two trees or commits, as are the next two. */
+  diff(from: string, to: string): Promise<Diff>;
+  /** A renamed file is one deleted and one added. */
+  changedPaths(from: string, to: string): Promise<ChangedPath[]>;
+  /** Skips binaries and files over 2 MB. */
+  readVersions(from: string, to: string, wanted: (path: string) => boolean): Promise<FileVersions[]>;
+  /** Staged, unstaged and untracked. */
+  uncommittedPaths(): Promise<string[]>;
+  /** Null before the first commit. */
+  head(): Promise<string | null>;
+  /** Commits on the current branch, with the user's hooks, identity and signing. */
+  commit(request: CommitRequest): Promise<CommitOutcome>;
+  /** Makes the files those of `to`. `from` is a snapshot just taken: what it leaves out is left alone. */
+  restore(request: { from: string; to: string }): Promise<void>;
+}
+
+/** Null outside a repository. Starts no process and writes nothing. */
+export function openWorkspace(root: string, loopId: string): Workspace | null {
+  const site = siteOf(root, loopId);
+  if (site === null) return null;
+  return {
+    snapshot: () => takeSnapshot(site),
+    checkpoint: (request) => saveCheckpoint(site, request),
+    resolve: async (label) => (isRefPart(label) ? resolveCommit(site.root, loopRef(loopId, label)) : null),
+    labels: () => listLabels(site),
+    discard: () => deleteCheckpoints(site).then(() => discardIndexes(site)),
+    diff: (from, to) => diffTrees(site, from, to),
+    changedPaths: async (from, to) => {
+      const entries = await entriesBetween(site, from, to);
+      return entries.map((entry) => ({ path: readable(entry.path), status: statusOf(entry), blob: entry.blob }));
+    },
+    readVersions: (from, to, wanted) => readVersions(site, { from, to, wanted }),
+    uncommittedPaths: () => uncommittedPaths(site),
+    head: () => resolveCommit(site.root, "HEAD"),
+    // Loaded on demand, so that a stop that commits nothing does not pay for it.
+    commit: async (request) => (await import("./commit")).commitChanges(site, request),
+    restore: (request) => restoreFiles(site, request),
+  };
+}
+
+function siteOf(folder: string, loopId: string): Site | null {
+  const repository = locateRepository(folder);
+  if (repository === null) return null;
+  const root = realpathSync(folder);
+  const way = relativePath(repository.workTree, root);
+  return { ...repository, root, prefix: way && `${way}/`, loopId: refPart(loopId) };
+}

@@ -1,0 +1,117 @@
+import { existsSync, mkdirSync, realpathSync } from "node:fs";
+import { join, relative, resolve } from "node:path";
+import { RalphError } from "../core/failure";
+import type { MergeOutcome } from "../types/git";
+import { gitAsUser } from "./as-user";
+import { git, gitLine, gitLookup, revision, tryGit } from "./client";
+import { commitMessage } from "./identity";
+import { locateRepository, type Repository } from "./locate";
+import { readable, splitFields } from "./names";
+import { resolveCommit } from "./refs";
+import { whyBusy } from "./status";
+
+export interface WorktreeRequest {
+  /** The project folder in the user's checkout. */
+  root: string;
+  path: string;
+  branch: string;
+  /** Where a new branch starts. HEAD by default. */
+  base?: string;
+}
+
+/** Gives the project folder inside the worktree. A branch or worktree that exists is used as it is. */
+export async function addWorktree({ root, path, branch, base = "HEAD" }: WorktreeRequest): Promise<string> {
+  const { workTree } = repositoryOf(root);
+  const target = resolve(root, path);
+  if (!isWorktreeOf(root, target)) await createWorktree({ root, path: target, branch, base });
+  else if ((await currentBranch(target)) !== branch) {
+    const message = `The worktree ${target} is not on the branch ${branch}. Switch it back, or remove it.`;
+    throw new RalphError("git_failed", message);
+  }
+  const folder = join(target, relative(workTree, realpathSync(root)));
+  // git makes no folder that holds no tracked file.
+  mkdirSync(folder, { recursive: true });
+  return folder;
+}
+
+async function createWorktree({ root, path, branch, base }: Required<WorktreeRequest>): Promise<void> {
+  const exists = (await resolveCommit(root, `refs/heads/${revision(branch)}`)) !== null;
+  const start = exists ? branch : await resolveCommit(root, base);
+  if (start === null) {
+    throw new RalphError("git_failed", `A worktree starts from a commit, and ${base} is none. Make a commit first.`);
+  }
+  // git still remembers a worktree whose folder was deleted, and would refuse its path and its branch.
+  if (!existsSync(path)) await forget(root, path);
+  await git({ cwd: root, args: ["worktree", "add", "--quiet", ...(exists ? [] : ["-b", branch]), path, start] });
+}
+
+/** Removes the worktree at `path`, uncommitted files included. Its branch stays. It may be gone already. */
+export async function removeWorktree({ root, path }: { root: string; path: string }): Promise<void> {
+  const target = resolve(root, path);
+  if (existsSync(target)) await git({ cwd: root, args: ["worktree", "remove", "--force", target] });
+  else await forget(root, target);
+}
+
+/** Unlike `git worktree prune`, this leaves alone the user's own worktrees on a disk that is not mounted. */
+async function forget(root: string, path: string): Promise<void> {
+  await tryGit({ cwd: root, args: ["worktree", "remove", "--force", path] });
+}
+
+/** Deletes it whether or not it was merged. It may be gone already. */
+export async function deleteBranch({ root, branch }: { root: string; branch: string }): Promise<void> {
+  if ((await resolveCommit(root, `refs/heads/${revision(branch)}`)) === null) return;
+  await git({ cwd: root, args: ["branch", "--quiet", "-D", branch] });
+}
+
+/** Null on a detached HEAD. */
+export async function currentBranch(dir: string): Promise<string | null> {
+  const ref = await gitLookup({ cwd: dir, args: ["symbolic-ref", "--quiet", "HEAD"] });
+  return ref?.replace(/^refs\/heads\//, "") ?? null;
+}
+
+/** Merges `ref` into what is checked out in `dir`. A merge that does not succeed is undone. */
+export async function mergeInto(request: {
+  dir: string;
+  ref: string;
+  message: string;
+  signal?: AbortSignal;
+}): Promise<MergeOutcome> {
+  const { dir: cwd, ref, message, signal } = request;
+  const repository = repositoryOf(cwd);
+  const busy = whyBusy(repository);
+  if (busy !== null) return { kind: "failed", output: busy };
+  const manner = ["--ff", "--commit", "--no-squash", "--no-edit", "--no-autostash", "--no-rerere-autoupdate"];
+  const args = ["merge", "--quiet", ...manner, `--message=${commitMessage(message)}`, revision(ref)];
+  const { ok, output } = await gitAsUser({ cwd, args, signal });
+  if (ok) return { kind: "merged", commit: await gitLine({ cwd, args: ["rev-parse", "HEAD"] }) };
+
+  const unmerged = splitFields(await git({ cwd, args: ["ls-files", "-z", "--unmerged", "--", ":/"] }));
+  const files = [...new Set(unmerged.map((field) => readable(field.slice(field.indexOf("\t") + 1))))];
+  if (existsSync(join(repository.gitDir, "MERGE_HEAD"))) await git({ cwd, args: ["merge", "--abort"] });
+  return files.length > 0 ? { kind: "conflict", files } : { kind: "failed", output };
+}
+
+/** Moves the user's branch and files forward to `commit`. When it cannot, nothing has changed. */
+export async function fastForward(request: {
+  root: string;
+  commit: string;
+}): Promise<Exclude<MergeOutcome, { kind: "conflict" }>> {
+  const { root: cwd, commit } = request;
+  const busy = whyBusy(repositoryOf(cwd));
+  if (busy !== null) return { kind: "failed", output: busy };
+  const manner = ["--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore"];
+  const { exitCode, stderr } = await tryGit({ cwd, args: ["merge", "--quiet", ...manner, revision(commit)] });
+  if (exitCode !== 0) return { kind: "failed", output: stderr.trim() };
+  return { kind: "merged", commit: await gitLine({ cwd, args: ["rev-parse", "HEAD"] }) };
+}
+
+function isWorktreeOf(root: string, path: string): boolean {
+  const found = locateRepository(path);
+  return found?.commonDir === repositoryOf(root).commonDir && found.workTree === realpathSync(path);
+}
+
+function repositoryOf(dir: string): Repository {
+  const repository = locateRepository(dir);
+  if (repository !== null) return repository;
+  throw new RalphError("not_a_repository", `${dir} is not in a git repository. Run "git init" and make a commit.`);
+}
