@@ -1,8 +1,7 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, RalphError } from "../core/failure";
 import type { CommitOutcome, CommitRequest } from "../types/git";
 import { gitAsUser } from "./as-user";
-import { git, gitLine, tryGit } from "./client";
+import { git, tryGit } from "./client";
 import { applyEntries, type Entry, entriesBetween, parseEntries, RAW_FORMAT } from "./entries";
 import { isOwn } from "./file-kinds";
 import { commitMessage } from "./identity";
@@ -10,16 +9,12 @@ import { parentsOf, readable, splitFields } from "./names";
 import { userIndex, withScratchIndex } from "./private-index";
 import { resolveCommit } from "./refs";
 import type { Site } from "./site";
-import { takeSnapshot } from "./snapshot";
-import { whyBusy } from "./status";
-
-/** An editor or a shell prompt takes the index's lock for moments at a time. */
-const LOCK_WAITS_MS = [50, 200, 750];
+import { takeSnapshot, writeTree } from "./snapshot";
+import { indexIsFree, whyBusy } from "./status";
 
 /** The commit is made from a scratch index. The user's own is touched only once the commit exists. */
 export async function commitChanges(site: Site, request: CommitRequest): Promise<CommitOutcome> {
-  for (const wait of LOCK_WAITS_MS) if (whyBusy(site)?.includes("index.lock")) await sleep(wait);
-  const busy = whyBusy(site);
+  const busy = await whyBusy(site);
   if (busy !== null) return { kind: "failed", output: `Nothing was committed. ${busy}` };
 
   const [snapshot, head] = await Promise.all([takeSnapshot(site), resolveCommit(site.root, "HEAD")]);
@@ -42,10 +37,6 @@ export async function commitChanges(site: Site, request: CommitRequest): Promise
   return { kind: "committed", commit };
 }
 
-function writeTree(site: Site, index: string): Promise<string> {
-  return gitLine({ cwd: site.root, args: ["write-tree"], index });
-}
-
 function allBut(paths: string[]): (entry: Entry) => boolean {
   const excluded = new Set(paths.map((path) => path.replace(/\/$/, "")));
   return (entry) => {
@@ -61,15 +52,10 @@ async function catchUpUserIndex(
 ): Promise<void> {
   const args = ["diff-index", "--cached", "-R", "--no-renames", ...RAW_FORMAT, commit, "--", "."];
   const entries = parseEntries(splitFields(await git({ cwd: site.root, args }))).entries.filter(isWanted);
-  for (const wait of [...LOCK_WAITS_MS, null]) {
-    try {
-      await applyEntries(site, entries);
-      break;
-    } catch (cause) {
-      const message = `Commit ${commit} was made, but the index is behind it. Run "git reset" after this: `;
-      if (wait === null) throw new RalphError("git_failed", message + messageOf(cause), { cause });
-      await sleep(wait);
-    }
-  }
+  await indexIsFree(site);
+  await applyEntries(site, entries).catch((cause: unknown) => {
+    const message = `Commit ${commit} was made, but the index is behind it until you run "git reset".`;
+    throw new RalphError("git_failed", `${message} ${messageOf(cause)}`, { cause });
+  });
   await tryGit({ cwd: site.root, args: ["update-index", "-q", "--refresh"] });
 }

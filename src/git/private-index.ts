@@ -1,9 +1,14 @@
-import { copyFileSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, utimesSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, utimesSync } from "node:fs";
 import { basename, join } from "node:path";
 import { messageOf, RalphError } from "../core/failure";
 import { digest } from "../core/text";
 import { unlessMissing } from "../system/files";
 import type { Site } from "./site";
+
+export interface IndexFiles {
+  scratch: string;
+  kept: string;
+}
 
 /** A scratch index this old was left by a process that was killed. */
 const ABANDONED_MS = 60 * 60 * 1000;
@@ -31,6 +36,9 @@ export async function withScratchIndex<T>(
   work: (index: string) => Promise<T>,
 ): Promise<T> {
   const index = join(folderOf(site), `scratch-${process.pid}-${Math.random().toString(36).slice(2)}`);
+  if (!existsSync(site.gitDir)) {
+    throw new RalphError("git_failed", `The repository at ${site.gitDir} is gone. Restore it and try again.`);
+  }
   try {
     mkdirSync(folderOf(site), { recursive: true });
     if (source !== null) unlessMissing(() => copyIndex(source, index));
@@ -53,7 +61,7 @@ function copyIndex(source: string, target: string): void {
 }
 
 /** Makes a scratch index the kept one, and clears away what is out of date. */
-export function keepIndex(site: Site, { scratch, kept }: { scratch: string; kept: string }): void {
+export function keepIndex(site: Site, { scratch, kept }: IndexFiles): void {
   try {
     renameSync(scratch, kept);
     for (const name of readdirSync(folderOf(site))) {

@@ -11,32 +11,35 @@ import type { Site } from "./site";
 /** Touches only the paths in which the two differ, and of those only what `from` has saved. */
 export async function restoreFiles(site: Site, { from, to }: { from: string; to: string }): Promise<void> {
   const entries = (await entriesBetween(site, from, to)).filter((entry) => !isSubmodule(entry) && !isOwn(entry.path));
+  const isSaved = await savedFiles(site);
   const added = entries.filter(({ letter }) => letter === "A");
-  const saved = entries.filter(({ letter, path }) => letter !== "A" && isSaved(site, path));
-  const modified = saved.filter(({ letter }) => letter !== "D");
-  // A secret that was committed since `to` may well have been there before, untracked.
-  const surplus = saved.filter(({ letter, path }) => letter === "D" && !isSecret(path)).map(({ path }) => path);
+  const modified = entries.filter(({ letter, path }) => letter !== "A" && letter !== "D" && isSaved(path));
+  const surplus = entries
+    .filter(({ letter, path }) => letter === "D" && isSaved(path) && !mayPredate(site, path))
+    .map(({ path }) => path);
+  const vacant = (): Entry[] => added.filter(({ path }) => isVacant(site, path));
 
-  const rulesChange = entries.some(({ path }) => isIgnoreFile(path));
-  const ignoredBefore = await ignoredAmong(site, rulesChange ? surplus : []);
-  await write(site, modified);
-  await write(
-    site,
-    added.filter(({ path }) => isIgnoreFile(path) && isVacant(site, path)),
-  );
-  const ignoredAfter = await ignoredAmong(site, rulesChange ? surplus : []);
+  const inDoubt = entries.some(({ path }) => isIgnoreFile(path)) ? surplus : [];
+  const ignoredBefore = await ignoredAmong(site, inDoubt);
+  await write(site, [...modified, ...vacant()]);
+  const ignoredAfter = await ignoredAmong(site, inDoubt);
   // What only the restored rules ignore is missing from `to` for that reason, not because it is new.
   for (const path of surplus) if (ignoredBefore.has(path) || !ignoredAfter.has(path)) remove(site, path);
-  await write(
-    site,
-    added.filter(({ path }) => isVacant(site, path)),
-  );
+  // A file may take the place of a folder that has just gone, or the reverse.
+  await write(site, vacant());
 }
 
-/** A snapshot lists, but has not read, a tracked file that is unreadable or outside a sparse checkout. */
-function isSaved(site: Site, path: RawPath): boolean {
-  const state = stateOf(site, path);
-  return state === "fine" || state === "huge";
+/** A snapshot lists, but has not read, a tracked file that is unreadable or that the user told git not to look at. */
+async function savedFiles(site: Site): Promise<(path: RawPath) => boolean> {
+  const tagged = splitFields(await git({ cwd: site.root, args: ["ls-files", "-z", "-v"] }));
+  // S marks skip-worktree, as in a sparse checkout, and a small letter marks assume-unchanged.
+  const unseen = new Set(tagged.filter((field) => /^[Sa-z]/.test(field)).map((field) => field.slice("S ".length)));
+  return (path) => !unseen.has(path) && ["fine", "huge"].includes(stateOf(site, path));
+}
+
+/** A secret or huge file that has been committed since a checkpoint may have been there all along, untracked. */
+function mayPredate(site: Site, path: RawPath): boolean {
+  return isSecret(path) || stateOf(site, path) === "huge";
 }
 
 /** Whatever stands at a path that the snapshot lacks, or in place of a folder above it, was left out of it. */

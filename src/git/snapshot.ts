@@ -3,7 +3,7 @@ import type { Snapshot } from "../types/git";
 import { git, gitLine } from "./client";
 import { OWN_PATHS } from "./file-kinds";
 import { joinFields, type RawPath, splitFields } from "./names";
-import { keepIndex, keptIndex, userIndex, withScratchIndex } from "./private-index";
+import { type IndexFiles, keepIndex, keptIndex, userIndex, withScratchIndex } from "./private-index";
 import { type Scan, scanFolder } from "./scan";
 import type { Site } from "./site";
 
@@ -30,7 +30,8 @@ function fromKeptIndex(site: Site, kept: string): Promise<Snapshot | null> {
 function fromUserIndex(site: Site, kept: string): Promise<Snapshot> {
   return withScratchIndex(site, userIndex(site), async (scratch) => {
     const [scan, unwanted] = await Promise.all([scanFolder(site, scratch), unwantedEntries(site, scratch)]);
-    return record(site, { ...scan, remove: scan.remove.concat(unwanted) }, { scratch, kept });
+    await removeEntries(site, scratch, unwanted);
+    return record(site, scan, { scratch, kept });
   });
 }
 
@@ -42,16 +43,32 @@ async function unwantedEntries(site: Site, index: string): Promise<RawPath[]> {
   return (await Promise.all([list(OWN_PATHS), site.prefix ? list(outside) : []])).flat();
 }
 
-async function record(site: Site, scan: Scan, files: { scratch: string; kept: string }): Promise<Snapshot> {
-  const where = { cwd: site.root, index: files.scratch };
-  const update = async (flags: string[], paths: RawPath[]): Promise<void> => {
-    if (paths.length === 0) return;
-    await git({ ...where, args: ["update-index", ...flags, "-z", "--stdin"], input: joinFields(paths) });
-  };
-  // Last first, because git moves up every entry after the one that it removes.
-  await update(["--force-remove"], scan.remove.toReversed());
-  await update(["--add", "--remove", "--replace"], scan.add);
-  const tree = await gitLine({ ...where, args: ["write-tree"] });
+async function record(site: Site, scan: Scan, files: IndexFiles): Promise<Snapshot> {
+  await updateIndex(site, files.scratch, { flags: ["--add", "--remove", "--replace"], paths: scan.add });
+  // Deleted files keep their entries in the kept index. One that comes back is then still known to be tracked, even
+  // if it is ignored or named like a secret.
+  const tree =
+    scan.remove.length === 0
+      ? await writeTree(site, files.scratch)
+      : await withScratchIndex(site, files.scratch, async (index) => {
+          await removeEntries(site, index, scan.remove);
+          return writeTree(site, index);
+        });
   keepIndex(site, files);
   return { tree, leftOut: scan.leftOut };
+}
+
+function removeEntries(site: Site, index: string, paths: RawPath[]): Promise<void> {
+  // Last first, because git moves up every entry after the one that it removes.
+  return updateIndex(site, index, { flags: ["--force-remove"], paths: paths.toReversed() });
+}
+
+async function updateIndex(site: Site, index: string, change: { flags: string[]; paths: RawPath[] }): Promise<void> {
+  if (change.paths.length === 0) return;
+  const args = ["update-index", ...change.flags, "-z", "--stdin"];
+  await git({ cwd: site.root, args, index, input: joinFields(change.paths) });
+}
+
+export function writeTree(site: Site, index: string): Promise<string> {
+  return gitLine({ cwd: site.root, args: ["write-tree"], index });
 }

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { git } from "./client";
 import { isOwn } from "./file-kinds";
 import type { Repository } from "./locate";
@@ -24,9 +25,22 @@ export async function uncommittedPaths(site: Site): Promise<string[]> {
 }
 
 /** Why the branch must not be moved now, or null when it may. */
-export function whyBusy({ gitDir }: Repository): string | null {
-  const [, command] = Object.entries(UNFINISHED).find(([file]) => existsSync(join(gitDir, file))) ?? [];
+export async function whyBusy(repository: Repository): Promise<string | null> {
+  const [, command] = Object.entries(UNFINISHED).find(([file]) => existsSync(join(repository.gitDir, file))) ?? [];
   if (command) return `A git ${command} is in progress. Finish it, or run: git ${command} --abort`;
-  const lock = join(gitDir, "index.lock");
-  return existsSync(lock) ? `${lock} exists, so another git may be at work. If none is running, delete it.` : null;
+  if (await indexIsFree(repository)) return null;
+  return `${indexLock(repository)} exists, so another git may be at work. If none is running, delete it.`;
+}
+
+/** Waits up to a second, because an editor or a shell prompt takes the index's lock for moments at a time. */
+export async function indexIsFree(repository: Repository): Promise<boolean> {
+  for (let tries = 0; tries < 20; tries++) {
+    if (!existsSync(indexLock(repository))) return true;
+    await sleep(50);
+  }
+  return false;
+}
+
+function indexLock({ gitDir }: Repository): string {
+  return join(gitDir, "index.lock");
 }

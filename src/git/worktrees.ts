@@ -78,7 +78,7 @@ export async function mergeInto(request: {
 }): Promise<MergeOutcome> {
   const { dir: cwd, ref, message, signal } = request;
   const repository = repositoryOf(cwd);
-  const busy = whyBusy(repository);
+  const busy = await whyBusy(repository);
   if (busy !== null) return { kind: "failed", output: busy };
   const manner = ["--ff", "--commit", "--no-squash", "--no-edit", "--no-autostash", "--no-rerere-autoupdate"];
   const args = ["merge", "--quiet", ...manner, `--message=${commitMessage(message)}`, revision(ref)];
@@ -97,7 +97,7 @@ export async function fastForward(request: {
   commit: string;
 }): Promise<Exclude<MergeOutcome, { kind: "conflict" }>> {
   const { root: cwd, commit } = request;
-  const busy = whyBusy(repositoryOf(cwd));
+  const busy = await whyBusy(repositoryOf(cwd));
   if (busy !== null) return { kind: "failed", output: busy };
   const manner = ["--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore"];
   const { exitCode, stderr } = await tryGit({ cwd, args: ["merge", "--quiet", ...manner, revision(commit)] });

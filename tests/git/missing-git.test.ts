@@ -1,0 +1,23 @@
+import { rmSync } from "node:fs";
+import { afterEach, expect, test, vi } from "vitest";
+import { repo, tempDir } from "../support/project";
+import { open } from "./support";
+
+afterEach(() => vi.unstubAllEnvs());
+
+test("a missing git is named", async () => {
+  const workspace = open(repo());
+  vi.stubEnv("PATH", tempDir());
+  await expect(workspace.snapshot()).rejects.toMatchObject({ code: "git_missing" });
+  await expect(workspace.head()).rejects.toMatchObject({ code: "git_missing" });
+  expect((await workspace.diff("HEAD", "HEAD")).stats.filesChanged).toBe(0);
+});
+
+test("a project folder that was deleted is named, and not made again", async () => {
+  const project = repo();
+  const workspace = open(project);
+  rmSync(project.root, { recursive: true });
+  await expect(workspace.head()).rejects.toThrow("the folder is gone");
+  await expect(workspace.snapshot()).rejects.toMatchObject({ code: "git_failed" });
+  expect(project.has(".")).toBe(false);
+});
