@@ -1,0 +1,70 @@
+import type { Notebook } from "../core/notebook";
+import { truncate } from "../core/text";
+import { formatDuration } from "../core/units";
+import type { LoopSettings } from "../types/settings";
+import { describeMissingClient, findClient } from "./clients";
+import type { Client, Failure, FailureKind } from "./clients/client";
+import type { Log } from "./log";
+import { sendable } from "./question";
+import { withinTimeLimit } from "./time-limit";
+
+export const NOTEBOOK_SOURCE = "NotebookLM";
+
+interface Request {
+  notebook: Notebook;
+  /** Already free of secrets. */
+  question: string;
+  settings: LoopSettings;
+  log: Log;
+  signal?: AbortSignal;
+}
+
+/** `advice` says what is wrong and how to fix it. */
+export type Asked = { kind: "answer"; text: string } | { kind: FailureKind; advice: string };
+
+/** Sends one question, within the time-out, and logs it with what came of it. */
+export async function askNotebook({ notebook, question, settings, log, signal }: Request): Promise<Asked> {
+  const client = findClient(settings);
+  if (!client) return { kind: "missing", advice: describeMissingClient(settings) };
+  // Logged first, so that it is on record even if this process is killed.
+  log.question(`question to ${notebook.url} through ${client.name}`, question);
+  const reply = await withinTimeLimit({ settings, signal }, (limit) =>
+    client.ask({ notebook, text: question, timeoutMs: settings.guidanceTimeoutMs }, limit),
+  );
+  if (reply.kind === "answer") {
+    log.outcome("Answer", reply.text);
+    return reply;
+  }
+  const kind = reply.kind === "cancelled" && !signal?.aborted ? "timeout" : reply.kind;
+  const failure = { ...reply, kind, detail: truncate(sendable(reply.detail), 400) };
+  const advice = adviceFor(failure, { client, notebook, settings });
+  log.outcome(
+    "No answer",
+    kind === "other" || !failure.detail ? advice : `${advice}\nThe client said: ${failure.detail}`,
+  );
+  return { kind, advice };
+}
+
+function adviceFor(
+  { kind, detail, signIn }: Failure,
+  { client, notebook, settings }: Pick<Request, "notebook" | "settings"> & { client: Client },
+): string {
+  switch (kind) {
+    case "signed_out":
+      return `NotebookLM: ${client.name} is signed out. To sign in, ${signIn ?? client.signIn}.`;
+    case "quota":
+      return "NotebookLM's quota is spent. The free service allows about 50 questions a day; try again tomorrow.";
+    case "timeout":
+      return `NotebookLM did not answer within ${formatDuration(settings.guidanceTimeoutMs)}. To wait longer, raise --guidance-timeout.`;
+    case "no_notebook":
+      return `NotebookLM cannot open ${notebook.url}. Check the address, and that ${client.name} is signed in to an account that can read it.`;
+    case "no_sources":
+      return `The notebook has no sources. Add some at ${notebook.url}.`;
+    case "empty":
+      return `NotebookLM gave an empty answer. Check that it answers at ${notebook.url}.`;
+    case "cancelled":
+      return "The question was cancelled.";
+    default:
+      return `NotebookLM could not be asked through ${client.name}. Check that client, or update it. It failed with: ${detail}`;
+  }
+}

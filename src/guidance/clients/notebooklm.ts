@@ -1,0 +1,22 @@
+import { findProgram } from "../../system/programs";
+import type { Client } from "./client";
+import { askByCommandLine } from "./run-client";
+
+/** The command of the Python package notebooklm-py. */
+export function findNotebooklm(): Client | null {
+  const program = findProgram("notebooklm");
+  if (!program) return null;
+  return {
+    name: "notebooklm",
+    signIn: "run `notebooklm login`",
+    ask: ({ notebook, text, timeoutMs }, signal) =>
+      askByCommandLine({
+        program,
+        // Never add --new: it deletes the notebook's chat for good.
+        command: ["ask", "--json", "-n", notebook.id],
+        newerOptions: ["--timeout", String(Math.ceil(timeoutMs / 1000))],
+        operands: [text],
+        signal,
+      }),
+  };
+}

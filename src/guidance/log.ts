@@ -1,0 +1,33 @@
+import { appendFileSync, mkdirSync } from "node:fs";
+import { dirname } from "node:path";
+import { messageOf } from "../core/failure";
+import { fenced, oneLine, plainText, truncate } from "../core/text";
+
+const LONGEST_ENTRY = 50_000;
+
+/** Tells the user something, unless they have been told what `key` stands for. */
+export type Notify = (key: string, notice: string) => void;
+
+/** The Markdown file in which the user can read every question and answer. */
+export interface Log {
+  question: (title: string, text: string) => void;
+  outcome: (title: string, text: string) => void;
+}
+
+export function openLog(path: string, notify: Notify): Log {
+  const append = (heading: string, text: string): void => {
+    try {
+      mkdirSync(dirname(path), { recursive: true });
+      appendFileSync(
+        path,
+        `${oneLine(heading, 300)}\n\n${fenced(truncate(plainText(text), LONGEST_ENTRY), "text")}\n\n`,
+      );
+    } catch (error) {
+      notify("log", `Guidance cannot be logged in ${path}: ${messageOf(error)}. Make that file writable.`);
+    }
+  };
+  return {
+    question: (title, text) => append(`## ${new Date().toISOString()}: ${title}`, text),
+    outcome: (title, text) => append(`### ${title}`, text),
+  };
+}

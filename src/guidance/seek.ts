@@ -1,0 +1,158 @@
+import { describeError } from "../core/error-history";
+import { messageOf } from "../core/failure";
+import { type Notebook, parseNotebook } from "../core/notebook";
+import { plural } from "../core/text";
+import type { TrackedError } from "../types/errors";
+import type { GuidanceMemory, GuidanceNote } from "../types/guidance";
+import { askNotebook, NOTEBOOK_SOURCE } from "./ask-notebook";
+import { cacheAnswer, cachedAnswers } from "./cache";
+import type { DocsScope } from "./docs/files";
+import { searchDocs } from "./docs/search";
+import { type Finding, noteFor } from "./finding";
+import { type Log, type Notify, openLog } from "./log";
+import { afterQuestion, remember } from "./memory";
+import { sendable, writeQuestion } from "./question";
+
+export interface GuidanceRequest extends DocsScope {
+  task: string;
+  /** The current errors, most important first. */
+  errors: readonly TrackedError[];
+  /** Summaries of recent turns, oldest first. Called only when a question is sent. */
+  tried: () => string[];
+  /** Fingerprints that have had their answer. */
+  queried: readonly string[];
+  memory: GuidanceMemory;
+  logPath: string;
+  signal?: AbortSignal;
+}
+
+export interface GuidanceResult {
+  /** It takes the place of an earlier note for the same error. */
+  note: GuidanceNote | null;
+  /** A fingerprint to add to those that have had their answer. */
+  queried: string | null;
+  memory: GuidanceMemory;
+  /** For the user. None is given twice in a loop. */
+  notices: string[];
+}
+
+/** One stop's work. Its `memory` is a copy, changed as the work goes. */
+type Stop = GuidanceRequest & { log: Log; notify: Notify };
+type Found = Pick<GuidanceResult, "note" | "queried">;
+
+const NOTHING: Found = { note: null, queried: null };
+/** The turn after which an error counts as one that will not go away. */
+const STUCK = 2;
+const SEARCHES_PER_STOP = 20;
+
+/** Looks up one error that will not go away. Sends at most one question, and never rejects. */
+export async function seekGuidance(request: GuidanceRequest): Promise<GuidanceResult> {
+  const memory = { ...request.memory };
+  const notices: string[] = [];
+  const notify: Notify = (key, notice) => {
+    if (memory.told.includes(key)) return;
+    memory.told = [...memory.told, key];
+    notices.push(notice);
+  };
+  try {
+    const found = await seek({ ...request, memory, notify, log: openLog(request.logPath, notify) });
+    return { ...found, memory, notices };
+  } catch (error) {
+    notify("fault", `Guidance failed, and the loop goes on without it: ${messageOf(error)}`);
+    return { ...NOTHING, memory, notices };
+  }
+}
+
+async function seek(stop: Stop): Promise<Found> {
+  const { settings, queried, memory, signal } = stop;
+  // An error that has just become stuck and is known already has come back, and its note went when it did.
+  const isOpen = (error: TrackedError, done: readonly string[]): boolean =>
+    error.seen === STUCK || (error.seen > STUCK && !done.includes(error.fingerprint));
+  const open = stop.errors.filter((error) => isOpen(error, queried));
+  if (!settings.guidance || open.length === 0 || signal?.aborted) return NOTHING;
+
+  const unsearched = open.filter((error) => isOpen(error, memory.searched)).slice(0, SEARCHES_PER_STOP);
+  const notebook = parseNotebook(settings.notebookUrl ?? "");
+  if (!notebook) {
+    const note = takeFromDocs(stop, await lookInDocs(stop, unsearched));
+    return { note, queried: note && !queried.includes(note.fingerprint) ? note.fingerprint : null };
+  }
+  const cached = fromCache(stop, notebook, open);
+  if (cached) return cached;
+  // The docs are searched meanwhile, so that falling back on them needs no time past the limit.
+  const [answered, inDocs] = await Promise.all([fromNotebook(stop, notebook, open), lookInDocs(stop, unsearched)]);
+  return answered ?? { note: takeFromDocs(stop, inDocs), queried: null };
+}
+
+function fromCache({ log, notify, queried }: Stop, notebook: Notebook, errors: TrackedError[]): Found | null {
+  const answers = cachedAnswers(notebook.id, notify);
+  for (const error of errors) {
+    const { fingerprint } = error;
+    const text = answers.get(fingerprint);
+    if (text === undefined) continue;
+    log.question(`answered before by ${notebook.url}; nothing was sent`, sendable(describeError(error)));
+    log.outcome("Cached answer", text);
+    const note = noteFor(fingerprint, { text, source: NOTEBOOK_SOURCE });
+    return { note, queried: queried.includes(fingerprint) ? null : fingerprint };
+  }
+  return null;
+}
+
+async function fromNotebook(stop: Stop, notebook: Notebook, errors: TrackedError[]): Promise<Found | null> {
+  const { memory, notify } = stop;
+  // One question that always fails must not keep the others from being asked.
+  const [error] = errors
+    .filter(({ fingerprint }) => !stop.queried.includes(fingerprint))
+    .toSorted((a, b) => memory.unanswered.indexOf(a.fingerprint) - memory.unanswered.indexOf(b.fingerprint));
+  if (!error || !takeTurnToAsk(stop)) return null;
+  const { fingerprint } = error;
+  const question = writeQuestion({ task: stop.task, error, tried: stop.tried() });
+  const asked = await askNotebook({ ...stop, notebook, question });
+  Object.assign(memory, afterQuestion(memory, { kind: asked.kind, fingerprint }));
+  if (asked.kind !== "answer") {
+    if (asked.kind !== "cancelled") notify(asked.kind, asked.advice);
+    return null;
+  }
+  const note = noteFor(fingerprint, { text: asked.text, source: NOTEBOOK_SOURCE });
+  cacheAnswer({ notebook: notebook.id, fingerprint, text: note.text }, notify);
+  return { note, queried: fingerprint };
+}
+
+/** Whether a question may be sent at this stop. A stop that has to wait is counted off. */
+function takeTurnToAsk({ memory, settings, notify }: Stop): boolean {
+  if (memory.quotaSpent) return false;
+  if (memory.asked >= settings.maxQuestions) {
+    const limit = plural(settings.maxQuestions, "question");
+    notify("limit", `This loop has reached its limit of ${limit} to NotebookLM. To allow more, raise --max-questions.`);
+    return false;
+  }
+  if (memory.stopsToWait <= 0) return true;
+  memory.stopsToWait--;
+  return false;
+}
+
+interface Lookup {
+  error: TrackedError;
+  finding: Finding | null;
+}
+
+async function lookInDocs(stop: Stop, errors: TrackedError[]): Promise<Lookup[]> {
+  if (errors.length === 0) return [];
+  const findings = await searchDocs({ ...stop, questions: errors.map((error) => error.message) });
+  return errors.map((error, index) => ({ error, finding: findings[index] ?? null }));
+}
+
+/** The first finding becomes the note. Any others are found again at later stops. */
+function takeFromDocs({ memory, log, signal }: Stop, lookups: Lookup[]): GuidanceNote | null {
+  if (signal?.aborted) return null;
+  const first = lookups.find(({ finding }) => finding !== null);
+  const finished = lookups.filter((lookup) => lookup === first || lookup.finding === null);
+  memory.searched = remember(
+    memory.searched,
+    finished.map(({ error }) => error.fingerprint),
+  );
+  if (!first?.finding) return null;
+  log.question("search of the docs", sendable(describeError(first.error)));
+  log.outcome(`Found in ${first.finding.source}`, first.finding.text);
+  return noteFor(first.error.fingerprint, first.finding);
+}
