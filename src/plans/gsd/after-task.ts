@@ -5,7 +5,7 @@ import { relativePath } from "../../system/paths";
 import type { Aftermath, GsdDetails, Objection, PlanSource, Task } from "../plan";
 import { editLines } from "./edit-lines";
 import { gsdCommand } from "./install";
-import { unplannedNotices } from "./notices";
+import { missingFileNotices, unplannedNotices } from "./notices";
 import { canonical, compareNumbers } from "./numbers";
 import { readPosition, type Target, withPosition } from "./position";
 import { readProject } from "./project";
@@ -23,10 +23,12 @@ export function summaryObjections({ summaryFiles }: GsdDetails, workDir: string)
 }
 
 /** Moves the position on within the task's phase. To close the phase is left to GSD, after it has been verified. */
-export async function afterGsdTask(source: PlanSource, { phase }: GsdDetails): Promise<Aftermath> {
+export async function afterGsdTask(source: PlanSource, details: GsdDetails): Promise<Aftermath> {
+  const { phase } = details;
   const state = join(source.path, "STATE.md");
   const aftermath: Aftermath = { changedFiles: [], notices: [] };
   try {
+    aftermath.notices.push(...missingFileNotices(source.root, details));
     const project = readProject(source);
     const plans = project.tasks
       .filter((task) => task.gsd?.phase === phase && task.state !== "superseded")

@@ -72,10 +72,10 @@ function plansIn(folder: string, phase: string): PlanFile[] {
     return [{ name, stem, number, summary, id: `${phase}-${number || stem || "01"}` }];
   });
   const uses = new Map<string, number>();
-  for (const { id } of plans) uses.set(id, (uses.get(id) ?? 0) + 1);
+  for (const { id } of plans.filter(({ stem }) => stem !== "")) uses.set(id, (uses.get(id) ?? 0) + 1);
   return plans.map(({ name, stem, number, summary, id }) => {
     // Two plans with one number go by their full names, and a short summary belongs to neither.
-    const alone = uses.get(id) === 1;
+    const alone = (uses.get(id) ?? 1) === 1;
     const summaries = new Set(alone ? [summary, `${id}-SUMMARY.md`] : [summary]);
     const summaryPaths = [...summaries].map((one) => join(folder, spelling.get(one.toLowerCase()) ?? one));
     return { id: alone ? id : stem, number, stem, path: join(folder, name), summaryPaths };

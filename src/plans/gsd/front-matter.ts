@@ -6,6 +6,8 @@ export interface FrontMatter {
   text(key: string): string | null;
   /** A lone value is a list of one. */
   list(key: string): string[];
+  /** The fields nested under a key. */
+  under(key: string): Omit<FrontMatter, "body">;
 }
 
 /** The library takes more than linear time on some input, so a longer field is read line by line. */
@@ -19,16 +21,20 @@ export function readFrontMatter(file: string): FrontMatter {
     lines[0]?.trimEnd() === "---"
       ? lines.findIndex((line, index) => index > 0 && /^(?:---|\.\.\.)\s*$/.test(line))
       : -1;
-  const fields = fieldsOf(lines.slice(1, Math.max(end, 0)));
+  return { body: lines.slice(end + 1).join("\n"), ...readFields(lines.slice(1, Math.max(end, 0))) };
+}
+
+function readFields(lines: string[]): Omit<FrontMatter, "body"> {
+  const fields = fieldsOf(lines);
   const list = (key: string): string[] =>
     valuesOf(fields.get(key) ?? [])
       .map((value) => value.trim())
       .filter((value) => !NOTHING.test(value));
   return {
-    body: lines.slice(end + 1).join("\n"),
     has: (key) => fields.has(key),
     text: (key) => list(key)[0] ?? null,
     list,
+    under: (key) => readFields(fields.get(key)?.slice(1) ?? []),
   };
 }
 

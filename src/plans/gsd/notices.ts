@@ -1,13 +1,25 @@
-import { listSome } from "../../core/text";
-import type { Task } from "../plan";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { listSome, oneLine } from "../../core/text";
+import type { GsdDetails, Task } from "../plan";
 import { gsdCommand } from "./install";
 import type { Project } from "./project";
+import { readSummary } from "./summary";
 
 export function unplannedNotices(root: string, { unplanned }: Project): string[] {
   const [first] = unplanned;
   if (first === undefined) return [];
   const subject = unplanned.length === 1 ? `Phase ${first} has` : `Phases ${listSome(unplanned, 10)} have`;
   return [`${subject} no plans yet. Run ${gsdCommand(root, "plan-phase", first)}.`];
+}
+
+/** GSD's spot check of a summary. It is no objection, since agents often put a remark after the path. */
+export function missingFileNotices(root: string, { summaryFiles }: GsdDetails): string[] {
+  const created = readSummary(summaryFiles.map((file) => join(root, file)))?.created ?? [];
+  return created
+    .slice(0, 2)
+    .filter((file) => !existsSync(join(root, file)))
+    .map((file) => `The summary lists "${oneLine(file, 120)}" as created, but there is no such file. Check it.`);
 }
 
 /** What a user should know before a run. */

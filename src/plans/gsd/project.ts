@@ -50,11 +50,15 @@ export function readProject({ root, path }: PlanSource): Project {
 }
 
 function readTask(plan: PlanFile, phase: Phase, reading: Reading): Task {
-  const facts = parsePlanFile(readPlanFile(plan.path));
+  const text = readPlanFile(plan.path);
+  const facts = parsePlanFile(text);
   const summary = readSummary(plan.summaryPaths);
   const old = whyOld(phase.number, reading);
   const { state, reason } = stateOf(facts, summary, old?.why);
   const willRun = state === "open" || state === "needs_person";
+  if (willRun && text.trim() === "") {
+    throw new RalphError("invalid_options", `The plan ${plan.path} is empty. Write it or delete it.`);
+  }
   if (summary?.doubtfulStatus && !old) {
     reading.warnings.push(`${plan.id} counts as done, but its summary says "${summary.doubtfulStatus}". Check it.`);
   }

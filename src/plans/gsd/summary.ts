@@ -8,6 +8,8 @@ export interface Summary {
   verdict: "done" | "blocked" | "halted" | "failed";
   /** A status that GSD counts as done though it reads as unfinished. */
   doubtfulStatus: string | null;
+  /** The files that it says were created. */
+  created: string[];
   mark: string;
 }
 
@@ -23,6 +25,7 @@ export function readSummary(paths: readonly string[]): Summary | null {
       path,
       verdict: stopped ?? (selfCheckFailed(matter.body) ? "failed" : "done"),
       doubtfulStatus: status === "checkpoint-ready" || status === "blocked-at-checkpoint" ? status : null,
+      created: matter.under("key_files").list("created"),
       mark: digest(text),
     };
   }
