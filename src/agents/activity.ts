@@ -45,7 +45,7 @@ export class Activity {
     if (oldest !== undefined && this.failures.size > MOST_FAILURES) this.failures.delete(oldest);
   }
 
-  finished(finalMessage: string, deniedTools: string[] = []): AgentOutcome {
+  finished(finalMessage: string, deniedTools: string[] = []): Extract<AgentOutcome, { kind: "finished" }> {
     const failedCommands = [...this.failures.values()];
     return { kind: "finished", finalMessage, usedTools: this.usedTools, deniedTools, failedCommands };
   }

@@ -59,7 +59,8 @@ export class CommandReader implements Reader {
 
   conclude(exit: Exit): AgentOutcome {
     const message = this.withoutEcho().slice(-MESSAGE_CHARS).trim();
-    if (exit.exitCode === 0) return this.activity.finished(message);
+    // Nothing shows whether it did any work, and outside git "no" would count as a stall.
+    if (exit.exitCode === 0) return { ...this.activity.finished(message), usedTools: true };
     if (exit.exitCode === null) return crashed(`${NAME} was killed.`, exit);
     if (SHELL_CANNOT_RUN.includes(exit.exitCode)) {
       const detail = `${NAME} could not be run: ${lastLine(exit.stderr) || `exit code ${exit.exitCode}`}`;

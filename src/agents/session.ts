@@ -74,6 +74,8 @@ class ProcessSession implements AgentSession {
     const stopped = this.watch(finished.signal);
     this.reader.begin(this.request.prompt);
     const stop = await stopped;
+    // What an agent prints while it is being ended must not undo the result that it gave.
+    const given = stop.why === "lingered" ? this.outcome(stop) : null;
 
     if (this.pid !== null) {
       if (stop.why !== "exited" || groupIsAlive(this.pid)) await killTree(this.pid);
@@ -83,7 +85,7 @@ class ProcessSession implements AgentSession {
     finished.abort();
     clearTimeout(this.grace);
     for (const stream of this.child.stdio ?? []) stream?.removeAllListeners("data").destroy();
-    return { ...this.outcome(stop), usage: this.reader.usage() };
+    return { ...(given ?? this.outcome(stop)), usage: this.reader.usage() };
   }
 
   private watch(finished: AbortSignal): Promise<Stop> {

@@ -1,6 +1,6 @@
 import type { AgentRequest } from "../agent";
 import { hasOption, programAgent } from "../program-agent";
-import { rulesAllowing } from "./permissions";
+import { argsAllowing } from "./permissions";
 import { ClaudeReader, NAME } from "./reader";
 
 const STREAMS = ["--input-format", "stream-json", "--output-format", "stream-json", "--replay-user-messages"];
@@ -8,8 +8,8 @@ const STREAMS = ["--input-format", "stream-json", "--output-format", "stream-jso
 function args({ args: own, checks }: AgentRequest): string[] {
   const choosesMode = hasOption(own, "--permission-mode", "--dangerously-skip-permissions");
   const mode = choosesMode ? [] : ["--permission-mode", "acceptEdits"];
-  // The list adds to the user's settings and to their own --allowedTools. The option after it ends it.
-  return ["--allowedTools", ...rulesAllowing(checks), "--print", "--verbose", ...STREAMS, ...mode, ...own];
+  // --allowedTools takes every word up to the next option, so it does not come last.
+  return [...argsAllowing(checks), "--print", "--verbose", ...STREAMS, ...mode, ...own];
 }
 
 export const claude = programAgent({

@@ -9,16 +9,21 @@ const FILE_RULES = new Map([
   ...["Read", "Grep", "Glob"].map((tool) => [tool, "Read"] as const),
 ]);
 
-/** The rules that let Claude run these checks, a simple one with more arguments too, and commit its work. */
-export function rulesAllowing(checks: string[]): string[] {
+/** Arguments that let Claude run these checks and commit its work, on top of what the user allows. */
+export function argsAllowing(checks: string[]): string[] {
   const commands = [...checks.map((check) => check.trim()).filter(Boolean), ...GIT_COMMANDS];
-  return [
-    ...new Set(
-      commands.map((command) =>
-        /[*\\]/.test(command) || SHELL_SYNTAX.test(command) ? exactRule(command) : `Bash(${command}:*)`,
-      ),
-    ),
-  ];
+  const rules = [...new Set(commands)].map(checkRule);
+  // --allowedTools cuts a rule after its first bracket, and takes the words that follow for rules of their own.
+  // --settings does not, but gives way to the user's own --settings, so it carries only what it must.
+  const hasBracket = (rule: string): boolean => rule.slice(0, -1).includes(")");
+  const allow = rules.filter(hasBracket);
+  const settings = allow.length > 0 ? ["--settings", JSON.stringify({ permissions: { allow } })] : [];
+  return [...settings, "--allowedTools", ...rules.filter((rule) => !hasBracket(rule))];
+}
+
+/** A simple command may be given more arguments, as to run one test. */
+function checkRule(command: string): string {
+  return SHELL_SYNTAX.test(command) || /[*\\]/.test(command) ? exactRule(command) : `Bash(${command}:*)`;
 }
 
 export function refusedParts(toolResult: string): string[] {
