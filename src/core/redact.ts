@@ -134,13 +134,11 @@ function isSecret({ name, value, literal }: { name: string; value: string; liter
   return isPassword || value.length >= 24 || (value.length >= 6 && /\d/.test(value));
 }
 
-/** Keys of no known make. Hashes and ids in hexadecimal, long names and paths do not switch case and digits as often. */
+/** Keys of no known make. Hashes and ids are in one case, and long names and paths are made of words. */
 function randomStrings(text: string): string {
   return text.replace(/[\w+/-]{32,}={0,2}/g, (run) => {
-    const share = (pattern: RegExp): number => (run.match(pattern)?.length ?? 0) / run.length;
+    const share = (pattern: RegExp): number => 1 - run.replace(pattern, "").length / run.length;
     const mixed = share(/[A-Z]/g) > 0.2 && share(/[a-z]/g) > 0.2 && /\d/.test(run);
-    return mixed && share(/[/_-]/g) < 0.13 && share(/[a-z](?=[A-Z\d])|[A-Z](?=\d)|\d(?=[A-Za-z])/g) > 0.25
-      ? HIDDEN
-      : run;
+    return mixed && share(/[/_-]/g) < 0.13 && share(/[a-z]{3,}|[A-Z]{5,}/g) < 0.5 ? HIDDEN : run;
   });
 }

@@ -1,5 +1,5 @@
 import type { Notebook } from "../core/notebook";
-import { truncate } from "../core/text";
+import { oneLine } from "../core/text";
 import { formatDuration } from "../core/units";
 import type { LoopSettings } from "../types/settings";
 import { describeMissingClient, findClient } from "./clients";
@@ -36,13 +36,18 @@ export async function askNotebook({ notebook, question, settings, log, signal }:
     return reply;
   }
   const kind = reply.kind === "cancelled" && !signal?.aborted ? "timeout" : reply.kind;
-  const failure = { ...reply, kind, detail: truncate(sendable(reply.detail), 400) };
+  const failure = { ...reply, kind, detail: showable(reply.detail) };
   const advice = adviceFor(failure, { client, notebook, settings });
   log.outcome(
     "No answer",
     kind === "other" || !failure.detail ? advice : `${advice}\nThe client said: ${failure.detail}`,
   );
   return { kind, advice };
+}
+
+/** An HTTP error may quote an address with a session id in its query string. */
+function showable(detail: string): string {
+  return oneLine(sendable(detail.replace(/\?[\w.%-]{1,100}=[^\s"']*/g, "")), 400);
 }
 
 function adviceFor(

@@ -8,7 +8,7 @@ import { listSome } from "../core/text";
 import type { Question, Reply } from "./clients/client";
 import type { McpRequest } from "./clients/mcp";
 import { MCP_TOOLS, type McpSession } from "./clients/mcp-tools";
-import { failureFrom, jsonIn } from "./clients/replies";
+import { jsonIn } from "./clients/replies";
 
 async function main(): Promise<void> {
   const { server, question } = (await json(process.stdin)) as McpRequest;
@@ -25,7 +25,7 @@ async function main(): Promise<void> {
     reply = await ask(client, question);
   } catch (error) {
     // A server that died has left its reason on stderr. While it lives, that is only its log.
-    reply = failureFrom(transport.pid === null ? `${messageOf(error)} ${lastWords}` : messageOf(error));
+    reply = { kind: "other", detail: transport.pid === null ? `${messageOf(error)}. ${lastWords}` : messageOf(error) };
   }
   process.stdout.write(JSON.stringify(reply), () => process.exit(0));
 }

@@ -8,17 +8,16 @@ import type { Failure, FailureKind, Reply } from "./client";
 const SIGNS: [FailureKind, RegExp][] = [
   ["quota", /usage limit|\(code 8\)|\b429\b|resource_exhausted|rate[ _-]limit|daily limit/],
   ["no_sources", /no sources to query/],
-  ["signed_out", /profile '[^']{0,100}' not found/],
+  ["signed_out", /auth_required|auth_error|profile '[^']{0,100}' not found/],
   ["no_notebook", /\(code [57]\)|not[ _]found|permission_denied|was denied|chat input/],
   ["timeout", /timeout|timed out|deadline_exceeded|unresponsive/],
-  ["signed_out", /authenticat|auth_required|auth_error/],
+  ["signed_out", /authenticat/],
   ["empty", /returned no answer/],
 ];
 
 /** `code` is the client's own name for the error, where it gives one. */
 export function failureFrom(message: string, code = ""): Failure {
-  // An HTTP error may quote an address with a session id in its query string.
-  const detail = oneLine(message, 2000).replace(/(?<=\S)\?[\w.%-]{1,100}=[^\s"']*/g, "");
+  const detail = oneLine(message, 2000);
   const words = `${code} ${detail}`.toLowerCase();
   return { kind: SIGNS.find(([, sign]) => sign.test(words))?.[0] ?? "other", detail: detail || code };
 }
