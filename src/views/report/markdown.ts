@@ -1,0 +1,103 @@
+import { describeTurn } from "../../core/announcements";
+import { fenced, plural } from "../../core/text";
+import { formatDuration } from "../../core/units";
+import { errorLine, type Overview } from "../overview";
+import { safeLine, safeText } from "../safe-text";
+import {
+  CHECKS,
+  describeCheck,
+  describeFigure,
+  describeSpend,
+  figuresOf,
+  NO_CHECKS,
+  outcomeOf,
+  TASKS,
+} from "../wording";
+import type { Report } from "./model";
+
+/** With these, a summary stays within the 65,536 characters of a pull request's description. */
+const MOST = { iterations: 30, tasks: 100, checks: 20, prompt: 2000 };
+
+/** A summary for a pull request. Whatever ralph did not write stands in code, where it cannot link or mention anyone. */
+export function reportMarkdown(report: Report): string {
+  const { overview } = report;
+  const { mark, word } = outcomeOf(overview);
+  const figures = figuresOf(overview);
+  const blocks = [
+    `## ${mark} ${word}`,
+    overview.condition.detail && fenced(overview.condition.detail, "text"),
+    table(
+      figures.map(({ label }) => label),
+      [figures.map(describeFigure)],
+    ),
+    ...tasks(overview),
+    ...checks(overview),
+    ...errors(overview),
+    "### Next steps",
+    ...report.steps.map(({ why, command }) => `${why}:\n\n${fenced(command, "sh")}`),
+    folded("Prompt", [fenced(safeText(overview.state.prompt, MOST.prompt).trim(), "text")]),
+    iterations(report),
+  ];
+  return `${blocks.filter(Boolean).join("\n\n")}\n`;
+}
+
+function tasks({ tasks }: Overview): string[] {
+  if (tasks.length === 0) return [];
+  const rows = tasks.slice(0, MOST.tasks).map((task) => {
+    const { mark, word } = TASKS[task.status];
+    const used = task.iterations > 0 ? [task.iterations, formatDuration(task.durationMs)] : ["", ""];
+    const commit = code(task.commit?.slice(0, 8) ?? "");
+    return [code(`${task.id} ${task.title}`), `${mark} ${word}`, ...used, describeSpend(task.usage), commit];
+  });
+  const heads = ["Task", "Status", "Iterations", "Time", "Used", "Commit"];
+  return ["### Tasks", table(heads, rows), leftOut(tasks.length - rows.length, "more task")];
+}
+
+function checks({ checks }: Overview): string[] {
+  const rows = checks
+    .slice(0, MOST.checks)
+    .map((check) => [code(check.command), `${CHECKS[check.status].mark} ${describeCheck(check)}`]);
+  const body = rows.length > 0 ? table(["Check", "Result"], rows) : NO_CHECKS;
+  return ["### Checks", body, leftOut(checks.length - rows.length, "more check")];
+}
+
+function errors({ errors, errorCount }: Overview): string[] {
+  if (errors.length === 0) return [];
+  const lines = fenced(errors.map((error) => errorLine(error, 300)).join("\n"), "text");
+  return [`### ${plural(errorCount, "error")} left`, lines, leftOut(errorCount - errors.length, "more error")];
+}
+
+function iterations({ iterations, best, overview }: Report): string {
+  if (iterations.length === 0) return "";
+  const rows = iterations.slice(-MOST.iterations).map((iteration) => {
+    const { number, record } = iteration;
+    return [
+      iteration === best ? `${number} (best)` : number,
+      describeTurn(record),
+      code(safeLine(record.summary, 160)),
+    ];
+  });
+  return folded(plural(overview.iterations, "iteration"), [
+    table(["Iteration", "Result", "Summary"], rows),
+    leftOut(overview.iterations - rows.length, "other iteration"),
+  ]);
+}
+
+const leftOut = (count: number, noun: string): string => (count > 0 ? `Not shown: ${plural(count, noun)}.` : "");
+
+function folded(title: string, blocks: string[]): string {
+  return [`<details><summary>${title}</summary>`, ...blocks.filter(Boolean), "</details>"].join("\n\n");
+}
+
+function table(heads: string[], rows: (string | number)[][]): string {
+  return [heads, heads.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+}
+
+/** One line as a code span that can stand in a table's cell. */
+function code(line: string): string {
+  if (line === "") return "";
+  const ticks = "`".repeat(Math.max(0, ...(line.match(/`+/g) ?? []).map((run) => run.length)) + 1);
+  // Renderers disagree on a bar after a backslash, and one that ends the cell there would end the code too.
+  const text = line.replaceAll("\\|", "\\ |").replaceAll("|", "\\|");
+  return ticks.length > 1 ? `${ticks} ${text} ${ticks}` : `${ticks}${text}${ticks}`;
+}

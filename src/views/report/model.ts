@@ -1,0 +1,67 @@
+import { rollbackCommand } from "../../core/commands";
+import { bestIteration, type NextStep } from "../../core/next-steps";
+import type { FoundLoop } from "../../execution/catalog";
+import { readRecords } from "../../execution/records";
+import type { IterationRecord } from "../../types/record";
+import { adviceFor } from "../advice";
+import { type Overview, overviewOf } from "../overview";
+import { type Part, partsOf } from "../parts";
+import { safeCommand, safeLine } from "../safe-text";
+
+export interface Iteration {
+  /** Its place in the whole run, from 1. In a plan, the numbers run on through the tasks. */
+  number: number;
+  /** As it was stored: its texts are not yet safe to show. */
+  record: IterationRecord;
+  /** Which of the run's loops it belongs to. */
+  part: Part;
+  taskId: string | null;
+  rollback: string | null;
+}
+
+/** All that a report tells, but for the diffs. */
+export interface Report {
+  overview: Overview;
+  steps: NextStep[];
+  iterations: Iteration[];
+  /** In a plan, the best of the task that it stopped at. */
+  best: Iteration | null;
+  /** Iterations that were counted but whose records cannot be read. */
+  missing: number;
+  writtenAt: number;
+}
+
+export function reportOf(found: FoundLoop): Report {
+  const writtenAt = Date.now();
+  const overview = overviewOf(found, writtenAt);
+  const iterations = iterationsOf(found);
+  const current = iterations.filter(({ part }) => part.dir === overview.part?.dir);
+  const best = bestIteration(current.map(({ record }) => record));
+  return {
+    overview,
+    steps: adviceFor(found, overview.condition, overview.asOf),
+    iterations,
+    best: current.find(({ record }) => record === best) ?? null,
+    missing: Math.max(0, overview.iterations - iterations.length),
+    writtenAt,
+  };
+}
+
+function iterationsOf(found: FoundLoop): Iteration[] {
+  const canRollBack = found.store.isTrusted(found.state);
+  const rollback = ({ iteration: label, commit }: IterationRecord): string | null =>
+    canRollBack && commit ? safeCommand(rollbackCommand(found.state, { label, commit })) : null;
+  let before = 0;
+  return partsOf(found).flatMap((part) => {
+    const offset = before;
+    before += part.state.iteration;
+    const taskId = part.task && safeLine(part.task.id, 40);
+    // A record is written just before its turn is counted, so a crash can leave one too many.
+    return readRecords(part.dir)
+      .filter(({ iteration }) => iteration <= part.state.iteration)
+      .map((record) => ({ number: offset + record.iteration, record, part, taskId, rollback: rollback(record) }));
+  });
+}
+
+/** Where an iteration is in the page. */
+export const anchorOf = ({ number }: Iteration): string => `iteration-${number}`;

@@ -1,0 +1,86 @@
+import { createHash } from "node:crypto";
+import { isoTime } from "../../core/lifecycle";
+import { plural, truncate } from "../../core/text";
+import { openWorkspace } from "../../git/workspace";
+import type { Overview } from "../overview";
+import { safeLine, safeText } from "../safe-text";
+import { describeDriver, figuresOf, NO_CHECKS, outcomeOf } from "../wording";
+import { charts, errorHistory } from "./charts";
+import { type Content, Html, html } from "./html";
+import { showIterations } from "./iterations";
+import type { Report } from "./model";
+import { checkList, command, errorList, mark, section } from "./pieces";
+import { STYLE } from "./style";
+import { taskTable } from "./tasks";
+
+const LONGEST_PROMPT = 20_000;
+const LONGEST_COMMAND = 4000;
+const TOP_ERRORS = 5;
+
+/** One file that needs no script, no network and no server. */
+export async function reportPage(report: Report, root: string): Promise<string> {
+  const { overview, missing } = report;
+  const { state } = overview;
+  // Read from the project itself, which shares its objects with any worktree and outlives it.
+  const iterations = await showIterations(report, openWorkspace(root, state.id));
+  const leftOut = [
+    ...iterations.leftOut,
+    ...(missing > 0 ? [`${plural(missing, "iteration")} whose record is missing or damaged.`] : []),
+    ...(state.prompt.length > LONGEST_PROMPT ? ["The end of the prompt."] : []),
+  ];
+  const styleHash = createHash("sha256").update(STYLE).digest("base64");
+  return html`<!doctype html>
+    <html lang="en"><head><meta charset="utf-8">
+    <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'sha256-${styleHash}'; base-uri 'none'; form-action 'none'">
+    <meta name="viewport" content="width=device-width, initial-scale=1">
+    <title>${outcomeOf(overview).word} · ${state.name} · ralph</title>
+    <style>${new Html(STYLE)}</style></head><body><main>
+    ${outcome(report)}
+    ${figures(overview)}
+    ${standing(overview)}
+    ${taskTable(report)}
+    ${charts(report)}
+    ${errorHistory(report)}
+    ${section("Iterations", report.iterations.length > 0 ? iterations.markup : html`<p class="quiet">There are none to show.</p>`)}
+    ${leftOut.length > 0 && section("Left out of this report", html`<ul class="notes">${leftOut.map((note) => html`<li>${note}</li>`)}</ul>`)}
+    <section><details class="prompt"><summary>The prompt</summary><p class="text">${safeText(state.prompt, LONGEST_PROMPT)}</p></details></section>
+    <footer class="quiet">Written by ralph at ${moment(report.writtenAt)}. Secrets that it recognised read [redacted]; look through the page before you share it.</footer>
+    </main></body></html>
+  `.source;
+}
+
+function moment(ms: number): string {
+  return `${isoTime(ms).slice(0, 16).replace("T", " ")} UTC`;
+}
+
+function outcome({ overview, steps }: Report): Html {
+  const { state, condition, title } = overview;
+  const badge = outcomeOf(overview);
+  const next = steps.map(
+    (step) => html`<li><span>${step.why}</span> ${command(truncate(step.command, LONGEST_COMMAND))}</li>`,
+  );
+  return html`<header><p class="quiet">ralph · ${state.name} · ${describeDriver(overview)} · started ${moment(Date.parse(state.startedAt))}</p>
+    <p class="title">${title}</p>
+    <div class="outcome ${badge.tone}"><h1>${mark(badge)}${badge.word}</h1>
+    ${condition.detail && html`<p class="text">${condition.detail}</p>`}
+    <h2>Next steps</h2><ul class="steps">${next}</ul></div></header>`;
+}
+
+function figures(overview: Overview): Html {
+  const tiles = figuresOf(overview).map(({ label, value, limit }) => {
+    const amount =
+      value === null ? html`<small>not reported</small>` : [value, limit && html` <small>of ${limit}</small>`];
+    return html`<div><dt>${label}</dt><dd>${amount}</dd></div>`;
+  });
+  return html`<dl class="figures">${tiles}</dl>`;
+}
+
+/** The checks and errors as the loop left them. */
+function standing({ checks, errors, errorCount, part }: Overview): Content {
+  const where = part?.task ? ` in task ${safeLine(part.task.id, 40)}` : "";
+  return [
+    section(`Checks${where}`, checks.length > 0 ? checkList(checks) : html`<p class="warn">${NO_CHECKS}</p>`),
+    errors.length > 0 &&
+      section(`${plural(errorCount, "error")} left${where}`, errorList(errors.slice(0, TOP_ERRORS), errorCount)),
+  ];
+}

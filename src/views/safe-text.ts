@@ -1,0 +1,23 @@
+import { homedir } from "node:os";
+import { redactSecrets } from "../core/redact";
+import { oneLine, plainText, truncate } from "../core/text";
+
+// What a user, an agent or a tool wrote passes through here before any view shows it.
+
+/** Read past the limit, because a secret that has been cut in two is no longer recognised. */
+const LOOK_AHEAD = 4096;
+
+export function safeText(text: string, limit = Infinity): string {
+  const read = text.slice(0, limit + LOOK_AHEAD);
+  const clean = redactSecrets(plainText(read), { home: homedir() });
+  return truncate(read.length < text.length ? `${clean}…` : clean, limit);
+}
+
+export function safeLine(text: string, limit: number): string {
+  return oneLine(safeText(text, limit + LOOK_AHEAD), limit);
+}
+
+/** For a command to paste: whole, and with the home folder spelt out, as `~` means nothing between quotes. */
+export function safeCommand(command: string): string {
+  return redactSecrets(plainText(command)).trim();
+}

@@ -1,0 +1,140 @@
+import type { NextStep } from "../core/next-steps";
+import { collapseWhitespace, plural } from "../core/text";
+import type { FoundLoop } from "../execution/catalog";
+import { adviceFor } from "./advice";
+import { errorLine, type Overview, overviewOf, type TaskView } from "./overview";
+import { safeLine } from "./safe-text";
+import { clip, fit, type Paint, painter, type Screen, sparkline, widthOf, wrap } from "./terminal";
+import { recentErrorCounts } from "./trend";
+import {
+  CHECKS,
+  describeAge,
+  describeCheck,
+  describeDriver,
+  describeFigure,
+  figuresOf,
+  NO_CHECKS,
+  outcomeOf,
+  TASKS,
+} from "./wording";
+
+const LABEL_WIDTH = 8;
+const NARROWEST = 40;
+/** With these, the longest status fits 24 rows. */
+const MOST = { detailLines: 3, checks: 5, errors: 3, tasks: 3, steps: 3, bars: 40 };
+
+/** `width` is what is left beside the labels. */
+interface Pen {
+  paint: Paint;
+  width: number;
+}
+
+/** One screen that says how a loop stands, and what to type next. */
+export function statusText(found: FoundLoop, { colour = false, width = 80 }: Screen = {}): string {
+  const overview = overviewOf(found);
+  const paint = painter(colour);
+  const fullWidth = Math.max(NARROWEST, width);
+  const pen = { paint, width: fullWidth - LABEL_WIDTH };
+  const counts = recentErrorCounts(found, Math.min(MOST.bars, pen.width - 24));
+  const steps = adviceFor(found, overview.condition, overview.asOf);
+  const section = (label: string, lines: string[]): string[] =>
+    lines.map((line, index) => paint("quiet", fit(index === 0 ? label : "", LABEL_WIDTH)) + line);
+  return [
+    ...headline(overview, { paint, width: fullWidth }),
+    "",
+    ...section(overview.tasks.length > 0 ? "Plan" : "Task", [clip(overview.title, pen.width)]),
+    ...section("Used", usedLines(overview, pen)),
+    ...section("Tasks", taskLines(overview.tasks, pen)),
+    ...section("Checks", checkLines(overview, pen)),
+    ...section("Errors", errorLines(overview, counts, pen)),
+    "",
+    ...section("Next", stepLines(steps, pen)),
+  ].join("\n");
+}
+
+function headline(overview: Overview, { paint, width }: Pen): string[] {
+  const { mark, word, tone } = outcomeOf(overview);
+  const outcome = paint("bold", paint(tone, `${mark} ${word}`));
+  const name = clip(`${overview.state.name} (${describeDriver(overview)})`, width);
+  const fitsBeside = widthOf(name) + word.length + 4 <= width;
+  const detail = collapseWhitespace(overview.condition.detail);
+  return [
+    ...(fitsBeside ? [`${outcome}  ${paint("quiet", name)}`] : [outcome, paint("quiet", name)]),
+    ...(detail === "" ? [] : wrap(detail, { width, lines: MOST.detailLines })),
+  ];
+}
+
+function usedLines(overview: Overview, { width }: Pen): string[] {
+  const phrases = figuresOf(overview).flatMap((figure) => {
+    const { label, value, limit } = figure;
+    if (value === null) return label === "Tokens" ? "tokens not reported" : [];
+    if (label === "Iterations" && limit === null) return plural(overview.iterations, "iteration");
+    const unit = label === "Time" || label === "Cost" ? "" : ` ${label.toLowerCase()}`;
+    return describeFigure(figure) + unit;
+  });
+  const lines: string[] = [];
+  for (const phrase of phrases) {
+    const joined = `${lines.at(-1)} · ${phrase}`;
+    if (lines.length > 0 && joined.length <= width) lines[lines.length - 1] = joined;
+    else lines.push(phrase);
+  }
+  return lines;
+}
+
+/** The first `most` of `items`, or one fewer and a count of the rest. */
+function some<T>(items: T[], most: number, { paint }: Pen, write: (item: T) => string): string[] {
+  if (items.length <= most) return items.map(write);
+  return [...items.slice(0, most - 1).map(write), paint("quiet", `and ${items.length - most + 1} more`)];
+}
+
+const TASK_ORDER: TaskView["status"][] = ["running", "stopped", "failed", "skipped", "held", "open", "done"];
+
+function taskLines(tasks: TaskView[], pen: Pen): string[] {
+  const ranked = tasks.toSorted((a, b) => TASK_ORDER.indexOf(a.status) - TASK_ORDER.indexOf(b.status));
+  return some(tasks.length > MOST.tasks ? ranked : tasks, MOST.tasks, pen, ({ id, title, status }) => {
+    const { mark, word, tone } = TASKS[status];
+    return `${pen.paint(tone, fit(`${mark} ${word}`, 10))}${clip(`${id} ${title}`, pen.width - 10)}`;
+  });
+}
+
+function checkLines({ checks }: Overview, pen: Pen): string[] {
+  if (checks.length === 0) return [pen.paint("quiet", clip(NO_CHECKS, pen.width))];
+  const longestResult = Math.max(...checks.map((check) => describeCheck(check).length));
+  const longestCommand = Math.max(...checks.map(({ command }) => widthOf(command)));
+  const column = Math.min(longestCommand, Math.max(pen.width - longestResult - 4, 14));
+  const isBad = ({ status }: Overview["checks"][number]): number => Number(CHECKS[status].tone === "bad");
+  const ordered = checks.length > MOST.checks ? checks.toSorted((a, b) => isBad(b) - isBad(a)) : checks;
+  return some(ordered, MOST.checks, pen, (check) => {
+    const { mark, tone } = CHECKS[check.status];
+    const result = pen.paint(tone === "good" ? "quiet" : tone, clip(describeCheck(check), pen.width - column - 4));
+    return `${pen.paint(tone, mark)} ${fit(check.command, column)}  ${result}`;
+  });
+}
+
+function errorLines({ errors, errorCount, part }: Overview, counts: number[], { paint, width }: Pen): string[] {
+  if (counts.length === 0 && errorCount === 0) return [];
+  const peak = Math.max(0, ...counts);
+  const where = part?.task && errorCount > 0 ? ` in ${safeLine(part.task.id, 40)}` : "";
+  const now = `${errorCount === 0 ? "none" : errorCount} now${where}${peak > errorCount ? `, peak ${peak}` : ""}`;
+  const bars = counts.length > 0 ? `${paint(errorCount > 0 ? "bad" : "good", sparkline(counts))}  ` : "";
+  const top = errors.slice(0, MOST.errors).map((error) => {
+    const age = width > 60 && describeAge(error) ? ` (${describeAge(error)})` : "";
+    return clip(errorLine(error, width), width - age.length) + paint("warn", age);
+  });
+  return [bars + clip(now, width - counts.length - 2), ...top];
+}
+
+/** A command is never cut or broken, so that it can be pasted. */
+function stepLines(steps: NextStep[], { paint, width }: Pen): string[] {
+  const [first, ...others] = steps.slice(0, MOST.steps);
+  if (!first) return [];
+  const brief = others.filter(({ command }) => !command.includes("\n"));
+  return [
+    ...wrap(`${first.why}:`, { width, lines: 2 }),
+    paint("bold", first.command),
+    ...brief.map(({ why, command }) => {
+      const free = width - widthOf(command) - 2;
+      return free < 16 ? command : `${command}  ${paint("quiet", clip(`# ${why}`, free))}`;
+    }),
+  ];
+}

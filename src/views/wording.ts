@@ -1,0 +1,137 @@
+import { plural } from "../core/text";
+import { formatCost, formatCount, formatDuration } from "../core/units";
+import { totalTokens } from "../core/usage";
+import type { EndReason } from "../types/ending";
+import type { TrackedError } from "../types/errors";
+import type { Usage } from "../types/usage";
+import type { CheckView, Overview, TaskView } from "./overview";
+
+// The words and marks that the terminal, the page and the Markdown share.
+
+export type Tone = "good" | "bad" | "warn" | "busy" | "quiet";
+
+/** A state, told three ways so that none depends on colour alone. */
+export interface Badge {
+  mark: string;
+  word: string;
+  tone: Tone;
+}
+
+const MARKS: Record<Tone, string> = { good: "✓", bad: "✗", warn: "!", busy: "●", quiet: "○" };
+const badge = (tone: Tone, word: string): Badge => ({ mark: MARKS[tone], word, tone });
+
+export const ENDINGS: Record<EndReason, Badge> = {
+  complete: badge("good", "Done"),
+  cancelled: badge("quiet", "Cancelled"),
+  max_iterations: badge("bad", "Unfinished: out of iterations"),
+  timeout: badge("bad", "Unfinished: out of time"),
+  max_tokens: badge("bad", "Unfinished: out of tokens"),
+  max_cost: badge("bad", "Unfinished: over budget"),
+  stalled: badge("bad", "Unfinished: stalled"),
+  repeated_errors: badge("bad", "Unfinished: stuck on the same errors"),
+  blocked: badge("bad", "Unfinished: blocked"),
+  permission_denied: badge("bad", "Unfinished: permission denied"),
+  agent_unavailable: badge("bad", "Unfinished: agent unavailable"),
+  agent_crashed: badge("bad", "Unfinished: agent crashed"),
+  error: badge("bad", "Unfinished: error"),
+};
+
+const CONDITIONS: Record<Overview["condition"]["kind"], Badge> = {
+  running: badge("busy", "Running"),
+  paused: badge("warn", "Paused"),
+  interrupted: badge("warn", "Interrupted"),
+  ended: badge("quiet", "Ended"),
+};
+
+export const CHECKS: Record<CheckView["status"], Badge> = {
+  passed: badge("good", "passed"),
+  accepted: badge("warn", "only old failures"),
+  failed: badge("bad", "failed"),
+  timed_out: badge("bad", "timed out"),
+  skipped: badge("quiet", "skipped"),
+  not_run: badge("quiet", "not run yet"),
+};
+
+export const TASKS: Record<TaskView["status"], Badge> = {
+  done: badge("good", "done"),
+  failed: badge("bad", "failed"),
+  running: badge("busy", "running"),
+  stopped: badge("warn", "stopped"),
+  skipped: badge("warn", "skipped"),
+  held: badge("quiet", "held"),
+  open: badge("quiet", "open"),
+};
+
+export const NO_CHECKS = "None, so nothing verifies the work.";
+
+export function outcomeOf({ condition, reason }: Overview): Badge {
+  return reason ? ENDINGS[reason] : CONDITIONS[condition.kind];
+}
+
+export function describeDriver({ state }: Overview): string {
+  if (state.driver === "plugin") return "in Claude Code";
+  if (state.driver === "library") return "library";
+  const agent = state.settings.agentCommand === null ? state.settings.agent : "a command";
+  return `${state.driver === "plan" ? "plan" : "run"} with ${agent}`;
+}
+
+export function describeCheck({ status, tests, durationMs }: CheckView): string {
+  const counts = tests ? describeTests(tests) : "";
+  const saysItAll = status === "passed" || (status === "failed" && tests !== null && tests.failed > 0);
+  const result = counts && saysItAll ? counts : CHECKS[status].word;
+  return durationMs && status !== "skipped" ? `${result} (${formatDuration(durationMs)})` : result;
+}
+
+export function describeTests(tests: NonNullable<CheckView["tests"]>): string {
+  return (["failed", "passed", "skipped"] as const)
+    .flatMap((kind) => (tests[kind] > 0 ? `${tests[kind]} ${kind}` : []))
+    .join(", ");
+}
+
+/** Empty for an error that is new. */
+export function describeAge({ seen, cameBack }: TrackedError): string {
+  if (cameBack) return "came back";
+  return seen > 1 ? `${plural(seen, "iteration")} in a row` : "";
+}
+
+/** The cost where it is known, else the tokens; empty when the agent reported neither. */
+export function describeSpend(usage: Usage | null): string {
+  if (!usage) return "";
+  return usage.costUsd === null ? `${formatCount(totalTokens(usage))} tokens` : formatCost(usage.costUsd);
+}
+
+export function tasksDone({ tasks }: Overview): number {
+  return tasks.filter(({ status }) => status === "done").length;
+}
+
+export interface Figure {
+  label: string;
+  /** Null when the agent reported none. */
+  value: string | null;
+  limit: string | null;
+}
+
+/** What the loop has used, each beside its limit. */
+export function figuresOf(overview: Overview): Figure[] {
+  const { state, tasks, usage, iterations, elapsedMs } = overview;
+  const { timeoutMs, maxTokens, maxCostUsd } = state.settings;
+  const figure = (label: string, write: (n: number) => string, [value, limit]: (number | null)[]): Figure => ({
+    label,
+    value: typeof value === "number" ? write(value) : null,
+    limit: limit ? write(limit) : null,
+  });
+  const isPlan = tasks.length > 0;
+  return [
+    ...(isPlan ? [figure("Tasks done", String, [tasksDone(overview), tasks.length])] : []),
+    // A plan's limit is for each attempt at a task, not for their sum.
+    figure("Iterations", String, [iterations, isPlan ? null : state.maxIterations]),
+    figure("Time", formatDuration, [elapsedMs, timeoutMs]),
+    figure("Tokens", formatCount, [usage && totalTokens(usage), maxTokens]),
+    figure("Cost", formatCost, [usage?.costUsd ?? null, maxCostUsd]),
+  ];
+}
+
+export function describeFigure({ value, limit }: Figure): string {
+  if (value === null) return "not reported";
+  return limit === null ? value : `${value} of ${limit}`;
+}
