@@ -19,6 +19,8 @@ export interface CheckRun {
   signal?: AbortSignal;
   /** When the host will stop waiting for the hook, in epoch milliseconds. */
   deadline?: number;
+  /** Runs the rest even after a failed build. */
+  pastFailedBuild?: boolean;
   onStart?: (check: Check) => void;
 }
 
@@ -32,7 +34,8 @@ export async function runChecks(run: CheckRun): Promise<CheckResult[]> {
   for (const [index, check] of run.checks.entries()) {
     const buildFailed = results.some(({ kind, status }) => kind === "build" && status !== "passed");
     const logPath = resolve(run.cwd, run.logDir, `${run.logPrefix}-${index + 1}-${check.kind}.log`);
-    results.push(buildFailed || run.signal?.aborted ? skipped(check) : await runCheck(check, logPath, run));
+    const isSkipped = run.signal?.aborted || (buildFailed && !run.pastFailedBuild);
+    results.push(isSkipped ? skipped(check) : await runCheck(check, logPath, run));
   }
   return results;
 }

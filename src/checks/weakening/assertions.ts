@@ -40,12 +40,13 @@ export function assertionAt(reading: Reading, start: number): Assertion | null {
   if (isCall && isHelper(reading, name, end)) return statement(source, start, start);
   if (!language.assertion.test(name) || !isUsed(source, start, end)) return null;
   const assertion = statement(source, start, start);
-  return isTautology(source, end, assertion) ? null : assertion;
+  const lacksMatcher = name === "expect" && assertion.end === source.partner(end) + 1 && !reading.helpers.has(name);
+  return lacksMatcher || isTautology(source, end, assertion) ? null : assertion;
 }
 
 /** Tokens as text, without the punctuation that formatters add and remove. */
 export function normalize(tokens: Token[]): string {
-  return tokens.flatMap(({ text }) => (/^[;,()]$/.test(text) ? [] : [text])).join(" ");
+  return tokens.flatMap(({ text }) => (/^[;,(){}]$/.test(text) ? [] : [text])).join(" ");
 }
 
 function statement(source: Source, from: number, start: number): Assertion {

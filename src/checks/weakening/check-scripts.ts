@@ -4,9 +4,13 @@ import { baseName, doesNothing } from "../command-line";
 import { MAKEFILE_NAMES, parseMakefile, reachedTargets, recipeOf } from "../makefile";
 import { isPlaceholder, parseManifest, reachedScripts, scriptsOf } from "../package-scripts";
 import type { Guard } from "./guard";
+import { takeInventory } from "./inventory";
+import type { Language } from "./language";
 import { languageOf } from "./languages";
 import { shell } from "./languages/shell";
+import { shareIn } from "./pairing";
 
+const NAMED_AS_CHECK = /^(?:(?:run[_-]?)?(?:check|verify|validate|lint|ci|gate)s?|run[_-]?tests?)\.\w+$/;
 /** Ways for an added line to stop the others from running or failing. */
 const DEFUSES = /(?:^|[\s;&|(])(?:exit(?! [1-9"$])|return(?! [1-9"$])|exec|trap|alias|set \+e|if false)(?:$|[\s;])|<</;
 
@@ -83,24 +87,39 @@ function compiles(line: string): boolean {
   return /^(?:\$[({](?:CC|CXX|LD|AR)[)}]|cc|c\+\+|gcc|g\+\+|clang\S*|javac|ar) [^;&|]*$/.test(line);
 }
 
-/** Scripts in a language whose assertions can be read are judged as tests. Other scripts may only grow. */
+/** A script that a check runs may grow, and no more. Tests, and the product itself, are judged by their assertions. */
 function changedScriptFile({ path, before, after }: FileVersions, guard: Guard): string[] {
   const language = guard.languageOf(path);
-  if (after === null) return language ? [] : [`${path}, which the check runs, was deleted.`];
-  if (language && language !== shell) return [];
-  const [was, is] = [before ?? "", after].map((text) =>
-    text
-      .split("\n")
-      .map((line) => line.trim().replace(/^\ufeff/, ""))
-      .filter((line) => line !== "" && !line.startsWith("#")),
-  ) as [string[], string[]];
-  const isOutput = (line: string): boolean => /^(?:echo|printf) [^;&|>`(]*$/.test(line);
-  const work = (lines: string[]): string[] => lines.filter((line) => !isOutput(line));
+  if (language && language !== shell && !NAMED_AS_CHECK.test(baseName(path))) return [];
+  if (after === null) return [`${path}, which the check runs, was deleted.`];
+  const isIntact =
+    language && language !== shell
+      ? keepsVerdict({ path, before: before ?? "", after }, language)
+      : keepsCommands(before ?? "", after);
+  return isIntact ? [] : [`${path}, which the check runs, was changed.`];
+}
+
+/** Its assertions are as they were. One that has none hands the work on, so all of its code has to stay. */
+function keepsVerdict({ path, before, after }: Record<keyof FileVersions, string>, language: Language): boolean {
+  const [old, now] = [takeInventory(path, before, language), takeInventory(path, after, language)];
+  if (old.tests.length > 0) return true;
+  const { assertions } = old.outside;
+  if (assertions.length > 0) return shareIn(new Set(assertions), new Set(now.outside.assertions)) === 1;
+  return shareIn(old.outside.terms, now.outside.terms) === 1;
+}
+
+function keepsCommands(before: string, after: string): boolean {
+  const [was, is] = [commandLines(before), commandLines(after)];
   // Without `set -e`, a script's verdict is that of its last command.
-  const stopsOnError = /\bset -\w*e|^#!.* -\w*e/m.test(after);
-  const masksVerdict =
-    !stopsOnError && was.at(-1) !== is.at(-1) && doesNothing(is.at(-1) ?? "") && !doesNothing(was.at(-1) ?? "");
-  return onlyAdds(work(was), work(is)) && !masksVerdict ? [] : [`${path}, which the check runs, was changed.`];
+  const stopsOnError = /\bset -\w{0,8}e|^#!.* -\w{0,8}e/m.test(after);
+  if (!stopsOnError && doesNothing(is.at(-1) ?? "") && !doesNothing(was.at(-1) ?? "")) return false;
+  const isWork = (line: string): boolean => !/^(?:echo|printf) [^;&|>`(]*$/.test(line);
+  return onlyAdds(was.filter(isWork), is.filter(isWork));
+}
+
+function commandLines(script: string): string[] {
+  const lines = script.split("\n").map((line) => line.trim());
+  return lines.filter((line) => line !== "" && !line.startsWith("#"));
 }
 
 /** Every old line is still there and in order, and no new one disarms them. */

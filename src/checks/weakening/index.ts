@@ -24,5 +24,8 @@ export function findWeakenings(files: FileVersions[], checks: Check[]): Weakenin
       const messages = [...changedScripts(file, guard), ...newExclusions(file, addedFiles)];
       return messages.map((message) => ({ file: file.path, message }));
     });
-  return [...weakenedTests(files, guard), ...inScripts];
+  const inTests = weakenedTests(files, guard);
+  // A script that is also a test is named once, with the more telling reason.
+  const named = new Set(inTests.map(({ file }) => file));
+  return [...inTests, ...inScripts.filter(({ file }) => !named.has(file))];
 }

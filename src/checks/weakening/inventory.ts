@@ -50,8 +50,11 @@ export function takeInventory(file: string, text: string, language: Language): I
   const [top, ...scopes] = divide(source, blocks);
   const dead = deadTokens(source);
   const reading: Reading = { source, language, helpers: new Set() };
-  const outsideTests = [top, ...scopes.filter(({ block }) => block.isGroup)].flatMap(({ own }) => own);
-  reading.helpers = findHelpers(reading, outsideTests, dead);
+  const inGroups = scopes.filter(({ block }) => block.isGroup).flatMap(({ own }) => own);
+  const outsideTests = top.own.concat(inGroups);
+  // Around inline tests, the top level is the product, whose own assertions are no part of any test.
+  const isInline = language.hasInlineTests && !language.testFiles.test(file);
+  reading.helpers = findHelpers(reading, isInline ? inGroups : outsideTests, dead);
   for (const scope of scopes) {
     scope.skipped = Boolean(scope.parent?.skipped || scope.block.skipped) || callsSkip(reading, scope);
   }
