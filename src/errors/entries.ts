@@ -16,12 +16,12 @@ export function errorFrom(error: { message: string; file?: string | null; line?:
 /** One entry for each distinct error, in the order given, and each with a fingerprint of its own. */
 export function entriesOf(findings: readonly Finding[], cwd: string | undefined): ExtractedError[] {
   const distinct = new Map<string, { error: ExtractedError; column: number }>();
-  for (const { file, line, column = 0, message, kind } of findings) {
+  for (const { file, line, column = 0, message, kind, suite = "" } of findings) {
     if (distinct.size === MOST_ENTRIES) break;
     // Without the project's own path, the fingerprint is the same in every copy of the project.
     const error = errorFrom({ file, line: line || null, message: withoutRoot(message, cwd) });
     // Two tests may differ only in what looks like noise, such as "waits 1s" and "waits 2s".
-    const key = `${error.line}:${column}:${error.fingerprint}:${kind === "test" ? error.message : ""}`;
+    const key = `${error.line}:${column}:${error.fingerprint}:${kind === "test" ? suite + error.message : ""}`;
     if (!distinct.has(key)) distinct.set(key, { error, column });
   }
 

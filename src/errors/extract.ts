@@ -1,12 +1,12 @@
 import type { ExtractedError } from "../types/errors";
-import { countLines } from "./counts";
 import { entriesOf, errorFrom } from "./entries";
-import type { Finding, Format } from "./finding";
+import type { Finding } from "./finding";
 import { foldersOf } from "./folders";
 import { FORMATS } from "./formats";
 import { GENERAL_READINGS } from "./general";
 import { Log } from "./log";
 import { projectPath } from "./paths";
+import { sift } from "./sift";
 import { type Stream, streamsOf } from "./streams";
 
 export interface ExtractOptions {
@@ -16,41 +16,38 @@ export interface ExtractOptions {
   cwd?: string;
 }
 
-type Reader = (formats: readonly Format[]) => Finding[];
+interface Program {
+  log: Log;
+  findings: Finding[];
+  withProjectPath: (finding: Finding) => Finding;
+}
 
 /** The errors in a command's output: none when it passed, and at least one when it failed. */
 export function extractErrors(output: string, { exitCode, cwd }: ExtractOptions = {}): ExtractedError[] {
   if (exitCode === 0) return [];
   const failed = typeof exitCode === "number";
-  const streams = streamsOf(output).map((stream) => ({ lines: stream.lines, read: readerOf(stream, cwd) }));
-  const findings = streams.flatMap(({ lines, read }) => withoutLoggedTraces(read(FORMATS), lines, failed));
-  const errors = findings.filter(({ kind }) => kind !== "warning");
-  if (errors.length > 0 || !failed) return entriesOf(errors, cwd);
+  const programs = streamsOf(output).map((stream) => read(stream, cwd));
+  const collect = (pick: (program: Program) => Finding[]): ExtractedError[] =>
+    entriesOf(
+      programs.flatMap((program) => pick(program).map(program.withProjectPath)),
+      cwd,
+    );
 
+  const errors = collect(({ findings, log }) => sift(findings, log, failed));
+  if (errors.length > 0 || !failed) return errors;
   for (const reading of GENERAL_READINGS) {
-    const guesses = reading === "warnings" ? findings : streams.flatMap(({ read }) => read([reading]));
-    if (guesses.length > 0) return entriesOf(guesses, cwd);
+    const guesses = collect(({ findings, log }) => reading(log, findings));
+    if (guesses.length > 0) return guesses;
   }
   return [errorFrom({ message: `The command exited with code ${exitCode} and printed nothing.` })];
 }
 
-function readerOf(stream: Stream, cwd: string | undefined): Reader {
+function read(stream: Stream, cwd: string | undefined): Program {
   const log = new Log(stream.lines, cwd);
-  const folders = foldersOf(log);
-  const resolved = (finding: Finding): Finding => {
-    const folder = cwd === undefined ? stream.folder : (folders[finding.at] ?? stream.folder);
-    return { ...finding, file: finding.file ? projectPath(finding.file, cwd, folder) : undefined };
-  };
-  return (formats) =>
-    formats
-      .flatMap((format) => format(log))
-      .sort((a, b) => a.at - b.at)
-      .map(resolved);
-}
-
-/** Tests log the exceptions that they provoke. Where a runner gave its verdict, a trace is not one more error. */
-function withoutLoggedTraces(findings: Finding[], lines: readonly string[], failed: boolean): Finding[] {
-  if (!findings.some(({ kind }) => kind === "trace")) return findings;
-  const hasVerdict = findings.some(({ kind }) => kind === "test") || (!failed && countLines(lines) !== null);
-  return hasVerdict ? findings.filter(({ kind }) => kind !== "trace") : findings;
+  // Wrappers name absolute folders, which help only where they can be made relative again.
+  const folders = cwd === undefined ? [] : foldersOf(log);
+  const withProjectPath = (finding: Finding): Finding =>
+    finding.file ? { ...finding, file: projectPath(finding.file, cwd, folders[finding.at] ?? stream.folder) } : finding;
+  const findings = FORMATS.flatMap((format) => format(log)).sort((a, b) => a.at - b.at);
+  return { log, findings, withProjectPath };
 }

@@ -18,6 +18,10 @@ export interface Finding extends Partial<Place> {
    * - `warning`: counts only when the run failed and nothing else explains why.
    */
   kind?: "test" | "trace" | "warning";
+  /** Tells apart tests of one name that fail in one place, such as the file that declares each. */
+  suite?: string;
+  /** It only says that the output since line `from` failed, so errors there replace it, and get the test's name. */
+  summaryOf?: { from: number; test?: string };
 }
 
 /** Reads one format's errors, and takes their lines out of the log so that no later format reads them again. */

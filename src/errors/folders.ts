@@ -1,12 +1,12 @@
 import type { Log } from "./log";
 
 const MAKE = /^(?:g?make(?:\[\d+\])?|ninja): (?<verb>Entering|Leaving) directory [`'](?<folder>.+)'$/;
-const NPM_SCRIPT = /^> \S+@\d\S* \S+/;
+const NPM_SCRIPT = /^> \S[^\s@]*@\S* \S+(?: (?<folder>\S.*))?/;
 const NPM_FAILURE = /^npm (?:error|ERR!) +(?:path|at location:) (?<folder>.+)$/;
 const VITEST = /^ RUN {2}v\d\S* (?<folder>.+)$/;
 
 /**
- * For each line, the folder that its paths are relative to, where a wrapper has named one. Make and Vitest say so
+ * For each line, the folder that its paths are relative to, where a wrapper has named one. Make, pnpm and Vitest say so
  * first; npm says so after a workspace's script has failed.
  */
 export function foldersOf(log: Log): (string | undefined)[] {
@@ -20,9 +20,9 @@ export function foldersOf(log: Log): (string | undefined)[] {
     if (make?.verb === "Leaving") entered.pop();
     else if (make?.folder) entered.push(make.folder);
 
-    const startsScript = NPM_SCRIPT.test(line);
+    const startsScript = NPM_SCRIPT.exec(line);
     if (startsScript) scriptStart = at;
-    announced = make || startsScript ? undefined : (VITEST.exec(line)?.groups?.folder ?? announced);
+    announced = make || startsScript ? startsScript?.groups?.folder : (VITEST.exec(line)?.groups?.folder ?? announced);
     folders.push(announced ?? entered.at(-1));
 
     const failedIn = NPM_FAILURE.exec(line)?.groups?.folder;

@@ -1,89 +1,88 @@
-import { type Finding, type Format, messageOf, type Place, placeOf } from "./finding";
+import { type Finding, type Place, placeOf } from "./finding";
 import type { Log } from "./log";
-import { JAVA_FRAME, JS_FRAME, javaDetails, javaPlace, jsFrames } from "./stacks";
+import { CODE_FRAME, JAVA_FRAME, JS_FRAME, javaPlace, jsFrames } from "./stacks";
+
+/** Given the log, less what the formats took, and what they found in it that did not count. */
+type Reading = (log: Log, uncounted: readonly Finding[]) => Finding[];
 
 /** What wrappers add about a failure that the program under them has already described. */
 const WRAPPER =
-  /^(?:npm (?:error|ERR!|warn|notice)|g?make(?:\[\d+\])?: |> |\$ |\s*ELIFECYCLE|\s*ERR_PNPM_RECURSIVE|error Command failed|info Visit|ninja: build stopped|exit status \d|Node\.js v\d)/;
-const FAILURE =
-  /(?<![\w./-])(?:errors?|fatal|fail|failed|failure|panic|exception|cannot|can't|could not|unable to|not found|no such|denied|refused|invalid|missing|timed out|segmentation fault|aborted)(?![\w/-]|\.\w)|[a-z](?:Error|Exception)\b|^\s*[✗✘✖×❌]/i;
+  /^(?:npm (?:error|ERR!|warn|notice)|g?make(?:\[\d+\])?: |> |\$ |\s*(?:ELIFECYCLE|ERR_PNPM_RECURSIVE|ERROR +run failed)|error Command failed|info Visit|ninja: build stopped|exit status \d|Node\.js v\d)/;
+const WRAPPER_VERDICT = /^npm (?:error|ERR!) (?!A complete log)|^g?make(?:\[\d+\])?: \*\*\* /;
 const LABELLED = /(?:^|[\s[])(?:[Ee]rror|[Ff]atal)[:\]]|\b(?:ERROR|FATAL|FAIL|FAILED)\b|^\s*[✗✘✖×❌]/;
+const FAILURE =
+  /(?<![\w./=-])(?:errors?|fatal|fail|failed|failure|panic|exception|cannot|can't|could not|unable to|not found|no such|denied|refused|invalid|missing|timed out|segmentation fault|aborted)(?![\w/-]|\.\w)|^\s*\w+(?:Error|Exception)\b/i;
 const HARMLESS =
   /^\W*(?:warn(?:ing)?|info|debug|note|ok|pass(?:ed)?)\b|: (?:warning|note):|^\s*[✓✔]|\b(?:0|no) (?:errors?|fail)/i;
-const TALLY = /\b\d+ (?:\w+ )?(?:errors?|failed|failures?|problems?)\b/i;
+const TALLY = /\b\d+ (?:\w+ )?(?:errors?|failed|failures?|problems?)\b|^\W*(?:build|tests?) fail(?:ed|ure)\b[^:]*$/i;
 const LOCATED =
-  /^\s*(?<file>(?:[A-Za-z]:)?[^\s:][^:]{0,250}):(?: line )?(?<line>\d+)(?::(?<column>\d+))?:? +(?<text>\S.*)/;
+  /^\s*(?<file>(?:[A-Za-z]:)?[^\s:[(]{0,250}(?:\.[A-Za-z]\w{0,9}|file)):(?: line )?(?<line>\d+)(?::(?<column>\d+))?:? +(?<text>\S.*)/;
 const POSITION = /(?<=\.[A-Za-z]\w{0,9})(?::|\(|["']?[,:]? \(?(?:at |on )?line )(?<line>\d+)/;
 const MOST_GUESSES = 20;
-const CLOSING_LINES = 8;
+const MOST_LINES = 8;
 
-function placeWithin(text: string): Place | undefined {
+/** The first `file:1`, `file(1` or `file line 1` in free text. */
+export function placeWithin(text: string): Place | undefined {
   const position = POSITION.exec(text);
   if (!position) return undefined;
-  const file = text
-    .slice(0, position.index)
-    .split(/[\s"'(<[=]/)
-    .at(-1);
-  return file?.includes("//") ? undefined : placeOf({ ...position.groups, file });
+  const words = text.slice(0, position.index).split(/[\s"'(<[=]/);
+  const file = words.at(-1);
+  return /^(?!file:)\w+:\/\/|\.(?:com|org|net|io|local)$/.test(file ?? "")
+    ? undefined
+    : placeOf({ ...position.groups, file });
+}
+
+function isNoise(text: string): boolean {
+  return WRAPPER.test(text) || HARMLESS.test(text) || CODE_FRAME.test(text);
 }
 
 /** An exception that a program caught and printed before it gave up. */
 function printedStacks(log: Log): Finding[] {
-  return Array.from(log.find(/^(?:\S.{0,200})?(?:Error|Exception)\b/)).flatMap(({ at, text }) => {
-    const isFrame = (line: string): boolean => JS_FRAME.test(line) || JAVA_FRAME.test(line);
-    if (!isFrame(log.line(at + 1))) return [];
-    const body = log.takeBody(at, (line) => !isFrame(line));
-    return {
-      at,
-      message: messageOf(undefined, javaDetails([text])),
-      ...(javaPlace(body) ?? log.ownPlace(jsFrames(body))),
-    };
+  const isFrame = (line: string): boolean => JS_FRAME.test(line) || JAVA_FRAME.test(line);
+  return Array.from(log.find(/^(?!\s*at ).{0,200}(?:Error|Exception)\b/)).flatMap(({ at, text }) => {
+    if (!log.line(at) || !isFrame(log.line(at + 1))) return [];
+    const body = log.takeBody(at, (line) => !isFrame(line) && !/^Caused by: |^\t\.\.\. /.test(line));
+    const message = [text, ...body.filter((line) => line.startsWith("Caused by: "))].join("\n");
+    return { at, message, ...(javaPlace(body) ?? log.ownPlace(jsFrames(body))) };
   });
 }
 
 function locatedLines(log: Log): Finding[] {
   return Array.from(log.find(LOCATED))
-    .filter(
-      ({ text, groups }) =>
-        /^\S+$|\//.test(groups.file ?? "") &&
-        /[./][A-Za-z]|file$/.test(groups.file ?? "") &&
-        !/\s\S+\s|^at |\/\/|\[/.test(groups.file ?? "") &&
-        !WRAPPER.test(text) &&
-        !HARMLESS.test(text),
-    )
+    .filter(({ text }) => !isNoise(text))
     .map(({ at, groups }) => ({ at, message: groups.text ?? "", ...placeOf(groups) }));
 }
 
-function linesThatSay(pattern: RegExp): Format {
-  return (log) => {
-    const lines = [...log.find(pattern)].filter(({ text }) => !WRAPPER.test(text) && !HARMLESS.test(text));
-    const specific = lines.filter(({ text }) => !TALLY.test(text));
-    return specific.slice(-MOST_GUESSES).map(({ at, text }) => {
-      const details = log.takeBody(at, (line) => !/^\s+\S/.test(line) || pattern.test(line));
-      return {
-        at,
-        message: [text, ...details.slice(0, CLOSING_LINES)].join("\n"),
-        ...placeWithin([text, ...details.slice(0, 2)].join(" ")),
-      };
-    });
-  };
+function linesThatSay(pattern: RegExp): Reading {
+  return (log) =>
+    Array.from(log.find(pattern))
+      .filter(({ text }) => !isNoise(text) && !TALLY.test(text))
+      .slice(-MOST_GUESSES)
+      .map(({ at, text }) => {
+        const details = log.takeBody(at, (line) => !/^\s+\S/.test(line) || pattern.test(line));
+        const message = [text, ...details.filter((line) => !CODE_FRAME.test(line)).slice(0, MOST_LINES)].join("\n");
+        return { at, message, ...placeWithin(message) };
+      });
+}
+
+/** A linter may fail on warnings alone. A build's warnings are not why one of its later steps failed. */
+function warnings(log: Log, uncounted: readonly Finding[]): Finding[] {
+  return log.has(/^g?make(?:\[\d+\])?: \*\*\* /) ? [] : [...uncounted];
 }
 
 function closingLines(log: Log): Finding[] {
-  const printed = log.original.filter((line) => line !== "");
-  const own = printed.filter(
-    (line) => !WRAPPER.test(line) || /^npm (?:error|ERR!) (?!A complete log)|: \*\*\* /.test(line),
-  );
-  const lines = (own.length > 0 ? own : printed).slice(-CLOSING_LINES);
-  return lines.length > 0 ? [{ at: 0, message: lines.map((line) => line.slice(0, 200)).join("\n") }] : [];
+  const printed = log.original.filter(Boolean);
+  const own = printed.filter((line) => !WRAPPER.test(line) || WRAPPER_VERDICT.test(line));
+  const lines = (own.length > 0 ? own : printed).slice(-MOST_LINES).map((line) => line.slice(0, 120));
+  return lines.length > 0 ? [{ at: 0, message: lines.join("\n") }] : [];
 }
 
 /** For a failed run that no format explains: the first of these that finds anything gives the errors. */
-export const GENERAL_READINGS: readonly (Format | "warnings")[] = [
+export const GENERAL_READINGS: readonly Reading[] = [
   printedStacks,
   locatedLines,
   linesThatSay(LABELLED),
-  "warnings",
   linesThatSay(FAILURE),
+  warnings,
   closingLines,
 ];

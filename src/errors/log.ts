@@ -22,7 +22,7 @@ export class Log {
   /** Every line in full, taken or not. */
   readonly original: readonly string[];
   private readonly lines: string[];
-  private readonly cwd: string | undefined;
+  readonly cwd: string | undefined;
 
   constructor(lines: readonly string[], cwd: string | undefined) {
     this.original = lines;

@@ -28,8 +28,14 @@ export function pythonFrames(lines: readonly string[]): Place[] {
   return placesIn(lines, /^[\sE|]*File "(?<file>[^"]+)", line (?<line>\d+)/).reverse();
 }
 
+export function pytestFrames(lines: readonly string[]): Place[] {
+  return placesIn(lines, /^(?<file>(?:[A-Za-z]:)?[^\s:>][^:]*\.\w+):(?<line>\d+)(?::(?: in \S+| [\w.]+)?)?$/).reverse();
+}
+
+export const RUBY_FRAME = /^\s*(?:# |from )?(?!from |# )(?<file>(?:[A-Za-z]:)?[^\s:#][^:]*):(?<line>\d+):in [`']/;
+
 export function rubyFrames(lines: readonly string[]): Place[] {
-  return placesIn(lines, /^\s*(?:# |from )?(?<file>(?:[A-Za-z]:)?[^\s:#][^:]*):(?<line>\d+):in [`']/);
+  return placesIn(lines, RUBY_FRAME);
 }
 
 export const JAVA_FRAME =
@@ -53,4 +59,13 @@ export function javaPlace(lines: readonly string[]): Place | undefined {
 
 export function javaDetails(lines: readonly string[]): string[] {
   return lines.filter((line) => !JAVA_FRAME.test(line) && !/^\s*(?:\.\.\. \d+ |\[\.\.\.\])/.test(line));
+}
+
+/** A message may hold any text, so a report ends only at a line that is `outside` it after its stack has begun. */
+export function pastStack(frame: RegExp, outside: RegExp): (line: string) => boolean {
+  let inStack = false;
+  return (line) => {
+    inStack ||= frame.test(line);
+    return inStack && outside.test(line);
+  };
 }

@@ -6,58 +6,79 @@ export interface Stream {
   folder?: string;
 }
 
+interface Wrapper {
+  prefix: RegExp;
+  /** What the wrapper says when a program ends, for prefixes that ordinary output may also have. */
+  closing?: RegExp;
+}
+
 /** What wrappers put before each line of the programs that they run side by side. */
-const PREFIXES = [
-  /^(?<folder>\.|[\w.@-]+(?:\/[\w.@-]+)+|[\w.-]+(?= (?:build|test|lint|typecheck|check)\b)) [a-z][\w-]*(?::[\w-]+)*:(?: |$)/, // pnpm -r
-  /^(?:@[\w.-]+\/)?[a-z][\w-]*(?::[a-z][\w-]*)+:(?: |$)/, // turbo
-  /^@[\w.-]+\/[\w.-]+:(?: |$)/, // lerna
-  /^\[(?:\d{1,2}|[a-z][\w:-]*)\](?: |$)/, // concurrently
-  /^[a-z][\w.-]*[-_]\d+ +\|(?: |$)/, // docker compose
+const WRAPPERS: readonly Wrapper[] = [
+  { prefix: /^(?<folder>[\w.@/-]+) [a-z][\w:-]*:(?: |$)/, closing: /^(?:Failed|Done)$/ }, // pnpm -r
+  { prefix: /^\[[\w:@/ -]{1,60}\](?: |$)/, closing: / exited with code \w+$/ }, // concurrently
+  { prefix: /^(?:@[\w.-]+\/)?[a-z][\w-]*:[a-z][\w:-]*:(?: |$)/ }, // turbo
+  { prefix: /^@[\w.-]+\/[\w.-]+:(?: |$)/ }, // lerna
+  { prefix: /^[a-z][\w.-]*[-_]\d{1,3} +\|(?: |$)/ }, // docker compose
 ];
 
 /** Fewer lines than this that start alike are more likely chance than a wrapper. */
 const FEWEST_PREFIXED_LINES = 3;
 
-/** Lines as a terminal would leave them: no colours, and only the last of what a carriage return overwrote. */
-function linesOf(output: string): string[] {
-  return output
-    .replace(/^\ufeff/, "")
-    .split("\n")
-    .map((line) => {
-      const text = line.trimEnd();
-      return plainText(text.includes("\r") ? (text.split("\r").findLast(isVisible) ?? "") : text).trimEnd();
-    });
+/** A line as a terminal would leave it: no colours, and only the last of what a carriage return overwrote. */
+function visible(line: string): string {
+  if (!line.includes("\r")) return plainText(line).trimEnd();
+  return line.split("\r").map(visible).findLast(Boolean) ?? "";
 }
 
-function isVisible(text: string): boolean {
-  return plainText(text).trim() !== "";
+/** `go test -json` wraps each line of the usual output in an event. */
+function withoutGoEvent(line: string): string[] {
+  if (!/^\{"(?:Time|ImportPath|Action)":/.test(line)) return [line];
+  try {
+    const { Output: output } = JSON.parse(line) as { Output?: unknown };
+    return typeof output === "string" ? [visible(output)] : [];
+  } catch {
+    return [line];
+  }
 }
 
-function prefixOf(line: string): RegExpExecArray | undefined {
-  for (const pattern of PREFIXES) {
-    const match = pattern.exec(line);
-    if (match) return match;
+function prefixOf(line: string): { name: string; rest: string; folder?: string; closing?: RegExp } | undefined {
+  for (const { prefix, closing } of WRAPPERS) {
+    const match = prefix.exec(line);
+    if (match) return { name: match[0].trimEnd(), rest: line.slice(match[0].length), closing, ...match.groups };
   }
   return undefined;
 }
 
+function wrappedPrograms(lines: readonly string[]): Set<string> {
+  const counts = new Map<string, number>();
+  const names = new Set<string>();
+  for (const line of lines) {
+    const prefix = line && prefixOf(line);
+    if (!prefix) continue;
+    const count = (counts.get(prefix.name) ?? 0) + 1;
+    counts.set(prefix.name, count);
+    if (prefix.closing?.test(prefix.rest) ?? count >= FEWEST_PREFIXED_LINES) names.add(prefix.name);
+  }
+  return names;
+}
+
 /** Untangles the output into one stream for each program. */
 export function streamsOf(output: string): Stream[] {
-  const lines = linesOf(output);
-  const counts = new Map<string, number>();
-  for (const line of lines) {
-    const name = prefixOf(line)?.[0].trimEnd();
-    if (name) counts.set(name, (counts.get(name) ?? 0) + 1);
-  }
-  if (counts.size === 0) return [{ lines }];
+  const lines = output
+    .replace(/^\ufeff/, "")
+    .split("\n")
+    .map(visible)
+    .flatMap(withoutGoEvent);
+  const programs = wrappedPrograms(lines);
+  if (programs.size === 0) return [{ lines }];
 
   const streams = new Map<string, Stream>();
   for (const line of lines) {
-    const match = prefixOf(line);
-    const prefix = match && (counts.get(match[0].trimEnd()) ?? 0) >= FEWEST_PREFIXED_LINES ? match : undefined;
-    const name = prefix?.[0].trimEnd() ?? "";
-    const stream = streams.get(name) ?? { lines: [], folder: prefix?.groups?.folder };
-    stream.lines.push(line.slice(prefix?.[0].length));
+    const prefix = prefixOf(line);
+    const { name, rest, folder } =
+      prefix && programs.has(prefix.name) ? prefix : { name: "", rest: line, folder: undefined };
+    const stream = streams.get(name) ?? { lines: [], folder };
+    stream.lines.push(rest);
     streams.set(name, stream);
   }
   return [...streams.values()];

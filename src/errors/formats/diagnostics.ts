@@ -2,36 +2,55 @@ import { type Finding, placeOf } from "../finding";
 import type { Log } from "../log";
 
 const FILE = String.raw`(?<file>(?:[A-Za-z]:)?[^\s:"'\x60+*#>|-][^:"\x60|]{0,300}?\.\w{1,10})`;
+const LINE = String.raw`${FILE}:(?<line>\d+)`;
+const COLUMN = String.raw`${LINE}:(?<column>\d+)`;
+const ANY_COLUMN = String.raw`${LINE}(?::(?<column>\d+))?`;
 const SEVERITY = "(?<severity>fatal error|error|warning)";
 
-/** Tools that print each error on one line, with its place first. */
+/** Tools that print an error on one line. The first shape that fits is used. */
 const SHAPES = [
-  String.raw`^${FILE}\((?<line>\d+)(?:,(?<column>\d+))?\) ?: ${SEVERITY}:? (?<text>.+)`, // tsc, MSVC
-  String.raw`^ {0,2}${FILE}:(?<line>\d+):(?<column>\d+) - ${SEVERITY}:? (?<text>.+)`, // tsc --pretty, pyright
-  String.raw`^${FILE}:(?<line>\d+)(?::(?<column>\d+))?: ${SEVERITY}(?:\[\w+\])?: (?<text>.+)`, // gcc, clang, javac, mypy
-  String.raw`^${FILE}:(?<line>\d+):(?<column>\d+): (?<text>(?:[A-Z]{1,5}\d{3,4}:?|SyntaxError:|invalid-syntax:) .+)`, // flake8, ruff, pylint
-  String.raw`^${FILE}:(?<line>\d+):(?<column>\d+): (?<text>[CRWEF]: .+)`, // RuboCop
-  String.raw`^${FILE}:(?<line>\d+):(?<column>\d+): (?<text>.+ \[(?<severity>Error|Warning)(?:/[^\]\s]{1,80})?\])$`, // ESLint unix
-  String.raw`^${FILE}: line (?<line>\d+), col (?<column>\d+), (?<severity>Error|Warning) - (?<text>.+)`, // ESLint compact
-  String.raw`^(?:vet: )?(?<file>(?:[A-Za-z]:)?[^\s:][^:]{0,300}\.go):(?<line>\d+):(?<column>\d+): (?<text>.+)`, // go
-  "^(?<text>error TS\\d+: .+)",
+  String.raw`${COLUMN}: \w+: (?<text>.+ \[SC\d+\])$`, // shellcheck -f gcc, which fails on notes too
+  String.raw`${FILE}\((?<line>\d+)(?:,(?<column>\d+))?\) ?: ${SEVERITY}:? (?<text>.+)`, // tsc, MSVC
+  ` {0,2}${COLUMN} - ${SEVERITY}:? (?<text>.+)`, // tsc --pretty, pyright
+  String.raw`(?::compile\w*Java)?${ANY_COLUMN}: ${SEVERITY}(?:\[\w+\])?: (?<text>.+)`, // gcc, clang, javac, mypy
+  String.raw`${COLUMN}: (?<text>(?:[A-Z]{1,5}\d{3,4}:?|SyntaxError:|invalid-syntax:|[CRWEF]:) (?!\[Corrected\]).+)`, // flake8, ruff, pylint, RuboCop
+  String.raw`${COLUMN}: (?<text>.+ \[(?<severity>Error|Warning)(?:/[^\]\s]{1,80})?\])$`, // ESLint unix
+  String.raw`${FILE}: line (?<line>\d+), col (?<column>\d+), (?<severity>Error|Warning) - (?<text>.+)`, // ESLint compact
+  String.raw`(?:vet: )?${COLUMN}(?<=\.go:\d+:\d+): (?<text>.+)`, // go, golangci-lint
+  String.raw`(?:\S+: )?${LINE}(?<=\.rb:\d+): (?<text>syntax errors?\b.*)`, // ruby
+  String.raw`\[(?<severity>ERROR|WARNING)\] ${FILE}:\[(?<line>\d+)(?:,(?<column>\d+))?\] (?<text>.+)`, // javac in Maven
+  String.raw`\[(?<severity>ERROR|WARN)\] ${ANY_COLUMN}: (?<text>.+ \[\w+\])$`, // Checkstyle
+  `e: (?:file://)?${COLUMN} (?<text>.+)`, // kotlinc
+  `${COLUMN}: (?:ERROR|runtime error): (?<text>.+)`, // esbuild's API, UndefinedBehaviorSanitizer
+  String.raw`(?:[^\s:]+: )?${LINE}: (?<text>.{0,500}Assertion \x60.+' failed)\.$`, // assert() in glibc
+  String.raw`Assertion failed: (?<text>.{1,500}), file ${FILE}, line (?<line>\d+)`, // assert() elsewhere
+  String.raw`${LINE}:(?<text>\w+:FAIL(?::.*)?)$`, // Unity
+  String.raw`(?<file>[^\s:]*(?:[Mm]akefile|\.mk)):(?<line>\d+): \*\*\* (?<text>.+)`, // make
+  String.raw`\[error\] ${FILE}: (?<text>\w*Error: .+) \((?<line>\d+):(?<column>\d+)\)$`, // Prettier
+  String.raw`error: (?<text>cannot format) ${FILE}: Cannot parse[^:]*: (?<line>\d+):`, // Black
+  String.raw`(?<text>error TS\d+: .+)`, // tsc, about its options
 ];
 
-/** Indented lines that go on with the message, as opposed to quoted source. */
+/** The lines that go on with a message, as opposed to quoted source. */
 function detailsOf(log: Log, at: number, text: string): string[] {
+  // mypy --pretty wraps a message, which ends in its code.
+  const wrapped = [1, 2, 3].find((n) => /^(?:[^\s:][^:]* {2})?\[[a-z-]+\]$/.test(log.line(at + n)));
+  if (wrapped && !text.endsWith("]")) return log.takeBody(at, (_, index) => index > at + wrapped);
+
+  const javac = /^(?:\[ERROR\] )? {2,4}(?:symbol|location|required|found|reason) ?:/;
   const continues = /TS\d+: /.test(text) ? /^ {2,}\S/ : /^\t(?:have|want) |^ *\u00a0/;
-  const details = log.takeBody(at, (line) => !continues.test(line));
-  if (details.length > 0 || !/^\s*\^$/.test(log.line(at + 2))) return details;
-  // javac names the symbol under its excerpt.
-  return log.takeBody(at + 2, (line) => !/^ {2,4}(?:symbol|location|required|found|reason):/.test(line));
+  const details = log.takeBody(at, (line) => !continues.test(line) && !javac.test(line));
+  const hasExcerpt = details.length === 0 && /^\s*\^$/.test(log.line(at + 2));
+  return hasExcerpt ? log.takeBody(at + 2, (line) => !javac.test(line)) : details;
 }
 
 export function diagnostics(log: Log): Finding[] {
   return SHAPES.flatMap((shape) =>
-    Array.from(log.find(new RegExp(shape)), ({ at, groups }): Finding => {
-      const text = groups.text ?? "";
-      const message = [text, ...detailsOf(log, at, text).map((line) => line.trim())].join("\n");
-      return { at, message, kind: /warning/i.test(groups.severity ?? "") ? "warning" : undefined, ...placeOf(groups) };
+    Array.from(log.find(new RegExp(`^${shape}`)), ({ at, groups }): Finding => {
+      const { text = "", severity = "" } = groups;
+      const details = detailsOf(log, at, text).map((line) => line.replace("[ERROR]", "").trim());
+      const kind = /^warn/i.test(severity) ? "warning" : undefined;
+      return { at, kind, message: [text, ...details].join("\n"), ...placeOf(groups) };
     }),
   );
 }

@@ -1,77 +1,98 @@
 import { before, type Finding, firstGroup, messageOf, placesIn } from "../finding";
 import type { Log } from "../log";
 
-const EVENT = /^ *(?:=== (?:RUN|CONT|NAME|PAUSE) +|--- (?<verdict>FAIL|PASS|SKIP): )(?<name>\S+)|^(?:ok|FAIL) *\t/;
+const EVENT =
+  /^ *(?:=== (?:RUN|CONT|NAME|PAUSE) +|--- (?<verdict>FAIL|PASS|SKIP): )(?<name>\S+)|^(?:ok|FAIL) *\t(?<package>\S+)|^(?<panic>panic|fatal error): /;
 const LOGGED = /^\s+(?<file>[^\s:][^:]*\.go):(?<line>\d+):(?: |$)/;
-const PANIC = /^(?:panic|fatal error): /;
+const TELLING = /\b(?:want|got|expected|unexpected|should|mismatch)|\.go:\d+:$/i;
 const FRAME = /^\t(?<file>\S.*\.go):(?<line>\d+)(?: |$)/;
 
 /** t.Log and t.Error print alike, so the place is that of the first line that sounds like a failure, or the last. */
 function failureOf(at: number, name: string, output: readonly string[]): Finding {
-  const logged = output.filter((line) => LOGGED.test(line));
-  const telling = logged.find((line) => /\b(?:want|got|expected|unexpected|should|mismatch)|\.go:\d+:$/i.test(line));
-  const [place] = placesIn([telling ?? logged.at(-1) ?? ""], LOGGED);
-  const start = output.indexOf(telling ?? logged.at(-1) ?? "");
-  const details = output.slice(Math.max(start, 0)).filter((line) => !/^\s+(?:Error Trace|Test):/.test(line));
-  return {
-    at,
-    kind: "test",
-    message: messageOf(
-      name,
-      details.map((line) => line.replace(LOGGED, "")),
-    ),
-    ...place,
-  };
+  const telling = output.findIndex((line) => LOGGED.test(line) && TELLING.test(line));
+  const start = telling >= 0 ? telling : output.findLastIndex((line) => LOGGED.test(line));
+  const lines = output.slice(Math.max(start, 0));
+  const details = lines
+    .filter((line) => !/^\s+(?:Error Trace|Test):/.test(line))
+    .map((line) => line.replace(LOGGED, ""));
+  return { at, kind: "test", message: messageOf(name, details), ...placesIn(lines, LOGGED)[0] };
 }
 
-function panicOf(log: Log, at: number, test: string | undefined): Finding {
+function panicOf(log: Log, at: number, test: string | undefined): Finding | undefined {
+  const near = Array.from({ length: 12 }, (_, offset) => log.line(at + offset + 1));
+  if (!near.some((line) => /^goroutine \d+ .*\]:$|^runtime stack:/.test(line))) return undefined;
   const title = log.line(at).replace(/ \[recovered.*/, "");
-  const body = log.takeBody(at, (line) => PANIC.test(line) || /^(?:FAIL|ok |exit status|=== RUN|--- )/.test(line));
+  const body = log.takeBody(at, (line) => EVENT.test(line) || /^(?:FAIL|exit status)/.test(line));
   const running = firstGroup(before(body, /^goroutine /), /^\t\t?(?<name>Test\S*) \(/, "name");
   return { at, kind: "test", message: messageOf(test ?? running, [title]), ...log.ownPlace(placesIn(body, FRAME)) };
 }
 
-function startsPanic(log: Log, at: number): boolean {
-  const near = Array.from({ length: 8 }, (_, offset) => log.line(at + offset + 1));
-  return near.some((line) => /^goroutine \d+ .*\]:$|^runtime stack:/.test(line));
+/** Tests print bare file names. A package's folder is known where its path shows the module's end. */
+function folderOf(importPath: string, cwd = ""): string[] {
+  const parts = importPath.split("/");
+  const conventional = parts.findIndex((part, index) => index > 0 && /^(?:internal|pkg|cmd)$/.test(part));
+  const root = parts.indexOf(cwd.split(/[\\/]/).at(-1) ?? "");
+  if (root >= 0 && (conventional < 0 || root < conventional))
+    return parts.slice(root + 1).filter((part) => !/^v\d+$/.test(part));
+  return conventional < 0 ? [] : parts.slice(conventional);
+}
+
+/** The failures of one package, by the name of the test. */
+class PackageRun {
+  readonly failures = new Map<string, Finding>();
+  /** Under -v a test's output comes before its verdict; otherwise after it. */
+  private readonly outputs = new Map<string, string[][]>();
+
+  record(name: string, output: string[]): void {
+    const parts = this.outputs.get(name) ?? [];
+    parts.push(output);
+    this.outputs.set(name, parts);
+  }
+
+  fail(at: number, name: string): void {
+    // A parent that printed nothing has failed only through its subtests.
+    const path = name.split("/", 10);
+    for (let depth = 1; depth < path.length; depth++) {
+      const parent = path.slice(0, depth).join("/");
+      if (!this.failures.get(parent)?.file) this.failures.delete(parent);
+    }
+    this.failures.set(name, failureOf(at, name, this.outputs.get(name)?.flat() ?? []));
+    this.outputs.delete(name);
+  }
+
+  findings(folder: readonly string[]): Finding[] {
+    // With -json, a parent's verdict comes after those of its subtests.
+    const parents = new Set([...this.failures.keys()].map((name) => name.replace(/\/[^/]*$|^[^/]*$/, "")));
+    return [...this.failures]
+      .filter(([name, { file, message }]) => file || message !== name || !parents.has(name))
+      .map(([, each]) =>
+        each.file && !/[\\/]/.test(each.file) ? { ...each, file: [...folder, each.file].join("/") } : each,
+      );
+  }
 }
 
 export function goTest(log: Log): Finding[] {
-  const failures = new Map<number, Finding>();
-  const failedAt = new Map<string, number>();
-  // Under -v a test's output comes before its verdict; otherwise after it.
-  const outputs = new Map<string, string[][]>();
-  let lastFailure: { name: string; at: number; end: number } | undefined;
-
-  for (const { at, text, groups } of log.find(new RegExp(`${EVENT.source}|${PANIC.source}`))) {
+  const packages: Finding[][] = [];
+  let run = new PackageRun();
+  let innermost: { name: string; end: number } | undefined;
+  for (const { at, groups } of log.find(EVENT)) {
     const { name, verdict } = groups;
-    if (PANIC.test(text)) {
-      if (!startsPanic(log, at)) continue;
-      const test = lastFailure?.end === at ? lastFailure : undefined;
-      failures.set(test?.at ?? at, panicOf(log, at, test?.name));
-    } else if (name === undefined) {
-      failedAt.clear();
-      outputs.clear();
-    } else {
-      const body = log.takeBody(
-        at,
-        (line) =>
-          EVENT.test(line) || (/^\S/.test(line) && !(name.startsWith("Example") && !/^(?:FAIL|PASS)/.test(line))),
-      );
-      const output = outputs.get(name) ?? [];
-      output.push(body);
-      outputs.set(name, output);
+    if (name !== undefined) {
+      const ends = name.startsWith("Example") ? /^(?:FAIL|PASS)$/ : verdict ? /^\S/ : /^(?:FAIL|PASS)$|^# /;
+      const body = log.takeBody(at, (line) => EVENT.test(line) || ends.test(line));
+      run.record(name, body);
       if (verdict !== "FAIL") continue;
-      // A test that printed nothing has failed only through its subtests.
-      const parent =
-        failedAt.get(name.slice(0, Math.max(name.lastIndexOf("/"), 0))) ??
-        (name.includes("/") ? failedAt.get(name.split("/")[0] ?? "") : undefined);
-      if (parent !== undefined && !failures.get(parent)?.file) failures.delete(parent);
-      failures.set(at, failureOf(at, name, output.flat()));
-      outputs.delete(name);
-      failedAt.set(name, at);
-      lastFailure = { name, at, end: at + body.length + 1 };
+      run.fail(at, name);
+      const isParent = innermost?.end === at && innermost.name.startsWith(`${name}/`);
+      innermost = { name: isParent && innermost ? innermost.name : name, end: at + body.length + 1 };
+    } else if (groups.package !== undefined) {
+      packages.push(run.findings(folderOf(groups.package, log.cwd)));
+      run = new PackageRun();
+    } else {
+      const test = innermost?.end === at ? innermost.name : undefined;
+      const panic = panicOf(log, at, test);
+      if (panic) run.failures.set(test ?? `panic ${at}`, panic);
     }
   }
-  return [...failures.values()];
+  return [...packages.flat(), ...run.findings([])];
 }

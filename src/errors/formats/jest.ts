@@ -24,6 +24,7 @@ export function jest(log: Log): Finding[] {
     findings.push({
       at,
       kind: "test",
+      suite,
       message: messageOf(groups.name, jsDetails(body.slice(Math.max(cause, 0)))),
       ...place,
     });

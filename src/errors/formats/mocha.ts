@@ -1,8 +1,9 @@
-import { before, type Finding, messageOf } from "../finding";
+import { type Finding, messageOf } from "../finding";
 import type { Log } from "../log";
-import { jsDetails, jsFrames } from "../stacks";
+import { JS_FRAME, jsDetails, jsFrames, pastStack } from "../stacks";
 
 const NUMBERED = /^ {2}\d+\) (?<name>.+)/;
+const TIMED_OUT = /Timeout of \d+ms exceeded.{0,200}\((?<file>[^()]+\.\w+)\)$/;
 const MOST_TITLE_LINES = 12;
 
 /** The title goes down the suites, a line each, and ends in a colon. The list above the failures has none. */
@@ -17,23 +18,17 @@ function titleLength(log: Log, at: number): number {
 
 export function mocha(log: Log): Finding[] {
   const findings: Finding[] = [];
-  const summary = log.find(/^ {2}\d+ failing$/).next().value?.at ?? Number.POSITIVE_INFINITY;
+  // With the start of the output cut off, only a stack tells a failure from any numbered list.
+  if (!log.has(/^ {2}\d+ failing$|^ {6}at \S.*:\d+:\d+\)?$/)) return [];
   for (const { at, groups } of log.find(NUMBERED)) {
     const length = titleLength(log, at);
     if (length === 0) continue;
-    const body = log.takeBody(at, (line) => NUMBERED.test(line) || /^\S/.test(line));
-    const frames = jsFrames(body);
-    if (at < summary && frames.length === 0) continue;
+    const isPast = pastStack(JS_FRAME, /^\S/);
+    const body = log.takeBody(at, (line) => NUMBERED.test(line) || isPast(line));
     const title = [groups.name, ...body.slice(0, length - 1)].map((part) => part?.trim()).join(" > ");
-    const details = jsDetails(before(body.slice(length - 1), /^ {2}\d+ passing/));
-    const timedOutIn = /Timeout of \d+ms exceeded.{0,200}\((?<file>[^()]+\.\w+)\)$/.exec(details.find(Boolean) ?? "")
-      ?.groups?.file;
-    findings.push({
-      at,
-      kind: "test",
-      message: messageOf(title.slice(0, -1), details),
-      ...(log.ownPlace(frames) ?? { file: timedOutIn }),
-    });
+    const details = jsDetails(body.slice(length - 1));
+    const place = log.ownPlace(jsFrames(body)) ?? { file: TIMED_OUT.exec(details.find(Boolean) ?? "")?.groups?.file };
+    findings.push({ at, kind: "test", message: messageOf(title.slice(0, -1), details), ...place });
   }
   return findings;
 }

@@ -1,11 +1,10 @@
 import { before, type Finding, messageOf, placesIn } from "../finding";
 import type { Block, Log } from "../log";
-import { pythonFrames } from "../stacks";
+import { pytestFrames, pythonFrames } from "../stacks";
 import { exceptionIn } from "./python";
 
 const HEADER = /^_+ (?<name>[^_ ].*|_[^ ].*) _+$/;
 const BANNER = /^(?:=+ .+ =+|!+ .+ !+)$/;
-const FRAME = /^(?<file>(?:[A-Za-z]:)?[^\s:>][^:]*\.\w+):(?<line>\d+)(?::(?: in \S+| [\w.]+)?)?$/;
 const SUMMARY = /^(?:FAILED|ERROR) (?<file>[^\s:][^:]*\.\w+)(?:::(?<name>.+?))?(?: - (?<text>.*))?$/;
 
 function failureOf({ at, groups, body }: Block, log: Log): Finding {
@@ -15,9 +14,15 @@ function failureOf({ at, groups, body }: Block, log: Log): Finding {
   );
   const marked = lastCause.filter((line) => /^E(?: |$)/.test(line)).map((line) => line.slice(1));
   const missingFixture = placesIn(report, /^file (?<file>.+), line (?<line>\d+)$/);
-  const place = log.ownPlace([...pythonFrames(lastCause), ...placesIn(lastCause, FRAME).reverse(), ...missingFixture]);
+  const place = log.ownPlace([...pythonFrames(lastCause), ...pytestFrames(lastCause), ...missingFixture]);
   const details = marked.length > 0 ? marked : exceptionIn(lastCause);
-  return { at, kind: "test", message: messageOf(groups.name, details.length > 0 ? details : report), ...place };
+  return {
+    at,
+    kind: "test",
+    suite: pytestFrames(report).at(-1)?.file,
+    message: messageOf(groups.name, details.length > 0 ? details : report),
+    ...place,
+  };
 }
 
 /** The name that a failure's header and its line in the short summary have in common. */

@@ -1,11 +1,12 @@
-import { before, type Finding, messageOf, placesIn } from "../finding";
-import type { Log } from "../log";
-import { jsFrames } from "../stacks";
+import { before, type Finding, messageOf, type Place, placesIn } from "../finding";
+import { Log } from "../log";
+import { jsDetails, jsFrames } from "../stacks";
+import { nodeCrash } from "./node-crash";
 
 const NOT_OK = /^(?<indent> *)not ok(?: \d+(?: -)?(?: |$)| - |$)(?<name>.*)/;
-const NEXT = /^\s*(?:(?:not )?ok\b|\d+\.\.\d+|# Subtest|# tests )/;
+const NEXT = /^\s*(?:(?:not )?ok\b|\d+\.\.\d+|# (?:Subtest|tests |Looks like))|^[^\s#]/;
 const PLACES = [
-  /^#\s+(?:Failed test .{0,300})?at (?<file>\S.*) line (?<line>\d+)\.$/, // Test::More
+  /^\s*#\s+(?:Failed test .{0,300})?at (?<file>\S.*) line (?<line>\d+)\.$/, // Test::More
   /^#.{0,300}in (?:test )?file (?<file>[^,]+), line (?<line>\d+)/, // Bats
   /^\s*(?:location|at): ['"]?(?:[^(]{0,200}\()?(?<file>[^\s'"(][^(]*?):(?<line>\d+):\d+/,
 ];
@@ -21,36 +22,55 @@ function field(body: readonly string[], key: string): string[] {
 }
 
 function detailsOf(body: readonly string[]): string[] {
+  if (body[0]?.trim() !== "---") return jsDetails(body).map((line) => line.replace(/^\s*#/, ""));
   const said = [...field(body, "error"), ...field(body, "message")];
   if (said.length > 0) return said;
-  const compared = ["expected", "actual", "wanted", "found"].flatMap((key) => messageOf(key, field(body, key)));
+  return ["expected", "actual", "wanted", "found", "diff"].flatMap((key) => {
+    const value = field(body, key);
+    return value.length > 0 ? messageOf(key, value) : [];
+  });
+}
+
+function framesOf(body: readonly string[]): Place[] {
+  const [file] = [...field(body, "fileName"), ...field(body, "file")];
+  const [line] = [...field(body, "lineNumber"), ...field(body, "line")];
   return [
-    ...compared.filter((line) => line.includes(":")),
-    ...body.flatMap((line) => /^\s*# {2,}(.*)/.exec(line)?.[1] ?? []),
+    ...(file ? [{ file, line: Number(line) || undefined }] : []),
+    ...jsFrames(field(body, "stack"), /./),
+    ...jsFrames(body),
+    ...PLACES.flatMap((pattern) => placesIn(body, pattern)),
   ];
+}
+
+/** `node --test` lists a file that crashed as a test, and what it printed as comments above that. */
+function crashAbove(log: Log, at: number): Finding | undefined {
+  let start = at;
+  while (log.line(start - 1).startsWith("#")) start--;
+  const printed = log.original.slice(start, at).map((line) => line.slice(2));
+  return nodeCrash(new Log(printed, log.cwd)).at(-1);
 }
 
 export function tap(log: Log): Finding[] {
   const findings: Finding[] = [];
-  let lastFailure = { depth: -1, at: -1 };
+  let lastDepth = 0;
   for (const { at, groups } of log.find(NOT_OK)) {
     const { indent = "", name = "" } = groups;
-    const body = log.takeBody(at, (line) => NEXT.test(line) || /^[^\s#]/.test(line));
-    if (/# *(?:TODO|SKIP)/i.test(name)) continue;
+    const crash = crashAbove(log, at);
+    let inYaml = false;
+    const body = log.takeBody(at, (line, index) => {
+      const wasInYaml = inYaml;
+      inYaml = index === at + 1 ? line.trim() === "---" : inYaml && line !== `${indent}  ...`;
+      // After a YAML block, comments belong to the next test.
+      return wasInYaml ? !inYaml || /^\S/.test(line) || NOT_OK.test(line) : NEXT.test(line);
+    });
+    if (/# ?(?:TODO|SKIP)/i.test(name)) continue;
     const [failureType] = field(body, "failureType");
-    const failsThroughChild = failureType ? failureType === "subtestsFailed" : indent.length < lastFailure.depth;
-    lastFailure = { depth: indent.length, at };
-    if (failsThroughChild) continue;
-    const [file] = [...field(body, "fileName"), ...field(body, "file")];
-    const [line] = [...field(body, "lineNumber"), ...field(body, "line")];
-    const stated = file ? [{ file, line: Number(line) || undefined }] : [];
-    const frames = [
-      ...stated,
-      ...jsFrames(field(body, "stack"), /./),
-      ...PLACES.flatMap((each) => placesIn(body, each)),
-    ];
-    const message = messageOf(name.replace(/ # time=.*/, "") || "not ok", detailsOf(body));
-    findings.push({ at, kind: "test", message, ...log.ownPlace(frames) });
+    const throughChild = failureType ? failureType === "subtestsFailed" : indent.length < lastDepth;
+    lastDepth = indent.length;
+    if (throughChild) continue;
+    const message = messageOf(name.replace(/ # time=.*/, "") || "not ok", crash ? [crash.message] : detailsOf(body));
+    const place = crash?.file ? { file: crash.file, line: crash.line } : log.ownPlace(framesOf(body));
+    findings.push({ at, kind: "test", message, suite: field(body, "location")[0], ...place });
   }
   return findings;
 }

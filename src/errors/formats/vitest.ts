@@ -3,7 +3,7 @@ import type { Log } from "../log";
 import { jsDetails, jsFrames } from "../stacks";
 
 const START =
-  /^ FAIL {2}(?:\|[^|]+\| )?(?<file>\S.{0,300}?)(?: > (?<name>.+)| \[ .+ \])$|^⎯+ (?<name2>Unhandled Rejection|Uncaught Exception) ⎯+$/;
+  /^ FAIL {2}(?:\|[^|]+\| )?(?<file>\S.{0,300}?)(?: > (?<name>.+)| \[ .+ \])$|^⎯+ (?<unhandled>Unhandled Rejection|Uncaught Exception) ⎯+$/;
 const END = /^⎯{3}|^ Test Files /;
 
 export function vitest(log: Log): Finding[] {
@@ -18,7 +18,7 @@ export function vitest(log: Log): Finding[] {
         details = jsDetails(body).filter(Boolean).slice(0, 20);
         place = log.ownPlace(jsFrames(body));
       }
-      const message = messageOf(groups.name ?? groups.name2, details);
-      return { at, kind: "test", message, ...(place ?? { file: groups.file }) };
+      const message = messageOf(groups.name ?? groups.unhandled, details);
+      return { at, kind: "test", suite: groups.file, message, ...(place ?? { file: groups.file }) };
     });
 }

@@ -1,0 +1,34 @@
+import { type Finding, messageOf, placesIn } from "../finding";
+import type { Log } from "../log";
+import { jsFrames } from "../stacks";
+
+const FAILED = /^ {2}[✘✖] \[fail\]: (?<name>.+)/;
+const RULE = /^ {2}─$/;
+const EXCERPT = /^ {2,}\d+:/;
+
+/** AVA names each failure as it happens, and describes them all between two rules at the end. */
+export function ava(log: Log): Finding[] {
+  const named = log.takeLines(FAILED);
+  const crashes = log.takeBlocks(/^ {2}(?:Uncaught exception|Unhandled rejection) in \S/, /^ {2}[─✔✘✖]|^\S/);
+  const rule = log.find(RULE).next().value?.at;
+  const report = rule === undefined ? [] : log.takeBody(rule, (line) => RULE.test(line) || /^\S/.test(line));
+  const sections = report
+    .join("\n")
+    .split("\n\n\n\n")
+    .map((text) => text.split("\n").filter(Boolean));
+  const described = [...crashes.map(({ text, body }) => [text, ...body]), ...sections]
+    .filter((lines) => lines.length > 1)
+    .map(([title, ...body]): Finding => {
+      const quoted = placesIn(body, /^ {2}(?<file>\S+):(?<line>\d+)$/);
+      const details = body.filter((line) => !EXCERPT.test(line) && !/^ +(?:at |› )|^ {2}\S+:\d+$/.test(line));
+      return {
+        at: rule ?? 0,
+        kind: "test",
+        message: messageOf(title, details),
+        ...log.ownPlace([...jsFrames(body), ...quoted]),
+      };
+    });
+  return described.length > 0
+    ? described
+    : named.map(({ at, groups }) => ({ at, kind: "test", message: groups.name ?? "" }));
+}

@@ -1,0 +1,25 @@
+import { type Finding, messageOf } from "../finding";
+import { placeWithin } from "../general";
+import type { Log } from "../log";
+
+const FAILED =
+  /^ *\d+\/\d+ Test +#\d+: (?<name>.{1,300}?) \.+(?:\*\*\*|(?=Subprocess|Child))(?!Skipped|Not Run \(Disabled)(?<verdict>[A-Za-z:]+(?: [A-Za-z]+)*)/;
+const NEXT = /^ *(?:\d+\/\d+ Test +#|Start +\d+: )|^\d+% tests passed/;
+const LISTED = /^\t *\d+ - (?<name>.+) \((?!Skipped|Disabled)(?<verdict>[A-Za-z ]+)\)/;
+
+/** Leaves each test's output in place for the formats of the programs that CTest ran. */
+export function ctest(log: Log): Finding[] {
+  const findings = Array.from(log.find(FAILED), ({ at, groups }): Finding => {
+    let end = at + 1;
+    while (end < log.original.length && !NEXT.test(log.line(end))) end++;
+    const output = log.original
+      .slice(at + 1, end)
+      .filter(Boolean)
+      .slice(-10);
+    const message = messageOf(`${groups.name} (${groups.verdict})`, output);
+    return { at: end - 0.5, message, summaryOf: { from: at, test: groups.name }, ...placeWithin(message) };
+  });
+  const described = new Set(findings.map(({ summaryOf }) => summaryOf?.test));
+  const listedOnly = log.takeLines(LISTED).filter(({ groups }) => !described.has(groups.name));
+  return [...findings, ...listedOnly.map(({ at, groups }) => ({ at, message: `${groups.name} (${groups.verdict})` }))];
+}

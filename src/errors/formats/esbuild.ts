@@ -1,0 +1,13 @@
+import { type Finding, placeOf } from "../finding";
+import type { Log } from "../log";
+
+export function esbuild(log: Log): Finding[] {
+  return log
+    .takeBlocks(/^(?:[✘X] \[ERROR\]|(?<warning>▲) \[WARNING\]) (?<text>.+)/, /^\S/)
+    .map(({ at, groups, body }) => ({
+      at,
+      kind: groups.warning ? "warning" : undefined,
+      message: groups.text ?? "",
+      ...placeOf(/^ {4}(?<file>\S.*):(?<line>\d+):(?<column>\d+):$/.exec(body[1] ?? "")?.groups),
+    }));
+}

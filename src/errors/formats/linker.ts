@@ -1,0 +1,17 @@
+import { type Finding, placeOf } from "../finding";
+import type { Log } from "../log";
+
+const SHAPES = [
+  /^(?:\S*ld(?:\.\w+)?: )?(?<file>(?:[A-Za-z]:)?[^\s:][^:]*):(?:(?<line>\d+)(?::\([^)]*\))?|\([^)]*\)): (?<text>undefined reference to .+|multiple definition of [^;]+)/,
+  /^(?:\S*ld(?:\.\w+)?: )?\([^)]*\): (?<text>undefined reference to .+)/,
+  /^\S*ld(?:\.\w+)?: (?:error: )?(?<text>(?:cannot find|undefined symbol:|duplicate symbol:|library not found) .+)/,
+  /^ {2}(?<text>".+", referenced from):$/,
+];
+
+export function linker(log: Log): Finding[] {
+  return SHAPES.flatMap((shape) => log.takeLines(shape)).map(({ at, groups }) => ({
+    at,
+    message: groups.text ?? "",
+    ...placeOf(groups),
+  }));
+}

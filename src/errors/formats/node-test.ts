@@ -1,0 +1,41 @@
+import { type Finding, messageOf, placesIn } from "../finding";
+import type { Log } from "../log";
+import { jsDetails, jsFrames } from "../stacks";
+
+const VERDICT = /^(?<indent> *)(?<mark>[✖✔]) (?<name>.+) \([\d.]+ms\)$/;
+const DECLARED = /^test at (?<file>.+):(?<line>\d+):\d+$/;
+
+/** The spec reporter of `node --test`. It lists failures where they happen, and again at the end. */
+export function nodeTest(log: Log): Finding[] {
+  const inline: (Finding & { name: string })[] = [];
+  const listed: typeof inline = [];
+  let from = 0;
+  for (const { at, groups } of log.find(VERDICT)) {
+    const { indent = "", mark, name = "" } = groups;
+    const summaryOf = { from };
+    from = at;
+    if (mark !== "✖") continue;
+    const [declared] = placesIn([log.line(at - 1)], DECLARED);
+    const body = log.takeBody(
+      at,
+      (line) => line !== "" && (!line.startsWith(`${indent}  `) || /^ *[✖✔▶﹣] /.test(line)),
+    );
+    const said = body.find(Boolean)?.trim();
+    if (said === undefined || /^'\d+ subtests? failed'$/.test(said)) continue;
+    const message = messageOf(name, jsDetails(body));
+    // A file that crashed is listed as a test, under what it printed.
+    if (said === "'test failed'")
+      inline.push({ at, name: "", message, file: name, summaryOf: declared ? { from: 0 } : summaryOf });
+    else
+      (declared ? listed : inline).push({
+        at,
+        name,
+        kind: "test",
+        message,
+        suite: JSON.stringify(declared),
+        ...(log.ownPlace(jsFrames(body)) ?? declared),
+      });
+  }
+  const names = new Set(listed.map(({ name }) => name));
+  return [...inline.filter(({ name }) => !names.has(name)), ...listed];
+}

@@ -1,0 +1,17 @@
+import { type Finding, placeOf } from "../finding";
+import type { Log } from "../log";
+
+const BOX = /^ +(?:╭─|,-)\[ ?(?<file>\S.*):(?<line>\d+):(?<column>\d+) ?\]$/;
+const WRAPPED = /^ {2}[│|] /;
+
+/** Oxlint, SWC and Rolldown: a title, then an excerpt in a box that names the place. */
+export function oxc(log: Log): Finding[] {
+  return Array.from(log.find(BOX), ({ at, groups }): Finding => {
+    let start = at - 1;
+    while (WRAPPED.test(log.line(start))) start--;
+    const title = [log.line(start), ...log.takeBody(start, (_, index) => index === at)];
+    log.takeBody(at, (line) => !/^ +\S/.test(line) || /^ {2}[×x⚠!] /.test(line) || BOX.test(line));
+    const kind = /^ *[⚠!] |\] Warning: /.test(title[0] ?? "") ? "warning" : undefined;
+    return { at, kind, message: title.map((line) => line.replace(/^ *[×x⚠!│|] /, "")).join(" "), ...placeOf(groups) };
+  }).filter(({ message }) => message !== "");
+}

@@ -1,0 +1,29 @@
+import { type Finding, messageOf } from "../finding";
+import type { Log } from "../log";
+import { rubyFrames } from "../stacks";
+
+const UNCAUGHT = /^(?:<internal:[^>]*>|(?:[A-Za-z]:)?[^\s:#][^:]*):\d+:in [`'][^']+': (?<text>.+ \([A-Z][\w:]*\))$/;
+const FROM = /^\tfrom /;
+/** Ruby quotes the source, and suggests names, between the message and the stack. */
+const MOST_LINES_BEFORE_STACK = 8;
+
+export function ruby(log: Log): Finding[] {
+  const findings: Finding[] = [];
+  let previousEnd = -1;
+  for (const { at, text, groups } of log.find(UNCAUGHT)) {
+    const near = Array.from({ length: MOST_LINES_BEFORE_STACK }, (_, offset) => log.line(at + 1 + offset));
+    const stackStart = at + 1 + near.findIndex((line) => FROM.test(line));
+    const body = log.takeBody(at, (line, index) => index > stackStart && !FROM.test(line));
+    const raised = at === previousEnd ? findings.at(-1) : undefined;
+    previousEnd = at + body.length + 1;
+    if (raised) raised.message += `\nCaused by: ${groups.text}`;
+    else
+      findings.push({
+        at,
+        kind: "trace",
+        message: messageOf(groups.text, []),
+        ...log.ownPlace(rubyFrames([text, ...body])),
+      });
+  }
+  return findings;
+}

@@ -1,0 +1,22 @@
+import { before, type Finding, messageOf, placesIn } from "../finding";
+import type { Log } from "../log";
+
+const PLACES = [
+  /^file: (?<file>.+?):(?<line>\d+):\d+/,
+  /^(?:\[!\] .{0,200}: )?(?<file>[^\s:]+) \((?<line>\d+):\d+\)/,
+  /^file: (?<file>.+)/,
+  / from "(?<file>[^"]+)"/,
+];
+
+/** Vite and Rollup. Errors that they pass on from a compiler are left for its own format. */
+export function vite(log: Log): Finding[] {
+  return Array.from(log.find(/^error during build:$|^\[!\] (?<text>.*Error: .+)/)).flatMap(({ at, groups }) => {
+    if (/(?:Transform|Build) failed with \d+ error/.test(log.line(at + 1))) return [];
+    const body = [
+      groups.text ?? "",
+      ...log.takeBody(at, (line) => /^$|^ +at |^error during build:$|^\[!\] /.test(line)),
+    ];
+    const [place] = PLACES.flatMap((pattern) => placesIn(body, pattern));
+    return { at, message: messageOf(undefined, before(body, /^file: /)), ...place };
+  });
+}
