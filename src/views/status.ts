@@ -4,7 +4,7 @@ import type { FoundLoop } from "../execution/catalog";
 import { adviceFor } from "./advice";
 import { errorLine, type Overview, overviewOf, type TaskView } from "./overview";
 import { safeLine } from "./safe-text";
-import { clip, fit, type Paint, painter, type Screen, sparkline, widthOf, wrap } from "./terminal";
+import { clip, type Paint, padded, painter, type Screen, sparkline, widthOf, wrap } from "./terminal";
 import { recentErrorCounts } from "./trend";
 import {
   CHECKS,
@@ -38,7 +38,7 @@ export function statusText(found: FoundLoop, { colour = false, width = 80 }: Scr
   const counts = recentErrorCounts(found, Math.min(MOST.bars, pen.width - 24));
   const steps = adviceFor(found, overview.condition, overview.asOf);
   const section = (label: string, lines: string[]): string[] =>
-    lines.map((line, index) => paint("quiet", fit(index === 0 ? label : "", LABEL_WIDTH)) + line);
+    lines.map((line, index) => paint("quiet", padded(index === 0 ? label : "", LABEL_WIDTH)) + line);
   return [
     ...headline(overview, { paint, width: fullWidth }),
     "",
@@ -93,7 +93,7 @@ function taskLines(tasks: TaskView[], pen: Pen): string[] {
   const ranked = tasks.toSorted((a, b) => TASK_ORDER.indexOf(a.status) - TASK_ORDER.indexOf(b.status));
   return some(tasks.length > MOST.tasks ? ranked : tasks, MOST.tasks, pen, ({ id, title, status }) => {
     const { mark, word, tone } = TASKS[status];
-    return `${pen.paint(tone, fit(`${mark} ${word}`, 10))}${clip(`${id} ${title}`, pen.width - 10)}`;
+    return `${pen.paint(tone, padded(`${mark} ${word}`, 10))}${clip(`${id} ${title}`, pen.width - 10)}`;
   });
 }
 
@@ -107,7 +107,7 @@ function checkLines({ checks }: Overview, pen: Pen): string[] {
   return some(ordered, MOST.checks, pen, (check) => {
     const { mark, tone } = CHECKS[check.status];
     const result = pen.paint(tone === "good" ? "quiet" : tone, clip(describeCheck(check), pen.width - column - 4));
-    return `${pen.paint(tone, mark)} ${fit(check.command, column)}  ${result}`;
+    return `${pen.paint(tone, mark)} ${padded(check.command, column)}  ${result}`;
   });
 }
 

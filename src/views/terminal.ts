@@ -50,7 +50,7 @@ export function clip(text: string, width: number): string {
 }
 
 /** Exactly `width` columns. */
-export function fit(text: string, width: number): string {
+export function padded(text: string, width: number): string {
   const clipped = clip(text, width);
   return clipped + " ".repeat(Math.max(0, width - widthOf(clipped)));
 }

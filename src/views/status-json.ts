@@ -1,0 +1,65 @@
+import { isoTime } from "../core/lifecycle";
+import type { NextStep } from "../core/next-steps";
+import { totalTokens } from "../core/usage";
+import type { Condition, FoundLoop } from "../execution/catalog";
+import type { EndReason } from "../types/ending";
+import type { TrackedError } from "../types/errors";
+import type { RalphState } from "../types/state";
+import { adviceFor } from "./advice";
+import { type CheckView, overviewOf, type TaskView } from "./overview";
+
+/** What `ralph status --json` prints. Scripts rely on it: fields may be added, but none is removed or changes meaning. */
+export interface StatusJson {
+  version: 1;
+  loop: LoopJson | null;
+}
+
+interface LoopJson {
+  id: string;
+  name: string;
+  driver: RalphState["driver"];
+  task: string;
+  state: Condition["kind"];
+  reason: EndReason | null;
+  detail: string;
+  startedAt: string;
+  iterations: number;
+  maxIterations: number | null;
+  elapsedMs: number;
+  tokens: number | null;
+  costUsd: number | null;
+  checks: Pick<CheckView, "command" | "status">[];
+  errorCount: number;
+  errors: Pick<TrackedError, "file" | "line" | "message">[];
+  tasks: Pick<TaskView, "id" | "title" | "status" | "iterations">[];
+  next: NextStep[];
+}
+
+export function statusJson(found: FoundLoop | null): StatusJson {
+  return { version: 1, loop: found && loopJson(found) };
+}
+
+function loopJson(found: FoundLoop): LoopJson {
+  const overview = overviewOf(found);
+  const { state, condition, usage } = overview;
+  return {
+    id: state.id,
+    name: state.name,
+    driver: state.driver,
+    task: overview.title,
+    state: condition.kind,
+    reason: overview.reason,
+    detail: condition.detail,
+    startedAt: isoTime(Date.parse(state.startedAt)),
+    iterations: overview.iterations,
+    maxIterations: state.maxIterations || null,
+    elapsedMs: overview.elapsedMs,
+    tokens: usage && totalTokens(usage),
+    costUsd: usage?.costUsd ?? null,
+    checks: overview.checks.map(({ command, status }) => ({ command, status })),
+    errorCount: overview.errorCount,
+    errors: overview.errors.map(({ file, line, message }) => ({ file, line, message })),
+    tasks: overview.tasks.map(({ id, title, status, iterations }) => ({ id, title, status, iterations })),
+    next: adviceFor(found, condition, overview.asOf),
+  };
+}
