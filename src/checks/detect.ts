@@ -53,7 +53,10 @@ const KINDS: [Check["kind"], RegExp][] = [
     /(?:\b|_)(?:tests?|spec|pytest|unittest|vitest|jest|mocha|ava|rspec|ctest|nextest|phpunit|bats|tox)(?:\b|_)/,
   ],
   ["typecheck", /\btsc\b/],
-  ["build", /^(?:[\w./-]+(?: run| --)? ?\b(?:build|compile)(?![\w./-])|make(?: all)?$|(?:gcc|g\+\+|clang|javac) )/],
+  [
+    "build",
+    /^(?:(?!ls |cat |rm |du |find )\S+ (?:run |--)?(?:build|compile)(?![\w./-])|make(?: all)?$|(?:gcc|g\+\+|clang|javac) )/,
+  ],
 ];
 
 /** A command that the user gave, with the kind that its words suggest. */

@@ -117,9 +117,13 @@ function callsSkip({ source, language }: Reading, { block, own }: Scope): boolea
 function readScope(reading: Reading, { block, own, skipped }: Scope, dead: boolean[]): Omit<Test, "file" | "name"> {
   const { source } = reading;
   const assertions: Assertion[] = [];
+  let lineEnd = 0;
   for (const at of own) {
-    const assertion = dead[at] ? null : assertionAt(reading, at);
-    if (assertion) assertions.push(assertion);
+    const assertion = dead[at] || at < lineEnd ? null : assertionAt(reading, at);
+    if (!assertion) continue;
+    assertions.push(assertion);
+    // What is nested in the same line is part of this assertion.
+    for (lineEnd = at + 1; lineEnd < assertion.end && !source.startsLine(lineEnd); ) lineEnd++;
   }
   const bodyStart = source.indented && block.body >= 0 ? afterTitle(source, block) : block.body;
   const cases = rowsOf(source, block.table);

@@ -13,10 +13,12 @@ const READERS: [name: RegExp, read: (text: string) => Setting[]][] = [
   [/^(?:(?:vitest|vite|jest|playwright|ava)\.config\.\w+|\.mocharc\.(?:c?js|jsonc?))$/, objectSettings],
   [/^package\.json$/, manifestSettings],
   [/^(?:\.?pytest\.ini|setup\.cfg|tox\.ini|pyproject\.toml)$/, (text) => lineSettings(pytestSection(text))],
-  [/^(?:conftest\.py|Cargo\.toml|\.mocharc\.ya?ml|\.rspec)$/, lineSettings],
+  [/^conftest\.py$/, (text) => lineSettings(text.match(CONFTEST_SETTING)?.join("\n") ?? "")],
+  [/^(?:Cargo\.toml|\.mocharc\.ya?ml|\.rspec)$/, lineSettings],
   [/^(?:pom\.xml|build\.gradle(?:\.kts)?)$/, javaSettings],
 ];
 
+const CONFTEST_SETTING = /^(?:collect_ignore.*(?:\n[ \t].*){0,200}|def pytest_ignore_collect)/gm;
 const EXCLUDES =
   /^(?:exclude|ignore|testIgnore|(?:test|module)PathIgnorePatterns|testNamePattern|f?grep|grepInvert|norecursedirs|collect_ignore(?:_glob)?|off)$/;
 const INCLUDES = /^(?:include|testMatch|testRegex|spec|files|roots|testpaths|python_(?:files|functions|classes))$/;

@@ -17,7 +17,7 @@ export const java: Language = {
 function blockAt(source: Source, keyword: number): Block[] {
   if (source.text(keyword - 1) === ".") return [];
   let start = keyword;
-  while (start > 0 && start > keyword - 300 && !/^[;{}]$/.test(source.text(start - 1))) {
+  while (start > 0 && start > keyword - 100 && !/^[;{}]$/.test(source.text(start - 1))) {
     start = Math.min(start - 1, source.partner(start - 1));
   }
   const annotations = source
