@@ -4,30 +4,37 @@ const { dirname, join } = require("node:path");
 
 const root = join(__dirname, "..");
 
-/** Each is a process of its own, so each loads only what it needs. */
+/** A bundle each, so that each process loads only what it needs. */
 const PROGRAMS = {
-  cli: "src/cli/main.ts",
   mcp: "src/guidance/mcp-main.ts",
   "hook-stop": "src/plugin/entries/stop.ts",
   "hook-tool": "src/plugin/entries/tool.ts",
   "hook-session": "src/plugin/entries/session.ts",
   "hook-command": "src/plugin/entries/command.ts",
+  cli: "src/cli/main.ts",
+  index: "src/index.ts",
 };
 
-function build() {
+const PLUGIN_PROGRAMS = Object.keys(PROGRAMS).filter((name) => name !== "cli" && name !== "index");
+
+function build(names = Object.keys(PROGRAMS)) {
   const esbuild = require("esbuild");
-  const common = { absWorkingDir: root, bundle: true, platform: "node", target: "node20", format: "cjs" };
-  const output = { outdir: "dist", write: false, logLevel: "error" };
-  const bundles = [{ entryPoints: { index: "src/index.ts" }, packages: "external" }];
-  for (const [name, entry] of Object.entries(PROGRAMS)) bundles.push({ entryPoints: { [name]: entry } });
-  for (const options of bundles) {
-    if (!existsSync(join(root, Object.values(options.entryPoints)[0]))) continue;
-    try {
-      for (const file of esbuild.buildSync({ ...common, ...output, ...options }).outputFiles)
-        replace(file.path, file.contents);
-    } catch {
-      process.exitCode = 1;
-    }
+  for (const name of names) {
+    if (!existsSync(join(root, PROGRAMS[name]))) continue;
+    const { outputFiles } = esbuild.buildSync({
+      absWorkingDir: root,
+      entryPoints: { [name]: PROGRAMS[name] },
+      outdir: "dist",
+      bundle: true,
+      platform: "node",
+      target: "node20",
+      format: "cjs",
+      // The library shares its dependencies with the program that imports it.
+      packages: name === "index" ? "external" : "bundle",
+      write: false,
+      logLevel: "silent",
+    });
+    for (const file of outputFiles) replace(file.path, file.contents);
   }
 }
 
@@ -39,5 +46,5 @@ function replace(path, contents) {
   renameSync(temp, path);
 }
 
-module.exports = { build };
+module.exports = { build, PLUGIN_PROGRAMS };
 if (require.main === module) build();

@@ -1,3 +1,4 @@
+import type { ReportedError } from "../types/errors";
 import type { Findings } from "../types/findings";
 import { type IterationRecord, RECORD_VERSION } from "../types/record";
 import type { RalphState } from "../types/state";
@@ -7,6 +8,7 @@ import { type Decision, decide } from "./decide";
 import { describeError, trackErrors } from "./error-history";
 import { withGuidanceNotes } from "./guidance-notes";
 import { ended, isoTime, withHeartbeat } from "./lifecycle";
+import { commandKey } from "./shell-line";
 import { trackStalls } from "./stalls";
 import { listSome } from "./text";
 import { addUsage } from "./usage";
@@ -44,10 +46,13 @@ export function advance(before: RalphState, settled: SettledTurn): Advance {
 
 function countTurn(state: RalphState, { turn, findings, now }: SettledTurn): RalphState {
   const { checks, results, objections } = findings;
-  const fresh = [...objections, ...findings.checkErrors, ...(turn.errors ?? [])];
   const ran = results.filter(({ status }) => status !== "skipped").map(({ command }) => command);
+  // The agent may have run a check itself, before its last edit. The check's own result is the newer.
+  const rerun = new Set(ran.map(commandKey));
+  const standing = (errors: ReportedError[] = []): ReportedError[] => errors.filter(({ source }) => !rerun.has(source));
+  const fresh = [...objections, ...findings.checkErrors, ...standing(turn.errors)];
   const { fixedCount, ...history } = trackErrors(state, {
-    errors: [...fresh, ...(turn.earlierErrors ?? [])],
+    errors: [...fresh, ...standing(turn.earlierErrors)],
     unchecked: checks.map(({ command }) => command).filter((command) => !ran.includes(command)),
   });
   const [topError] = history.errors;

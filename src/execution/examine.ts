@@ -11,6 +11,8 @@ import { type CheckControls, errorsOf, isGreen, verify, weakenedTests } from "./
 
 export interface SettleControls extends CheckControls {
   onPhase?: (phase: SettlePhase) => void;
+  /** Called after the slow work and before the decision, for what a driver learns late. */
+  lastLook?: () => Promise<Pick<Turn, "usage">>;
 }
 
 const SUMMARY_LENGTH = 1200;

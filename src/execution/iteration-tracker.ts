@@ -4,6 +4,8 @@ import { RalphError } from "../core/failure";
 import { ended, isStale, withHeartbeat } from "../core/lifecycle";
 import { parseNotebook } from "../core/notebook";
 import { truncate } from "../core/text";
+import { withToolRun } from "../core/tool-errors";
+import { errorFrom } from "../errors";
 import { validate } from "../system/stored";
 import { configSchema, type IterationVerdict, type RalphConfig, type RalphState } from "../types/execution";
 import { defaultSettings } from "../types/settings";
@@ -57,8 +59,10 @@ export class IterationTracker {
     return verdict;
   }
 
+  /** Sets `lastError`, which the next feedback shows. */
   recordError(error: string): void {
-    this.store.update((state) => ({ ...state, lastError: truncate(error, LONGEST_TEXT) }));
+    const run = { source: "recordError", errors: [errorFrom({ message: error })] };
+    this.store.update((state) => ({ ...withToolRun(state, run), lastError: truncate(error, LONGEST_TEXT) }));
   }
 
   recordGuidance(guidance: string): void {

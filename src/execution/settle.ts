@@ -32,12 +32,18 @@ export async function settle(loop: Loop, turn: Turn, controls: SettleControls = 
   loop.store.assertTrusted(before);
 
   const findings = await examine(loop, before, turn, controls);
+  const late = await controls.lastLook?.();
 
   let step = null as Advance | null;
   const saved = loop.store.change((current) => {
     const sameTurn = current.active && current.id === before.id && current.iteration === before.iteration;
     if (!sameTurn || controls.signal?.aborted) return current;
-    step = advance(current, { turn, findings, holdOpen: turn.holdOpen?.() ?? false, now: Date.now() });
+    step = advance(current, {
+      turn: { ...turn, ...late },
+      findings,
+      holdOpen: turn.holdOpen?.() ?? false,
+      now: Date.now(),
+    });
     writeRecord(loop.dir, step.record);
     return step.state;
   });

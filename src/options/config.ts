@@ -90,7 +90,7 @@ function settingsIn(data: Record<string, unknown>, file: ConfigFile): Partial<Se
     if (!file.trusted && (option?.usersOnly || key in UNFLAGGED)) {
       throw new Error(`"${key}" cannot be set by a project, since it runs a program. Move it to ~/.ralph/config.json.`);
     }
-    const checked = validate(shape[key], value);
+    const checked = validate(shape[key] as z.ZodMiniType, value);
     if ("problem" in checked)
       throw new Error(`"${key}" ${option ? `needs ${expectation(option)}` : `is wrong: ${checked.problem}`}.`);
     if (option) settings[option.setting] = settingFrom(option, value, file);

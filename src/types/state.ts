@@ -42,14 +42,19 @@ const gitProgressSchema = z.object({
 export type GitProgress = z.infer<typeof gitProgressSchema>;
 
 /** The plugin's view of the conversation that owns the loop. */
-const conversationSchema = z.object({
+export const conversationSchema = z.object({
   transcriptPath: orNull(z.string()),
+  /** The user's prompt that the loop's turns belong to. Another one means that a turn was cut short. */
+  promptId: orNull(z.string()),
   /** Bytes of the transcript that have been read. */
   transcriptOffset: zeroCount,
   /** The last message whose usage was counted, since one message spans several lines. */
   lastMessageId: orNull(z.string()),
-  /** Slash commands that the user has typed and the host has not run yet. */
+  /** What the user has typed and the host has not taken up yet. */
   queued: listOf(z.object({ text: z.string(), answered: z.boolean() })),
+  /** Of the turn in progress. */
+  usage: orNull(usageSchema),
+  usedTools: flag,
   /** Stops blocked in a row with no tool use between them. */
   blocksWithoutTools: zeroCount,
   /** Set while the host is expected to wake Claude by itself. */

@@ -8,12 +8,15 @@ export function apiFailure(message: string): Hold {
   return { kind: "interrupted", detail: `The API failed: ${oneLine(message, 200)}` };
 }
 
-/** Esc and API failures end a turn without a Stop event. Only the transcript shows them. */
-export function interruptionIn(entry: TranscriptEntry): Hold | null {
-  if (entry.isSidechain === true) return null;
+/** Esc and API failures end a turn without a Stop event. Only the transcript shows them, one entry at a time. */
+export function interruptionAfter(before: Hold | null, entry: TranscriptEntry): Hold | null {
+  if (entry.isSidechain === true) return before;
   const [text = ""] = textsOf(entry);
-  if (entry.type === "assistant" && entry.isApiErrorMessage === true) return apiFailure(text);
-  return entry.type === "user" && text.startsWith("[Request interrupted by user") ? STOPPED_WITH_ESC : null;
+  if (entry.type === "user" && text.startsWith("[Request interrupted by user")) return STOPPED_WITH_ESC;
+  if (entry.type !== "assistant") return before;
+  if (entry.isApiErrorMessage === true) return apiFailure(text);
+  // The host recovers from some API failures by itself, as when it compacts a full context.
+  return before?.kind === "interrupted" ? null : before;
 }
 
 /** What has cut the turn in progress short, if anything has. */
@@ -21,9 +24,7 @@ export function transcriptInterruption({ transcriptPath, transcriptOffset }: Con
   let found: Hold | null = null;
   if (transcriptPath === null) return null;
   readTranscript(transcriptPath, transcriptOffset, (entry) => {
-    const interruption = interruptionIn(entry);
-    // The host recovers from some API failures by itself, as when it compacts a full context.
-    if (interruption || (entry.type === "assistant" && found?.kind === "interrupted")) found = interruption;
+    found = interruptionAfter(found, entry);
   });
   return found;
 }

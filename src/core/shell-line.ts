@@ -1,0 +1,58 @@
+import { collapseWhitespace, digest } from "./text";
+
+// Just enough reading of a command line to tell what it is for. Nothing here is used to run one.
+
+interface Stage {
+  /** The operator before it; empty for the first. */
+  joiner: string;
+  text: string;
+}
+
+const LONGEST_READ = 4000;
+const LONGEST_KEY = 200;
+const TOKEN = /\\.|'[^']*'|"(?:[^"\\]|\\.)*"|(&&|\|\||\|&?|;|\n)/gs;
+const REDIRECTION = /(?:^|\s)(?:\d?>&\d|(?:\d|&)?>>?\s?\S+)/g;
+
+/** These print or pass on text that was there before, so what they print is no sign of a new failure. */
+const ONLY_READS =
+  /^(?:cat|head|tail|less|more|[ef]?grep|rg|ag|sed|awk|cut|tr|sort|uniq|wc|tee|nl|ls|find|echo|printf|true|:|cd|pwd|diff|jq|git|sleep|export|set)(?: |$)/;
+/** These answer "no" with exit code 1. */
+const ASKS =
+  /^(?:[ef]?grep|rg|ag|pgrep|diff|cmp|test|\[\[?|which|type|command -v|git (?:grep|diff|check-ignore|merge-base))(?: |$)/;
+
+function stagesOf(commandLine: string): Stage[] {
+  const line = commandLine.slice(0, LONGEST_READ);
+  const stages: Stage[] = [];
+  let joiner = "";
+  let start = 0;
+  for (const { 1: operator, index } of line.matchAll(TOKEN)) {
+    if (operator === undefined) continue;
+    stages.push({ joiner, text: line.slice(start, index) });
+    joiner = operator;
+    start = index + operator.length;
+  }
+  stages.push({ joiner, text: line.slice(start) });
+  return stages
+    .map((stage) => ({ ...stage, text: collapseWhitespace(collapseWhitespace(stage.text).replace(REDIRECTION, "")) }))
+    .filter(({ text }) => text !== "");
+}
+
+/** The same for `npm test`, `npm run test 2>&1 | tail -20` and `cd app && npm test; echo $?`. */
+export function commandKey(commandLine: string): string {
+  const stages = stagesOf(commandLine);
+  const working = stages.filter(({ text }) => !ONLY_READS.test(text));
+  const key = (working.length > 0 ? working : stages)
+    .map(({ text }) => text.replace(/^(npm|pnpm|yarn) run test\b(?!:)/, "$1 test"))
+    .join(" && ");
+  return key.length <= LONGEST_KEY ? key : `${key.slice(0, LONGEST_KEY)}… (${digest(key).slice(0, 6)})`;
+}
+
+/** What a command line's exit code says of the work in it: 0 passed, above 0 failed, and null cannot tell. */
+export function effectiveExitCode(commandLine: string, exitCode: number): number | null {
+  const stages = stagesOf(commandLine);
+  const answeredNo = exitCode === 1 && ASKS.test(stages.at(-1)?.text ?? "");
+  if (exitCode !== 0 && !answeredNo) return exitCode;
+  const firstWork = stages.findIndex(({ text }) => !ONLY_READS.test(text) && !ASKS.test(text));
+  if (firstWork === -1) return 0;
+  return answeredNo || stages.slice(firstWork + 1).some(({ joiner }) => joiner !== "&&") ? null : 0;
+}

@@ -1,0 +1,35 @@
+import { type FoundLoop, findLoop } from "../../execution/catalog";
+import { LoopStore } from "../../execution/loop-store";
+import { statusText } from "../../views/status";
+import type { Answer, HookEvent } from "../host";
+
+/** The loop that was named; else this project's /ralph-loop while it is active; else whichever ran last. */
+function loopToShow({ root }: HookEvent, name: string | undefined): FoundLoop {
+  const store = LoopStore.forPlugin(root);
+  const state = name === undefined ? store.loadOrSetAside() : null;
+  return state?.active ? { store, state } : findLoop(root, name);
+}
+
+export function describeStatus(found: FoundLoop): string {
+  return statusText(found, { colour: false });
+}
+
+export async function makeReport(found: FoundLoop, format: "html" | "md" = "html"): Promise<string> {
+  const { writeReport } = await import("../../views/report");
+  return `Report: ${await writeReport(found, { format })}`;
+}
+
+/** `/ralph-status [NAME]` */
+export function statusCommand(event: HookEvent): Answer {
+  return { reply: describeStatus(loopToShow(event, event.command_args.trim() || undefined)) };
+}
+
+/** `/ralph-report [NAME] [--format html|md]` */
+export async function reportCommand(event: HookEvent): Promise<Answer> {
+  const parts = /^(?:(\w[\w.-]*)(?: |$))?(?:--format[ =](html|md))?$/.exec(event.command_args.trim());
+  if (!parts)
+    return {
+      reply: 'Usage: /ralph-report [NAME] [--format html|md]\nTo choose the file, use "ralph report --out FILE".',
+    };
+  return { reply: await makeReport(loopToShow(event, parts[1]), parts[2] === "md" ? "md" : "html") };
+}

@@ -1,0 +1,25 @@
+import { askCommand } from "../commands/ask";
+import { cancelCommand, pauseCommand, resumeCommand, rollbackCommand } from "../commands/control";
+import { reportCommand, statusCommand } from "../commands/look";
+import { startCommand } from "../commands/loop";
+import { type Hook, runHook } from "../host";
+
+/** One for each file in commands/. */
+const COMMANDS: Record<string, Hook["handle"]> = {
+  "ralph:ralph-loop": startCommand,
+  "ralph:ralph-cancel": cancelCommand,
+  "ralph:cancel-ralph": cancelCommand,
+  "ralph:ralph-pause": pauseCommand,
+  "ralph:ralph-resume": resumeCommand,
+  "ralph:ralph-rollback": rollbackCommand,
+  "ralph:ralph-status": statusCommand,
+  "ralph:ralph-report": reportCommand,
+  "ralph:ralph-ask": askCommand,
+};
+
+runHook({
+  handle: (event) => COMMANDS[event.command_name]?.(event) ?? null,
+  onFailure: (problem, event) => ({
+    reply: event?.command_name === "ralph:ralph-loop" ? `No loop was started. ${problem}` : problem,
+  }),
+});

@@ -1,0 +1,105 @@
+import * as z from "zod/mini";
+import { messageOf } from "../core/failure";
+import { LIMITS } from "../core/limits";
+import { plainText } from "../core/text";
+import { validate } from "../system/stored";
+
+// The protocol of Claude Code's hooks: one event on stdin, and at most one answer on stdout.
+
+/** Past this, the host moves a hook's context to a file and shows the model only a preview. */
+export const CONTEXT_LIMIT = 10_000;
+
+/** The `timeout` of the slow hooks in hooks/hooks.json, less the time that it takes to report one. */
+export const HOOK_TIME_MS = 86_400_000 - 300_000;
+
+const text = z.catch(z.string(), "");
+
+const eventSchema = z.object({
+  hook_event_name: text,
+  session_id: text,
+  prompt_id: text,
+  transcript_path: text,
+  cwd: text,
+  /** Stop, StopFailure */
+  last_assistant_message: text,
+  background_tasks: z.catch(z.array(z.object({ type: text, status: text })), []),
+  /** UserPromptExpansion, UserPromptSubmit */
+  command_name: text,
+  command_args: text,
+  prompt: text,
+  /** PostToolUse, PostToolUseFailure */
+  tool_name: text,
+  tool_input: z.catch(z.object({ command: text }), { command: "" }),
+  tool_response: z.catch(z.object({ stdout: text, stderr: text, backgroundTaskId: text }), {
+    stdout: "",
+    stderr: "",
+    backgroundTaskId: "",
+  }),
+  error: text,
+  is_interrupt: z.catch(z.boolean(), false),
+  /** SessionStart, SessionEnd, Notification */
+  source: text,
+  reason: text,
+  message: text,
+});
+
+export type HookEvent = z.infer<typeof eventSchema> & {
+  /** The project, wherever Claude has gone with `cd`. */
+  root: string;
+};
+
+export interface Answer {
+  /** Lines for the user. */
+  say?: string[];
+  /** For the model. At a Stop, it sends Claude back to work. */
+  context?: string;
+  /** Answers a slash command with this text, and calls no model. */
+  reply?: string;
+  terminalSequence?: string;
+}
+
+export interface Hook {
+  handle: (event: HookEvent) => Promise<Answer | null> | Answer | null;
+  /** A hook fails open: whatever goes wrong, the user gets this answer and is not held up. */
+  onFailure: (problem: string, event: HookEvent | null) => Answer | null;
+}
+
+export async function runHook({ handle, onFailure }: Hook): Promise<void> {
+  let event: HookEvent | null = null;
+  let answer: Answer | null;
+  try {
+    event = parseEvent(await readInput());
+    answer = await handle(event);
+  } catch (error) {
+    answer = onFailure(messageOf(error), event);
+  }
+  if (answer) process.stdout.write(`${JSON.stringify(toHost(answer, event))}\n`);
+}
+
+async function readInput(): Promise<string> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
+    bytes += chunk.length;
+    if (bytes > LIMITS.eventBytes) throw new Error("The event from Claude Code is larger than ralph reads.");
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks).toString();
+}
+
+function parseEvent(input: string): HookEvent {
+  const checked = validate(eventSchema, JSON.parse(input));
+  if ("problem" in checked) throw new Error(`The event from Claude Code cannot be read (${checked.problem}).`);
+  return { ...checked.value, root: process.env.CLAUDE_PROJECT_DIR || checked.value.cwd || process.cwd() };
+}
+
+function toHost({ say = [], context, reply, terminalSequence }: Answer, event: HookEvent | null): object {
+  return {
+    ...(reply !== undefined && { continue: false, stopReason: plainText(reply) }),
+    ...(say.length > 0 && { systemMessage: plainText(`ralph: ${say.join("\n")}`) }),
+    ...(context !== undefined && {
+      hookSpecificOutput: { hookEventName: event?.hook_event_name, additionalContext: context },
+    }),
+    terminalSequence,
+  };
+}

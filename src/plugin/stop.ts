@@ -1,0 +1,117 @@
+import { describeEnding, describeTurn, notificationSequence, progress } from "../core/announcements";
+import { feedbackFor } from "../execution/feedback";
+import { endLoop } from "../execution/finish";
+import { IterationTracker } from "../execution/iteration-tracker";
+import { type Loop, openLoop } from "../execution/loop";
+import type { Settled } from "../execution/settle";
+import type { Hold, RalphState } from "../types/state";
+import { joinConversation, TranscriptFollower } from "./conversation";
+import { describeHold, interrupt, staleHold } from "./holds";
+import { type Answer, CONTEXT_LIMIT, type HookEvent } from "./host";
+import { expectLoop, forgetLoop, isOwner, mayAdopt } from "./ownership";
+import { queuedWishes, type Wish } from "./queued-commands";
+import { settleTurn } from "./turn";
+
+/** Claude wants to stop. An answer with `context` sends it back to work; any other lets it go. */
+export async function onStop(event: HookEvent): Promise<Answer | null> {
+  const { store } = new IterationTracker(event.root);
+  const found = store.loadOrSetAside();
+  if (!found?.active || !(isOwner(event, found) || (mayAdopt(event, found) && store.isTrusted(found)))) {
+    return explainMissingLoop(event, found);
+  }
+  // The loop is held, and this turn was the user's own.
+  if (found.hold && found.clock.turnStartedAt === null) return null;
+  store.assertTrusted(found);
+  const stale = staleHold(found);
+  if (stale) return { say: [interrupt(store, stale)] };
+
+  const loop = openLoop(store, found);
+  const state = found.sessionId === null ? adopt(loop, event) : found;
+  if (!isOwner(event, state)) return null;
+  const follower = new TranscriptFollower(state.conversation).readOn();
+  if (queuedWishes(follower.conversation).has("cancel")) return cancel(loop, event);
+  if (follower.interruption?.kind === "paused") return { say: [interrupt(store, follower.interruption)] };
+  if (event.background_tasks.some(({ type, status }) => type === "subagent" && status !== "completed")) {
+    // The host wakes Claude when the subagent ends, so waiting for it is not a turn.
+    store.update((current) => ({ ...current, conversation: { ...current.conversation, awaitingSubagent: true } }));
+    return null;
+  }
+
+  const { settled, wishes } = await settleTurn({ loop, state, event, follower });
+  if (wishes.has("cancel") && loop.store.require().active) return cancel(loop, event);
+  const answer = await answerTo(settled, { loop, event });
+  return answer?.context ? { ...answer, say: [...(answer.say ?? []), ...(await grant(wishes, loop))] } : answer;
+}
+
+async function answerTo(settled: Settled, { loop, event }: { loop: Loop; event: HookEvent }): Promise<Answer | null> {
+  const { state } = settled;
+  if (settled.kind === "dropped") return state.active ? null : explainMissingLoop(event, state);
+  const { record, diff, notices } = settled;
+  if (settled.kind === "ended") {
+    forgetLoop(event);
+    return { say: [describeEnding(state), ...notices], terminalSequence: notificationSequence(describeEnding(state)) };
+  }
+  if (settled.kind === "paused") return { say: [describeHold(state), ...notices] };
+  const overridden = hostOverride(state);
+  if (overridden) return { say: [interrupt(loop.store, overridden), ...notices] };
+
+  const feedback = await feedbackFor(loop, state, { diff, limit: CONTEXT_LIMIT });
+  const refused = state.lastTurn.promiseRefused ? "promise refused, " : "";
+  const status = `iteration ${progress(record.iteration, state)}: ${refused}${describeTurn(record)}`;
+  return { context: feedback.text, say: [status, ...notices, ...feedback.notices] };
+}
+
+function adopt({ store }: Loop, event: HookEvent): RalphState {
+  const state = store.change((current) =>
+    current.sessionId === null
+      ? {
+          ...current,
+          sessionId: event.session_id,
+          conversation: { ...joinConversation(event, current.conversation), usedTools: current.conversation.usedTools },
+        }
+      : current,
+  );
+  if (isOwner(event, state)) expectLoop(event, state);
+  return state;
+}
+
+async function cancel(loop: Loop, event: HookEvent): Promise<Answer> {
+  const { state, notices } = await endLoop(loop, { reason: "cancelled", detail: "Cancelled." });
+  forgetLoop(event);
+  return { say: [describeEnding(state), ...notices], terminalSequence: notificationSequence(describeEnding(state)) };
+}
+
+/** Answers the queued commands that only look, without halting the loop. */
+async function grant(wishes: Set<Wish>, { store }: Loop): Promise<string[]> {
+  if (!wishes.has("status") && !wishes.has("report")) return [];
+  const { describeStatus, makeReport } = await import("./commands/look");
+  const found = { store, state: store.require() };
+  return [
+    ...(wishes.has("status") ? [describeStatus(found)] : []),
+    ...(wishes.has("report") ? [await makeReport(found)] : []),
+  ];
+}
+
+/** The host ignores a block that follows too many with no tool use, and does not tell the hook. */
+function hostOverride({ conversation }: RalphState): Hold | null {
+  const cap = Number.parseInt(process.env.CLAUDE_CODE_STOP_HOOK_BLOCK_CAP ?? "8", 10);
+  if (!(cap > 0 && conversation.blocksWithoutTools > cap)) return null;
+  return {
+    kind: "interrupted",
+    detail: `Claude Code sends Claude back at most ${cap} times in a row without tool use.`,
+  };
+}
+
+/** Says nothing, unless this conversation had a loop that was ended, taken or deleted behind its back. */
+function explainMissingLoop(event: HookEvent, found: RalphState | null): Answer | null {
+  const expected = forgetLoop(event);
+  if (expected === null) return null;
+  if (found?.id === expected)
+    return { say: [found.active ? "Another conversation has taken the loop over." : describeEnding(found)] };
+  const cause = found ? "another has replaced it" : ".msw/ralph-state.json was deleted";
+  return {
+    say: [
+      `The loop has ended, because ${cause}. Its checkpoints are listed by: git for-each-ref refs/ralph/${expected}`,
+    ],
+  };
+}

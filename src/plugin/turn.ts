@@ -1,0 +1,90 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { isStale, paused, withHeartbeat } from "../core/lifecycle";
+import { lastingToolErrors, toolErrorsOfTurn } from "../core/tool-errors";
+import type { Loop } from "../execution/loop";
+import { type Settled, settle } from "../execution/settle";
+import type { RalphState } from "../types/state";
+import type { Turn } from "../types/turn";
+import type { TranscriptFollower } from "./conversation";
+import { HOOK_TIME_MS, type HookEvent } from "./host";
+import { queuedWishes, type Wish, withQueueAnswered } from "./queued-commands";
+
+const WATCH_EVERY_MS = 250;
+const BEAT_EVERY_MS = 60_000;
+const TRANSCRIPT_LAG_MS = 1000;
+
+interface Stopped {
+  loop: Loop;
+  state: RalphState;
+  event: HookEvent;
+  follower: TranscriptFollower;
+}
+
+/** Hands Claude's turn to the engine, and meanwhile watches for what the user types or does from elsewhere. */
+export async function settleTurn(stopped: Stopped): Promise<{ settled: Settled; wishes: Set<Wish> }> {
+  const { loop, state, event, follower } = stopped;
+  const cancelled = new AbortController();
+  const watch = setInterval(() => keepWatch(stopped) || cancelled.abort(), WATCH_EVERY_MS);
+  const turn: Turn = {
+    finalMessage: event.last_assistant_message || follower.lastText,
+    usedTools: follower.conversation.usedTools,
+    usage: null,
+    ...toolErrorsOfTurn(state),
+  };
+  try {
+    const settled = await settle(loop, turn, {
+      signal: cancelled.signal,
+      deadline: Date.now() - process.uptime() * 1000 + HOOK_TIME_MS,
+      lastLook: async () => {
+        if (state.settings.maxTokens !== null) await awaitFinalMessage(stopped);
+        if (!keepWatch(stopped)) cancelled.abort();
+        const { usage } = follower.conversation;
+        follower.conversation.usage = null;
+        return { usage };
+      },
+    });
+    const wishes = queuedWishes(follower.conversation);
+    return { wishes, settled: settled.kind === "dropped" ? settled : { ...settled, state: closeTurn(stopped) } };
+  } finally {
+    clearInterval(watch);
+  }
+}
+
+/** False once there is no point in going on with this turn. */
+function keepWatch({ loop, follower }: Stopped): boolean {
+  try {
+    const wishes = queuedWishes(follower.readOn().conversation);
+    const state = loop.store.load();
+    if (!state?.active || state.id !== loop.id || wishes.has("cancel")) return false;
+    const now = Date.now();
+    if (wishes.has("pause") && !state.hold) loop.store.update((current) => paused(current, "You asked for it.", now));
+    if (now - Date.parse(state.lastHeartbeat) > BEAT_EVERY_MS && !isStale(state, now)) {
+      loop.store.update((current) => withHeartbeat(current, now));
+    }
+    return true;
+  } catch {
+    return false; // The engine meets the same fault when it next reads the state, and reports it.
+  }
+}
+
+/** The host writes its transcript a moment late. Without a token limit, late usage is simply counted with the next turn. */
+async function awaitFinalMessage({ event, follower }: Stopped): Promise<void> {
+  const deadline = Date.now() + TRANSCRIPT_LAG_MS;
+  while (follower.readOn().lastText.trim() !== event.last_assistant_message.trim() && Date.now() < deadline)
+    await sleep(20);
+}
+
+function closeTurn({ loop, follower }: Stopped): RalphState {
+  return loop.store.change((current) => {
+    if (current.id !== loop.id) return current;
+    const { usedTools, blocksWithoutTools } = follower.conversation;
+    const conversation = {
+      ...withQueueAnswered(follower.conversation),
+      usedTools: false,
+      blocksWithoutTools: usedTools ? 1 : blocksWithoutTools + 1,
+      awaitingSubagent: false,
+      toolErrors: lastingToolErrors(current),
+    };
+    return { ...current, conversation };
+  });
+}
