@@ -11,7 +11,7 @@ export interface UserCall extends Pick<GitCall, "cwd" | "args" | "index"> {
 }
 
 /**
- * Runs a git command that makes a commit, with the user's hooks, identity and signing. A hook can be a whole test
+ * Runs a git command that moves a branch, with the user's hooks, identity and signing. A hook can be a whole test
  * suite, so it is run like a check: its output is bounded, and an abort ends every process that it started.
  */
 export async function gitAsUser(call: UserCall): Promise<{ ok: boolean; output: string }> {

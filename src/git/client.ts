@@ -3,6 +3,7 @@ import { simpleGit } from "simple-git";
 import { messageOf, RalphError } from "../core/failure";
 import { oneLine } from "../core/text";
 import { findProgram } from "../system/programs";
+import { protectiveSettings } from "./settings";
 
 export interface GitCall {
   cwd: string;
@@ -12,6 +13,8 @@ export interface GitCall {
   /** Must not be empty: simple-git would leave stdin open. */
   input?: string | Buffer;
   env?: Record<string, string>;
+  /** Each is `name=value`. */
+  settings?: string[];
   /** Takes stdout as it comes, and none of it is kept. */
   onOutput?: (chunk: Buffer) => void;
 }
@@ -26,13 +29,7 @@ export interface GitResult {
 const MISLEADING_VARIABLE =
   /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|PREFIX|NAMESPACE|CONFIG_PARAMETERS|DIFF_OPTS|EXTERNAL_DIFF|\w+_PATHSPECS)$/;
 
-/** Bookkeeping is no event for the user's hooks, and no reason to refuse a file for its line ends. */
-const BOOKKEEPING = ["core.hooksPath=/dev/null", "core.safecrlf=false"];
-
-/** A private index is one whole file that trusts no entry without looking at the disk. */
-const PRIVATE_INDEX = ["core.splitIndex=false", "index.sparse=false", "core.ignoreStat=false", "index.skipHash=true"];
-
-/** Runs git without the user's hooks, and gives its output. Any exit but 0 throws `git_failed`. */
+/** Runs git and gives its output. Any exit but 0 throws `git_failed`. */
 export async function git(call: GitCall): Promise<Buffer> {
   const result = await tryGit(call);
   if (result.exitCode !== 0) throw gitFailed(call, result.stderr || `exit code ${result.exitCode}`);
@@ -69,13 +66,13 @@ export async function tryGit(call: GitCall): Promise<GitResult> {
 
 function clientFor(call: GitCall, onEnd: (result: GitResult) => void): ReturnType<typeof simpleGit> {
   const env = { ...gitEnvironment(call.index), LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", ...call.env };
-  const config = call.index ? [...BOOKKEEPING, ...PRIVATE_INDEX] : BOOKKEEPING;
+  const config = [...protectiveSettings(call), ...(call.settings ?? [])];
   const client = simpleGit({
     baseDir: call.cwd,
     config,
     // The environment is the user's own and the settings are ours: neither comes from a prompt or a project.
     allowEnvironment: Object.keys(env),
-    allowConfig: settingNames([...config, ...call.args.filter((_, at) => call.args[at - 1] === "-c")], env),
+    allowConfig: settingNames(config, env),
     completion: { onClose: true, onExit: false },
     input: () => call.input,
     errors: (_, { exitCode, stdOut, stdErr }) => {
@@ -110,9 +107,8 @@ export function notStarted(call: GitCall, cause: unknown): RalphError {
 }
 
 export function gitFailed({ cwd, args }: GitCall, output: string): RalphError {
-  const command = args.find((word, at) => word !== "-c" && args[at - 1] !== "-c");
   const said = oneLine(output.slice(-2000), 2000);
-  return new RalphError("git_failed", `git ${command} failed in ${cwd} (${said}). Fix that and try again.`);
+  return new RalphError("git_failed", `git ${args[0]} failed in ${cwd} (${said}). Fix that and try again.`);
 }
 
 /** A branch, commit or tree from a caller, which git must not take for an option. */

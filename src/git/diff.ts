@@ -9,8 +9,6 @@ import type { Site } from "./site";
 const FILE_PATCH_BYTES = 128 * 1024;
 const ALL_PATCH_BYTES = 1024 * 1024;
 
-/** Past the threshold git takes a file for binary, and does not load it. */
-const SETTINGS = ["-c", "core.bigFileThreshold=64m", "-c", "diff.suppressBlankEmpty=false"];
 const PATCH_FORMAT = ["--numstat", "--patch", "-U3", "-M", "-l1000", "--no-color", "--no-ext-diff", "--no-textconv"];
 
 /** One git process gives names, counts and patches. Patches are dropped as they arrive, so memory stays bounded. */
@@ -18,7 +16,7 @@ export async function diffTrees(site: Site, from: string, to: string): Promise<D
   const collector = new ChangeCollector();
   if (revision(from) !== revision(to)) {
     const stream = new DiffStream(collector, FILE_PATCH_BYTES);
-    const args = [...SETTINGS, "diff-tree", "-r", ...RAW_FORMAT, ...PATCH_FORMAT, from, to, "--", "."];
+    const args = ["diff-tree", "-r", ...RAW_FORMAT, ...PATCH_FORMAT, from, to, "--", "."];
     await git({ cwd: site.root, args, onOutput: (chunk) => stream.write(chunk) });
     stream.end();
   }
@@ -87,5 +85,6 @@ function whyOmitted(entry: Entry, { binary }: { binary: boolean }): GitChange["o
 
 function hunksOf(section: string): string {
   const start = section.indexOf("\n@@ ");
-  return start < 0 ? "" : section.slice(start + 1);
+  // With diff.suppressBlankEmpty, an empty line of context comes without its space.
+  return start < 0 ? "" : section.slice(start + 1).replace(/\n(?=\n)/g, "\n ");
 }

@@ -66,7 +66,9 @@ function removeEntries(site: Site, index: string, paths: RawPath[]): Promise<voi
 async function updateIndex(site: Site, index: string, change: { flags: string[]; paths: RawPath[] }): Promise<void> {
   if (change.paths.length === 0) return;
   const args = ["update-index", ...change.flags, "-z", "--stdin"];
-  await git({ cwd: site.root, args, index, input: joinFields(change.paths) });
+  const call = { cwd: site.root, args, index, input: joinFields(change.paths) };
+  // Mixed line ends are no reason to go without a snapshot. A second try also gets past a file that was just changing.
+  await git(call).catch(() => git({ ...call, settings: ["core.safecrlf=false"] }));
 }
 
 export function writeTree(site: Site, index: string): Promise<string> {

@@ -8,6 +8,7 @@ import { commitMessage } from "./identity";
 import { locateRepository, type Repository } from "./locate";
 import { readable, splitFields } from "./names";
 import { resolveCommit } from "./refs";
+import { NO_HOOKS } from "./settings";
 import { whyBusy } from "./status";
 
 export interface WorktreeRequest {
@@ -42,7 +43,9 @@ async function createWorktree({ root, path, branch, base }: Required<WorktreeReq
   }
   // git still remembers a worktree whose folder was deleted, and would refuse its path and its branch.
   if (!existsSync(path)) await forget(root, path);
-  await git({ cwd: root, args: ["worktree", "add", "--quiet", ...(exists ? [] : ["-b", branch]), path, start] });
+  const args = ["worktree", "add", "--quiet", ...(exists ? [] : ["-b", branch]), path, start];
+  // A post-checkout hook is written for the user's own checkout, and may fail or take minutes here.
+  await git({ cwd: root, args, settings: [NO_HOOKS] });
 }
 
 /** Removes the worktree at `path`, uncommitted files included. Its branch stays. It may be gone already. */
@@ -100,8 +103,8 @@ export async function fastForward(request: {
   const busy = await whyBusy(repositoryOf(cwd));
   if (busy !== null) return { kind: "failed", output: busy };
   const manner = ["--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore"];
-  const { exitCode, stderr } = await tryGit({ cwd, args: ["merge", "--quiet", ...manner, revision(commit)] });
-  if (exitCode !== 0) return { kind: "failed", output: stderr.trim() };
+  const { ok, output } = await gitAsUser({ cwd, args: ["merge", "--quiet", ...manner, revision(commit)] });
+  if (!ok) return { kind: "failed", output };
   return { kind: "merged", commit: await gitLine({ cwd, args: ["rev-parse", "HEAD"] }) };
 }
 
