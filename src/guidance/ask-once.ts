@@ -2,6 +2,7 @@ import { parseNotebook } from "../core/notebook";
 import { plainText } from "../core/text";
 import { askNotebook, NOTEBOOK_SOURCE } from "./ask-notebook";
 import type { DocsScope } from "./docs/files";
+import { queryFor } from "./docs/relevance";
 import { searchDocs } from "./docs/search";
 import type { Finding } from "./finding";
 import { type Log, type Notify, openLog } from "./log";
@@ -48,7 +49,7 @@ async function fromNotebook(inquiry: Inquiry): Promise<Finding | null> {
 
 async function fromDocs(inquiry: Inquiry): Promise<Finding | null> {
   const { question, settings, log, notify } = inquiry;
-  const [finding = null] = await searchDocs({ ...inquiry, questions: [question] });
+  const [finding = null] = await searchDocs({ ...inquiry, queries: [queryFor(question, "user")] });
   log.question("search of the docs", question);
   if (finding) {
     log.outcome(`Found in ${finding.source}`, finding.text);

@@ -7,6 +7,7 @@ import type { GuidanceMemory, GuidanceNote } from "../types/guidance";
 import { askNotebook, NOTEBOOK_SOURCE } from "./ask-notebook";
 import { cacheAnswer, cachedAnswers } from "./cache";
 import type { DocsScope } from "./docs/files";
+import { queryFor } from "./docs/relevance";
 import { searchDocs } from "./docs/search";
 import { type Finding, noteFor } from "./finding";
 import { type Log, type Notify, openLog } from "./log";
@@ -138,7 +139,7 @@ interface Lookup {
 
 async function lookInDocs(stop: Stop, errors: TrackedError[]): Promise<Lookup[]> {
   if (errors.length === 0) return [];
-  const findings = await searchDocs({ ...stop, questions: errors.map((error) => error.message) });
+  const findings = await searchDocs({ ...stop, queries: errors.map((error) => queryFor(error.message, "error")) });
   return errors.map((error, index) => ({ error, finding: findings[index] ?? null }));
 }
 

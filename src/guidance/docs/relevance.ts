@@ -3,13 +3,15 @@ import { codesIn, termsOf } from "./terms";
 export interface Query {
   terms: string[];
   codes: string[];
+  /** A lone word is a topic when the user typed it, and chance when it is all that an error has. */
+  origin: "user" | "error";
 }
 
 /** The start of an error says what it is about. The rest is detail that no manual repeats. */
 const MOST_TERMS = 20;
 const STACK_FRAME = /^\s{0,16}(?:at \S|File "|❯ )/;
 
-export function queryFor(text: string): Query {
+export function queryFor(text: string, origin: Query["origin"]): Query {
   const prose = text
     .split("\n")
     .filter((line) => !STACK_FRAME.test(line))
@@ -19,11 +21,12 @@ export function queryFor(text: string): Query {
     .map((word) => (/[\\/].*[\\/]/.test(word.slice(0, 200)) ? (word.split(/[\\/]/).at(-1) ?? "") : word))
     .join(" ");
   const codes = codesIn(prose).slice(0, MOST_TERMS);
-  return { terms: [...new Set([...[...new Set(termsOf(prose))].slice(0, MOST_TERMS), ...codes])], codes };
+  return { terms: [...new Set([...[...new Set(termsOf(prose))].slice(0, MOST_TERMS), ...codes])], codes, origin };
 }
 
-/** For each passage that a search found, the query's terms in it, and those of them in its heading. */
-export interface Match {
+/** A passage that the search found. */
+interface Match {
+  /** The query's terms that it holds. */
   terms: string[];
   inHeading: string[];
 }
@@ -44,7 +47,7 @@ export function relevantAmong<T extends Match>(
   const needed = Math.min(whole, Math.max(2, 1 + whole * 0.35));
   return matches.filter(({ terms, inHeading }) => {
     if (query.codes.some((code) => inHeading.includes(code) || (terms.includes(code) && !isCommon(code)))) return true;
-    if (terms.length < 2) return inHeading.length === query.terms.length;
+    if (terms.length < 2) return query.origin === "user" && query.terms.length === 1;
     return weigh(terms) + weigh(inHeading) / 2 >= needed;
   });
 }

@@ -8,7 +8,7 @@ import type { Notify } from "../log";
 import { withinTimeLimit } from "../time-limit";
 import { type DocFile, type DocsScope, listDocs } from "./files";
 import { type Passage, splitPassages } from "./passages";
-import { type Query, queryFor, relevantAmong } from "./relevance";
+import { type Query, relevantAmong } from "./relevance";
 import { termsOf } from "./terms";
 
 const PASSAGES_SHOWN = 3;
@@ -16,7 +16,7 @@ const PASSAGES_SHOWN = 3;
 const SHARE_OF_BEST = 0.4;
 
 interface Search extends DocsScope {
-  questions: string[];
+  queries: Query[];
   notify: Notify;
   signal?: AbortSignal;
 }
@@ -28,11 +28,11 @@ interface Library {
   entries: Entry[];
 }
 
-/** For each question, the best few passages of the docs, or null when none is relevant. */
+/** For each query, the best few passages of the docs, or null when none is relevant. */
 export async function searchDocs(search: Search): Promise<(Finding | null)[]> {
   const { files, problems } = listDocs(search);
   for (const problem of problems) search.notify("docs", problem.message);
-  const queries = search.questions.map(queryFor);
+  const { queries } = search;
   const wanted = new Set(queries.flatMap((query) => query.terms));
   if (files.length === 0 || wanted.size === 0) return queries.map(() => null);
   const library = await withinTimeLimit(search, (signal) => readLibrary(files, wanted, { ...search, signal }));
@@ -42,9 +42,10 @@ export async function searchDocs(search: Search): Promise<(Finding | null)[]> {
 /** The index serves one search, so it holds only the terms that are `wanted`. */
 async function readLibrary(files: DocFile[], wanted: Set<string>, search: Search): Promise<Library> {
   const { default: Index } = await import("minisearch");
+  const known = new Map<string, string[]>();
   const index = new Index<Entry>({
     fields: ["heading", "text"],
-    tokenize: termsOf,
+    tokenize: (text) => termsOf(text, known),
     processTerm: (term) => (wanted.has(term) ? term : null),
     searchOptions: { boost: { heading: 2 }, tokenize: (terms) => terms.split(" ") },
   });
@@ -73,15 +74,13 @@ function passagesOf({ path }: DocFile, { settings, notify }: Search): Passage[] 
 
 function bestPassages({ index, entries }: Library, query: Query): Finding | null {
   const matches = index.search(query.terms.join(" ")).map(({ id, score, terms, match }) => ({
-    entry: entries[id] as Entry,
+    ...(entries[id] as Entry),
     score,
     terms,
     inHeading: terms.filter((term) => match[term]?.includes("heading")),
   }));
   const relevant = relevantAmong(matches, { query, passageCount: entries.length }).slice(0, PASSAGES_SHOWN);
-  const best = relevant
-    .filter(({ score }) => score >= (relevant[0]?.score ?? 0) * SHARE_OF_BEST)
-    .map(({ entry }) => entry);
+  const best = relevant.filter(({ score }) => score >= (relevant[0]?.score ?? 0) * SHARE_OF_BEST);
   if (best.length === 0) return null;
   const sources = [...new Set(best.map(sourceOf))];
   const texts = best.map((entry) => (sources.length > 1 ? `[${sourceOf(entry)}]\n${entry.text}` : entry.text));

@@ -6,7 +6,7 @@ const ENGLISH = words(`
   just like may me more most must my no none nor not now of off on once one only or other our out over per same see
   should so some still such than that the their them then there these they this those to too two under until up us use
   used uses using very via want was way we were what when where whether which while who why will with without would yet
-  you your`);
+  you your first second last next new take make give keep`);
 
 /** What tools say about any error, and so about none in particular. */
 const BOILERPLATE = words(`
@@ -29,25 +29,30 @@ function stem(word: string): string {
 /** Scripts without spaces are read in pairs of characters. */
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]+/gu;
 const WORD = /[\p{L}\p{M}\p{N}_]+/gu;
+const WORDS_REMEMBERED = 100_000;
 
-/** The words that say what a text is about. `parseConfig` gives itself, `parse` and `config`. */
-export function termsOf(text: string): string[] {
+/** The words that say what a text is about. `known` saves working out the same word again, over many texts. */
+export function termsOf(text: string, known = new Map<string, string[]>()): string[] {
   const spaced = text.normalize("NFC").replace(UNSPACED, (run) => ` ${pairsOf(run).join(" ")} `);
   const terms: string[] = [];
-  for (const [word] of spaced.matchAll(WORD)) {
-    if (word.length > 64 || !addTerm(terms, word)) continue;
-    const parts = word.split(/_+|(?<=\p{Ll})(?=\p{Lu})/u);
-    if (parts.length > 1) for (const part of parts) addTerm(terms, part);
+  for (const word of spaced.match(WORD) ?? []) {
+    let found = known.get(word);
+    if (!found) {
+      found = termsOfWord(word);
+      if (known.size < WORDS_REMEMBERED) known.set(word, found);
+    }
+    for (const term of found) terms.push(term);
   }
   return terms;
 }
 
-function addTerm(terms: string[], word: string): boolean {
-  const term = stem(word.toLowerCase());
+/** `parseConfig` gives itself, `parse` and `config`. */
+function termsOfWord(word: string): string[] {
+  if (word.length > 64 || IGNORED.has(stem(word.toLowerCase()))) return [];
+  const parts = word.split(/_+|(?<=\p{Ll})(?=\p{Lu})/u);
+  const terms = (parts.length > 1 ? [word, ...parts] : parts).map((part) => stem(part.toLowerCase()));
   // Short numbers are mostly lines and counts; three digits may be a status.
-  const counts = term.length > 1 && !/^\d\d$/.test(term) && !IGNORED.has(term);
-  if (counts) terms.push(term);
-  return counts;
+  return terms.filter((term) => term.length > 1 && !/^\d\d$/.test(term) && !IGNORED.has(term));
 }
 
 function pairsOf(run: string): string[] {
