@@ -11,6 +11,7 @@ import { groupIsAlive, killTree } from "../system/kill-tree";
 import type { AgentOutcome, AgentRequest, AgentResult, AgentSession } from "./agent";
 import { agentEnvironment } from "./environment";
 import { LineSplitter } from "./lines";
+import { watchForOrphans } from "./orphans";
 import { crashed, type Link, type Reader } from "./reader";
 
 export interface Launch {
@@ -72,6 +73,7 @@ class ProcessSession implements AgentSession {
     const finished = new AbortController();
     const closed = once(this.child, "close").catch(() => {});
     const stopped = this.watch(finished.signal);
+    const endOrphans = this.pid === null ? null : watchForOrphans(this.pid, finished.signal);
     this.reader.begin(this.request.prompt);
     const stop = await stopped;
     // What an agent prints while it is being ended must not undo the result that it gave.
@@ -79,6 +81,7 @@ class ProcessSession implements AgentSession {
 
     if (this.pid !== null) {
       if (stop.why !== "exited" || groupIsAlive(this.pid)) await killTree(this.pid);
+      if (stop.why === "exited" && this.child.exitCode !== 0) await endOrphans?.();
       await Promise.race([closed, sleep(DRAIN_MS, undefined, { signal: finished.signal }).catch(() => {})]);
     }
     this.lines.end();

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it } from "vitest";
 import { AGENTS } from "../../src/agents";
 import type { AgentRequest } from "../../src/agents/agent";
@@ -70,15 +71,26 @@ describe.each(["claude", "pi", "codex"] as const)("%s", (name) => {
     expect(await finish(name, () => ({ error }))).toMatchObject({ kind, cause });
   });
 
+  // Inside Codex's sandbox, a process does not know its real pid.
+  const args = name === "codex" ? ["--sandbox", "danger-full-access"] : [];
+  const serverOptions = () => ({ project: repo(SERVER), checks: ["node server.js"], args });
+
   it("is ended with the command that it runs", async () => {
-    // Inside Codex's sandbox, a process does not know its real pid.
-    const args = name === "codex" ? ["--sandbox", "danger-full-access"] : [];
-    const options = { project: repo(SERVER), checks: ["node server.js"], args };
-    const turn = await start(name, [{ shell: "node server.js" }], options);
+    const turn = await start(name, [{ shell: "node server.js" }], serverOptions());
     const pid = await serverPid(turn.project);
     turn.abort();
     expect((await turn.result).kind).toBe("aborted");
     await until(() => !isRunning(pid) && !isRunning(turn.pid ?? 0), "the processes to end");
+  });
+
+  it("leaves no command running when it is killed", async () => {
+    const turn = await start(name, [{ shell: "node server.js" }], serverOptions());
+    const pid = await serverPid(turn.project);
+    // Timers fire in order, so the agent's children have been looked at when this one does.
+    await sleep(1100);
+    process.kill(turn.pid as number, "SIGKILL");
+    expect((await turn.result).kind).toBe("crashed");
+    await until(() => !isRunning(pid), "the command to end");
   });
 
   it("reports a crash with its stderr", async () => {
@@ -96,7 +108,7 @@ describe.each(["claude", "pi"] as const)("steering %s", (name) => {
   ])("delivers a note sent during %s", async (_, reply) => {
     const held = gate();
     const turn = await start(name, ({ index, text }) => {
-      if (index === 0) return { ...reply, wait: held.opened.then(() => new Promise((wake) => setTimeout(wake, 300))) };
+      if (index === 0) return { ...reply, wait: held.opened.then(() => sleep(300)) };
       return text.includes("/cost matters") ? "Noted." : "No note yet.";
     });
     await turn.model.request(0);
