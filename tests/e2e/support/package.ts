@@ -28,26 +28,30 @@ export function installedPackage(): Promise<InstalledPackage> {
 }
 
 async function packAndInstall(): Promise<InstalledPackage> {
-  const packed = tempDir("pack");
-  const report = await npm(checkoutDir(), ["pack", "--ignore-scripts", "--json", "--pack-destination", packed]);
-  // npm 10 runs `prepare` even so, and its output comes first.
-  const [{ filename, shasum }] = JSON.parse(report.slice(report.search(/^\[/m)));
-
-  // Named by content, so that test files share one install and never get a stale one.
   const store = join(realpathSync(tmpdir()), `ralph-packages-${userInfo().username}`);
-  const consumerDir = join(store, `app ${shasum.slice(0, 12)}`);
   mkdirSync(store, { recursive: true, mode: 0o700 });
-  const retries = { retries: 1200, factor: 1, minTimeout: 250 };
+  const retries = { retries: 2400, factor: 1, minTimeout: 250 };
   const release = await lock(store, { stale: 60_000, retries, onCompromised: () => {} });
   try {
-    await installOnce(consumerDir, join(packed, filename));
+    const { tarball, shasum } = await pack();
+    // Named by content, so that test files share one install and never get a stale one.
+    const consumerDir = join(store, `app ${shasum.slice(0, 12)}`);
+    await installOnce(consumerDir, tarball);
     removeUnused(store);
+    const binDir = join(consumerDir, "node_modules/.bin");
+    const bin = join(binDir, process.platform === "win32" ? "ralph.cmd" : "ralph");
+    return { bin, binDir, dir: join(consumerDir, "node_modules/ralph"), consumerDir };
   } finally {
     await release();
   }
-  const binDir = join(consumerDir, "node_modules/.bin");
-  const bin = join(binDir, process.platform === "win32" ? "ralph.cmd" : "ralph");
-  return { bin, binDir, dir: join(consumerDir, "node_modules/ralph"), consumerDir };
+}
+
+async function pack(): Promise<{ tarball: string; shasum: string }> {
+  const folder = tempDir("pack");
+  const report = await npm(checkoutDir(), ["pack", "--ignore-scripts", "--json", "--pack-destination", folder]);
+  // npm 10 builds even so, and that output comes first.
+  const [{ filename, shasum }] = JSON.parse(report.slice(report.search(/^\[/m)));
+  return { tarball: join(folder, filename), shasum };
 }
 
 async function installOnce(consumerDir: string, tarball: string) {

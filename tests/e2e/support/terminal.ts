@@ -19,6 +19,8 @@ export interface TerminalOptions {
   rows?: number;
 }
 
+const OPTIONS = { "remain-on-exit": "on", "remain-on-exit-format": "", "history-limit": "10000" };
+
 export const hasTmux = () => findProgram("tmux") !== null;
 
 /** Runs a program in a real terminal: a tmux server of its own, which keeps the screen after the program has ended. */
@@ -32,7 +34,7 @@ export function openTerminal({ command, cwd, env, columns = 140, rows = 50 }: Te
     execFileSync(program, [...server, ...args], { cwd, env, input, encoding: "utf8" });
   const pane = (field: string) => tmux(["display-message", "-p", `#{${field}}`]).trim();
 
-  const options = ["set", "-g", "remain-on-exit", "on", ";", "set", "-g", "history-limit", "10000", ";"];
+  const options = Object.entries(OPTIONS).flatMap(([name, value]) => ["set", "-gq", name, value, ";"]);
   const session = ["new-session", "-d", "-x", String(columns), "-y", String(rows)];
   tmux([...options, ...session, `exec ${command.map(shellQuote).join(" ")}`]);
   const pid = Number(pane("pane_pid"));
