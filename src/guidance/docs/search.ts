@@ -12,8 +12,6 @@ import { type Query, relevantAmong } from "./relevance";
 import { termsOf } from "./terms";
 
 const PASSAGES_SHOWN = 3;
-/** A passage that scores less than this share of the best one would only distract from it. */
-const SHARE_OF_BEST = 0.4;
 
 interface Search extends DocsScope {
   queries: Query[];
@@ -73,14 +71,12 @@ function passagesOf({ path }: DocFile, { settings, notify }: Search): Passage[] 
 }
 
 function bestPassages({ index, entries }: Library, query: Query): Finding | null {
-  const matches = index.search(query.terms.join(" ")).map(({ id, score, terms, match }) => ({
+  const matches = index.search(query.terms.join(" ")).map(({ id, terms, match }) => ({
     ...(entries[id] as Entry),
-    score,
     terms,
     inHeading: terms.filter((term) => match[term]?.includes("heading")),
   }));
-  const relevant = relevantAmong(matches, { query, passageCount: entries.length }).slice(0, PASSAGES_SHOWN);
-  const best = relevant.filter(({ score }) => score >= (relevant[0]?.score ?? 0) * SHARE_OF_BEST);
+  const best = relevantAmong(matches, { query, passageCount: entries.length }).slice(0, PASSAGES_SHOWN);
   if (best.length === 0) return null;
   const sources = [...new Set(best.map(sourceOf))];
   const texts = best.map((entry) => (sources.length > 1 ? `[${sourceOf(entry)}]\n${entry.text}` : entry.text));
