@@ -20,8 +20,9 @@ import {
 
 const LABEL_WIDTH = 8;
 const NARROWEST = 40;
-/** With these, the longest status fits 24 rows. */
-const MOST = { detailLines: 3, checks: 5, errors: 3, tasks: 3, steps: 3, bars: 40 };
+/** A small terminal's rows, less one for the prompt. Next steps past the first are shown only where they fit. */
+const ROWS = 23;
+const MOST = { detailLines: 3, checks: 5, errors: 3, tasks: 3, bars: 60 };
 
 /** `width` is what is left beside the labels. */
 interface Pen {
@@ -35,11 +36,11 @@ export function statusText(found: FoundLoop, { colour = false, width = 80 }: Scr
   const paint = painter(colour);
   const fullWidth = Math.max(NARROWEST, width);
   const pen = { paint, width: fullWidth - LABEL_WIDTH };
-  const counts = recentErrorCounts(found, Math.min(MOST.bars, pen.width - 24));
+  const counts = recentErrorCounts(found, Math.min(MOST.bars, Math.floor(pen.width / 2) - 4));
   const steps = adviceFor(found, overview.condition, overview.asOf);
   const section = (label: string, lines: string[]): string[] =>
     lines.map((line, index) => paint("quiet", padded(index === 0 ? label : "", LABEL_WIDTH)) + line);
-  return [
+  const standing = [
     ...headline(overview, { paint, width: fullWidth }),
     "",
     ...section(overview.tasks.length > 0 ? "Plan" : "Task", [clip(overview.title, pen.width)]),
@@ -48,8 +49,9 @@ export function statusText(found: FoundLoop, { colour = false, width = 80 }: Scr
     ...section("Checks", checkLines(overview, pen)),
     ...section("Errors", errorLines(overview, counts, pen)),
     "",
-    ...section("Next", stepLines(steps, pen)),
-  ].join("\n");
+  ];
+  const stepsThatFit = steps.slice(0, Math.max(1, Math.floor((ROWS - standing.length) / 2)));
+  return [...standing, ...section("Next", stepLines(stepsThatFit, pen))].join("\n");
 }
 
 function headline(overview: Overview, { paint, width }: Pen): string[] {
@@ -111,11 +113,13 @@ function checkLines({ checks }: Overview, pen: Pen): string[] {
   });
 }
 
-function errorLines({ errors, errorCount, part }: Overview, counts: number[], { paint, width }: Pen): string[] {
+function errorLines(overview: Overview, counts: number[], { paint, width }: Pen): string[] {
+  const { errors, errorCount, part, iterations } = overview;
   if (counts.length === 0 && errorCount === 0) return [];
   const peak = Math.max(0, ...counts);
   const where = part?.task && errorCount > 0 ? ` in ${safeLine(part.task.id, 40)}` : "";
-  const now = `${errorCount === 0 ? "none" : errorCount} now${where}${peak > errorCount ? `, peak ${peak}` : ""}`;
+  const before = peak > errorCount ? `, ${iterations > counts.length ? "recent peak" : "peak"} ${peak}` : "";
+  const now = `${errorCount === 0 ? "none" : errorCount} now${where}${before}`;
   const bars = counts.length > 0 ? `${paint(errorCount > 0 ? "bad" : "good", sparkline(counts))}  ` : "";
   const top = errors.slice(0, MOST.errors).map((error) => {
     const age = width > 60 && describeAge(error) ? ` (${describeAge(error)})` : "";
@@ -124,17 +128,10 @@ function errorLines({ errors, errorCount, part }: Overview, counts: number[], { 
   return [bars + clip(now, width - counts.length - 2), ...top];
 }
 
-/** A command is never cut or broken, so that it can be pasted. */
+/** A command has its line to itself and is never cut, so that it can be pasted. */
 function stepLines(steps: NextStep[], { paint, width }: Pen): string[] {
-  const [first, ...others] = steps.slice(0, MOST.steps);
-  if (!first) return [];
-  const brief = others.filter(({ command }) => !command.includes("\n"));
-  return [
-    ...wrap(`${first.why}:`, { width, lines: 2 }),
-    paint("bold", first.command),
-    ...brief.map(({ why, command }) => {
-      const free = width - widthOf(command) - 2;
-      return free < 16 ? command : `${command}  ${paint("quiet", clip(`# ${why}`, free))}`;
-    }),
-  ];
+  return steps.flatMap(({ why, command }, index) => [
+    paint("quiet", clip(`${why}:`, width)),
+    `  ${index === 0 ? paint("bold", command) : command}`,
+  ]);
 }

@@ -2,11 +2,9 @@ import { plural } from "../../core/text";
 import { formatCost, formatCount } from "../../core/units";
 import { totalTokens } from "../../core/usage";
 import type { IterationRecord } from "../../types/record";
-import { errorLine } from "../overview";
-import { describeLife, type ErrorLife, errorLives } from "./error-lives";
 import { type Content, type Html, html } from "./html";
-import { anchorOf, type Iteration, type Report } from "./model";
-import { notShown, section } from "./pieces";
+import { anchorOf, describeBest, type Iteration, type Report } from "./model";
+import { percent } from "./pieces";
 
 // Widths are percentages and heights are pixels, so a chart fills any screen while its text keeps its size.
 
@@ -14,8 +12,6 @@ const PLOT = { top: 22, height: 110, total: 154 };
 const MOST_BARS = 100;
 const FEWEST_SLOTS = 6;
 const LABELLED_BARS = 12;
-const MOST_LIVES = 30;
-const MOST_SPANS = 250;
 
 interface Series {
   title: string;
@@ -32,8 +28,6 @@ const TOKENS: Series = {
   valueOf: ({ usage }) => (usage ? totalTokens(usage) : 0),
   write: formatCount,
 };
-
-const percent = (share: number): string => `${Number((share * 100).toFixed(3))}%`;
 
 export function charts(report: Report): Content {
   const { iterations } = report;
@@ -63,7 +57,7 @@ function barChart({ iterations, best }: Report, series: Series): Html {
     const middle = percent((index + 0.5) * slot);
     const edge = edgeAnchor((index + 0.5) * slot);
     const band = html`<rect class="band" x="${percent(index * slot)}" y="${PLOT.top - 4}" width="${percent(slot)}" height="${PLOT.height + 4}"/>
-      <text class="best" x="${middle}" y="12" text-anchor="${edge}">best: ${best?.number}</text>`;
+      <text class="best" x="${middle}" y="12" text-anchor="${edge}">${best && `${describeBest(best)}: ${best.number}`}</text>`;
     return html`${isBest && band}<a href="#${anchorOf(highest)}" tabindex="-1">
       <title>Iteration ${highest.number}: ${series.write(amount)}</title>
       <rect class="bar ${amount > 0 ? series.tone : "quiet"}" x="${percent((index + 0.15) * slot)}" y="${base - height}" width="${percent(slot * 0.7)}" height="${height}"/></a>
@@ -79,40 +73,6 @@ function barChart({ iterations, best }: Report, series: Series): Html {
 
 /** Keeps a label near either end inside the chart. */
 function edgeAnchor(position: number): string {
-  if (position < 0.05) return "start";
-  return position > 0.97 ? "end" : "middle";
-}
-
-/** A row for each error, with a strip that is filled where the error was there. */
-export function errorHistory({ iterations }: Report): Content {
-  const lives = errorLives(iterations);
-  if (lives.length === 0) return null;
-  const length = iterations.at(-1)?.number ?? 1;
-  const count = (wanted: (life: ErrorLife) => boolean): number => lives.filter(wanted).length;
-  const totals = [
-    `${lives.length} appeared`,
-    `${count(({ fate }) => fate === "fixed")} went`,
-    `${count(({ spans }) => spans.length > 1)} came back`,
-    `${count(({ fate }) => fate === "open")} still there`,
-  ];
-  const partial = iterations.some(({ record }) => record.errors.length < record.errorCount);
-  const rows = lives.slice(0, MOST_LIVES).map((life) => lifeRow(life, length));
-  return section("How the errors came and went", [
-    html`<p class="quiet">${totals.join(" · ")}${partial && ", of those that the records list"}. Each strip runs from iteration 1 to ${length}.</p>
-      <ul class="lives">${rows}</ul>`,
-    notShown(lives.length - rows.length, "more error"),
-  ]);
-}
-
-function lifeRow(life: ErrorLife, length: number): Html {
-  const tone = { open: "bad", fixed: "quiet", unknown: "warn" }[life.fate];
-  const spans = life.spans
-    .slice(-MOST_SPANS)
-    .map(
-      ({ from, to }) =>
-        html`<rect class="bar ${tone}" x="${percent((from - 1) / length)}" width="${percent(Math.max(0.004, (to - from + 1) / length))}" height="10"/>`,
-    );
-  return html`<li><code>${errorLine(life.error, 200)}</code>
-    <div><svg aria-hidden="true" width="100%" height="10"><rect class="track" width="100%" height="10"/>${spans}</svg>
-    <span class="${tone}">${describeLife(life)}</span></div></li>`;
+  if (position < 0.04) return "start";
+  return position > 0.96 ? "end" : "middle";
 }

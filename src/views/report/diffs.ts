@@ -59,10 +59,10 @@ function showFile(change: GitChange, room: number): { markup: Html; whole: boole
   const all = change.patch === "" ? [] : change.patch.replace(/\n$/, "").split("\n");
   const wanted = takeWhileFits(all, room, (line) => Math.min(line.length, LONGEST_LINE) + 1);
   const lines = withoutSecrets(wanted);
-  const shown = takeWhileFits(lines.map(showLine), room, ({ bytes }) => bytes);
+  const shown = takeWhileFits(lines, room, (line) => showLines([line]).bytes);
   const cut = all.length - wanted.length + lines.length - shown.length;
   const markup = html`<div class="file"><p>${safeLine(describeChange(change), 400)}</p>
-    ${shown.length > 0 && html`<pre>${shown}</pre>`}
+    ${shown.length > 0 && html`<pre>${runsOf(shown).map(showLines)}</pre>`}
     ${cut > 0 && html`<p class="quiet">${plural(cut, "more line")} not shown.</p>`}</div>`;
   const tooLarge = change.omitted === "huge" || change.omitted === "overflow";
   return { markup, whole: cut === 0 && !tooLarge && lines.every((line) => line.length <= LONGEST_LINE) };
@@ -77,9 +77,19 @@ function withoutSecrets(lines: string[]): string[] {
     .map((line) => line.charAt(0) + line.slice(2));
 }
 
-function showLine(line: string): Html {
-  const kind = LINE_CLASSES[line.charAt(0)];
-  const text = truncate(line, LONGEST_LINE);
+/** Lines in a row with the same sign share an element: a browser opens a long report faster with fewer of them. */
+function runsOf(lines: string[]): string[][] {
+  const runs: string[][] = [];
+  for (const [index, line] of lines.entries()) {
+    if (line.charAt(0) === lines[index - 1]?.charAt(0)) runs.at(-1)?.push(line);
+    else runs.push([line]);
+  }
+  return runs;
+}
+
+function showLines(run: string[]): Html {
+  const kind = LINE_CLASSES[run[0]?.charAt(0) ?? ""];
+  const text = run.map((line) => truncate(line, LONGEST_LINE)).join("\n");
   return kind ? html`<span class="${kind}">${text}</span>` : html`<span>${text}</span>`;
 }
 

@@ -53,6 +53,6 @@ function wouldList({ errors, errorCount, checks }: IterationRecord, { kind, sour
 export function describeLife({ spans, fate, fixedIn }: ErrorLife): string {
   const returns = spans.slice(1).map(({ from }) => from);
   const back = returns.length > 3 ? `came back ${returns.length} times` : `came back in ${returns.join(", ")}`;
-  const end = { open: "still there", fixed: `went in ${fixedIn}`, unknown: `last seen in ${spans.at(-1)?.to}` }[fate];
+  const end = { open: "still there", fixed: `gone in ${fixedIn}`, unknown: `last seen in ${spans.at(-1)?.to}` }[fate];
   return [`appeared in ${spans[0]?.from}`, ...(returns.length > 0 ? [back] : []), end].join(" · ");
 }

@@ -14,7 +14,7 @@ import { checkList, command, errorList } from "./pieces";
 
 const KB = 1024;
 /** Bytes of markup. With the rest of the page, whose parts are all bounded, these keep it under 10 MB. */
-const ROOM = { all: 8000 * KB, diffs: 3500 * KB, smallestDiff: 2 * KB, largestDiff: 300 * KB };
+const ROOM = { all: 7500 * KB, diffs: 3500 * KB, smallestDiff: 2 * KB, largestDiff: 300 * KB };
 const MOST_ITERATIONS = 1000;
 /** How much of an iteration's text is shown. Long runs get less, so that each iteration still has its place. */
 const DETAIL = { full: { errors: 20, text: 4000 }, brief: { errors: 3, text: 600 } };

@@ -70,9 +70,9 @@ function errors({ errors, errorCount }: Overview): string[] {
 function iterations({ iterations, best, overview }: Report): string {
   if (iterations.length === 0) return "";
   const rows = iterations.slice(-MOST.iterations).map((iteration) => {
-    const { number, record } = iteration;
+    const { number, record, taskId } = iteration;
     return [
-      iteration === best ? `${number} (best)` : number,
+      [number, taskId && code(taskId), iteration === best && "(best)"].filter(Boolean).join(" "),
       describeTurn(record),
       code(safeLine(record.summary, 160)),
     ];

@@ -63,5 +63,7 @@ function iterationsOf(found: FoundLoop): Iteration[] {
   });
 }
 
+export const describeBest = ({ taskId }: Iteration): string => (taskId === null ? "best" : `best of ${taskId}`);
+
 /** Where an iteration is in the page. */
 export const anchorOf = ({ number }: Iteration): string => `iteration-${number}`;

@@ -5,7 +5,8 @@ import { openWorkspace } from "../../git/workspace";
 import type { Overview } from "../overview";
 import { safeLine, safeText } from "../safe-text";
 import { describeDriver, figuresOf, NO_CHECKS, outcomeOf } from "../wording";
-import { charts, errorHistory } from "./charts";
+import { charts } from "./charts";
+import { errorHistory } from "./error-history";
 import { type Content, Html, html } from "./html";
 import { showIterations } from "./iterations";
 import type { Report } from "./model";
@@ -53,7 +54,7 @@ function moment(ms: number): string {
   return `${isoTime(ms).slice(0, 16).replace("T", " ")} UTC`;
 }
 
-function outcome({ overview, steps }: Report): Html {
+function outcome({ overview, steps, writtenAt }: Report): Html {
   const { state, condition, title } = overview;
   const badge = outcomeOf(overview);
   const next = steps.map(
@@ -63,6 +64,7 @@ function outcome({ overview, steps }: Report): Html {
     <p class="title">${title}</p>
     <div class="outcome ${badge.tone}"><h1>${mark(badge)}${badge.word}</h1>
     ${condition.detail && html`<p class="text">${condition.detail}</p>`}
+    ${state.active && html`<p>That was at ${moment(writtenAt)}. This page does not update.</p>`}
     <h2>Next steps</h2><ul class="steps">${next}</ul></div></header>`;
 }
 
@@ -78,9 +80,9 @@ function figures(overview: Overview): Html {
 /** The checks and errors as the loop left them. */
 function standing({ checks, errors, errorCount, part }: Overview): Content {
   const where = part?.task ? ` in task ${safeLine(part.task.id, 40)}` : "";
+  const top = errors.slice(0, TOP_ERRORS).map((error) => ({ ...error, message: safeLine(error.message, 220) }));
   return [
     section(`Checks${where}`, checks.length > 0 ? checkList(checks) : html`<p class="warn">${NO_CHECKS}</p>`),
-    errors.length > 0 &&
-      section(`${plural(errorCount, "error")} left${where}`, errorList(errors.slice(0, TOP_ERRORS), errorCount)),
+    errors.length > 0 && section(`${plural(errorCount, "error")} left${where}`, errorList(top, errorCount)),
   ];
 }

@@ -4,9 +4,14 @@ import type { CheckView } from "../overview";
 import { type Badge, CHECKS, describeAge, describeCheck } from "../wording";
 import { type Content, type Html, html } from "./html";
 
-// What the top of the page and each iteration both show. Texts come in already safe.
+// What several sections of the page show. Texts come in already safe.
 
 const MOST_CHECKS = 20;
+
+/** A share of an SVG's width. */
+export function percent(share: number): string {
+  return `${Number((share * 100).toFixed(3))}%`;
+}
 
 export function section(title: string, body: Content): Html {
   return html`<section><h2>${title}</h2>${body}</section>`;

@@ -37,6 +37,7 @@ p.quiet, span.quiet, footer { font-size: .875rem; }
 .figures { display: flex; flex-wrap: wrap; gap: .75rem; margin-top: .75rem; }
 .figures div { flex: 1 1 9rem; padding: .6rem 1rem; border: 1px solid var(--line); border-radius: 6px; }
 .figures dt, .figures small { color: var(--quiet); font-size: .875rem; font-weight: 400; }
+.figures small { white-space: nowrap; }
 .figures dd { font-size: 1.5rem; font-weight: 600; line-height: 1.3; }
 
 .checks li { padding: .1rem 0 .1rem 1.3em; } .checks .mark { margin-left: -1.3em; }
@@ -60,6 +61,7 @@ th, td { padding: .45rem 1rem .45rem 0; border-bottom: 1px solid var(--line); te
 td, thead th { white-space: nowrap; } thead th { color: var(--quiet); font-size: .8rem; }
 
 .iterations, .prompt { border: 1px solid var(--line); border-radius: 6px; }
+.iterations details { content-visibility: auto; contain-intrinsic-size: auto 2.4rem; }
 .iterations details + details { border-top: 1px solid var(--line); }
 summary { display: flex; gap: .1rem .6rem; align-items: baseline; padding: .45rem .75rem; cursor: pointer; list-style: none; }
 summary::-webkit-details-marker { display: none; }
@@ -79,7 +81,8 @@ blockquote { padding-left: .7rem; border-left: 2px solid var(--busy); }
 @media (max-width: 44rem) {
   .outcome { padding: .8rem .9rem; } .outcome h1 { font-size: 1.35rem; }
   .steps, .lives li { grid-template-columns: 1fr; gap: .15rem; } .steps .command { margin-bottom: .45rem; }
-  .iterations summary { flex-wrap: wrap; } .gist { flex-basis: 40%; } .facts { margin-left: auto; }
+  .gist { display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 2; white-space: normal; }
+  .facts { display: flex; flex-direction: column-reverse; align-items: end; align-self: start; }
   .body { padding-inline: .6rem; }
   thead, td:empty { display: none; }
   tr { display: flex; flex-wrap: wrap; padding: .5rem 0; border-bottom: 1px solid var(--line); }
