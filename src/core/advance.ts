@@ -11,7 +11,7 @@ import { ended, isoTime, withHeartbeat } from "./lifecycle";
 import { commandKey } from "./shell-line";
 import { trackStalls } from "./stalls";
 import { listSome } from "./text";
-import { addUsage } from "./usage";
+import { addKnownUsage } from "./usage";
 
 export interface Advance {
   state: RalphState;
@@ -29,6 +29,7 @@ export interface SettledTurn {
 }
 
 const ERRORS_PER_CHECK_KEPT = 200;
+const DENIED_TOOLS_KEPT = 10;
 const ERRORS_PER_RECORD = 50;
 const FILES_PER_RECORD = 50;
 
@@ -63,7 +64,8 @@ function countTurn(state: RalphState, { turn, findings, now }: SettledTurn): Ral
     ...withHeartbeat(state, now),
     ...history,
     iteration: state.iteration + 1,
-    usage: state.usage && turn.usage ? addUsage(state.usage, turn.usage) : (state.usage ?? turn.usage),
+    usage: addKnownUsage(state.usage, turn.usage),
+    deniedTools: turn.deniedTools?.slice(0, DENIED_TOOLS_KEPT) ?? [],
     git: findings.git,
     checks,
     lastChecks:

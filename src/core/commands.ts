@@ -1,4 +1,5 @@
 import type { RalphState } from "../types/state";
+import { shellQuote } from "./text";
 
 type Addressed = Pick<RalphState, "driver" | "name">;
 
@@ -15,6 +16,11 @@ export function commandFor(
 export function rollbackCommand(loop: Addressed, checkpoint: { label: number | string; commit: string }): string {
   if (loop.driver === "plan") return `git restore --source=${checkpoint.commit.slice(0, 12)} --worktree -- .`;
   return `${commandFor(loop, "rollback")} ${checkpoint.label}`;
+}
+
+/** The arguments that let Claude Code use what it was denied. */
+export function flagsAllowing(rules: string[]): string {
+  return `-- --allowedTools ${rules.map(shellQuote).join(" ")}`;
 }
 
 export function diffCommand({ from, to }: { from: string; to: string }): string {

@@ -4,6 +4,7 @@ export type RalphErrorCode =
   | "already_running"
   | "not_found"
   | "not_a_repository"
+  | "agent_missing"
   | "git_missing"
   | "git_failed"
   | "corrupt_state"

@@ -43,6 +43,7 @@ export function resumed(state: RalphState, now: number): RalphState {
     active: true,
     hold: null,
     end: null,
+    wait: null,
     clock: { spentMs, runningSince: isoTime(now), turnStartedAt: isoTime(now) },
     // A loop that was ended for going nowhere gets a full new chance.
     stalls: state.active ? state.stalls : { ...state.stalls, idleTurns: 0, sameErrorTurns: 0, deniedTurns: 0 },

@@ -2,7 +2,7 @@ import type { EndReason, Escalation } from "../types/ending";
 import type { IterationRecord } from "../types/record";
 import type { RalphState } from "../types/state";
 import { flagsForMoreBudget } from "./budgets";
-import { commandFor, diffCommand, rollbackCommand } from "./commands";
+import { commandFor, diffCommand, flagsAllowing, rollbackCommand } from "./commands";
 import { plural } from "./text";
 
 export type NextStep = Escalation["nextSteps"][number];
@@ -26,7 +26,8 @@ const BEFORE_RESUMING: Record<EndReason, string | null> = {
 
 /** Resumes the loop, with more of whatever it has run out of. */
 export function resumeCommand(state: RalphState, now: number): string {
-  return [commandFor(state, "resume"), ...flagsForMoreBudget(state, now)].join(" ");
+  const allowing = state.end?.reason === "permission_denied" ? [flagsAllowing(state.deniedTools)] : [];
+  return [commandFor(state, "resume"), ...flagsForMoreBudget(state, now), ...allowing].join(" ");
 }
 
 export type Scored = Pick<IterationRecord, "iteration" | "errorCount" | "checks" | "commit">;

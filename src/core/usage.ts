@@ -18,6 +18,11 @@ export function addUsage(a: Usage, b: Usage): Usage {
   };
 }
 
+/** Null only while nothing at all is known. */
+export function addKnownUsage(a: Usage | null, b: Usage | null): Usage | null {
+  return a && b ? addUsage(a, b) : (a ?? b);
+}
+
 /** What --max-tokens counts, and what every view shows as "tokens". */
 export function totalTokens(usage: Usage): number {
   return usage.inputTokens + usage.outputTokens + usage.cacheReadTokens + usage.cacheWriteTokens;

@@ -3,6 +3,7 @@ import { dirname, resolve } from "node:path";
 import { messageOf, RalphError } from "../core/failure";
 import { isStale } from "../core/lifecycle";
 import { listSome } from "../core/text";
+import { formatDuration } from "../core/units";
 import { unlessMissing } from "../system/files";
 import { loopsDir, pluginStatePath } from "../system/paths";
 import { processIdentity } from "../system/process-table";
@@ -12,7 +13,7 @@ import { transcriptInterruption } from "./transcript/interruption";
 
 export interface Condition {
   kind: "running" | "paused" | "interrupted" | "ended";
-  /** Why, as a sentence; empty for a running loop. */
+  /** Why, as a sentence; empty for a running loop, unless it is waiting out a limit. */
   detail: string;
 }
 
@@ -26,7 +27,9 @@ export function conditionOf(state: RalphState, now: number = Date.now()): Condit
   if (!state.active) return { kind: "ended", detail: state.end?.detail ?? "The loop has ended." };
   if (state.hold) return { kind: state.hold.kind === "paused" ? "paused" : "interrupted", detail: state.hold.detail };
   const fault = faultOf(state, now);
-  return fault === null ? { kind: "running", detail: "" } : { kind: "interrupted", detail: fault };
+  if (fault !== null) return { kind: "interrupted", detail: fault };
+  const waitMs = state.wait ? Date.parse(state.wait.until) - now : 0;
+  return { kind: "running", detail: waitMs > 0 ? `Waiting ${formatDuration(waitMs)}. ${state.wait?.detail}` : "" };
 }
 
 function faultOf(state: RalphState, now: number): string | null {
@@ -38,6 +41,12 @@ function faultOf(state: RalphState, now: number): string | null {
 
 export function hasLiveProcess({ process: driver }: RalphState): boolean {
   return driver !== null && processIdentity(driver.pid) === driver.identity;
+}
+
+/** Whether an agent may be changing the files now. A paused loop first finishes its turn. */
+export function isMidTurn(state: RalphState): boolean {
+  if (!state.active || faultOf(state, Date.now()) !== null) return false;
+  return state.hold === null || (state.hold.kind === "paused" && state.clock.turnStartedAt !== null);
 }
 
 /** The nearest folder at or above `dir` that holds loops; `dir` itself when none does. */

@@ -56,7 +56,7 @@ export async function conclude(loop: Loop, endedState: RalphState, { unsavedWork
 }
 
 /** Saves what a turn that was cut short has done so far, as the checkpoint `end`. */
-async function checkpointUnsavedWork({ workspace }: Loop, { git }: RalphState): Promise<string | null> {
+export async function checkpointUnsavedWork({ workspace }: Loop, { git }: RalphState): Promise<string | null> {
   if (!workspace || !git) return null;
   const { tree } = await workspace.snapshot();
   if (tree === git.baseTree) return null;

@@ -28,20 +28,21 @@ export function resumeLoop(store: LoopStore, { changes = {}, sessionId }: Resume
         );
       }
       const now = Date.now();
-      const { maxIterations = current.maxIterations, completionPromise: _, ...settings } = changes;
-      const next: RalphState = {
-        ...resumed(current, now),
-        maxIterations,
-        settings: { ...current.settings, ...settings },
-        sessionId: sessionId ?? current.sessionId,
-        process: current.driver === "plugin" ? null : thisProcess(),
-      };
-      const spent = spentBudget(next, now);
-      if (!spent) return next;
-      throw new RalphError(
-        "invalid_options",
-        `${spent.detail} Limits count the whole loop, so raise it: ${resumeCommand(next, now)}`,
-      );
+      const driver = current.driver === "plugin" ? null : thisProcess();
+      const next = { ...resumed(current, now), sessionId: sessionId ?? current.sessionId, process: driver };
+      return withChanges(next, changes, now);
     }),
+  );
+}
+
+/** The state with these settings changed. Refuses to leave it with no budget. */
+export function withChanges(state: RalphState, changes: Partial<Settings>, now: number): RalphState {
+  const { maxIterations = state.maxIterations, completionPromise: _, ...settings } = changes;
+  const next = { ...state, maxIterations, settings: { ...state.settings, ...settings } };
+  const spent = spentBudget(next, now);
+  if (!spent) return next;
+  throw new RalphError(
+    "invalid_options",
+    `${spent.detail} Limits count the whole loop, so raise it: ${resumeCommand(next, now)}`,
   );
 }

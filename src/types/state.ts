@@ -112,6 +112,8 @@ export const stateSchema = z.object({
     z.object({ spentMs: zeroCount, runningSince: orNull(isoTime), turnStartedAt: orNull(isoTime) }),
     {},
   ),
+  /** Set while a runner waits out a rate limit or an overload. */
+  wait: orNull(z.object({ detail: z.string(), until: isoTime })),
   /** Null until an agent has reported some. */
   usage: orNull(usageSchema),
   git: orNull(gitProgressSchema),
@@ -130,6 +132,8 @@ export const stateSchema = z.object({
     z.object({ fixedCount: zeroCount, promiseRefused: flag, objected: flag, notes: listOf(z.string()) }),
     {},
   ),
+  /** The permission rules that would have allowed what the last turn was denied. */
+  deniedTools: listOf(z.string()),
   stalls: z.prefault(
     z.object({
       idleTurns: zeroCount,
