@@ -1,0 +1,58 @@
+import type { Command } from "commander";
+import { progress } from "../../core/announcements";
+import { oneLine } from "../../core/text";
+import { formatCost, formatDuration } from "../../core/units";
+import type { ListedLoop } from "../../runner/overview";
+import { complain, say, sayJson, type Tone } from "../output";
+
+const HEADINGS = ["NAME", "STATUS", "ITERATION", "COST", "SEEN", "FOLDER"];
+const TONES: Record<ListedLoop["status"], Tone | undefined> = {
+  running: "green",
+  paused: "yellow",
+  interrupted: "red",
+  failed: "red",
+  ended: undefined,
+};
+
+export function registerList(program: Command): void {
+  program
+    .command("list")
+    .description("list the live and the failed runs in all folders")
+    .option("--json", "Print them as JSON")
+    .action(async ({ json }: { json?: boolean }) => {
+      const { findProjectRoot } = await import("../../execution/catalog");
+      const { listEverywhere } = await import("../../runner/overview");
+      const { loops, problems } = listEverywhere(findProjectRoot(process.cwd()));
+      for (const problem of problems) complain(problem);
+      if (json) sayJson(loops);
+      else if (loops.length > 0) printTable(loops);
+      else say('No loop is running. Start one with "ralph run", or see this folder\'s last with "ralph status".');
+    });
+}
+
+function printTable(loops: ListedLoop[]): void {
+  const rows = [HEADINGS, ...loops.map(cellsOf)];
+  const widths = HEADINGS.map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
+  const aligned = (row: string[]): string =>
+    row
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .join("  ")
+      .trimEnd();
+  say(aligned(HEADINGS), "bold");
+  for (const loop of loops) {
+    say(aligned(cellsOf(loop)), TONES[loop.status]);
+    if (loop.detail !== "") say(`  ${oneLine(loop.detail, 400)}`, "dim");
+  }
+}
+
+function cellsOf(loop: ListedLoop): string[] {
+  const seen = formatDuration(Math.round((Date.now() - Date.parse(loop.lastSeen)) / 1000) * 1000);
+  return [
+    loop.name,
+    loop.status,
+    progress(loop.iteration, loop),
+    formatCost(loop.usage?.costUsd ?? null),
+    `${seen} ago`,
+    loop.root,
+  ];
+}

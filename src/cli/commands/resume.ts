@@ -1,0 +1,45 @@
+import type { Command } from "commander";
+import { RalphError } from "../../core/failure";
+import { optionsIn } from "../../options/table";
+import type { Resumption } from "../../runner/run";
+import type { RalphState } from "../../types/state";
+import { addLaunchOptions, type LaunchFlags, launch } from "../launch";
+import { loopNamed } from "../locate";
+import { addTableOptions, splitAgentArgs } from "../loop-options";
+import { say } from "../output";
+
+const refuse = (message: string) => (): never => {
+  throw new RalphError("invalid_options", message);
+};
+
+/** How each kind of loop goes on once its process has ended. */
+const RESUMERS: Record<RalphState["driver"], (resumption: Resumption) => Promise<RalphState>> = {
+  runner: async (resumption) => (await import("../../runner/run")).resumeRun(resumption),
+  plan: refuse('A plan carries on from where it was when you run "ralph plan" again.'),
+  plugin: refuse("This loop runs inside Claude Code. Type /ralph-resume there."),
+  library: refuse("A program ran this loop through the library. Run that program again."),
+};
+
+export function registerResume(program: Command): void {
+  const command = program
+    .command("resume")
+    .description("go on with a loop that is paused, was killed or ended unfinished")
+    .usage("[NAME] [options] [-- MORE AGENT ARGS]")
+    .argument("[name]")
+    .allowExcessArguments();
+  const resumable = optionsIn("loop", "run").filter((option) => option.resumable);
+  const flagged = addTableOptions(addLaunchOptions(command), resumable);
+  command.action(async (_: unknown, flags: LaunchFlags) => {
+    const { words, agentArgs } = splitAgentArgs(command.args);
+    if (words.length > 1)
+      throw new RalphError("invalid_options", 'Name one loop. To give it a note, use "ralph followup".');
+    const found = await loopNamed(words[0]);
+    const { state } = found;
+    const changes = flagged();
+    if (agentArgs.length > 0) changes.agentArgs = [...state.settings.agentArgs, ...agentArgs];
+    const { dropOrders, hasInbox, isHosted, unpauseLoop } = await import("../../runner/control");
+    if (isHosted(state)) return say(await unpauseLoop(found, changes));
+    if (hasInbox(state)) dropOrders(found);
+    await launch(flags, (onEvent) => RESUMERS[state.driver]({ ...found, changes, onEvent }));
+  });
+}

@@ -1,0 +1,37 @@
+import type { Command } from "commander";
+import { RalphError } from "../../core/failure";
+import { nearestName } from "../../options/nearest";
+import { optionsIn } from "../../options/table";
+import { addLaunchOptions, type LaunchFlags, launch } from "../launch";
+import { addTableOptions, splitAgentArgs } from "../loop-options";
+
+export function registerRun(program: Command): void {
+  const command = program
+    .command("run")
+    .description("work on a task with a fresh agent for each iteration")
+    .usage("PROMPT [options] [-- AGENT ARGS]")
+    .argument("[prompt...]", "The task, in quotes")
+    .option("--name <NAME>", "What to call the loop (default: the prompt's first words)")
+    // Commander would take a prompt that starts with a dash, such as a list, for an option.
+    .allowUnknownOption();
+  const flagged = addTableOptions(addLaunchOptions(command), optionsIn("loop", "run"));
+  command.action(async (operands: string[], flags: LaunchFlags & { name?: string }) => {
+    const { words, agentArgs } = splitAgentArgs(operands);
+    refuseUnknownOptions(command, words);
+    const root = process.cwd();
+    const { resolveSettings } = await import("../../options/config");
+    const settings = resolveSettings(root, { ...flagged(), ...(agentArgs.length > 0 && { agentArgs }) });
+    const { startRun } = await import("../../runner/run");
+    await launch(flags, (onEvent) => startRun({ root, name: flags.name, prompt: words.join(" "), settings, onEvent }));
+  });
+}
+
+function refuseUnknownOptions(command: Command, words: string[]): void {
+  const unknown = words.map((word) => /^[-–—]{1,2}[a-z][\w-]{0,60}(?==|$)/i.exec(word)?.[0]).find(Boolean);
+  if (unknown === undefined) return;
+  const known = command.options.flatMap(({ long }) => long ?? []);
+  if (known.includes(unknown)) throw new RalphError("invalid_options", `${unknown} takes no value.`);
+  const meant = nearestName(unknown.replace(/^[-–—]+/, "--"), known);
+  const advice = meant ? `Did you mean ${meant}?` : 'Put the prompt in quotes, and the agent\'s arguments after "--".';
+  throw new RalphError("invalid_options", `${unknown} is not an option of "ralph run". ${advice}`);
+}

@@ -1,0 +1,28 @@
+import type { LoggedEvent } from "../../runner/events";
+import { say, sayJson } from "../output";
+import { activityAfter } from "./activity";
+import { linesFor } from "./lines";
+import { Spinner } from "./spinner";
+
+export interface Display {
+  show(event: LoggedEvent): void;
+  /** Takes the spinner off the screen, as before a question. The next event brings it back. */
+  close(): void;
+}
+
+/** Shows a run as it goes: JSON, plain lines in a pipe, or lines and a spinner in a terminal. */
+export function openDisplay({ json }: { json?: boolean }): Display {
+  if (json) return { show: sayJson, close: () => {} };
+  const spinner = process.stdout.isTTY && process.env.TERM !== "dumb" ? new Spinner(process.stdout) : null;
+  let activity: ReturnType<typeof activityAfter> = null;
+  return {
+    show(event) {
+      const lines = linesFor(event);
+      if (lines.length > 0) spinner?.erase();
+      for (const { text, tone } of lines) say(text, tone);
+      activity = activityAfter(activity, event);
+      spinner?.follow(activity?.describe ?? null);
+    },
+    close: () => spinner?.follow(null),
+  };
+}

@@ -1,0 +1,92 @@
+import { describeTurn, progress } from "../../core/announcements";
+import { flagsAllowing } from "../../core/commands";
+import { listSome, oneLine, plural } from "../../core/text";
+import { formatCost, formatCount, formatDuration } from "../../core/units";
+import { totalTokens } from "../../core/usage";
+import type { LoggedEvent } from "../../runner/events";
+import { STANDING, type Standing } from "../../runner/exit-codes";
+import type { Usage } from "../../types/usage";
+import { safeLine } from "../../views/safe-text";
+import type { Tone } from "../output";
+
+export interface Line {
+  text: string;
+  tone?: Tone;
+}
+
+type EventOf<Type> = Extract<LoggedEvent, { type: Type }>;
+type Wording = { [Type in LoggedEvent["type"]]?: (event: EventOf<Type>) => Line[] };
+
+const TONES: Record<Standing, Tone> = { done: "green", unfinished: "yellow", cancelled: "yellow", error: "red" };
+
+const line = (text: string, tone?: Tone): Line[] => [{ text, tone }];
+
+/** What stays on the screen of a run. */
+const MAIN: Wording = {
+  started: ({ name, resumed, notices }) => [
+    ...line(`ralph: ${resumed ? "resumed" : "started"} ${name}`, "bold"),
+    ...notices.flatMap((notice) => line(`  ${notice}`)),
+  ],
+  iteration: iterationLines,
+  denied: ({ rules }) =>
+    line(`Denied: ${listSome(rules, 5)}. To allow it, add: ${flagsAllowing(rules.slice(0, 5))}`, "yellow"),
+  waiting: ({ detail, until, at }) => {
+    const wait = formatDuration(Date.parse(until) - Date.parse(at));
+    return line(`${detail} Waiting ${wait}, until ${clockTime(until)}.`, "yellow");
+  },
+  note_received: ({ text }) => line(`Note received: ${oneLine(text, 100)}`, "dim"),
+  note_delivered: ({ text }) => line(`Note delivered: ${oneLine(text, 100)}`, "dim"),
+  paused: ({ name }) => line(`Paused. A turn in progress will finish first. To go on: ralph resume ${name}`, "yellow"),
+  resumed: () => line("Resumed."),
+  notice: ({ text }) => line(text),
+  warning: ({ text }) => line(text, "yellow"),
+  ended: ({ reason, message, iterations, elapsedMs, usage }) => {
+    const [outcome = "", ...nextSteps] = message.split("\n");
+    return [
+      ...line(outcome, TONES[STANDING[reason]]),
+      ...line(`Total: ${plural(iterations, "iteration")}, ${formatDuration(elapsedMs)}, ${describeUsage(usage)}`),
+      ...nextSteps.flatMap((step) => line(step)),
+    ];
+  },
+};
+
+/** What the spinner shows for a moment, and `ralph logs` keeps. */
+const DETAIL: Wording = {
+  turn_started: (event) => line(`[${progress(event.iteration, event)}] started`, "bold"),
+  action: ({ text }) => line(`  ${safeLine(text, 200)}`, "dim"),
+  retry: ({ reason }) => line(`  Retrying: ${safeLine(reason, 200)}`, "yellow"),
+  phase: ({ command }) => (command ? line(`  Checking: ${oneLine(command, 200)}`, "dim") : []),
+  turn_ended: ({ stderr }) =>
+    stderr ? stderr.split("\n").flatMap((text) => line(`  ${safeLine(text, 500)}`, "red")) : [],
+};
+
+export function linesFor(event: LoggedEvent, { detailed = false } = {}): Line[] {
+  const wording = MAIN[event.type] ?? (detailed ? DETAIL[event.type] : undefined);
+  const lines = (wording as ((event: LoggedEvent) => Line[]) | undefined)?.(event) ?? [];
+  return event.task ? lines.map(({ text, tone }) => ({ text: `${event.task} ${text}`, tone })) : lines;
+}
+
+function iterationLines({ record, ...position }: EventOf<"iteration">): Line[] {
+  const facts = `${describeTurn(record)}, ${formatDuration(record.durationMs)}, ${describeUsage(record.usage)}`;
+  const failing = record.checks.some(({ status }) => status === "failed" || status === "timed_out");
+  const tone = failing
+    ? "red"
+    : record.outcome !== "complete" && (record.errorCount > 0 || record.idle)
+      ? "yellow"
+      : "green";
+  const summary = safeLine(record.summary, 200);
+  return [
+    ...line(`[${progress(record.iteration, position)}] ${facts}`, tone),
+    ...(summary ? line(`  ${summary}`, "dim") : []),
+  ];
+}
+
+function describeUsage(usage: Usage | null): string {
+  const tokens = usage ? `${formatCount(totalTokens(usage))} tokens` : "tokens unknown";
+  return `${tokens}, cost ${formatCost(usage?.costUsd ?? null)}`;
+}
+
+/** In the user's time zone. */
+export function clockTime(iso: string): string {
+  return new Date(iso).toTimeString().slice(0, 8);
+}

@@ -1,0 +1,129 @@
+import { join } from "node:path";
+import { AGENTS } from "../agents";
+import { agentEnvironment } from "../agents/environment";
+import { asObject } from "../agents/json";
+import { messageOf } from "../core/failure";
+import { oneLine, shellQuote } from "../core/text";
+import { locateRepository } from "../git/locate";
+import { notebookClientStatus } from "../guidance";
+import { resolveSettings } from "../options/config";
+import { findProgram } from "../system/programs";
+import { runProcess } from "../system/run-process";
+import { defaultSettings, type Settings } from "../types/settings";
+
+export interface Diagnosis {
+  subject: string;
+  /** A `note` is about something optional. After a `fail`, `ralph run` will not work as it is set up. */
+  status: "ok" | "note" | "fail";
+  /** What was found, and how to fix it. */
+  detail: string;
+}
+
+const OLDEST = { node: "20.12.0", claudeForPlugin: "2.1.163" };
+const PROBE_TIMEOUT_MS = 30_000;
+
+export async function examineSetUp(root: string): Promise<Diagnosis[]> {
+  const { settings, diagnosis } = examineConfig(root);
+  const agents = Object.keys(AGENTS) as Settings["agent"][];
+  return Promise.all([
+    examineNode(),
+    examineGit(root),
+    diagnosis,
+    ...agents.map((key) => examineAgent(key, settings)),
+    examinePlugin(root),
+    examineNotebook(settings),
+  ]);
+}
+
+function examineNode(): Diagnosis {
+  const { node } = process.versions;
+  if (!isOlder(node, OLDEST.node)) return { subject: "Node", status: "ok", detail: node };
+  return {
+    subject: "Node",
+    status: "fail",
+    detail: `${node} is too old. Install ${OLDEST.node} or later from nodejs.org.`,
+  };
+}
+
+async function examineGit(root: string): Promise<Diagnosis> {
+  const subject = "git";
+  const version = await versionOf("git");
+  if (version === null)
+    return { subject, status: "fail", detail: "It is missing or does not run. Install it from git-scm.com." };
+  if (locateRepository(root)) return { subject, status: "ok", detail: version };
+  return {
+    subject,
+    status: "note",
+    detail: `${version}. This folder is no repository, so loops get no diffs or checkpoints. Run \`git init\`.`,
+  };
+}
+
+function examineConfig(root: string): { settings: Settings; diagnosis: Diagnosis } {
+  try {
+    return {
+      settings: resolveSettings(root, {}),
+      diagnosis: { subject: "Config", status: "ok", detail: "No errors." },
+    };
+  } catch (error) {
+    return { settings: defaultSettings(), diagnosis: { subject: "Config", status: "fail", detail: messageOf(error) } };
+  }
+}
+
+async function examineAgent(key: Settings["agent"], settings: Settings): Promise<Diagnosis> {
+  const { name: subject, program, install } = AGENTS[key];
+  const version = await versionOf(program);
+  if (version !== null) return { subject, status: "ok", detail: version };
+  const fault = findProgram(program) ? `\`${program} --version\` fails.` : "Not installed.";
+  if (settings.agentCommand !== null || settings.agent !== key)
+    return { subject, status: "note", detail: `${fault} ${install}` };
+  return { subject, status: "fail", detail: `${fault} ${install} Or choose another agent with --agent.` };
+}
+
+async function examinePlugin(root: string): Promise<Diagnosis> {
+  const note = (detail: string): Diagnosis => ({ subject: "Plugin", status: "note", detail });
+  const claude = await versionOf("claude");
+  if (claude === null) return note("/ralph-loop needs Claude Code. Install that first.");
+  if (isOlder(claude, OLDEST.claudeForPlugin))
+    return note(`/ralph-loop needs Claude Code ${OLDEST.claudeForPlugin} or later. Run \`claude update\`.`);
+  const plugin = (await installedPlugins(root)).find(({ id }) => String(id).startsWith("ralph@"));
+  // The bundle lies in dist/, one folder below the plugin.
+  const add = `claude plugin marketplace add ${shellQuote(join(__dirname, ".."))}`;
+  if (!plugin)
+    return note(`Not installed. For /ralph-loop, run \`${add}\`, then \`claude plugin install ralph@ralph\`.`);
+  if (plugin.enabled === false) return note(`Disabled. Run \`claude plugin enable ${plugin.id}\`.`);
+  return { subject: "Plugin", status: "ok", detail: `${plugin.id} ${plugin.version ?? ""}`.trim() };
+}
+
+async function installedPlugins(root: string): Promise<Record<string, unknown>[]> {
+  try {
+    return JSON.parse((await outputOf("claude", ["plugin", "list", "--json"], root)) ?? "[]").map(asObject);
+  } catch {
+    return [];
+  }
+}
+
+function examineNotebook(settings: Settings): Diagnosis {
+  const { ok, detail } = notebookClientStatus(settings);
+  return { subject: "Notebook", status: ok ? "ok" : "note", detail };
+}
+
+async function versionOf(program: string): Promise<string | null> {
+  const output = await outputOf(program, ["--version"], process.cwd());
+  return output === null ? null : (/\d{1,9}\.\d{1,9}\.\d{1,9}/.exec(output)?.[0] ?? oneLine(output, 40));
+}
+
+/** Null unless the program exits with 0. Some print their version on stderr. */
+async function outputOf(program: string, args: string[], cwd: string): Promise<string | null> {
+  const output = { stdout: "", stderr: "" };
+  const outcome = await runProcess({
+    ...{ program, args, cwd, env: agentEnvironment(process.env), timeoutMs: PROBE_TIMEOUT_MS },
+    onOutput: (chunk, stream) => {
+      output[stream] += chunk;
+    },
+  });
+  return outcome.kind === "exited" && outcome.exitCode === 0 ? output.stdout || output.stderr : null;
+}
+
+function isOlder(version: string, than: string): boolean {
+  return version.localeCompare(than, "en", { numeric: true }) < 0;
+}

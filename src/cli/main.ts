@@ -1,0 +1,71 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from "commander";
+import { version } from "../../package.json";
+import { messageOf, RalphError, type RalphErrorCode } from "../core/failure";
+import { EXIT_CODES } from "../runner/exit-codes";
+import { registerDoctor } from "./commands/doctor";
+import { registerList } from "./commands/list";
+import { registerLogs } from "./commands/logs";
+import { registerNotes } from "./commands/notes";
+import { registerPause } from "./commands/pause";
+import { registerReport } from "./commands/report";
+import { registerResume } from "./commands/resume";
+import { registerRollback } from "./commands/rollback";
+import { registerRun } from "./commands/run";
+import { registerStatus } from "./commands/status";
+import { registerStatusline } from "./commands/statusline";
+import { registerStop } from "./commands/stop";
+import { registerWatch } from "./commands/watch";
+import { complain } from "./output";
+
+/** In the order of `--help`. */
+const COMMANDS = [
+  registerRun,
+  registerStatus,
+  registerWatch,
+  registerList,
+  registerLogs,
+  registerReport,
+  registerNotes,
+  registerPause,
+  registerResume,
+  registerStop,
+  registerRollback,
+  registerStatusline,
+  registerDoctor,
+];
+
+const USAGE_ERRORS: RalphErrorCode[] = ["invalid_options", "too_large", "not_found", "not_a_repository"];
+
+const EPILOGUE = `
+NAME may be left out when only one loop is running.
+Exit codes: 0 done, 1 error, 2 usage, 3 ended unfinished, 130 cancelled.
+
+Example:
+  ralph run "Make the tests pass" --check "npm test" --max-iterations 10`;
+
+async function main(): Promise<void> {
+  // A run outlives whoever reads its output: a pipe that was closed, or a terminal that has gone.
+  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+  const program = new Command("ralph")
+    .description("Keeps a coding agent working until the job is really done, and hands over cleanly when it can't be.")
+    .version(version)
+    .enablePositionalOptions()
+    .showHelpAfterError("(add --help for usage)")
+    .addHelpText("after", EPILOGUE)
+    .exitOverride();
+  for (const register of COMMANDS) register(program);
+  if (process.argv.length <= 2) program.outputHelp();
+  else await program.parseAsync();
+}
+
+function reportFailure(error: unknown): number {
+  // Commander has printed its own message.
+  if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT_CODES.done : EXIT_CODES.usage;
+  complain(`ralph: ${messageOf(error)}`);
+  return error instanceof RalphError && USAGE_ERRORS.includes(error.code) ? EXIT_CODES.usage : EXIT_CODES.error;
+}
+
+main().catch((error) => {
+  process.exitCode = reportFailure(error);
+});

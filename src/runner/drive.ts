@@ -1,0 +1,138 @@
+import type { Agent } from "../agents/agent";
+import { spentBudget, type Verdict } from "../core/budgets";
+import { isoTime, paused, resumed } from "../core/lifecycle";
+import { addKnownUsage } from "../core/usage";
+import { feedbackFor } from "../execution/feedback";
+import { endLoop } from "../execution/finish";
+import type { Loop } from "../execution/loop";
+import { readRecentRecords } from "../execution/records";
+import { settle } from "../execution/settle";
+import type { Diff } from "../types/git";
+import type { RalphState } from "../types/state";
+import type { Turn } from "../types/turn";
+import type { Usage } from "../types/usage";
+import { type CountedResult, sentence, turnFrom, unmeasuredCost, verdictFrom } from "./outcome";
+import { composePrompt } from "./prompt";
+import { type Supervision, verdictOf } from "./supervision";
+import { type TurnResult, takeTurn } from "./turn";
+import { retryTime, waitUntil, withinBudget } from "./waiting";
+
+const ITERATIONS_RECALLED = 5;
+
+export interface Drive extends Supervision {
+  agent: Agent;
+  objections?: Turn["objections"];
+}
+
+/** Gives a started loop one fresh agent after another until it ends. When it throws, the loop may still be active. */
+export function driveLoop(loop: Loop, drive: Drive): Promise<RalphState> {
+  return new Driver(loop, drive).run();
+}
+
+class Driver {
+  /** The last turn's. Undefined has the engine read it from git. */
+  private diff: Diff | null | undefined;
+  private limitsInARow = 0;
+
+  constructor(
+    private readonly loop: Loop,
+    private readonly drive: Drive,
+  ) {}
+
+  async run(): Promise<RalphState> {
+    const { store } = this.loop;
+    const { signal } = this.drive;
+    for (;;) {
+      await this.sitOutPause();
+      const state = store.require();
+      if (!state.active || state.id !== this.loop.id) return state;
+      const stop = signal.aborted ? verdictOf(signal) : spentBudget(state, Date.now());
+      const verdict = stop ?? (await this.iterate(state));
+      if (!verdict) continue;
+      const finished = await endLoop(this.loop, verdict);
+      for (const text of finished.notices) this.drive.emit({ type: "warning", text });
+      return finished.state;
+    }
+  }
+
+  private async sitOutPause(): Promise<void> {
+    const { isPaused, signal } = this.drive;
+    if (!isPaused()) return;
+    // The host has held its own state. A task of a plan has another, whose clock must stop as well.
+    // Either way no turn is in progress now, so the user may roll back.
+    this.loop.store.update((state) => {
+      const held = paused(state, "Paused with its plan.", Date.now());
+      return { ...held, clock: { ...held.clock, turnStartedAt: null } };
+    });
+    await waitUntil(() => !isPaused(), signal);
+    if (signal.aborted) return;
+    this.loop.store.update((state) => (state.active && state.hold ? resumed(state, Date.now()) : state));
+    this.diff = undefined; // The user may have rolled back.
+  }
+
+  /** Gives a verdict where the loop must end for a cause that the engine cannot see. */
+  private async iterate(state: RalphState): Promise<Verdict | null> {
+    const result = await this.giveTurn(state);
+    if (result.kind === "finished" || result.kind === "timed_out") return this.count(result, state);
+    const spent = this.spend(result.usage);
+    if (result.kind === "limited") await this.waitOut(result, spent);
+    return result.kind === "crashed" || result.kind === "unavailable" ? verdictFrom(result) : null;
+  }
+
+  private async giveTurn(state: RalphState): Promise<TurnResult> {
+    const { loop, drive } = this;
+    loop.store.assertTrusted(state);
+    const feedback = await feedbackFor(loop, state, { diff: this.diff });
+    for (const text of feedback.notices) drive.emit({ type: "warning", text });
+    const notesInPrompt = drive.notes.pending();
+    const earlier = readRecentRecords(loop.dir, state.iteration, ITERATIONS_RECALLED);
+    const prompt = composePrompt({ notes: notesInPrompt, feedback: feedback.text, earlier });
+    return withinBudget({ store: loop.store, state, signal: drive.signal }, (signal) =>
+      takeTurn({ ...drive, signal, state, workDir: loop.workDir, prompt, notesInPrompt }),
+    );
+  }
+
+  private async count(result: CountedResult, before: RalphState): Promise<Verdict | null> {
+    const { emit, notes, objections, signal } = this.drive;
+    this.limitsInARow = 0;
+    const turn = turnFrom(result, before, this.loop.workDir);
+    if (result.kind === "timed_out") emit({ type: "warning", text: `Iteration ${before.iteration + 1} timed out.` });
+    if (turn.deniedTools?.length) emit({ type: "denied", rules: turn.deniedTools });
+    const settled = await settle(
+      this.loop,
+      { ...turn, objections, holdOpen: () => notes.pending().length > 0 },
+      {
+        signal,
+        onPhase: (phase) => emit({ type: "phase", phase }),
+        onCheck: ({ command }) => emit({ type: "phase", phase: "checks", command }),
+      },
+    );
+    if (settled.kind === "dropped") {
+      this.spend(turn.usage);
+      return null;
+    }
+    const { record, state } = settled;
+    this.diff = settled.diff;
+    emit({ type: "iteration", iteration: record.iteration, maxIterations: state.maxIterations, record });
+    for (const text of settled.notices) emit({ type: "notice", text });
+    return unmeasuredCost(result, state);
+  }
+
+  /** A turn that does not count has still been paid for. */
+  private spend(usage: Usage | null): RalphState {
+    return this.loop.store.change((state) =>
+      usage && state.id === this.loop.id ? { ...state, usage: addKnownUsage(state.usage, usage) } : state,
+    );
+  }
+
+  private async waitOut(limit: Extract<TurnResult, { kind: "limited" }>, state: RalphState): Promise<void> {
+    if (spentBudget(state, Date.now())) return;
+    const attempt = ++this.limitsInARow;
+    const until = retryTime({ resetAt: limit.resetAt, attempt, now: Date.now() });
+    const detail = sentence(limit.detail);
+    this.drive.emit({ type: "waiting", cause: limit.cause, detail, until: isoTime(until), attempt });
+    await withinBudget({ store: this.loop.store, state, signal: this.drive.signal }, (signal) =>
+      waitUntil(() => Date.now() >= until, signal),
+    );
+  }
+}

@@ -1,0 +1,61 @@
+import { appendFileSync, closeSync, fstatSync, openSync, readSync } from "node:fs";
+import { join } from "node:path";
+import { LineSplitter } from "../agents/lines";
+import { LIMITS } from "../core/limits";
+import { unlessMissing } from "../system/files";
+import { type LoggedEvent, parseEvent } from "./events";
+
+const LINE_FEED = 0x0a;
+const CHUNK_BYTES = 256 * 1024;
+
+const logPath = (loopDir: string): string => join(loopDir, "events.jsonl");
+
+/** Appends to `events.jsonl`. It keeps the file open, so it never makes again a folder that was deleted. */
+export class EventLog {
+  private readonly file: number;
+
+  constructor(loopDir: string) {
+    this.file = openSync(logPath(loopDir), "a+");
+    if (endsMidLine(this.file)) appendFileSync(this.file, "\n");
+  }
+
+  append(event: LoggedEvent): void {
+    appendFileSync(this.file, `${JSON.stringify(event)}\n`);
+  }
+
+  close(): void {
+    closeSync(this.file);
+  }
+}
+
+/** As it may after `kill -9`. */
+function endsMidLine(file: number): boolean {
+  const { size } = fstatSync(file);
+  const last = Buffer.alloc(1);
+  return size > 0 && readSync(file, last, 0, 1, size - 1) === 1 && last[0] !== LINE_FEED;
+}
+
+/** Each call of the function that it returns passes on the events that were added since the last. */
+export function eventReader(loopDir: string, onEvent: (event: LoggedEvent) => void): () => void {
+  // Twice the limit, since a record of that size is logged inside an event.
+  const lines = new LineSplitter(2 * LIMITS.eventBytes, (line) => {
+    const event = parseEvent(line);
+    if (event) onEvent(event);
+  });
+  let offset = 0;
+  return () => {
+    const file = unlessMissing(() => openSync(logPath(loopDir), "r"));
+    if (file === null) return;
+    try {
+      for (;;) {
+        const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
+        const length = readSync(file, chunk, 0, CHUNK_BYTES, offset);
+        if (length === 0) return;
+        offset += length;
+        lines.push(chunk.subarray(0, length));
+      }
+    } finally {
+      closeSync(file);
+    }
+  };
+}

@@ -1,0 +1,88 @@
+import { mkdirSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import * as z from "zod/mini";
+import { messageOf } from "../core/failure";
+import { LIMITS } from "../core/limits";
+import { unlessMissing } from "../system/files";
+import { readStored, writeStored } from "../system/stored";
+import type { Note, NoteSource } from "./supervision";
+
+const INBOX_VERSION = 1;
+/** A file that cannot be read and is younger than this may still be being written. */
+const WRITING_MS = 1000;
+
+const version = z._default(z.literal(INBOX_VERSION), INBOX_VERSION);
+const noteText = z.string().check(z.regex(/\S/, "expected some text"), z.maxLength(LIMITS.promptBytes));
+const messageSchema = z.discriminatedUnion("type", [
+  z.object({ version, type: z.enum(["steer", "followup"]), text: noteText }),
+  z.object({ version, type: z.enum(["pause", "resume", "stop"]) }),
+]);
+export type Message = z.input<typeof messageSchema>;
+
+export interface Order {
+  id: string;
+  type: "pause" | "resume" | "stop";
+}
+
+const inboxDir = (loopDir: string): string => join(loopDir, "inbox");
+
+function messageFiles(dir: string): string[] {
+  const names = unlessMissing(() => readdirSync(dir)) ?? [];
+  return names.filter((name) => /\.json$/i.test(name) && !name.startsWith(".")).sort();
+}
+
+/** Call it with the loop's state locked: the file's name must sort after every other that ralph has written. */
+export function postMessage(loopDir: string, message: Message): void {
+  const dir = inboxDir(loopDir);
+  const stamps = messageFiles(dir).map((name) => Number(/^\d{13}(?=-)/.exec(name)?.[0] ?? 0));
+  const stamp = stamps.reduce((latest, taken) => Math.max(latest, taken + 1), Date.now());
+  writeStored(join(dir, `${stamp}-${message.type}.json`), { version: INBOX_VERSION, ...message });
+}
+
+/** A loop's `inbox/`. A message stays a file until it has been dealt with, so a crash loses none. */
+export class Inbox implements NoteSource {
+  private readonly dir: string;
+
+  constructor(
+    loopDir: string,
+    private readonly warn: (text: string) => void,
+  ) {
+    this.dir = inboxDir(loopDir);
+    mkdirSync(this.dir, { recursive: true });
+  }
+
+  /** Both in the order of their files' names. */
+  read(): { notes: Note[]; orders: Order[] } {
+    const notes: Note[] = [];
+    const orders: Order[] = [];
+    for (const id of messageFiles(this.dir)) {
+      const message = this.open(id);
+      if (message && "text" in message) notes.push({ id, kind: message.type, text: message.text });
+      else if (message) orders.push({ id, type: message.type });
+    }
+    return { notes, orders };
+  }
+
+  pending(): Note[] {
+    return this.read().notes;
+  }
+
+  remove(messages: { id: string }[]): void {
+    for (const { id } of messages) rmSync(join(this.dir, id), { force: true });
+  }
+
+  private open(name: string): z.infer<typeof messageSchema> | null {
+    const path = join(this.dir, name);
+    try {
+      return readStored(path, { schema: messageSchema, version: INBOX_VERSION });
+    } catch (error) {
+      unlessMissing(() => {
+        if (Math.abs(Date.now() - statSync(path).mtimeMs) < WRITING_MS) return;
+        const aside = `${name}.rejected-${Date.now()}`;
+        renameSync(path, join(this.dir, aside));
+        this.warn(`${messageOf(error)} It was set aside as ${aside}.`);
+      });
+      return null;
+    }
+  }
+}

@@ -1,0 +1,22 @@
+import { parse } from "node:path";
+import { RalphError } from "../core/failure";
+import { redactSecrets } from "../core/redact";
+import { oneLine, slugOf } from "../core/text";
+
+const LONGEST_NAME = 64;
+const WORDS_IN_NAME = 3;
+/** What git refuses in a branch, or Windows in a folder. */
+const UNUSABLE = /\.\.|\.$|\.lock$|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)/i;
+
+export function checkedName(name: string): string {
+  if (name.length <= LONGEST_NAME && /^\w[\w.-]*$/.test(name) && !UNUSABLE.test(name)) return name;
+  const rule = `up to ${LONGEST_NAME} letters, digits, dashes and dots that can name a folder and a branch, such as fix-login`;
+  throw new RalphError("invalid_options", `--name needs ${rule}, not "${oneLine(name, 80)}".`);
+}
+
+/** The first words of the prompt, or the name of the prompt file. */
+export function defaultName(prompt: string, promptFile: string | null): string {
+  const source = promptFile === null ? redactSecrets(prompt.slice(0, 1000)) : parse(promptFile).name;
+  const name = slugOf(source, 32).split("-").slice(0, WORDS_IN_NAME).join("-");
+  return name === "" || UNUSABLE.test(name) ? "run" : name;
+}

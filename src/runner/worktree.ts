@@ -1,0 +1,49 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { shellQuote } from "../core/text";
+import { prepareOwnFiles } from "../execution/own-files";
+import { resolveCommit } from "../git/refs";
+import { addWorktree, deleteBranch, removeWorktree } from "../git/worktrees";
+import { projectDataDir, relativePath } from "../system/paths";
+
+export interface RunWorktree {
+  root: string;
+  path: string;
+  branch: string;
+}
+
+/** Not in the loop's own folder, which is renamed when its name is used again. */
+const worktreesDir = (root: string): string => join(projectDataDir(root), "worktrees");
+
+function worktreeNamed(root: string, folder: string): RunWorktree {
+  return { root, path: join(worktreesDir(root), folder), branch: `ralph/${folder}` };
+}
+
+/** The worktree that holds a loop's `workDir`. */
+export function worktreeAround(root: string, workDir: string): RunWorktree {
+  return worktreeNamed(root, relativePath(worktreesDir(root), workDir).split("/")[0] ?? "");
+}
+
+/** Makes a worktree on a new branch, `ralph/NAME` or else `ralph/NAME-2` and so on. Gives the project folder in it. */
+export async function createRunWorktree(root: string, name: string): Promise<string> {
+  prepareOwnFiles(root);
+  for (let count = 1; ; count++) {
+    const worktree = worktreeNamed(root, count === 1 ? name : `${name}-${count}`);
+    const isTaken = existsSync(worktree.path) || (await resolveCommit(root, `refs/heads/${worktree.branch}`)) !== null;
+    if (!isTaken) return addWorktree(worktree);
+  }
+}
+
+export async function discardWorktree(worktree: RunWorktree): Promise<void> {
+  await removeWorktree(worktree);
+  await deleteBranch(worktree);
+}
+
+export function describeWorktree({ root, path, branch }: RunWorktree): string {
+  return `Worktree: ${relativePath(root, path)}, on the branch ${branch}. Your uncommitted and ignored files are not in it.`;
+}
+
+export function describeMerge({ root, path, branch }: RunWorktree): string {
+  const remove = `git worktree remove ${shellQuote(relativePath(root, path))}`;
+  return `The work is on the branch ${branch}. To take it: git merge ${branch} && ${remove}`;
+}
