@@ -49,6 +49,7 @@ function assertedTags(text: string, name: string): string[] {
 
 /** How far from a tag its sentence is read. */
 const REACH = 200;
+const OTHER_TAG = /<(promise|blocked)>[^<]*<\/\1>/gi;
 const HEDGE =
   /\b(not|never|cannot|unable|without|before|until|unless|once|when|if|will|would|should|must|shall|going to|instead of|rather than|premature|too (early|soon)|refuse|avoid|withhold\w*|hold(ing)? off|asked|told|says?|said|instruct\w*|supposed to)\b|n['’]t\b|['’]ll\b/i;
 const SAYING =
@@ -62,7 +63,10 @@ const ANNOUNCING = /(\bwill|['’]ll) now\b|\bnow I( will|['’]ll)\b/gi;
 function isHedged({ before, after }: { before: string; after: string }): boolean {
   if (HEDGE_AFTER.test(after.split("\n", 1)[0] ?? "")) return true;
   // A line that ends in a colon introduces the next.
-  const joined = before.replace(/:[\s*_]*$/, ":").replace(ANNOUNCING, "");
+  const joined = before
+    .replace(OTHER_TAG, "…")
+    .replace(/:[\s*_]*$/, ":")
+    .replace(ANNOUNCING, "");
   const clauses = (joined.split(/[.!?]\s|\n/).at(-1) ?? "").split(/[,;:—–]|\s-\s|\bso\b/);
   if (HEDGE.test(clauses.at(-1) ?? "")) return true;
   const conditional = /^\W*(once|when|if|until|unless|after)\b/i.test(clauses[0] ?? "");

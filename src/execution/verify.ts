@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { detectChecks } from "../checks/detect";
+import { withReachedCommands } from "../checks/reach";
 import { runChecks } from "../checks/run";
 import { findWeakenings, isGuardedFile } from "../checks/weakening";
 import { changedGuardedFiles } from "../checks/weakening/baseline";
@@ -82,11 +83,12 @@ export function errorsOf(results: CheckResult[]): ReportedError[] {
 
 /** How the tests are weaker than at the start of the loop. */
 export async function weakenedTests(loop: Loop, checks: Check[], git: GitProgress | null): Promise<ReportedError[]> {
+  const reached = withReachedCommands(loop.workDir, checks);
   const files =
     loop.workspace && git
-      ? await loop.workspace.readVersions(git.startTree, git.baseTree, (path) => isGuardedFile(path, checks))
+      ? await loop.workspace.readVersions(git.startTree, git.baseTree, (path) => isGuardedFile(path, reached))
       : changedGuardedFiles({ root: loop.workDir, checks, path: guardedFilesPath(loop) });
   const source =
     "the guard against weakened tests (restore them; only the user can lift it, with --allow-test-changes)";
-  return findWeakenings(files, checks).map((weakening) => ({ ...errorFrom(weakening), kind: "test", source }));
+  return findWeakenings(files, reached).map((weakening) => ({ ...errorFrom(weakening), kind: "test", source }));
 }

@@ -35,7 +35,7 @@ export async function onSessionEvent(event: HookEvent): Promise<Answer | null> {
   const state = tracker.load();
   if (!state?.active || !store.isTrusted(state)) return null;
   if (isOwner(event, state)) return (await HANDLERS[event.hook_event_name]?.({ event, store, state })) ?? null;
-  const cleared = event.hook_event_name === "SessionStart" && event.source === "clear" && state.hold?.kind === "closed";
+  const cleared = event.hook_event_name === "SessionStart" && event.source === "clear" && state.hold !== null;
   return cleared ? { say: [describeHold(state)] } : null;
 }
 

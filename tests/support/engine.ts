@@ -1,0 +1,28 @@
+import { LoopStore } from "../../src/execution/loop-store";
+import { settle } from "../../src/execution/settle";
+import { startLoop } from "../../src/execution/start";
+import { defaultSettings, type Settings } from "../../src/types/settings";
+import type { Turn } from "../../src/types/turn";
+import type { Project } from "./project";
+
+export const PROMISE = "<promise>DONE</promise>";
+
+/** A real loop in `project`, for a test that plays the agent itself. */
+export async function playLoop(project: Project, settings: Partial<Settings> = {}) {
+  const store = LoopStore.forPlugin(project.root);
+  const started = await startLoop({
+    store,
+    driver: "plugin",
+    prompt: "the task",
+    settings: { ...defaultSettings(), ...settings },
+  });
+  return {
+    ...started,
+    store,
+    /** Writes the files, ends the turn with this message, and settles it. */
+    turn(files: Record<string, string> = {}, finalMessage = "Working.", rest: Partial<Turn> = {}) {
+      project.write(files);
+      return settle(started.loop, { finalMessage, usedTools: true, usage: null, ...rest });
+    },
+  };
+}
