@@ -2,7 +2,10 @@ import { commandFor } from "../core/commands";
 import { bestIteration, type NextStep, nextSteps, resumeCommand } from "../core/next-steps";
 import type { Condition, FoundLoop } from "../execution/catalog";
 import { readRecords } from "../execution/records";
+import type { RalphState } from "../types/state";
 import { safeCommand } from "./safe-text";
+
+export const watchCommand = ({ name }: RalphState): string => `ralph watch ${name}`;
 
 /** What to type next, in whatever condition the loop is. The first step is the likeliest. */
 export function adviceFor(found: FoundLoop, condition: Condition, now: number): NextStep[] {
@@ -19,7 +22,7 @@ function stepsFor({ store, state }: FoundLoop, { kind }: Condition, now: number)
     return state.end ? nextSteps(state, bestIteration(records)) : [report];
   }
   const stop = { why: "End it", command: commandFor(state, "stop") };
-  if (kind === "running") return [{ why: "Follow it in a terminal", command: `ralph watch ${state.name}` }, stop];
+  if (kind === "running") return [{ why: "Follow it in a terminal", command: watchCommand(state) }, stop];
   if (state.driver === "library") return [report];
   return [{ why: "Go on from where it stopped", command: resumeCommand(state, now) }, stop];
 }

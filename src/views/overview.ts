@@ -1,6 +1,7 @@
 import { describeError } from "../core/error-history";
 import { elapsedMs } from "../core/lifecycle";
 import { type Condition, conditionOf, type FoundLoop } from "../execution/catalog";
+import { relativePath } from "../system/paths";
 import type { CheckResult } from "../types/checks";
 import type { EndReason } from "../types/ending";
 import type { TrackedError } from "../types/errors";
@@ -28,6 +29,8 @@ export interface Overview {
   reason: EndReason | null;
   /** The start of the prompt, on one line. */
   title: string;
+  /** Where the work is, when that is not the project's own folder. */
+  worktree: string | null;
   /** Finished ones; for a plan, of all its tasks. */
   iterations: number;
   elapsedMs: number;
@@ -58,6 +61,7 @@ export function overviewOf(found: FoundLoop, now: number = Date.now()): Overview
     condition: { kind, detail: safeText(detail, 2000).trim() },
     reason: kind === "ended" ? (state.end?.reason ?? null) : null,
     title: safeLine(state.prompt, 200),
+    worktree: state.workDir && safeLine(relativePath(found.store.root, state.workDir), 300),
     iterations: isPlan ? tasks.reduce((sum, task) => sum + task.iterations, 0) : state.iteration,
     elapsedMs: elapsedMs(state, asOf),
     usage: isPlan ? (sumUsage(tasks) ?? state.usage) : state.usage,

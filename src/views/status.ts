@@ -1,7 +1,7 @@
 import type { NextStep } from "../core/next-steps";
 import { collapseWhitespace, plural } from "../core/text";
 import type { FoundLoop } from "../execution/catalog";
-import { adviceFor } from "./advice";
+import { adviceFor, watchCommand } from "./advice";
 import { errorLine, type Overview, overviewOf, type TaskView } from "./overview";
 import { safeLine } from "./safe-text";
 import { clip, type Paint, padded, painter, type Screen, sparkline, widthOf, wrap } from "./terminal";
@@ -30,20 +30,29 @@ interface Pen {
   width: number;
 }
 
+export interface StatusOptions extends Screen {
+  /** For the live view: what the loop is doing at this moment, or an empty text when that is not known. */
+  activity?: string;
+}
+
 /** One screen that says how a loop stands, and what to type next. */
-export function statusText(found: FoundLoop, { colour = false, width = 80 }: Screen = {}): string {
+export function statusText(found: FoundLoop, { colour = false, width = 80, activity }: StatusOptions = {}): string {
   const overview = overviewOf(found);
   const paint = painter(colour);
   const fullWidth = Math.max(NARROWEST, width);
   const pen = { paint, width: fullWidth - LABEL_WIDTH };
   const counts = recentErrorCounts(found, Math.min(MOST.bars, Math.floor(pen.width / 2) - 4));
-  const steps = adviceFor(found, overview.condition, overview.asOf);
+  const steps = adviceFor(found, overview.condition, overview.asOf).filter(
+    ({ command }) => activity === undefined || command !== watchCommand(found.state),
+  );
   const section = (label: string, lines: string[]): string[] =>
     lines.map((line, index) => paint("quiet", padded(index === 0 ? label : "", LABEL_WIDTH)) + line);
   const standing = [
     ...headline(overview, { paint, width: fullWidth }),
     "",
     ...section(overview.tasks.length > 0 ? "Plan" : "Task", [clip(overview.title, pen.width)]),
+    ...section("Folder", overview.worktree === null ? [] : [clip(overview.worktree, pen.width)]),
+    ...section("Now", activity ? [paint("busy", clip(safeLine(activity, 400), pen.width))] : []),
     ...section("Used", usedLines(overview, pen)),
     ...section("Tasks", taskLines(overview.tasks, pen)),
     ...section("Checks", checkLines(overview, pen)),

@@ -8,10 +8,13 @@ import { painter, stdoutScreen } from "./terminal";
 
 const REFRESH_MS = 500;
 
+/** What the loop is doing at this moment; empty when that is not known. */
+type CurrentActivity = () => string;
+
 /** Shows a loop until it stops or the user leaves. It only reads, so leaving never touches the loop. */
-export async function watch(found: FoundLoop): Promise<void> {
+export async function watch(found: FoundLoop, activity: CurrentActivity): Promise<void> {
   const isLive = process.stdout.isTTY && process.env.TERM !== "dumb";
-  const last = await (isLive ? watchOnScreen(found) : watchAsLog(found));
+  const last = await (isLive ? watchOnScreen(found, activity) : watchAsLog(found));
   if (last) print(last);
 }
 
@@ -20,20 +23,25 @@ function print(found: FoundLoop): void {
 }
 
 /** Gives the loop as it stopped, or null when the user left first. */
-async function watchOnScreen(first: FoundLoop): Promise<FoundLoop | null> {
+async function watchOnScreen(first: FoundLoop, activity: CurrentActivity): Promise<FoundLoop | null> {
   if (isOver(first)) return first;
-  const screen = openFullScreen();
+  const terminal = openFullScreen();
+  const draw = (found: FoundLoop, doing: string): void => {
+    const look = stdoutScreen();
+    const footer = painter(look.colour ?? false)("quiet", "Press q to leave. The loop is not affected.");
+    terminal.draw([...statusText(found, { ...look, activity: doing }).split("\n"), ""], footer);
+  };
   try {
-    for (let found = first; !screen.quit.aborted; found = reloaded(found)) {
+    // The first look at the activity reads the whole of a log, which may be long.
+    draw(first, "");
+    for (let found = first; !terminal.quit.aborted; found = reloaded(found)) {
       if (isOver(found)) return found;
-      const look = stdoutScreen();
-      const footer = painter(look.colour ?? false)("quiet", "Press q to leave. The loop is not affected.");
-      screen.draw([...statusText(found, look).split("\n"), ""], footer);
-      await sleep(REFRESH_MS, null, { signal: screen.quit }).catch(() => null);
+      draw(found, activity());
+      await sleep(REFRESH_MS, null, { signal: terminal.quit }).catch(() => null);
     }
     return null;
   } finally {
-    screen.close();
+    terminal.close();
   }
 }
 
@@ -44,9 +52,13 @@ function isOver({ state }: FoundLoop): boolean {
 }
 
 /** For a pipe or a file: the status again each time that something has happened. */
-async function watchAsLog(first: FoundLoop): Promise<FoundLoop> {
+async function watchAsLog(first: FoundLoop): Promise<FoundLoop | null> {
   let printed = "";
-  for (let found = first; ; found = reloaded(found)) {
+  let readerLeft = false;
+  process.stdout.once("error", () => {
+    readerLeft = true;
+  });
+  for (let found = first; !readerLeft; found = reloaded(found)) {
     const { condition, iterations, tasks } = overviewOf(found);
     if (condition.kind === "ended" || condition.kind === "interrupted") return found;
     const news = JSON.stringify([condition.kind, iterations, tasks.map(({ status }) => status)]);
@@ -57,6 +69,7 @@ async function watchAsLog(first: FoundLoop): Promise<FoundLoop> {
     }
     await sleep(REFRESH_MS);
   }
+  return null;
 }
 
 function reloaded({ store, state: { id, name } }: FoundLoop): FoundLoop {

@@ -1,13 +1,30 @@
 import type { Command } from "commander";
+import type { FoundLoop } from "../../execution/catalog";
+import type { Activity } from "../display/activity";
+import { loopNamed } from "../locate";
 
 export function registerWatch(program: Command): void {
   program
     .command("watch")
-    .description("show a loop's status live, until it stops")
-    .argument("[name]", "the loop; by default the running one, or the latest")
+    .description("Show a loop's status live, until it stops")
+    .argument("[name]")
     .action(async (name: string | undefined) => {
-      const { findLoop, findProjectRoot } = await import("../../execution/catalog");
+      const found = await loopNamed(name);
       const { watch } = await import("../../views/watch");
-      await watch(findLoop(findProjectRoot(process.cwd()), name));
+      await watch(found, await followActivity(found));
     });
+}
+
+/** Tells what the run's own spinner says. A loop that keeps no log of events has nothing to tell. */
+async function followActivity({ store, state }: FoundLoop): Promise<() => string> {
+  const { eventReader } = await import("../../runner/event-log");
+  const { activityAfter } = await import("../display/activity");
+  let activity: Activity | null = null;
+  const readMore = eventReader(store.dirOf(state), (event) => {
+    activity = activityAfter(activity, event);
+  });
+  return () => {
+    readMore();
+    return activity?.describe(Date.now()) ?? "";
+  };
 }

@@ -26,7 +26,7 @@ export async function reportPage(report: Report, root: string): Promise<string> 
   const iterations = await showIterations(report, openWorkspace(root, state.id));
   const leftOut = [
     ...iterations.leftOut,
-    ...(missing > 0 ? [`${plural(missing, "iteration")} whose record is missing or damaged.`] : []),
+    ...(missing > 0 ? [`The records of ${plural(missing, "iteration")}, which are missing or damaged.`] : []),
     ...(state.prompt.length > LONGEST_PROMPT ? ["The end of the prompt."] : []),
   ];
   const styleHash = createHash("sha256").update(STYLE).digest("base64");
@@ -55,7 +55,7 @@ function moment(ms: number): string {
 }
 
 function outcome({ overview, steps, writtenAt }: Report): Html {
-  const { state, condition, title } = overview;
+  const { state, condition, title, worktree } = overview;
   const badge = outcomeOf(overview);
   const next = steps.map(
     (step) => html`<li><span>${step.why}</span> ${command(truncate(step.command, LONGEST_COMMAND))}</li>`,
@@ -64,6 +64,7 @@ function outcome({ overview, steps, writtenAt }: Report): Html {
     <p class="title">${title}</p>
     <div class="outcome ${badge.tone}"><h1>${mark(badge)}${badge.word}</h1>
     ${condition.detail && html`<p class="text">${condition.detail}</p>`}
+    ${worktree && html`<p>It worked in <code>${worktree}</code>.</p>`}
     ${state.active && html`<p>That was at ${moment(writtenAt)}. This page does not update.</p>`}
     <h2>Next steps</h2><ul class="steps">${next}</ul></div></header>`;
 }
