@@ -28,7 +28,7 @@ const PEM_BLOCK =
 
 function privateKeys(text: string): string {
   // With no last line, the block was cut short or only mentioned, and what follows may be ordinary text.
-  return text.replace(PEM_BLOCK, (block, end) => (end ? HIDDEN : block.replace(/[A-Za-z0-9+/=]{20,}/g, HIDDEN)));
+  return text.replace(PEM_BLOCK, (block, end) => (end ? HIDDEN : block.replace(/[A-Za-z0-9+/=]{20,8192}/g, HIDDEN)));
 }
 
 const TOKEN_SHAPES = [
@@ -42,11 +42,10 @@ const TOKEN_SHAPES = [
   /SG\.[\w-]{16,64}\.[\w-]{16,}/, // SendGrid
   /eyJ[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]*){0,3}/, // JSON Web Token
 ];
+/** An open-ended count overflows the stack on a word of several megabytes. */
+const ANY_SHAPE = TOKEN_SHAPES.map((shape) => shape.source.replaceAll(",}", ",8192}")).join("|");
 /** A token may follow the `\n` of quoted output. */
-const TOKEN = new RegExp(
-  String.raw`(?<=^|[^\w-]|\\[nrt])(?:${TOKEN_SHAPES.map((shape) => shape.source).join("|")})`,
-  "g",
-);
+const TOKEN = new RegExp(String.raw`(?<=^|[^\w-]|\\[nrt])(?:${ANY_SHAPE})`, "g");
 
 function knownTokens(text: string): string {
   return text.replace(TOKEN, HIDDEN);
@@ -64,14 +63,14 @@ function urlCredentials(text: string): string {
 }
 
 const AUTH_HEADER =
-  /(authorization\\?["']?[ \t]{0,8}[:=][ \t]{0,8}\\?["']?)((?:basic|bearer|token|digest|negotiate|ntlm|apikey) )?([\w.~+/=-]+)(?![\w.~+/=(-])/gi;
+  /(authorization\\?["']?[ \t]{0,8}[:=][ \t]{0,8}\\?["']?)((?:basic|bearer|token|digest|negotiate|ntlm|apikey) )?([\w.~+/=-]+)/gi;
 
 function headers(text: string): string {
   return text
     .replace(AUTH_HEADER, (whole, name, scheme = "", value) =>
       scheme || /\d/.test(value) ? name + scheme + HIDDEN : whole,
     )
-    .replace(/\b(bearer )(?=[\w.~+/-]{0,80}\d)[\w.~+/=-]{8,}/gi, `$1${HIDDEN}`)
+    .replace(/\b(bearer )(?=[\w.~+/-]{0,80}\d)[\w.~+/=-]{8,8192}/gi, `$1${HIDDEN}`)
     .replace(/(cookie["']?:[ \t]{0,8}["']?)[\w.-]{1,100}=[^\n"']+/gi, `$1${HIDDEN}`);
 }
 
@@ -136,7 +135,7 @@ function isSecret({ name, value, literal }: { name: string; value: string; liter
 
 /** Keys of no known make. Hashes and ids are in one case, and long names and paths are made of words. */
 function randomStrings(text: string): string {
-  return text.replace(/[\w+/-]{32,}={0,2}/g, (run) => {
+  return text.replace(/[\w+/-]{32,8192}={0,2}/g, (run) => {
     const share = (pattern: RegExp): number => 1 - run.replace(pattern, "").length / run.length;
     const mixed = share(/[A-Z]/g) > 0.2 && share(/[a-z]/g) > 0.2 && /\d/.test(run);
     return mixed && share(/[/_-]/g) < 0.13 && share(/[a-z]{3,}|[A-Z]{5,}/g) < 0.5 ? HIDDEN : run;

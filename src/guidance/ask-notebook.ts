@@ -58,7 +58,7 @@ function adviceFor(
     case "signed_out":
       return `NotebookLM: ${client.name} is signed out. To sign in, ${signIn ?? client.signIn}.`;
     case "quota":
-      return "NotebookLM's quota is spent. The free service allows about 50 questions a day; try again tomorrow.";
+      return "NotebookLM's quota is spent. The free service allows about 50 questions a day, so try again tomorrow.";
     case "timeout":
       return `NotebookLM did not answer within ${formatDuration(settings.guidanceTimeoutMs)}. To wait longer, raise --guidance-timeout.`;
     case "no_notebook":

@@ -52,7 +52,7 @@ async function fromDocs(inquiry: Inquiry): Promise<Finding | null> {
   const [finding = null] = await searchDocs({ ...inquiry, queries: [queryFor(question, "user")] });
   log.question("search of the docs", question);
   if (finding) {
-    log.outcome(`Found in ${finding.source}`, finding.text);
+    log.found(finding);
     return finding;
   }
   const nothing = `Nothing in ${describeDocs(settings)} matches the question.`;

@@ -2,6 +2,7 @@ import { appendFileSync, mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { messageOf } from "../core/failure";
 import { fenced, oneLine, plainText, truncate } from "../core/text";
+import type { Finding } from "./finding";
 
 const LONGEST_ENTRY = 50_000;
 
@@ -12,6 +13,7 @@ export type Notify = (key: string, notice: string) => void;
 export interface Log {
   question: (title: string, text: string) => void;
   outcome: (title: string, text: string) => void;
+  found: (finding: Finding) => void;
 }
 
 export function openLog(path: string, notify: Notify): Log {
@@ -29,5 +31,6 @@ export function openLog(path: string, notify: Notify): Log {
   return {
     question: (title, text) => append(`## ${new Date().toISOString()}: ${title}`, text),
     outcome: (title, text) => append(`### ${title}`, text),
+    found: ({ source, text }) => append("### Found", `Source: ${source}\n\n${text}`),
   };
 }

@@ -14,7 +14,7 @@ import { type Log, type Notify, openLog } from "./log";
 import { afterQuestion, remember } from "./memory";
 import { sendable, writeQuestion } from "./question";
 
-export interface GuidanceRequest extends DocsScope {
+interface GuidanceRequest extends DocsScope {
   task: string;
   /** The current errors, most important first. */
   errors: readonly TrackedError[];
@@ -27,7 +27,7 @@ export interface GuidanceRequest extends DocsScope {
   signal?: AbortSignal;
 }
 
-export interface GuidanceResult {
+interface GuidanceResult {
   /** It takes the place of an earlier note for the same error. */
   note: GuidanceNote | null;
   /** A fingerprint to add to those that have had their answer. */
@@ -111,7 +111,8 @@ async function fromNotebook(stop: Stop, notebook: Notebook, errors: TrackedError
   const asked = await askNotebook({ ...stop, notebook, question });
   Object.assign(memory, afterQuestion(memory, { kind: asked.kind, fingerprint }));
   if (asked.kind !== "answer") {
-    if (asked.kind !== "cancelled") notify(asked.kind, asked.advice);
+    const outlook = memory.quotaSpent ? " This loop sends no more questions." : "";
+    if (asked.kind !== "cancelled") notify(asked.kind, asked.advice + outlook);
     return null;
   }
   const note = noteFor(fingerprint, { text: asked.text, source: NOTEBOOK_SOURCE });
@@ -154,6 +155,6 @@ function takeFromDocs({ memory, log, signal }: Stop, lookups: Lookup[]): Guidanc
   );
   if (!first?.finding) return null;
   log.question("search of the docs", sendable(describeError(first.error)));
-  log.outcome(`Found in ${first.finding.source}`, first.finding.text);
+  log.found(first.finding);
   return noteFor(first.error.fingerprint, first.finding);
 }

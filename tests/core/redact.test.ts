@@ -119,8 +119,22 @@ test("gets through a megabyte of near misses", () => {
     "sk-",
     "curl ",
   ];
-  for (const piece of [...pieces, "authorization:", "cookie:a", ' --token "', "a", " ", "\\", "bearer "]) {
-    const text = `${piece.repeat(1_000_000 / piece.length)}\nthe end`;
+  for (const piece of [
+    ...pieces,
+    "authorization:",
+    "authorization=",
+    "cookie:a",
+    ' --token "',
+    "a",
+    " ",
+    "\\",
+    "bearer ",
+  ]) {
+    const text = `${piece.repeat(1_000_000 / piece.length)}(\nthe end`;
     expect(redactSecrets(text, { home: "/home/al" }).endsWith("the end")).toBe(true);
   }
+});
+
+test("gets through a word of eight megabytes", () => {
+  expect(redactSecrets(`ghp_${"a".repeat(8_000_000)} the end`).endsWith("the end")).toBe(true);
 });

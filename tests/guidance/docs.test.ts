@@ -99,7 +99,7 @@ describe("ranking", () => {
     const run = loop({}, MANUAL);
     const errors = [stuck("The sprocket is bent"), FLANGE];
     expect((await run.stop(errors)).queried).toBe(FLANGE.fingerprint);
-    expect(run.log()).toContain("### Found in docs/widgets.md > Flanges");
+    expect(run.log()).toContain("Source: docs/widgets.md > Flanges");
     run.project.write({ "docs/more.md": "Straighten a bent sprocket." });
     expect((await run.stop(errors)).note).toBeNull();
   });
