@@ -8,7 +8,7 @@ import { plural } from "./text";
 export type NextStep = Escalation["nextSteps"][number];
 
 const RAISE_THE_LIMIT = "Raise the limit and go on";
-const BEFORE_RESUMING: Record<EndReason, string | null> = {
+export const BEFORE_RESUMING: Record<EndReason, string | null> = {
   complete: null,
   cancelled: "Go on from where it stopped",
   max_iterations: RAISE_THE_LIMIT,

@@ -63,18 +63,19 @@ function taskSection(prompt: string, room: number, location: () => string): stri
   return whole.length <= room ? whole : `## Task\nThe task is too long to repeat here. Read all of it in ${location()}`;
 }
 
-function howToFinish({ completionPromise, checks, settings }: RalphState): string {
+function howToFinish({ completionPromise, checks, settings, driver }: RalphState): string {
   const commands = listSome(
     checks.map((check) => `\`${oneLine(check.command, 100)}\``),
     6,
   );
+  const checksDecide = checks.length > 0 && (driver === "library" || settings.checks.length > 0);
   const rules = [];
   if (completionPromise !== null) {
     rules.push(
       `When the whole task is done, and only then, end your reply with <promise>${completionPromise}</promise> on a line of its own, outside code and quotes.`,
     );
     if (checks.length > 0) rules.push(`It counts only if these pass: ${commands}.`);
-  } else if (settings.checks.length > 0 && checks.length > 0) rules.push(`The loop ends when these pass: ${commands}.`);
+  } else if (checksDecide) rules.push(`The loop ends when these pass: ${commands}.`);
   else rules.push("Keep working on the task. The loop ends by itself.");
   if (checks.length > 0 && !settings.allowTestChanges) rules.push("Do not delete, skip or weaken tests.");
   rules.push("If you cannot go on without a person, end with <blocked>the reason</blocked> instead.");

@@ -10,10 +10,12 @@ export interface ErrorsSection {
   fixedCount: number;
   /** Where all of them can be read. */
   location: string;
+  mostListed?: number;
 }
 
 /** The errors in the order given, in at most `room` characters. */
-export function formatErrors({ errors, errorCount, fixedCount, location }: ErrorsSection, room: number): string {
+export function formatErrors(section: ErrorsSection, room: number): string {
+  const { errors, errorCount, fixedCount, location, mostListed = MOST_LISTED } = section;
   if (errorCount === 0) return fixedCount > 0 ? `## Errors\nNone left; ${fixedCount} fixed.` : "";
   const cameBack = errors.filter((error) => error.cameBack).length;
   const counts = [
@@ -25,9 +27,9 @@ export function formatErrors({ errors, errorCount, fixedCount, location }: Error
   const rest = (listed: number): string => `${plural(errorCount - listed, "error")} not shown: see ${location}`;
   let free = room - lines.join().length - rest(0).length - 2;
   // Many errors get a short entry each, so that one long message does not hide the others.
-  const entryLimit = Math.max(240, Math.floor(free / Math.min(errors.length, MOST_LISTED)) - 1);
+  const entryLimit = Math.max(240, Math.floor(free / Math.min(errors.length, mostListed)) - 1);
   let listed = 0;
-  for (const error of errors.slice(0, MOST_LISTED)) {
+  for (const error of errors.slice(0, mostListed)) {
     const heading = errors[listed - 1]?.source === error.source ? "" : `From ${oneLine(error.source, 120)}:\n`;
     const entry =
       heading + truncate(formatEntry(error), Math.max(160, Math.min(entryLimit, free - heading.length - 1)));
