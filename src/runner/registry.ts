@@ -72,6 +72,15 @@ export function isAlive({ pid, identity }: KnownProcess): boolean {
   return processIdentity(pid) === identity;
 }
 
+/** Clears what a dead run has left in the registry, its agents included. False when it has left nothing. */
+export async function forgetDeadRun({ root, name }: Address): Promise<boolean> {
+  const entry = readRegistry().entries.find((entry) => entry.root === root && entry.name === name);
+  if (!entry || isAlive(entry)) return false;
+  await endLeftoverAgents(root);
+  removeEntry(entry);
+  return true;
+}
+
 /** Ends the agents that killed runners have left at work in this project. Gives a notice for each. */
 export async function endLeftoverAgents(root: string): Promise<string[]> {
   const leftovers = readRegistry()

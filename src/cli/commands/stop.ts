@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { codeOf } from "../../core/failure";
 import { loopNamed } from "../locate";
 import { say } from "../output";
 
@@ -9,6 +10,13 @@ export function registerStop(program: Command): void {
     .argument("[name]")
     .action(async (name?: string) => {
       const { stopLoop } = await import("../../runner/control");
-      say(await stopLoop(await loopNamed(name)));
+      const { forgetDeadRun } = await import("../../runner/registry");
+      try {
+        say(await stopLoop(await loopNamed(name)));
+      } catch (error) {
+        const isGone = codeOf(error) === "not_found" && name !== undefined;
+        if (!isGone || !(await forgetDeadRun({ root: process.cwd(), name }))) throw error;
+        say(`The files of ${name} are gone. It has been taken off the list.`);
+      }
     });
 }

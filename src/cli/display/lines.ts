@@ -82,8 +82,8 @@ function iterationLines({ record, ...position }: EventOf<"iteration">): Line[] {
 }
 
 function describeUsage(usage: Usage | null): string {
-  const tokens = usage ? `${formatCount(totalTokens(usage))} tokens` : "tokens unknown";
-  return `${tokens}, cost ${formatCost(usage?.costUsd ?? null)}`;
+  if (usage === null) return "tokens and cost unknown";
+  return `${formatCount(totalTokens(usage))} tokens, cost ${formatCost(usage.costUsd)}`;
 }
 
 /** In the user's time zone. */
