@@ -70,9 +70,10 @@ function sum(parts: readonly TestCounts[]): TestCounts | null {
 }
 
 const LONGEST_CLOSING_LINE = 300;
+const MENTIONS_TESTS = /test|pass|fail|error|skip|todo|pending|cancelled|deselected|^OK|^=== RUN/i;
 
 export function countLines(all: readonly string[]): TestCounts | null {
-  const lines = all.filter((line) => line !== "" && line.length <= LONGEST_CLOSING_LINE);
+  const lines = all.filter((line) => line.length <= LONGEST_CLOSING_LINE && MENTIONS_TESTS.test(line));
   // CTest repeats the output of the runners that it starts.
   const suites = lines.flatMap((line) => ctest(line) ?? []);
   const runs = lines.flatMap((line, at) => closingLine(line) ?? unittest(line, lines[at + 1]) ?? []);

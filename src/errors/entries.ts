@@ -14,7 +14,7 @@ export function errorFrom(error: { message: string; file?: string | null; line?:
 }
 
 /** One entry for each distinct error, in the order given, and each with a fingerprint of its own. */
-export function entriesOf(findings: readonly Finding[], cwd: string | undefined): ExtractedError[] {
+export function entriesOf(findings: Iterable<Finding>, cwd: string | undefined): ExtractedError[] {
   const distinct = new Map<string, { error: ExtractedError; column: number }>();
   for (const { file, line, column = 0, message, kind, suite = "" } of findings) {
     if (distinct.size === MOST_ENTRIES) break;

@@ -27,11 +27,7 @@ export function extractErrors(output: string, { exitCode, cwd }: ExtractOptions 
   if (exitCode === 0) return [];
   const failed = typeof exitCode === "number";
   const programs = streamsOf(output).map((stream) => read(stream, cwd));
-  const collect = (pick: (program: Program) => Finding[]): ExtractedError[] =>
-    entriesOf(
-      programs.flatMap((program) => pick(program).map(program.withProjectPath)),
-      cwd,
-    );
+  const collect = (pick: (program: Program) => Finding[]): ExtractedError[] => entriesOf(picked(programs, pick), cwd);
 
   const errors = collect(({ findings, log }) => sift(findings, log, failed));
   if (errors.length > 0 || !failed) return errors;
@@ -40,6 +36,11 @@ export function extractErrors(output: string, { exitCode, cwd }: ExtractOptions 
     if (guesses.length > 0) return guesses;
   }
   return [errorFrom({ message: `The command exited with code ${exitCode} and printed nothing.` })];
+}
+
+/** Lazily, since only the first of a great many errors are kept. */
+function* picked(programs: readonly Program[], pick: (program: Program) => Finding[]): Generator<Finding> {
+  for (const program of programs) for (const finding of pick(program)) yield program.withProjectPath(finding);
 }
 
 function read(stream: Stream, cwd: string | undefined): Program {

@@ -40,6 +40,19 @@ export function placesIn(lines: readonly string[], pattern: RegExp): Place[] {
   return lines.flatMap((line) => placeOf(pattern.exec(line)?.groups) ?? []);
 }
 
+const POSITION = /(?<=\.[A-Za-z]\w{0,9})(?::|\(|["']?[,:]? \(?(?:at |on )?line )(?<line>\d+)/;
+
+/** The first `file:1`, `file(1` or `file line 1` in free text. */
+export function placeWithin(text: string): Place | undefined {
+  const position = POSITION.exec(text);
+  if (!position) return undefined;
+  const words = text.slice(0, position.index).split(/[\s"'(<[=]/);
+  const file = words.at(-1);
+  return /^(?!file:)\w+:\/\/|\.(?:com|org|net|io|local)$/.test(file ?? "")
+    ? undefined
+    : placeOf({ ...position.groups, file });
+}
+
 const MOST_DETAIL_LINES = 12;
 
 /** A title and the first lines of its details, as one message. */

@@ -16,6 +16,10 @@ export function foldersOf(log: Log): (string | undefined)[] {
   let scriptStart = 0;
   for (let at = 0; at < log.original.length; at++) {
     const line = log.line(at);
+    if (line === "") {
+      folders.push(folders.at(-1));
+      continue;
+    }
     const make = MAKE.exec(line)?.groups;
     if (make?.verb === "Leaving") entered.pop();
     else if (make?.folder) entered.push(make.folder);

@@ -1,13 +1,13 @@
-import { type Finding, type Place, placeOf } from "./finding";
+import { type Finding, messageOf, placeOf, placeWithin } from "./finding";
 import type { Log } from "./log";
-import { CODE_FRAME, JAVA_FRAME, JS_FRAME, javaPlace, jsFrames } from "./stacks";
+import { CODE_FRAME, javaDetails, javaPlace, jsFrames, pastStack } from "./stacks";
 
 /** Given the log, less what the formats took, and what they found in it that did not count. */
 type Reading = (log: Log, uncounted: readonly Finding[]) => Finding[];
 
 /** What wrappers add about a failure that the program under them has already described. */
 const WRAPPER =
-  /^(?:npm (?:error|ERR!|warn|notice)|g?make(?:\[\d+\])?: |> |\$ |\s*(?:ELIFECYCLE|ERR_PNPM_RECURSIVE|ERROR +run failed)|error Command failed|info Visit|ninja: build stopped|exit status \d|Node\.js v\d)/;
+  /^(?:npm (?:error|ERR!|warn|notice)|g?make(?:\[\d+\])?: (?!\*\*\* \[[^\]]*\] (?!Error))|> |\$ |\s*(?:ELIFECYCLE|ERR_PNPM_RECURSIVE|ERROR +run failed)|error Command failed|info Visit|ninja: build stopped|exit status \d|Node\.js v\d)/;
 const WRAPPER_VERDICT = /^npm (?:error|ERR!) (?!A complete log)|^g?make(?:\[\d+\])?: \*\*\* /;
 const LABELLED = /(?:^|[\s[])(?:[Ee]rror|[Ff]atal)[:\]]|\b(?:ERROR|FATAL|FAIL|FAILED)\b|^\s*[✗✘✖×❌]/;
 const FAILURE =
@@ -17,20 +17,9 @@ const HARMLESS =
 const TALLY = /\b\d+ (?:\w+ )?(?:errors?|failed|failures?|problems?)\b|^\W*(?:build|tests?) fail(?:ed|ure)\b[^:]*$/i;
 const LOCATED =
   /^\s*(?<file>(?:[A-Za-z]:)?[^\s:[(]{0,250}(?:\.[A-Za-z]\w{0,9}|file)):(?: line )?(?<line>\d+)(?::(?<column>\d+))?:? +(?<text>\S.*)/;
-const POSITION = /(?<=\.[A-Za-z]\w{0,9})(?::|\(|["']?[,:]? \(?(?:at |on )?line )(?<line>\d+)/;
+const FRAME = /^\s+at \S.*[\d)]/;
 const MOST_GUESSES = 20;
 const MOST_LINES = 8;
-
-/** The first `file:1`, `file(1` or `file line 1` in free text. */
-export function placeWithin(text: string): Place | undefined {
-  const position = POSITION.exec(text);
-  if (!position) return undefined;
-  const words = text.slice(0, position.index).split(/[\s"'(<[=]/);
-  const file = words.at(-1);
-  return /^(?!file:)\w+:\/\/|\.(?:com|org|net|io|local)$/.test(file ?? "")
-    ? undefined
-    : placeOf({ ...position.groups, file });
-}
 
 function isNoise(text: string): boolean {
   return WRAPPER.test(text) || HARMLESS.test(text) || CODE_FRAME.test(text);
@@ -38,11 +27,12 @@ function isNoise(text: string): boolean {
 
 /** An exception that a program caught and printed before it gave up. */
 function printedStacks(log: Log): Finding[] {
-  const isFrame = (line: string): boolean => JS_FRAME.test(line) || JAVA_FRAME.test(line);
+  const isFrame = (line: string): boolean => FRAME.test(line);
   return Array.from(log.find(/^(?!\s*at ).{0,200}(?:Error|Exception)\b/)).flatMap(({ at, text }) => {
-    if (!log.line(at) || !isFrame(log.line(at + 1))) return [];
-    const body = log.takeBody(at, (line) => !isFrame(line) && !/^Caused by: |^\t\.\.\. /.test(line));
-    const message = [text, ...body.filter((line) => line.startsWith("Caused by: "))].join("\n");
+    if (!log.line(at) || !log.after(at, MOST_LINES).some(isFrame)) return [];
+    const isPast = pastStack(FRAME, /^(?!\s+at |Caused by: |\t\.\.\. )/);
+    const body = log.takeBody(at, isPast);
+    const message = messageOf(undefined, [text, ...javaDetails(body).filter((line) => !isFrame(line))]);
     return { at, message, ...(javaPlace(body) ?? log.ownPlace(jsFrames(body))) };
   });
 }
@@ -74,7 +64,7 @@ function closingLines(log: Log): Finding[] {
   const printed = log.original.filter(Boolean);
   const own = printed.filter((line) => !WRAPPER.test(line) || WRAPPER_VERDICT.test(line));
   const lines = (own.length > 0 ? own : printed).slice(-MOST_LINES).map((line) => line.slice(0, 120));
-  return lines.length > 0 ? [{ at: 0, message: lines.join("\n") }] : [];
+  return lines.length > 0 ? [{ at: 0, message: lines.join("\n"), ...placeWithin(lines.at(-1) ?? "") }] : [];
 }
 
 /** For a failed run that no format explains: the first of these that finds anything gives the errors. */

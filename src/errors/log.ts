@@ -13,6 +13,8 @@ export interface Block extends Match {
 
 /** No diagnostic needs more, and it bounds what any pattern can cost. */
 const LONGEST_LINE = 2000;
+/** Rules out blank lines, bare numbers and words, and lines that report a pass: the bulk of any long output. */
+const COULD_START = /^(?!\s*✓|\w*$).{3}/;
 
 /**
  * One program's output, which the formats read in turn. A line that is taken is blank from then on, so every
@@ -22,16 +24,23 @@ export class Log {
   /** Every line in full, taken or not. */
   readonly original: readonly string[];
   private readonly lines: string[];
+  /** The lines that could start an error. */
+  private readonly starts: number[] = [];
   readonly cwd: string | undefined;
 
   constructor(lines: readonly string[], cwd: string | undefined) {
     this.original = lines;
     this.lines = lines.map((line) => line.slice(0, LONGEST_LINE));
     this.cwd = cwd;
+    for (let at = 0; at < lines.length; at++) if (COULD_START.test(this.line(at))) this.starts.push(at);
   }
 
   line(at: number): string {
     return this.lines[at] ?? "";
+  }
+
+  after(at: number, count: number): string[] {
+    return this.lines.slice(at + 1, at + 1 + count);
   }
 
   has(pattern: RegExp): boolean {
@@ -40,11 +49,21 @@ export class Log {
 
   /** The lines that match, left in place. */
   *find(pattern: RegExp): Generator<Match> {
-    for (let at = 0; at < this.lines.length; at++) {
-      const text = this.lines[at];
-      const match = text ? pattern.exec(text) : null;
-      if (text && match) yield { at, text, groups: match.groups ?? {} };
+    for (let index = this.seek(pattern, 0); index >= 0; index = this.seek(pattern, index + 1)) {
+      const at = this.starts[index] ?? 0;
+      const text = this.line(at);
+      yield { at, text, groups: pattern.exec(text)?.groups ?? {} };
     }
+  }
+
+  // Most of the time goes here, and the loop is several times slower inside a generator.
+  private seek(pattern: RegExp, from: number): number {
+    const { lines, starts } = this;
+    for (let index = from; index < starts.length; index++) {
+      const text = lines[starts[index] ?? 0];
+      if (text && pattern.test(text)) return index;
+    }
+    return -1;
   }
 
   take(at: number): void {

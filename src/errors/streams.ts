@@ -23,6 +23,8 @@ const WRAPPERS: readonly Wrapper[] = [
 
 /** Fewer lines than this that start alike are more likely chance than a wrapper. */
 const FEWEST_PREFIXED_LINES = 3;
+/** More prefixes than this are data, and each stream has a fixed cost. */
+const MOST_PROGRAMS = 1000;
 
 /** A line as a terminal would leave it: no colours, and only the last of what a carriage return overwrote. */
 function visible(line: string): string {
@@ -31,17 +33,28 @@ function visible(line: string): string {
 }
 
 /** `go test -json` wraps each line of the usual output in an event. */
-function withoutGoEvent(line: string): string[] {
-  if (!/^\{"(?:Time|ImportPath|Action)":/.test(line)) return [line];
+function withoutGoEvent(line: string): string | undefined {
+  if (!/^\{"(?:Time|ImportPath|Action)":/.test(line)) return line;
   try {
     const { Output: output } = JSON.parse(line) as { Output?: unknown };
-    return typeof output === "string" ? [visible(output)] : [];
+    return typeof output === "string" ? visible(output) : undefined;
   } catch {
-    return [line];
+    return line;
   }
 }
 
+function linesOf(output: string): string[] {
+  const text = output.replace(/^\ufeff/, "").replaceAll("\r\n", "\n");
+  const lines = text.includes("\r")
+    ? text.split("\n").map(visible)
+    : plainText(text)
+        .split("\n")
+        .map((line) => line.trimEnd());
+  return text.includes('"Action":') ? lines.map(withoutGoEvent).filter((line) => line !== undefined) : lines;
+}
+
 function prefixOf(line: string): { name: string; rest: string; folder?: string; closing?: RegExp } | undefined {
+  if (!/[:|\]]/.test(line)) return undefined;
   for (const { prefix, closing } of WRAPPERS) {
     const match = prefix.exec(line);
     if (match) return { name: match[0].trimEnd(), rest: line.slice(match[0].length), closing, ...match.groups };
@@ -64,13 +77,9 @@ function wrappedPrograms(lines: readonly string[]): Set<string> {
 
 /** Untangles the output into one stream for each program. */
 export function streamsOf(output: string): Stream[] {
-  const lines = output
-    .replace(/^\ufeff/, "")
-    .split("\n")
-    .map(visible)
-    .flatMap(withoutGoEvent);
+  const lines = linesOf(output);
   const programs = wrappedPrograms(lines);
-  if (programs.size === 0) return [{ lines }];
+  if (programs.size === 0 || programs.size > MOST_PROGRAMS) return [{ lines }];
 
   const streams = new Map<string, Stream>();
   for (const line of lines) {

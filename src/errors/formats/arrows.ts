@@ -2,7 +2,7 @@ import { type Finding, placeOf } from "../finding";
 import type { Log } from "../log";
 
 const ARROW = /^ *--> (?<file>\S.*):(?<line>\d+):(?<column>\d+)$/;
-const TITLE = /^(?:(?<warning>warning)(?:\[.+\])?:|error(?:\[.+\])?:|[A-Z]+\d+ |[a-z]+(?:-[a-z]+)+: )/;
+const TITLE = /^(?:(?<warning>warning)(?:\[.+\])?:|error(?:\[.+\])?:|[A-Z]+\d+ |(?!note:|help:)[a-z][a-z-]+: )/;
 const LABEL = /^ *\|[ |_-]*\^+[ -]*(?<label>[^ ^-].*)/;
 
 /** rustc, Clippy and Ruff: a title, then an arrow to the place, then an excerpt. */

@@ -3,11 +3,13 @@ import type { Log } from "../log";
 import { jsFrames } from "../stacks";
 
 const FAILED = /^ {2}[✘✖] \[fail\]: (?<name>.+)/;
+const SIGNS = /^ {2}(?:[✘✖] \[fail\]: |\d+ (?:(?:test|hook)s? failed|uncaught exceptions?|unhandled rejections?)$)/;
 const RULE = /^ {2}─$/;
 const EXCERPT = /^ {2,}\d+:/;
 
 /** AVA names each failure as it happens, and describes them all between two rules at the end. */
 export function ava(log: Log): Finding[] {
+  if (!log.has(SIGNS)) return [];
   const named = log.takeLines(FAILED);
   const crashes = log.takeBlocks(/^ {2}(?:Uncaught exception|Unhandled rejection) in \S/, /^ {2}[─✔✘✖]|^\S/);
   const rule = log.find(RULE).next().value?.at;

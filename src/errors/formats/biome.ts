@@ -7,7 +7,7 @@ const HEADER =
 export function biome(log: Log): Finding[] {
   return log.takeBlocks(HEADER, /^\S/).flatMap(({ at, groups, body }) => {
     const first = body.find(Boolean)?.trim() ?? "";
-    if (!/^[×✖!⚠] /.test(first)) return [];
+    if (!/^[×✖!⚠] /.test(first) || first.includes("aborted due to parsing errors")) return [];
     const kind = /^[×✖]/.test(first) ? undefined : "warning";
     return { at, kind, message: messageOf(groups.rule, [first.slice(2)]), ...placeOf(groups) };
   });

@@ -1,5 +1,4 @@
-import { type Finding, messageOf } from "../finding";
-import { placeWithin } from "../general";
+import { type Finding, messageOf, placeWithin } from "../finding";
 import type { Log } from "../log";
 
 const FAILED =

@@ -28,8 +28,16 @@ const SHAPES = [
   String.raw`(?<file>[^\s:]*(?:[Mm]akefile|\.mk)):(?<line>\d+): \*\*\* (?<text>.+)`, // make
   String.raw`\[error\] ${FILE}: (?<text>\w*Error: .+) \((?<line>\d+):(?<column>\d+)\)$`, // Prettier
   String.raw`error: (?<text>cannot format) ${FILE}: Cannot parse[^:]*: (?<line>\d+):`, // Black
+  String.raw`${FILE}(?<=\.pyi?): error: (?<text>.+)`, // mypy, about a whole file
+  String.raw`::error (?:title=[^,]*,)?file=(?<file>[^,]+),line=(?<line>\d+)[^:]*::(?<text>.+)`, // GitHub annotations
+  "(?<text>(?:Jest|ERROR): .{0,80}[Cc]overage .{0,200}(?:not met|does not meet).*)", // coverage thresholds
+  String.raw`Sorry: (?<text>\w+Error: .{1,300}) \(${FILE}, line (?<line>\d+)\)$`, // compileall
   String.raw`(?<text>error TS\d+: .+)`, // tsc, about its options
 ];
+
+/** What every shape has, so that most lines are tested once. */
+const CANDIDATE = /^ {0,2}(?::|\S[^:]*:)/;
+const PATTERNS = SHAPES.map((shape) => new RegExp(`^${shape}`));
 
 /** The lines that go on with a message, as opposed to quoted source. */
 function detailsOf(log: Log, at: number, text: string): string[] {
@@ -45,12 +53,14 @@ function detailsOf(log: Log, at: number, text: string): string[] {
 }
 
 export function diagnostics(log: Log): Finding[] {
-  return SHAPES.flatMap((shape) =>
-    Array.from(log.find(new RegExp(`^${shape}`)), ({ at, groups }): Finding => {
-      const { text = "", severity = "" } = groups;
-      const details = detailsOf(log, at, text).map((line) => line.replace("[ERROR]", "").trim());
-      const kind = /^warn/i.test(severity) ? "warning" : undefined;
-      return { at, kind, message: [text, ...details].join("\n"), ...placeOf(groups) };
-    }),
-  );
+  const findings: Finding[] = [];
+  for (const { at, text: line } of log.find(CANDIDATE)) {
+    const groups = PATTERNS.find((pattern) => pattern.test(line))?.exec(line)?.groups;
+    if (!groups) continue;
+    const { text = "", severity = "" } = groups;
+    const details = detailsOf(log, at, text).map((detail) => detail.replace("[ERROR]", "").trim());
+    const kind = /^warn/i.test(severity) ? "warning" : undefined;
+    findings.push({ at, kind, message: [text, ...details].join("\n"), ...placeOf(groups) });
+  }
+  return findings;
 }

@@ -15,12 +15,10 @@ export function formatters(log: Log): Finding[] {
   return Object.entries(SHAPES)
     .filter(([tool]) => tool !== "Prettier" || prettierRan)
     .flatMap(([tool, shape]) =>
-      log
-        .takeLines(shape)
-        .map(({ at, groups }) => ({
-          at,
-          message: `Code style issues: ${tool} would reformat ${groups.file}`,
-          ...placeOf(groups),
-        })),
+      log.takeLines(shape).map(({ at, groups }) => ({
+        at,
+        message: `Code style issues: ${tool} would reformat ${groups.file}`,
+        ...placeOf(groups),
+      })),
     );
 }

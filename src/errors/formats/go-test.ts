@@ -7,19 +7,26 @@ const LOGGED = /^\s+(?<file>[^\s:][^:]*\.go):(?<line>\d+):(?: |$)/;
 const TELLING = /\b(?:want|got|expected|unexpected|should|mismatch)|\.go:\d+:$/i;
 const FRAME = /^\t(?<file>\S.*\.go):(?<line>\d+)(?: |$)/;
 
-/** t.Log and t.Error print alike, so the place is that of the first line that sounds like a failure, or the last. */
-function failureOf(at: number, name: string, output: readonly string[]): Finding {
-  const telling = output.findIndex((line) => LOGGED.test(line) && TELLING.test(line));
-  const start = telling >= 0 ? telling : output.findLastIndex((line) => LOGGED.test(line));
-  const lines = output.slice(Math.max(start, 0));
-  const details = lines
-    .filter((line) => !/^\s+(?:Error Trace|Test):/.test(line))
-    .map((line) => line.replace(LOGGED, ""));
-  return { at, kind: "test", message: messageOf(name, details), ...placesIn(lines, LOGGED)[0] };
+/** t.Log and t.Error print alike: each line of source that sounds like a failure is one, or else the last is. */
+function failuresOf(at: number, name: string, output: readonly string[]): Finding[] {
+  const telling = new Map<string, number>();
+  for (const [index, line] of output.entries()) {
+    const source = LOGGED.exec(line)?.[0];
+    if (source && TELLING.test(line) && !telling.has(source)) telling.set(source, index);
+  }
+  const last = output.findLastIndex((line) => LOGGED.test(line));
+  const starts = telling.size > 0 ? [...telling.values()] : [Math.max(last, 0)];
+  return starts.map((start, index) => {
+    const lines = output.slice(start, starts[index + 1]);
+    const details = lines
+      .filter((line) => !/^\s+(?:Error Trace|Test):/.test(line))
+      .map((line) => line.replace(LOGGED, ""));
+    return { at, kind: "test", message: messageOf(name, details), ...placesIn(lines, LOGGED)[0] };
+  });
 }
 
 function panicOf(log: Log, at: number, test: string | undefined): Finding | undefined {
-  const near = Array.from({ length: 12 }, (_, offset) => log.line(at + offset + 1));
+  const near = log.after(at, 12);
   if (!near.some((line) => /^goroutine \d+ .*\]:$|^runtime stack:/.test(line))) return undefined;
   const title = log.line(at).replace(/ \[recovered.*/, "");
   const body = log.takeBody(at, (line) => EVENT.test(line) || /^(?:FAIL|exit status)/.test(line));
@@ -39,7 +46,7 @@ function folderOf(importPath: string, cwd = ""): string[] {
 
 /** The failures of one package, by the name of the test. */
 class PackageRun {
-  readonly failures = new Map<string, Finding>();
+  readonly failures = new Map<string, Finding[]>();
   /** Under -v a test's output comes before its verdict; otherwise after it. */
   private readonly outputs = new Map<string, string[][]>();
 
@@ -54,9 +61,9 @@ class PackageRun {
     const path = name.split("/", 10);
     for (let depth = 1; depth < path.length; depth++) {
       const parent = path.slice(0, depth).join("/");
-      if (!this.failures.get(parent)?.file) this.failures.delete(parent);
+      if (!this.failures.get(parent)?.[0]?.file) this.failures.delete(parent);
     }
-    this.failures.set(name, failureOf(at, name, this.outputs.get(name)?.flat() ?? []));
+    this.failures.set(name, failuresOf(at, name, this.outputs.get(name)?.flat() ?? []));
     this.outputs.delete(name);
   }
 
@@ -64,8 +71,8 @@ class PackageRun {
     // With -json, a parent's verdict comes after those of its subtests.
     const parents = new Set([...this.failures.keys()].map((name) => name.replace(/\/[^/]*$|^[^/]*$/, "")));
     return [...this.failures]
-      .filter(([name, { file, message }]) => file || message !== name || !parents.has(name))
-      .map(([, each]) =>
+      .flatMap(([name, findings]) => findings.filter(({ message }) => message !== name || !parents.has(name)))
+      .map((each) =>
         each.file && !/[\\/]/.test(each.file) ? { ...each, file: [...folder, each.file].join("/") } : each,
       );
   }
@@ -91,7 +98,7 @@ export function goTest(log: Log): Finding[] {
     } else {
       const test = innermost?.end === at ? innermost.name : undefined;
       const panic = panicOf(log, at, test);
-      if (panic) run.failures.set(test ?? `panic ${at}`, panic);
+      if (panic) run.failures.set(test ?? `panic ${at}`, [panic]);
     }
   }
   return [...packages.flat(), ...run.findings([])];

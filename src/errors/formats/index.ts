@@ -6,8 +6,10 @@ import { cargoTest } from "./cargo-test";
 import { catch2 } from "./catch2";
 import { cmake } from "./cmake";
 import { cppTemplates } from "./cpp-templates";
+import { cppTerminate } from "./cpp-terminate";
 import { ctest } from "./ctest";
 import { diagnostics } from "./diagnostics";
+import { doctest } from "./doctest";
 import { esbuild } from "./esbuild";
 import { eslint } from "./eslint";
 import { eslintJson } from "./eslint-json";
@@ -28,6 +30,7 @@ import { nodeCrash } from "./node-crash";
 import { nodeTest } from "./node-test";
 import { oxc } from "./oxc";
 import { playwright } from "./playwright";
+import { prove } from "./prove";
 import { pytest } from "./pytest";
 import { python } from "./python";
 import { rspec } from "./rspec";
@@ -37,6 +40,7 @@ import { shellcheck } from "./shellcheck";
 import { tap } from "./tap";
 import { testUnit } from "./test-unit";
 import { unittest } from "./unittest";
+import { valgrind } from "./valgrind";
 import { vite } from "./vite";
 import { vitest } from "./vitest";
 import { webpack } from "./webpack";
@@ -55,8 +59,10 @@ export const FORMATS: readonly Format[] = [
   jasmine,
   ava,
   tap,
+  prove,
   pytest,
   unittest,
+  doctest,
   goTest,
   cargoTest,
   ctest,
@@ -77,6 +83,8 @@ export const FORMATS: readonly Format[] = [
   arrows,
   cmake,
   sanitizers,
+  valgrind,
+  cppTerminate,
   linker,
   cppTemplates,
   diagnostics,

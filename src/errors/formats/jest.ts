@@ -1,14 +1,15 @@
 import { type Finding, firstGroup, messageOf, type Place, placeOf } from "../finding";
-import type { Log } from "../log";
+import { Log } from "../log";
 import { jsDetails, jsFrames } from "../stacks";
+import { diagnostics } from "./diagnostics";
 
-const START = /^(?: ?(?<verdict>FAIL|PASS) +(?<suite>\S.*)| {2}● (?<name>.+))$/;
+const START = /^(?: ?(?:FAIL|PASS) +(?<suite>\S.*)| {2}● (?<name>.+))$/;
 
 /** A suite that does not load has its place in the message, and a stack that is all Jest's own. */
 function placeInMessage(body: readonly string[]): Place | undefined {
-  const typeError = body.map((line) => /^ {4}(?<file>\S[^:]*):(?<line>\d+)(?::\d+ - error|$)/.exec(line)).find(Boolean);
+  const thrownAt = body.map((line) => /^ {4}(?<file>(?:[A-Za-z]:\\|\/)[^:]*):(?<line>\d+)$/.exec(line)).find(Boolean);
   const file = firstGroup(body, /^ +SyntaxError: (?<file>.{1,300}?\.\w+): /, "file");
-  return placeOf(typeError?.groups ?? { file, line: firstGroup(body, /^ +> +(?<line>\d+) \|/, "line") });
+  return placeOf(thrownAt?.groups ?? { file, line: firstGroup(body, /^ +> +(?<line>\d+) \|/, "line") });
 }
 
 export function jest(log: Log): Finding[] {
@@ -19,6 +20,15 @@ export function jest(log: Log): Finding[] {
     if (!groups.name || log.line(at + 1) !== "") continue;
     const body = log.takeBody(at, (line) => /^ {0,3}\S/.test(line));
     if (groups.name === "Console" || !body.some(Boolean)) continue;
+    // ts-jest lists every type error of a suite under one heading.
+    const typeErrors = diagnostics(
+      new Log(
+        body.filter((line) => / - error TS\d/.test(line)).map((line) => line.trim()),
+        log.cwd,
+      ),
+    );
+    for (const error of typeErrors) findings.push({ ...error, at, message: `${groups.name}: ${error.message}` });
+    if (typeErrors.length > 0) continue;
     const place = placeInMessage(body) ?? log.ownPlace(jsFrames(body)) ?? { file: suite };
     const cause = body.findIndex((line) => /^ {4}(?:Details:$|SyntaxError: )/.test(line));
     findings.push({

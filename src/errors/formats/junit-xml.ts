@@ -1,5 +1,4 @@
-import { type Finding, messageOf, type Place, placesIn } from "../finding";
-import { placeWithin } from "../general";
+import { type Finding, messageOf, type Place, placesIn, placeWithin } from "../finding";
 import type { Log } from "../log";
 import { javaDetails, javaPlace, jsDetails, jsFrames, pytestFrames, pythonFrames, rubyFrames } from "../stacks";
 

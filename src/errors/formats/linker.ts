@@ -4,7 +4,7 @@ import type { Log } from "../log";
 const SHAPES = [
   /^(?:\S*ld(?:\.\w+)?: )?(?<file>(?:[A-Za-z]:)?[^\s:][^:]*):(?:(?<line>\d+)(?::\([^)]*\))?|\([^)]*\)): (?<text>undefined reference to .+|multiple definition of [^;]+)/,
   /^(?:\S*ld(?:\.\w+)?: )?\([^)]*\): (?<text>undefined reference to .+)/,
-  /^\S*ld(?:\.\w+)?: (?:error: )?(?<text>(?:cannot find|undefined symbol:|duplicate symbol:|library not found) .+)/,
+  /^(?: +(?:= note: )?)?\S*ld(?:\.\w+)?: (?:error: )?(?<text>(?:cannot find|undefined symbol:|duplicate symbol:|library not found) .+)/,
   /^ {2}(?<text>".+", referenced from):$/,
 ];
 
@@ -12,6 +12,7 @@ export function linker(log: Log): Finding[] {
   return SHAPES.flatMap((shape) => log.takeLines(shape)).map(({ at, groups }) => ({
     at,
     message: groups.text ?? "",
-    ...placeOf(groups),
+    // CMake names an object after its source.
+    ...placeOf({ ...groups, file: groups.file?.replace(/^CMakeFiles\/[^/]+\.dir\/(.+)\.o$/, "$1") }),
   }));
 }

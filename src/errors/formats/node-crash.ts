@@ -2,7 +2,7 @@ import { type Finding, messageOf, placesIn } from "../finding";
 import type { Log } from "../log";
 import { jsDetails, jsFrames, pastStack } from "../stacks";
 
-const THROWN_AT = /^(?<file>(?:node:|file:|[A-Za-z]:\\|\/|\[|<anonymous).*):(?<line>\d+)$/;
+const THROWN_AT = /^(?: Exception during run: )?(?<file>(?:node:|file:|[A-Za-z]:\\|\/|\[|<anonymous).*):(?<line>\d+)$/;
 const IMPORTER = /(?:^- | imported from )(?<file>\S.{0,300}\.[cm]?[jt]sx?)$/;
 
 /** Node prints where the error was thrown, that line of source and a caret, and then the error. */

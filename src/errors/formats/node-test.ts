@@ -5,6 +5,12 @@ import { jsDetails, jsFrames } from "../stacks";
 const VERDICT = /^(?<indent> *)(?<mark>[✖✔]) (?<name>.+) \([\d.]+ms\)$/;
 const DECLARED = /^test at (?<file>.+):(?<line>\d+):\d+$/;
 
+/** A suite's failure cancels its tests. They are errors of their own only when nothing else failed. */
+export function withoutCancelled(findings: Finding[]): Finding[] {
+  const causes = findings.filter(({ message }) => !message.includes("test did not finish before its parent"));
+  return causes.length > 0 ? causes : findings;
+}
+
 /** The spec reporter of `node --test`. It lists failures where they happen, and again at the end. */
 export function nodeTest(log: Log): Finding[] {
   const inline: (Finding & { name: string })[] = [];
@@ -37,5 +43,5 @@ export function nodeTest(log: Log): Finding[] {
       });
   }
   const names = new Set(listed.map(({ name }) => name));
-  return [...inline.filter(({ name }) => !names.has(name)), ...listed];
+  return withoutCancelled([...inline.filter(({ name }) => !names.has(name)), ...listed]);
 }

@@ -1,56 +1,53 @@
-import { before, type Finding, messageOf, placesIn } from "../finding";
+import { before, type Finding, messageOf, placeOf, placesIn } from "../finding";
 import type { Block, Log } from "../log";
 import { pytestFrames, pythonFrames } from "../stacks";
 import { exceptionIn } from "./python";
 
-const HEADER = /^_+ (?<name>[^_ ].*|_[^ ].*) _+$/;
-const BANNER = /^(?:=+ .+ =+|!+ .+ !+)$/;
-const SUMMARY = /^(?:FAILED|ERROR) (?<file>[^\s:][^:]*\.\w+)(?:::(?<name>.+?))?(?: - (?<text>.*))?$/;
+const SIGNS = /^=+ (?:FAILURES|ERRORS|short test summary info) =+$|^E {3}|^(?:FAILED|ERROR) \S+\.py/;
+const HEADER = /^_+ (?<name>[^_ ].*|_[^ ].*) _+$|^(?<conftest>\w+ while loading conftest) /;
+const END = /^[=!]+ .+ [=!]+$|^(?:FAILED|ERROR) \S+\.py|^\d+ (?:failed|errors?)\b.* in \d/;
+const LISTED =
+  /^(?:FAILED|ERROR) (?<file>[^\s:][^:]*?\.(?:py|\w+(?=::)))(?:::(?<name>[^\s[]+(?:\[.*?(?:\]|$))?))?(?: - (?<text>.*))?$/;
+const ONE_LINE = /^(?<file>(?:[A-Za-z]:)?[^\s:][^:]*\.py):(?<line>\d+): /;
+
+function detailsOf(report: readonly string[]): string[] {
+  const marked = report.filter((line) => /^E(?: |$)/.test(line)).map((line) => line.slice(1));
+  const exception = marked.length > 0 ? marked : exceptionIn(report);
+  // A doctest's excerpt is numbered.
+  return exception.length > 0 ? exception : report.filter((line) => !/^\d{3,}(?: |$)/.test(line));
+}
 
 function failureOf({ at, groups, body }: Block, log: Log): Finding {
-  const report = before(body, /^-+ Captured .+ -+$/);
-  const lastCause = report.slice(
-    report.findLastIndex((line) => /^(?:During handling|The above exception)/.test(line)) + 1,
-  );
-  const marked = lastCause.filter((line) => /^E(?: |$)/.test(line)).map((line) => line.slice(1));
+  const report = before(body, /^-+ (?:Captured|coverage:|generated) .+ -+$/);
+  const last = report.slice(report.findLastIndex((line) => /^(?:During handling|The above exception)/.test(line)) + 1);
   const missingFixture = placesIn(report, /^file (?<file>.+), line (?<line>\d+)$/);
-  const place = log.ownPlace([...pythonFrames(lastCause), ...pytestFrames(lastCause), ...missingFixture]);
-  const details = marked.length > 0 ? marked : exceptionIn(lastCause);
-  return {
-    at,
-    kind: "test",
-    suite: pytestFrames(report).at(-1)?.file,
-    message: messageOf(groups.name, details.length > 0 ? details : report),
-    ...place,
-  };
+  const frames = [last, report].flatMap((lines) => [...pythonFrames(lines), ...pytestFrames(lines)]);
+  const message = messageOf(groups.name ?? groups.conftest, detailsOf(last));
+  return { at, kind: "test", suite: frames.at(-1)?.file, message, ...log.ownPlace([...frames, ...missingFixture]) };
 }
 
 /** The name that a failure's header and its line in the short summary have in common. */
 function keyOf(name = ""): string {
-  return name.replace(/^ERROR (?:at \w+ of|collecting) /, "").replaceAll("::", ".");
+  return name.replace(/^(?:ERROR (?:at \w+ of|collecting)|\[doctest\]) /, "").replaceAll("::", ".");
 }
 
 export function pytest(log: Log): Finding[] {
-  if (!log.has(/^=+ (?:FAILURES|ERRORS|short test summary info) =+$|^E {3}|^(?:FAILED|ERROR) \S+\.py/)) return [];
-  log.takeBlocks(/^=+ (?:PASSES|XFAILURES|XPASSES|warnings summary) =+$/, BANNER);
-  const blocks = log.takeBlocks(
-    HEADER,
-    /^=+ .+ =+$|^!+ .+ !+$|^(?:FAILED|ERROR) \S+\.py|^\d+ (?:failed|errors?)\b.* in \d/,
-  );
-  const reported = new Set(blocks.map(({ groups }) => keyOf(groups.name)));
-  // The summary is all that is left of a failure under --tb=no, or when the output was cut.
-  const listedOnly = log
-    .takeLines(SUMMARY)
-    .filter(
-      ({ groups }) => (groups.name || groups.file?.endsWith(".py")) && !reported.has(keyOf(groups.name ?? groups.file)),
-    )
-    .map(
-      ({ at, groups }): Finding => ({
-        at,
-        kind: "test",
-        file: groups.file,
-        message: messageOf(keyOf(groups.name ?? groups.file), [groups.text ?? ""]),
-      }),
-    );
-  return [...blocks.map((block) => failureOf(block, log)), ...listedOnly];
+  if (!log.has(SIGNS)) return [];
+  log.takeBlocks(/^=+ (?:PASSES|XFAILURES|XPASSES|warnings summary) =+$/, END);
+  const blocks = log.takeBlocks(HEADER, END);
+  const listed = log
+    .takeLines(LISTED)
+    .map((match) => ({ ...match, key: keyOf(match.groups.name ?? match.groups.file) }));
+  const files = new Map(listed.map(({ key, groups }) => [key, groups.file]));
+  const described = blocks.map((block) => ({ file: files.get(keyOf(block.groups.name)), ...failureOf(block, log) }));
+
+  // The summary is all that names a test under --tb=no and --tb=line, or when the output was cut.
+  const keys = new Set(blocks.map(({ groups }) => keyOf(groups.name)));
+  const rest = listed.filter(({ key }) => !keys.has(key));
+  const oneLiners = log.takeBlocks(/^=+ FAILURES =+$/, END).flatMap(({ body }) => placesIn(body, ONE_LINE));
+  const listedOnly = rest.map(({ at, key, groups }, index): Finding => {
+    const place = oneLiners.length === rest.length ? oneLiners[index] : placeOf(groups);
+    return { at, kind: "test", message: messageOf(key, [groups.text ?? ""]), ...place };
+  });
+  return [...described, ...listedOnly];
 }

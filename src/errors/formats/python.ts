@@ -3,6 +3,7 @@ import type { Log } from "../log";
 import { pythonFrames } from "../stacks";
 
 const START = /^Traceback \(most recent call last\):$|^ {2}File "[^"]+", line \d+/;
+const GROUP = /^ {2}\+ Exception Group Traceback/;
 const CHAINED = /^(?:During handling of the above exception|The above exception was the direct cause)/;
 
 /** The exception under the last frame of a traceback. */
@@ -14,7 +15,13 @@ export function exceptionIn(lines: readonly string[]): string[] {
 
 /** Tracebacks, and syntax errors, which have a frame but no heading. Of a chain, the last is the error. */
 export function python(log: Log): Finding[] {
-  const findings: Finding[] = [];
+  const findings = log.takeBlocks(GROUP, /^(?! +[|+])/).map(({ at, body }): Finding => {
+    const message = messageOf(
+      undefined,
+      body.flatMap((line) => /^ +\| (?!Traceback)(\S.*)/.exec(line)?.[1] ?? []),
+    );
+    return { at, kind: "trace", message, ...log.ownPlace(pythonFrames(body)) };
+  });
   for (const { at, text } of log.find(START)) {
     const frames = [text, ...log.takeBody(at, (line) => !line.startsWith("  "))];
     const end = at + frames.length;
@@ -23,7 +30,7 @@ export function python(log: Log): Finding[] {
     log.take(end);
     if (CHAINED.test(log.line(end + 2))) continue;
     const places = pythonFrames(frames);
-    findings.push({ at, kind: "trace", message: messageOf(exception, []), ...(log.ownPlace(places) ?? places[0]) });
+    findings.push({ at, kind: "trace", message: exception, ...(log.ownPlace(places) ?? places[0]) });
   }
   return findings;
 }

@@ -1,4 +1,4 @@
-import { type Finding, messageOf } from "../finding";
+import type { Finding } from "../finding";
 import type { Log } from "../log";
 import { rubyFrames } from "../stacks";
 
@@ -11,7 +11,7 @@ export function ruby(log: Log): Finding[] {
   const findings: Finding[] = [];
   let previousEnd = -1;
   for (const { at, text, groups } of log.find(UNCAUGHT)) {
-    const near = Array.from({ length: MOST_LINES_BEFORE_STACK }, (_, offset) => log.line(at + 1 + offset));
+    const near = log.after(at, MOST_LINES_BEFORE_STACK);
     const stackStart = at + 1 + near.findIndex((line) => FROM.test(line));
     const body = log.takeBody(at, (line, index) => index > stackStart && !FROM.test(line));
     const raised = at === previousEnd ? findings.at(-1) : undefined;
@@ -21,7 +21,7 @@ export function ruby(log: Log): Finding[] {
       findings.push({
         at,
         kind: "trace",
-        message: messageOf(groups.text, []),
+        message: groups.text ?? "",
         ...log.ownPlace(rubyFrames([text, ...body])),
       });
   }

@@ -2,6 +2,7 @@ import { before, type Finding, messageOf, type Place, placesIn } from "../findin
 import { Log } from "../log";
 import { jsDetails, jsFrames } from "../stacks";
 import { nodeCrash } from "./node-crash";
+import { withoutCancelled } from "./node-test";
 
 const NOT_OK = /^(?<indent> *)not ok(?: \d+(?: -)?(?: |$)| - |$)(?<name>.*)/;
 const NEXT = /^\s*(?:(?:not )?ok\b|\d+\.\.\d+|# (?:Subtest|tests |Looks like))|^[^\s#]/;
@@ -23,8 +24,8 @@ function field(body: readonly string[], key: string): string[] {
 
 function detailsOf(body: readonly string[]): string[] {
   if (body[0]?.trim() !== "---") return jsDetails(body).map((line) => line.replace(/^\s*#/, ""));
-  const said = [...field(body, "error"), ...field(body, "message")];
-  if (said.length > 0) return said;
+  const said = [field(body, "message"), field(body, "error")].find((lines) => lines.length > 0);
+  if (said) return said;
   return ["expected", "actual", "wanted", "found", "diff"].flatMap((key) => {
     const value = field(body, key);
     return value.length > 0 ? messageOf(key, value) : [];
@@ -67,10 +68,10 @@ export function tap(log: Log): Finding[] {
     const [failureType] = field(body, "failureType");
     const throughChild = failureType ? failureType === "subtestsFailed" : indent.length < lastDepth;
     lastDepth = indent.length;
-    if (throughChild) continue;
+    if (throughChild || name.endsWith(" {")) continue;
     const message = messageOf(name.replace(/ # time=.*/, "") || "not ok", crash ? [crash.message] : detailsOf(body));
     const place = crash?.file ? { file: crash.file, line: crash.line } : log.ownPlace(framesOf(body));
     findings.push({ at, kind: "test", message, suite: field(body, "location")[0], ...place });
   }
-  return findings;
+  return withoutCancelled(findings);
 }

@@ -1,9 +1,10 @@
-import { type Finding, messageOf } from "../finding";
+import { type Finding, messageOf, placeWithin } from "../finding";
 import type { Log } from "../log";
 import { jsDetails, jsFrames } from "../stacks";
 
+/** A project's name comes first: between bars, or between spaces when it is coloured. */
 const START =
-  /^ FAIL {2}(?:\|[^|]+\| )?(?<file>\S.{0,300}?)(?: > (?<name>.+)| \[ .+ \])$|^⎯+ (?<unhandled>Unhandled Rejection|Uncaught Exception) ⎯+$/;
+  /^ FAIL {2}(?:\|[^|]+\| | \S.{0,80}? {2})?(?<file>\S.{0,300}?)(?: > (?<name>.+)| \[ .+ \])$|^⎯+ (?<unhandled>Unhandled Rejection|Uncaught Exception) ⎯+$/;
 const END = /^⎯{3}|^ Test Files /;
 
 export function vitest(log: Log): Finding[] {
@@ -16,9 +17,13 @@ export function vitest(log: Log): Finding[] {
     .map(({ at, groups, body }) => {
       if (body.length > 0) {
         details = jsDetails(body).filter(Boolean).slice(0, 20);
-        place = log.ownPlace(jsFrames(body));
+        place =
+          log.ownPlace(jsFrames(body)) ??
+          (/Transform failed|Parse/.test(details[0] ?? "") ? placeWithin(details.join("\n")) : undefined);
       }
       const message = messageOf(groups.name ?? groups.unhandled, details);
-      return { at, kind: "test", suite: groups.file, message, ...(place ?? { file: groups.file }) };
+      // A frame reads the same for a function's name and for the start of a path that has a space.
+      const file = !place?.file || groups.file?.endsWith(` ${place.file}`) ? groups.file : place.file;
+      return { at, kind: "test", suite: groups.file, message, ...place, file };
     });
 }

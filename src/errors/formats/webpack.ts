@@ -1,5 +1,4 @@
-import { type Finding, messageOf, placeOf } from "../finding";
-import { placeWithin } from "../general";
+import { type Finding, messageOf, placeOf, placeWithin } from "../finding";
 import type { Log } from "../log";
 import { CODE_FRAME } from "../stacks";
 

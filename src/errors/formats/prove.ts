@@ -1,0 +1,19 @@
+import { type Finding, messageOf, placesIn } from "../finding";
+import type { Log } from "../log";
+
+const PLACE = /^ *# {3}(?:Failed test )?at (?<file>\S.*) line (?<line>\d+)\.$/;
+
+/** Test::More's comments, which are all that `prove` shows of the TAP. */
+export function prove(log: Log): Finding[] {
+  return log
+    .takeBlocks(/^ *# {3}Failed test (?:'(?<name>.*)'$|at )/, /^(?! *# {2})/)
+    .map(({ at, text, groups, body }) => ({
+      at,
+      kind: "test",
+      message: messageOf(
+        groups.name ?? "Failed test",
+        body.filter((line) => !PLACE.test(line)).map((line) => line.replace("#", "")),
+      ),
+      ...placesIn([text, ...body], PLACE)[0],
+    }));
+}

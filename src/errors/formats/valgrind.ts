@@ -1,0 +1,16 @@
+import { type Finding, placesIn } from "../finding";
+import type { Log } from "../log";
+
+const START =
+  /^==\d+== (?<text>(?:Invalid (?:read|write|free)|Conditional jump|Use of uninitialised|Mismatched free|[\d,]+ .{0,80} are definitely lost).*)/;
+const FRAME = /\((?!vg_replace)(?<file>[^():]+):(?<line>\d+)\)$/;
+
+/** Valgrind's findings fail a run only under --error-exitcode, so they rank as traces. */
+export function valgrind(log: Log): Finding[] {
+  return log.takeBlocks(START, /^(?!==\d+== )/).map(({ at, groups, body }) => ({
+    at,
+    kind: "trace",
+    message: (groups.text ?? "").replace(/ in loss record .*/, ""),
+    ...placesIn(body, FRAME)[0],
+  }));
+}
