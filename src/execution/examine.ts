@@ -4,7 +4,7 @@ import { listSome, plainText, truncate } from "../core/text";
 import type { Claims, Findings } from "../types/findings";
 import type { GitProgress, RalphState } from "../types/state";
 import type { SettlePhase, Turn } from "../types/turn";
-import { commitMessage, commitWork, NO_BRANCH_COMMIT } from "./branch-commit";
+import { type BranchCommit, commitMessage, commitWork, NO_BRANCH_COMMIT } from "./branch-commit";
 import type { Loop } from "./loop";
 import { absorbCheckOutput, captureTurn, workSignature } from "./tree";
 import { type CheckControls, errorsOf, isGreen, verify, weakenedTests } from "./verify";
@@ -13,6 +13,8 @@ export interface SettleControls extends CheckControls {
   onPhase?: (phase: SettlePhase) => void;
   /** Called after the slow work and before the decision, for what a driver learns late. */
   lastLook?: () => Promise<Pick<Turn, "usage">>;
+  /** Commits work that has met every other test of being done. Its errors refuse the claim. */
+  commitWhenDone?: (work: { git: GitProgress | null; summary: string }) => Promise<BranchCommit>;
 }
 
 const SUMMARY_LENGTH = 1200;
@@ -52,13 +54,16 @@ export async function examine(loop: Loop, state: RalphState, turn: Turn, control
     ...(scrutinised ? (turn.objections?.() ?? []) : []),
     ...branch.errors,
   ];
+  const isDone = claimed && isGreen(results) && objections.length === 0 && !controls.signal?.aborted;
+  const last = (isDone && (await controls.commitWhenDone?.({ git, summary }))) || NO_BRANCH_COMMIT;
+  objections.push(...last.errors);
   const checkErrors = errorsOf(results);
   const artifacts = new Set(git?.artifacts.map(({ path }) => path));
   return {
     ...{ claims, summary, checks, results, checkErrors, objections, git },
     green: isGreen(results) && objections.length === 0,
     tree,
-    branchCommit: branch.commit,
+    branchCommit: last.commit ?? branch.commit,
     acted: tree ? tree.diff.changes.some(({ path }) => !artifacts.has(path)) : turn.usedTools,
     signature: workspace && git && (await workSignature(workspace, git, checks.length > 0)),
     untouchedFailures: state.told.includes("untouched") ? null : await untouchedFailures(loop, git, checkErrors),

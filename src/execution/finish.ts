@@ -46,6 +46,7 @@ export async function conclude(loop: Loop, endedState: RalphState, { unsavedWork
     if (lastCommit) amend((current) => ({ ...current, git: current.git && { ...current.git, lastCommit } }));
   });
   await attempt("write the report", () => {
+    if (state.end?.reportPath) return; // A plan points to the report of its task.
     if (!state.end || state.end.reason === "complete" || state.end.reason === "cancelled") return;
     const { root } = loop.store;
     const path = saveEscalation(buildEscalation(state, state.end, readRecords(loop.dir)), escalationsDir(root));

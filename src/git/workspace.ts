@@ -13,6 +13,7 @@ import { restoreFiles } from "./restore";
 import type { Site } from "./site";
 import { takeSnapshot } from "./snapshot";
 import { uncommittedPaths } from "./status";
+import { treeWithout, type UndoRequest } from "./undo";
 import { readVersions } from "./versions";
 
 /**
@@ -35,6 +36,8 @@ export interface Workspace {
   changedPaths(from: string, to: string): Promise<ChangedPath[]>;
   /** Skips binaries and files over 2 MB. */
   readVersions(from: string, to: string, wanted: (path: string) => boolean): Promise<FileVersions[]>;
+  /** A tree like `tree`, in which each path that differs between `from` and `to` is as in `from`. */
+  treeWithout(request: UndoRequest): Promise<string>;
   /** Staged, unstaged and untracked. */
   uncommittedPaths(): Promise<string[]>;
   /** Null before the first commit. */
@@ -61,6 +64,7 @@ export function openWorkspace(root: string, loopId: string): Workspace | null {
       return entries.map((entry) => ({ path: readable(entry.path), status: statusOf(entry), blob: entry.blob }));
     },
     readVersions: (from, to, wanted) => readVersions(site, { from, to, wanted }),
+    treeWithout: (request) => treeWithout(site, request),
     uncommittedPaths: () => uncommittedPaths(site),
     head: () => resolveCommit(site.root, "HEAD"),
     // Loaded on demand, so that a stop that commits nothing does not pay for it.

@@ -2,6 +2,7 @@ import type { Agent } from "../agents/agent";
 import { spentBudget, type Verdict } from "../core/budgets";
 import { isoTime, paused, resumed } from "../core/lifecycle";
 import { addKnownUsage } from "../core/usage";
+import type { SettleControls } from "../execution/examine";
 import { feedbackFor } from "../execution/feedback";
 import { endLoop } from "../execution/finish";
 import type { Loop } from "../execution/loop";
@@ -19,9 +20,11 @@ import { retryTime, waitUntil, withinBudget } from "./waiting";
 
 const ITERATIONS_RECALLED = 5;
 
-export interface Drive extends Supervision {
+export interface Drive extends Supervision, Pick<SettleControls, "commitWhenDone"> {
   agent: Agent;
   objections?: Turn["objections"];
+  /** Asked just before each turn. A verdict ends the loop in its place. */
+  beforeTurn?: () => Verdict | null;
 }
 
 /** Gives a started loop one fresh agent after another until it ends. When it throws, the loop may still be active. */
@@ -47,7 +50,7 @@ class Driver {
       const state = store.require();
       if (!state.active || state.id !== this.loop.id) return state;
       const stop = signal.aborted ? verdictOf(signal) : spentBudget(state, Date.now());
-      const verdict = stop ?? (await this.iterate(state));
+      const verdict = stop ?? this.drive.beforeTurn?.() ?? (await this.iterate(state));
       if (!verdict) continue;
       const finished = await endLoop(this.loop, verdict);
       for (const text of finished.notices) this.drive.emit({ type: "warning", text });
@@ -103,6 +106,7 @@ class Driver {
       { ...turn, objections, holdOpen: () => notes.pending().length > 0 },
       {
         signal,
+        commitWhenDone: this.drive.commitWhenDone,
         onPhase: (phase) => emit({ type: "phase", phase }),
         onCheck: ({ command }) => emit({ type: "phase", phase: "checks", command }),
       },

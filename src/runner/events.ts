@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import { END_REASONS } from "../types/ending";
+import { taskRowSchema } from "../types/plan";
 import { iterationRecordSchema } from "../types/record";
 import { usageSchema } from "../types/usage";
 
@@ -44,6 +45,9 @@ export const loggedEventSchema = z.discriminatedUnion("type", [
   event("resumed", {}),
   event("notice", { text }),
   event("warning", { text }),
+  event("task_started", { title: text }),
+  event("task_ended", { row: taskRowSchema, reportPath: z.nullable(text) }),
+  event("tasks", { rows: z.array(taskRowSchema) }),
   event("ended", {
     reason: z.enum(END_REASONS),
     /** What happened and what to type next. */

@@ -15,7 +15,7 @@ export interface RunWorktree {
 /** Not in the loop's own folder, which is renamed when its name is used again. */
 const worktreesDir = (root: string): string => join(projectDataDir(root), "worktrees");
 
-function worktreeNamed(root: string, folder: string): RunWorktree {
+export function worktreeNamed(root: string, folder: string): RunWorktree {
   return { root, path: join(worktreesDir(root), folder), branch: `ralph/${folder}` };
 }
 
@@ -25,12 +25,12 @@ export function worktreeAround(root: string, workDir: string): RunWorktree {
 }
 
 /** Makes a worktree on a new branch, `ralph/NAME` or else `ralph/NAME-2` and so on. Gives the project folder in it. */
-export async function createRunWorktree(root: string, name: string): Promise<string> {
+export async function createRunWorktree(root: string, name: string, base?: string): Promise<string> {
   prepareOwnFiles(root);
   for (let count = 1; ; count++) {
     const worktree = worktreeNamed(root, count === 1 ? name : `${name}-${count}`);
     const isTaken = existsSync(worktree.path) || (await resolveCommit(root, `refs/heads/${worktree.branch}`)) !== null;
-    if (!isTaken) return addWorktree(worktree);
+    if (!isTaken) return addWorktree({ ...worktree, base });
   }
 }
 

@@ -5,7 +5,7 @@ import { codeOf, messageOf, RalphError } from "../core/failure";
 import { formatBytes } from "../core/units";
 
 /** Replaces a file whole or not at all, and makes its folder. `durable: false` skips the wait for the disk. */
-export function writeAtomic(path: string, text: string, { durable = true } = {}): void {
+export function writeAtomic(path: string, text: string | Buffer, { durable = true } = {}): void {
   mkdirSync(dirname(path), { recursive: true });
   // Given the text itself, the library takes a short write (a full disk) for a success.
   writeFileAtomic.sync(path, "", { fsync: durable, tmpfileCreated: (temp: string) => writeFileSync(temp, text) });

@@ -1,7 +1,6 @@
 import { isUtf8 } from "node:buffer";
-import { readFileSync, realpathSync, writeFileSync } from "node:fs";
-import writeFileAtomic from "write-file-atomic";
-import { decodeText } from "../../system/files";
+import { readFileSync, realpathSync } from "node:fs";
+import { decodeText, writeAtomic } from "../../system/files";
 
 /**
  * Replaces the lines of a user's file that `edit` changes. Every other byte stays, so its encoding, byte order mark
@@ -21,8 +20,7 @@ export async function editLines(path: string, edit: (lines: string[]) => Promise
   }
   const savedMeanwhile = !readFileSync(path).equals(bytes);
   if (savedMeanwhile) return editLines(path, edit);
-  const result = codec.write(pieces.join(""));
-  writeFileAtomic.sync(realpathSync(path), "", { tmpfileCreated: (temp: string) => writeFileSync(temp, result) });
+  writeAtomic(realpathSync(path), codec.write(pieces.join("")));
   return true;
 }
 
