@@ -38,5 +38,7 @@ export function entriesOf(findings: Iterable<Finding>, cwd: string | undefined):
 
 function withoutRoot(message: string, cwd: string | undefined): string {
   if (cwd === undefined || cwd.length < 4) return message;
-  return message.replaceAll(`file://${cwd}/`, "").replaceAll(`${cwd}/`, "").replaceAll(`${cwd}\\`, "");
+  const root = cwd.replace(/[\\/]$/, "").replace(/[^\w]/g, "\\$&");
+  const mention = new RegExp(String.raw`(?:file://)?(?<![\w.-])${root}(?:([\\/])|(?![\w.-]))`, "g");
+  return message.replace(mention, (_, separator?: string) => (separator ? "" : "."));
 }
