@@ -1,28 +1,25 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { AgentResult } from "../../agents/agent";
 import { claude } from "../../agents/claude";
 import { formatDuration } from "../../core/units";
 import { addUsage, totalTokens } from "../../core/usage";
+import { retryTime, waitUntil } from "../../runner/waiting";
 import type { Usage } from "../../types/usage";
 import type { IterationContext } from "./types/runners";
 import { type Assignment, type Attempt, attemptOf } from "./worker";
-
-const SHORTEST_WAIT_MS = 30_000;
-const LONGEST_WAIT_MS = 3_600_000;
 
 /** A fresh Claude Code for each iteration. A rate limit is waited out within the time limit, and costs no iteration. */
 export async function claudeWorker({ context, commands, notice }: Assignment): Promise<Attempt> {
   const { signal, projectPath: cwd } = context;
   const request = { prompt: promptFor(context), cwd, args: [], checks: commands, signal, onEvent: () => {} };
   let usage: Usage | null = null;
-  for (;;) {
+  for (let attempt = 1; ; attempt++) {
     const result = await claude.start(request).result;
     usage = usage && result.usage ? addUsage(usage, result.usage) : (usage ?? result.usage);
     if (result.kind !== "limited") return attemptFrom({ ...result, usage });
-    const waitMs = Math.min(Math.max((result.resetAt ?? 0) - Date.now(), SHORTEST_WAIT_MS), LONGEST_WAIT_MS);
-    notice(`${result.detail} Trying again in ${formatDuration(waitMs)}.`);
+    const retryAt = retryTime({ resetAt: result.resetAt, attempt, now: Date.now() });
+    notice(`${result.detail} Trying again in ${formatDuration(retryAt - Date.now())}.`);
     // After an abort, the next start gives `aborted` at once.
-    await sleep(waitMs, undefined, { signal }).catch(() => {});
+    await waitUntil(() => Date.now() >= retryAt, signal);
   }
 }
 

@@ -12,7 +12,7 @@ export const CANCELLED: Verdict = { reason: "cancelled", detail: "Cancelled." };
 
 /**
  * Pause, abort and the time limit of one run. They may be asked for before its loop exists. From then on this keeps
- * in step with the state file, so that `ralph pause` and `ralph stop` reach the run too.
+ * in step with the state file, so that `ralph status` shows a pause and `ralph stop` reaches the run.
  */
 export class RunControl {
   /** Why the run must end; null while it may go on. */
@@ -21,7 +21,7 @@ export class RunControl {
   readonly #aborter = new AbortController();
   readonly #onPauseChange: (isPaused: boolean) => void;
   #loop: Loop | null = null;
-  /** As last read or written here. A hold that has changed since is somebody else's doing. */
+  /** As last read or written here. */
   #known: RalphState | null = null;
   #timer: NodeJS.Timeout | undefined;
   #wake = (): void => {};
@@ -76,22 +76,18 @@ export class RunControl {
 
   /** A pause holds back the next iteration, not the verdict on this one. The next look puts the hold back. */
   liftHoldForDecision(): void {
-    this.look();
-    if (this.#loop) this.#known = this.#loop.store.change((state) => withHold(state, false));
+    if (this.#loop && this.isPaused) this.#known = this.#loop.store.change((state) => withHold(state, false));
   }
 
-  /** Brings the run and its state file into agreement, and ends the run if its time is up. */
+  /** Brings the state file up to date, and stops the run if its time is up or its loop has been ended. */
   look(): void {
     clearTimeout(this.#timer);
     if (!this.#loop) return;
     try {
       const { store, id } = this.#loop;
       const found = store.require();
-      const isHeld = found.hold !== null;
-      const changedElsewhere = isHeld !== Boolean(this.#known?.hold);
       this.#known = found;
       if (!found.active || found.id !== id) this.stop(CANCELLED);
-      else if (changedElsewhere && isHeld !== this.isPaused) this.setPaused(isHeld);
       else this.#keepTime(this.#record(store, found));
     } catch (error) {
       this.stop({ reason: "error", detail: messageOf(error) });

@@ -118,6 +118,6 @@ async function markIteration(
   if (!files) return null;
   const commit = head || files;
   await saveIterationRefs({ root, taskId: task.taskId, iteration: progress.iteration }, { commit, files });
-  if (job.options.settings.commit && progress.iteration > 0) progress.lastCommit = commit;
+  if (head) progress.lastCommit = head;
   return commit;
 }

@@ -29,8 +29,8 @@ export class ErrorContextAggregator implements IErrorContextAggregator {
       cameBack: false,
     }));
     const kept = new Set(byImportance([...added, ...this.#errors.toReversed()]).slice(0, this.#maxErrors));
-    const candidates = [...this.#errors, ...added].filter((error) => kept.has(error));
-    this.#errors = byImportance(candidates);
+    for (const error of added) all.set(error.fingerprint, error);
+    this.#errors = byImportance([...all.values()].filter((error) => kept.has(error)));
   }
 
   getUniqueErrors(): ErrorEntry[] {

@@ -9,9 +9,9 @@ export interface Identified extends ReportedError {
 }
 
 /** Each distinct error of one report, with the fingerprint that it would get in a tool's output. */
-export function identify(errors: readonly unknown[]): Identified[] {
+export function identify(errors: readonly unknown[], step?: string): Identified[] {
   const entries = errors.map(asEntry);
-  const findings = entries.map(({ message, file, line, type }, at) => ({
+  const findings = entries.map(({ message, file, line, type = step }, at) => ({
     at,
     message,
     file: typeof file === "string" ? file : undefined,

@@ -40,7 +40,7 @@ export class QASteps {
   async #errorsOf(step: Step, context: StepContext): Promise<Identified[] | typeof ABORTED> {
     try {
       const result = await unlessAborted(context.signal, () => this.#runner[step]?.({ ...context }));
-      return result === ABORTED ? ABORTED : identify(failuresIn(step, result));
+      return result === ABORTED ? ABORTED : identify(failuresIn(step, result), step);
     } catch (error) {
       return identify([messageOf(error) || `The ${step} step threw.`]);
     }

@@ -105,7 +105,7 @@ export interface IterationResult {
   summary: string;
   /** The iterations that finished. One that an abort or the time-out cut short is not counted. */
   iterations: number;
-  /** The last iteration's commit. Absent with `commitEachIteration: false`, or when no iteration got that far. */
+  /** The branch's commit after the last iteration. Absent with `commitEachIteration: false`, or if none got that far. */
   finalCommit?: string;
   /** Present when `state` is `escalated`. */
   escalationReport?: EscalationReport;
