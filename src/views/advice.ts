@@ -19,7 +19,8 @@ function stepsFor({ store, state }: FoundLoop, { kind }: Condition, now: number)
     return [{ ...report, why: "It was not started in this checkout, so it is only to read" }];
   if (kind === "ended") {
     const records = state.end?.reason === "complete" ? [] : readRecords(store.dirOf(state));
-    return state.end ? nextSteps(state, bestIteration(records)) : [report];
+    const steps = nextSteps(state, bestIteration(records));
+    return [...steps.filter(({ command }) => command !== report.command), report];
   }
   const stop = { why: "End it", command: commandFor(state, "stop") };
   if (kind === "running") return [{ why: "Follow it in a terminal", command: watchCommand(state) }, stop];

@@ -8,7 +8,7 @@ import type { TrackedError } from "../types/errors";
 import type { TaskRow } from "../types/plan";
 import type { RalphState } from "../types/state";
 import type { Usage } from "../types/usage";
-import { currentPart, currentRow, type Part, sumUsage } from "./parts";
+import { currentPart, currentRow, type Part } from "./parts";
 import { safeLine, safeText } from "./safe-text";
 
 export interface CheckView extends Pick<CheckResult, "kind" | "command" | "tests"> {
@@ -54,7 +54,6 @@ export function overviewOf(found: FoundLoop, now: number = Date.now()): Overview
   const lastSign = Math.max(Date.parse(state.lastHeartbeat), Date.parse((part?.state ?? state).lastHeartbeat));
   const asOf = kind === "running" ? now : lastSign;
   const tasks = state.tasks.map((task) => taskView(currentRow(found, task, asOf), kind));
-  const isPlan = tasks.length > 0;
   return {
     state,
     part,
@@ -62,9 +61,9 @@ export function overviewOf(found: FoundLoop, now: number = Date.now()): Overview
     reason: kind === "ended" ? (state.end?.reason ?? null) : null,
     title: safeLine(state.prompt, 200),
     worktree: state.workDir && safeLine(relativePath(found.store.root, state.workDir), 300),
-    iterations: isPlan ? tasks.reduce((sum, task) => sum + task.iterations, 0) : state.iteration,
+    iterations: state.iteration,
     elapsedMs: elapsedMs(state, asOf),
-    usage: isPlan ? (sumUsage(tasks) ?? state.usage) : state.usage,
+    usage: state.usage,
     checks: checksOf(part?.state ?? state),
     errorCount: part?.state.errorCount ?? 0,
     errors: part?.state.errors.slice(0, TOP_ERRORS).map(safeError) ?? [],

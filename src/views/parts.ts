@@ -1,13 +1,12 @@
 import { join } from "node:path";
 import { codeOf } from "../core/failure";
 import { elapsedMs } from "../core/lifecycle";
-import { addUsage } from "../core/usage";
+import { addKnownUsage } from "../core/usage";
 import type { FoundLoop } from "../execution/catalog";
 import { LoopStore } from "../execution/loop-store";
 import { loopsDir, relativePath } from "../system/paths";
 import type { TaskRow } from "../types/plan";
 import type { RalphState } from "../types/state";
-import type { Usage } from "../types/usage";
 
 /** A loop that has records of its own. A plan has one for each attempt at a task; any other loop is its only part. */
 export interface Part {
@@ -50,7 +49,7 @@ export function currentPart(found: FoundLoop): Part | null {
   return partsOf(found, task ? [task] : []).at(-1) ?? null;
 }
 
-/** A task's row is written when the task ends, so that of a running task is worked out from its loops. */
+/** A task's row is added to only when one of its loops ends, so that of a running task is worked out from its loops. */
 export function currentRow(found: FoundLoop, task: TaskRow, now: number): TaskRow {
   const states = task.status === "running" ? partsOf(found, [task]).map(({ state }) => state) : [];
   if (states.length === 0) return task;
@@ -58,11 +57,6 @@ export function currentRow(found: FoundLoop, task: TaskRow, now: number): TaskRo
     ...task,
     iterations: states.reduce((sum, { iteration }) => sum + iteration, 0),
     durationMs: states.reduce((sum, state) => sum + elapsedMs(state, now), 0),
-    usage: sumUsage(states),
+    usage: states.map(({ usage }) => usage).reduce(addKnownUsage),
   };
-}
-
-export function sumUsage(items: { usage: Usage | null }[]): Usage | null {
-  const reported = items.flatMap(({ usage }) => usage ?? []);
-  return reported.length > 0 ? reported.reduce(addUsage) : null;
 }

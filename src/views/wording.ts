@@ -120,11 +120,9 @@ export function figuresOf(overview: Overview): Figure[] {
     value: typeof value === "number" ? write(value) : null,
     limit: limit ? write(limit) : null,
   });
-  const isPlan = tasks.length > 0;
   return [
-    ...(isPlan ? [figure("Tasks done", String, [tasksDone(overview), tasks.length])] : []),
-    // A plan's limit is for each attempt at a task, not for their sum.
-    figure("Iterations", String, [iterations, isPlan ? null : state.maxIterations]),
+    ...(tasks.length > 0 ? [figure("Tasks done", String, [tasksDone(overview), tasks.length])] : []),
+    figure("Iterations", String, [iterations, state.maxIterations]),
     figure("Time", formatDuration, [elapsedMs, timeoutMs]),
     figure("Tokens", formatCount, [usage && totalTokens(usage), maxTokens]),
     figure("Cost", formatCost, [usage?.costUsd ?? null, maxCostUsd]),

@@ -26,6 +26,13 @@ test("a damaged state is named by status, kept out of the status line, and left 
   expect(project.read(".msw/ralph-state.json")).toBe("{");
 });
 
+test("status does not pass off an older loop as the only one when another cannot be read", async () => {
+  const { project } = await startRun();
+  project.write({ ".msw/loops/newer/state.json": "" });
+  const { stdout, stderr } = await scripted([DONE], project).ralph("status");
+  expect([stdout, stderr]).toEqual([expect.stringContaining("cart"), expect.stringMatching(/newer.*cannot be read/)]);
+});
+
 test("after a run, status and report tell of it", async () => {
   const { ralph, run, project } = scripted([WORK, DONE]);
   await run();

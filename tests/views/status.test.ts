@@ -150,9 +150,9 @@ describe("a plan", () => {
     plan = await runningPlan();
   });
 
-  test("adds up its tasks, and shows the checks and errors of the one at work", () => {
+  test("counts its tasks, and shows the checks and errors of the one at work", () => {
     const text = statusText(plan.found());
-    expect(text).toMatch(/1 of 3 tasks done · 3 iterations · \w+ · 3\.0k tokens · \$0\.75/);
+    expect(text).toMatch(/1 of 3 tasks done · 3 of 50 iterations · \w+ · 3\.0k tokens · \$0\.75/);
     expect(text).toMatch(/✓ done +T1 Add prices\n +● running T2 .*\n +○ open +T3/);
     expect(text).toContain("▅▁█  2 now in T2");
   });
@@ -168,7 +168,7 @@ describe("a plan", () => {
     cpSync(plan.second.loop.dir, plan.project.path("elsewhere"), { recursive: true });
     plan.project.write({ ".msw/loops/shop/damaged/state.json": "{" });
     const tasks = state.tasks.map((task) => ({ ...task, loops: ["../../../elsewhere", "damaged", "absent"] }));
-    expect(statusJson({ store, state: { ...state, tasks } }).loop).toMatchObject({ errorCount: 0, iterations: 2 });
+    expect(statusJson({ store, state: { ...state, tasks } }).loop).toMatchObject({ errorCount: 0, errors: [] });
   });
 });
 

@@ -128,6 +128,6 @@ export async function runningPlan() {
     { ...blank, id: "T2", title: "Add tax | VAT", status: "running", loops: ["tasks/T2"] },
     { ...blank, id: "T3", title: "Print <b>receipts</b>", status: "open" },
   ];
-  store.change((state) => ({ ...state, tasks }));
+  store.change((state) => ({ ...state, tasks, iteration: 3, usage: usage(3000, 0.75) }));
   return { project, store, second, found: () => findLoop(project.root, "shop") };
 }

@@ -3,7 +3,7 @@ import { codeOf, messageOf } from "../../core/failure";
 import type { FoundLoop } from "../../execution/catalog";
 import { stdoutScreen } from "../../views/terminal";
 import { loopNamed } from "../locate";
-import { say, sayJson } from "../output";
+import { complain, say, sayJson } from "../output";
 
 export function registerStatus(program: Command): void {
   program
@@ -22,6 +22,11 @@ async function showStatus(name: string | undefined, { json }: { json?: boolean }
     // That a project has no loop is an answer. That it has none of the name asked for is a mistake.
     if (name !== undefined || codeOf(error) !== "not_found") throw error;
     if (!json) say(messageOf(error));
+  }
+  if (found && name === undefined) {
+    // The loop that was meant may be the one that cannot be read, and this an older one.
+    const { listLoops } = await import("../../execution/catalog");
+    for (const problem of listLoops(found.store.root).problems) complain(problem);
   }
   if (json) {
     const { statusJson } = await import("../../views/status-json");

@@ -12,7 +12,7 @@ const MOST_SPANS = 250;
 /** A row for each error, with a strip that is filled where the error was there. */
 export function errorHistory({ iterations }: Report): Content {
   const lives = errorLives(iterations);
-  if (lives.length === 0) return null;
+  if (lives.length === 0 || iterations.length === 1) return null;
   const length = iterations.at(-1)?.number ?? 1;
   const count = (wanted: (life: ErrorLife) => boolean): number => lives.filter(wanted).length;
   const totals = [

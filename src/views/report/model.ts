@@ -1,4 +1,4 @@
-import { rollbackCommand } from "../../core/commands";
+import { commandFor, rollbackCommand } from "../../core/commands";
 import { bestIteration, type NextStep } from "../../core/next-steps";
 import type { FoundLoop } from "../../execution/catalog";
 import { readRecords } from "../../execution/records";
@@ -37,9 +37,11 @@ export function reportOf(found: FoundLoop): Report {
   const iterations = iterationsOf(found);
   const current = iterations.filter(({ part }) => part.dir === overview.part?.dir);
   const best = bestIteration(current.map(({ record }) => record));
+  const steps = adviceFor(found, overview.condition, overview.asOf);
+  const beyondThis = steps.filter(({ command }) => command !== commandFor(found.state, "report"));
   return {
     overview,
-    steps: adviceFor(found, overview.condition, overview.asOf),
+    steps: beyondThis.length > 0 ? beyondThis : steps,
     iterations,
     best: current.find(({ record }) => record === best) ?? null,
     missing: Math.max(0, overview.iterations - iterations.length),
