@@ -43,6 +43,11 @@ export function hasLiveProcess({ process: driver }: RalphState): boolean {
   return driver !== null && processIdentity(driver.pid) === driver.identity;
 }
 
+/** A run has ended, and another process still holds its folder. A library's program may live on for good. */
+export function isWindingUp(state: RalphState): boolean {
+  return !state.active && state.driver !== "library" && state.process?.pid !== process.pid && hasLiveProcess(state);
+}
+
 /** Whether an agent may be changing the files now. A paused loop first finishes its turn. */
 export function isMidTurn(state: RalphState): boolean {
   if (!state.active || faultOf(state, Date.now()) !== null) return false;

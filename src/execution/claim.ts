@@ -8,7 +8,7 @@ import { withLock } from "../system/lock";
 import { loopsDir, projectDataDir } from "../system/paths";
 import { writeStored } from "../system/stored";
 import type { RalphState } from "../types/state";
-import { type FoundLoop, hasLiveProcess, listLoops } from "./catalog";
+import { type FoundLoop, hasLiveProcess, isWindingUp, listLoops } from "./catalog";
 import { LoopStore } from "./loop-store";
 import { prepareOwnFiles } from "./own-files";
 
@@ -16,7 +16,12 @@ import { prepareOwnFiles } from "./own-files";
 export function withWorkTree<T>(store: LoopStore, state: RalphState, work: () => T): T {
   prepareOwnFiles(store.root);
   return withLock(join(projectDataDir(store.root), "start"), () => {
-    const rival = listLoops(store.root).loops.find((other) => standsInTheWay(other, { store, state }));
+    const { loops } = listLoops(store.root);
+    if (loops.some((other) => other.store.statePath === store.statePath && isWindingUp(other.state))) {
+      const cause = "has ended, but its process is still finishing, perhaps with --on-end";
+      throw new RalphError("already_running", `The loop "${state.name}" ${cause}. Try again in a moment.`);
+    }
+    const rival = loops.find((other) => standsInTheWay(other, { store, state }));
     if (!rival) return work();
     const where =
       rival.state.driver === "plugin" ? `in conversation ${rival.state.sessionId}` : `as "${rival.state.name}"`;
