@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import type { LoggedEvent } from "../runner/events";
 import { EXIT_CODES, STANDING } from "../runner/exit-codes";
 import type { RalphState } from "../types/state";
+import type { Display } from "./display";
 
 export interface LaunchFlags {
   detach?: boolean;
@@ -17,12 +18,12 @@ export function addLaunchOptions(command: Command): Command {
 /** Hosts a run in this process, or with --detach in another. It shows the events and sets the exit code. */
 export async function launch(
   flags: LaunchFlags,
-  host: (onEvent: (event: LoggedEvent) => void) => Promise<RalphState>,
+  host: (onEvent: (event: LoggedEvent) => void, display: Display) => Promise<RalphState>,
 ): Promise<void> {
   const display = (await import("./display")).openDisplay(flags);
   try {
     if (flags.detach) process.exitCode = await (await import("./detach")).detach(display);
-    else process.exitCode = EXIT_CODES[STANDING[(await host(display.show)).end?.reason ?? "error"]];
+    else process.exitCode = EXIT_CODES[STANDING[(await host(display.show, display)).end?.reason ?? "error"]];
   } finally {
     display.close();
   }

@@ -8,6 +8,7 @@ import { registerList } from "./commands/list";
 import { registerLogs } from "./commands/logs";
 import { registerNotes } from "./commands/notes";
 import { registerPause } from "./commands/pause";
+import { registerPlan } from "./commands/plan";
 import { registerReport } from "./commands/report";
 import { registerResume } from "./commands/resume";
 import { registerRollback } from "./commands/rollback";
@@ -21,6 +22,7 @@ import { complain } from "./output";
 /** In the order of `--help`. */
 const COMMANDS = [
   registerRun,
+  registerPlan,
   registerStatus,
   registerWatch,
   registerList,

@@ -4,6 +4,11 @@ import { stdoutScreen } from "../views/terminal";
 
 export type Tone = "green" | "red" | "yellow" | "dim" | "bold";
 
+export interface Line {
+  text: string;
+  tone?: Tone;
+}
+
 /** Any text, made safe for a terminal, and coloured where that is wanted. */
 export function paint(text: string, tone?: Tone): string {
   return tone && stdoutScreen().colour ? styleText(tone, plainText(text), { validateStream: false }) : plainText(text);

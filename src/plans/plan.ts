@@ -69,6 +69,10 @@ export interface PlanContents {
   position: string | null;
   /** Tells apart plans that follow each other at one path and use the same ids. Each has its own progress. */
   edition?: string;
+  /** Files that every task would edit, relative to the project's root. A task in a worktree must leave them. */
+  sharedFiles?: string[];
+  /** Folders that the project keeps out of its commits, though git does not ignore them. */
+  neverCommitted?: string[];
   promptFor(task: Task, workDir: string): TaskPrompt;
   /** What, besides the promise and the checks, keeps a task from being done. Reads the files afresh. */
   objectionsTo(task: Task, workDir: string): Objection[];

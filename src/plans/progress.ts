@@ -8,7 +8,7 @@ import { readStored, writeStored } from "../system/stored";
 import type { TaskRow } from "../types/plan";
 import { loadPlan } from "./load";
 import type { Plan, Task } from "./plan";
-import { blankRow, indexRecords, recordSchema } from "./records";
+import { blankRow, indexRecords, recordSchema, type TaskRecord } from "./records";
 
 const VERSION = 1;
 
@@ -39,7 +39,11 @@ export function readProgress(plan: Plan): Progress {
 }
 
 /** Changes the given fields of one task's row, and returns the progress as it now is. */
-export function recordTask(plan: Plan, task: Task, change: Partial<Omit<TaskRow, "id" | "title">>): Progress {
+export function recordTask(
+  plan: Plan,
+  task: Task,
+  change: Partial<Omit<TaskRow, "id" | "title"> & Pick<TaskRecord, "run">>,
+): Progress {
   const path = progressPath(plan);
   const mark = presentMark(plan, task);
   return withLock(path, () => {

@@ -5,6 +5,8 @@ import type { Task } from "./plan";
 export const recordSchema = z.extend(taskRowSchema, {
   key: z.string(),
   updatedAt: z.string(),
+  /** The id of the run that last worked on it, whose folder holds its `loops`. */
+  run: z.optional(z.string()),
   /** A tick or summary that was there when the task ended unfinished. It is the agent's word, and does not count. */
   rejectedMark: z.nullable(z.string()),
 });

@@ -74,7 +74,13 @@ export function standingsOf(tasks: readonly Task[], records: readonly TaskRecord
   for (const [index, task] of tasks.entries()) {
     const record = recordOf(task);
     const { state, reason } = judge(task, index, record);
-    const { key: _key, updatedAt: _at, rejectedMark: _mark, ...stored } = record ?? ({} as Partial<TaskRecord>);
+    const {
+      key: _key,
+      updatedAt: _at,
+      rejectedMark: _mark,
+      run: _run,
+      ...stored
+    } = record ?? ({} as Partial<TaskRecord>);
     const row = { ...blankRow(task), ...stored, id: task.id, title: task.title, status: rowStatus(state, record) };
     standings.set(task.id, { task, state, reason, row });
   }

@@ -7,15 +7,16 @@ import { addLaunchOptions, type LaunchFlags, launch } from "../launch";
 import { loopNamed } from "../locate";
 import { addTableOptions, splitAgentArgs } from "../loop-options";
 import { say } from "../output";
+import type { Screen } from "../plan/session";
 
 const refuse = (message: string) => (): never => {
   throw new RalphError("invalid_options", message);
 };
 
 /** How each kind of loop goes on once its process has ended. */
-const RESUMERS: Record<RalphState["driver"], (resumption: Resumption) => Promise<RalphState>> = {
+const RESUMERS: Record<RalphState["driver"], (resumption: Resumption, screen: Screen) => Promise<RalphState>> = {
   runner: async (resumption) => (await import("../../runner/run")).resumeRun(resumption),
-  plan: refuse('A plan carries on from where it was when you run "ralph plan" again.'),
+  plan: async (resumption, screen) => (await import("../plan/session")).resumePlan(resumption, screen),
   plugin: refuse("This loop runs inside Claude Code. Type /ralph-resume there."),
   library: refuse("A program ran this loop through the library. Run that program again."),
 };
@@ -40,6 +41,8 @@ export function registerResume(program: Command): void {
     const { dropOrders, hasInbox, isHosted, unpauseLoop } = await import("../../runner/control");
     if (isHosted(state)) return say(await unpauseLoop(found, changes));
     if (hasInbox(state)) dropOrders(found);
-    await launch(flags, (onEvent) => RESUMERS[state.driver]({ ...found, changes, onEvent }));
+    await launch(flags, (onEvent, display) =>
+      RESUMERS[state.driver]({ ...found, changes, onEvent }, { ...flags, display }),
+    );
   });
 }

@@ -21,7 +21,7 @@ const PHASES = {
 /** Null while nothing is going on. */
 export function activityAfter(current: Activity | null, event: LoggedEvent): Activity | null {
   if (event.type === "turn_started") {
-    const label = `[${progress(event.iteration, event)}]${event.task ? ` ${event.task}` : ""}`;
+    const label = `[${progress(event.iteration, event)}]`;
     return doing({ label, since: Date.parse(event.at) }, "Running…");
   }
   if (current === null || event.type === "ended") return null;
@@ -37,14 +37,14 @@ export function activityAfter(current: Activity | null, event: LoggedEvent): Act
       return { ...current, describe: (now) => `${current.label} Trying again in ${left(now)}` };
     }
     case "iteration":
-      // Other tasks of a plan may still be at work.
+      // A task of a plan may still have to be merged.
       return event.task ? current : null;
     default:
       return current;
   }
 }
 
-function doing({ label, since }: Omit<Activity, "describe">, action: string): Activity {
+export function doing({ label, since }: Omit<Activity, "describe">, action: string): Activity {
   return { label, since, describe: (now) => `${label} ${wholeSeconds(now - since)} ${action}` };
 }
 

@@ -1,5 +1,6 @@
 import type { LoggedEvent } from "../../runner/events";
 import { say, sayJson } from "../output";
+import { TaskActivities } from "../plan/activity";
 import { activityAfter } from "./activity";
 import { linesFor } from "./lines";
 import { Spinner } from "./spinner";
@@ -15,13 +16,15 @@ export function openDisplay({ json }: { json?: boolean }): Display {
   if (json) return { show: sayJson, close: () => {} };
   const spinner = process.stdout.isTTY && process.env.TERM !== "dumb" ? new Spinner(process.stdout) : null;
   let activity: ReturnType<typeof activityAfter> = null;
+  const tasks = new TaskActivities();
   return {
     show(event) {
       const lines = linesFor(event);
       if (lines.length > 0) spinner?.erase();
       for (const { text, tone } of lines) say(text, tone);
-      activity = activityAfter(activity, event);
-      spinner?.follow(activity?.describe ?? null);
+      tasks.follow(event);
+      if (event.task === undefined) activity = activityAfter(activity, event);
+      spinner?.follow(activity?.describe ?? tasks.describe);
     },
     close: () => spinner?.follow(null),
   };

@@ -7,12 +7,8 @@ import type { LoggedEvent } from "../../runner/events";
 import { STANDING, type Standing } from "../../runner/exit-codes";
 import type { Usage } from "../../types/usage";
 import { safeLine } from "../../views/safe-text";
-import type { Tone } from "../output";
-
-export interface Line {
-  text: string;
-  tone?: Tone;
-}
+import type { Line, Tone } from "../output";
+import { PLAN_WORDING } from "../plan/lines";
 
 type EventOf<Type> = Extract<LoggedEvent, { type: Type }>;
 type Wording = { [Type in LoggedEvent["type"]]?: (event: EventOf<Type>) => Line[] };
@@ -23,6 +19,7 @@ const line = (text: string, tone?: Tone): Line[] => [{ text, tone }];
 
 /** What stays on the screen of a run. */
 const MAIN: Wording = {
+  ...PLAN_WORDING,
   started: ({ name, resumed, notices }) => [
     ...line(`ralph: ${resumed ? "resumed" : "started"} ${name}`, "bold"),
     ...notices.flatMap((notice) => line(`  ${notice}`)),
@@ -74,7 +71,8 @@ function iterationLines({ record, ...position }: EventOf<"iteration">): Line[] {
     : record.outcome !== "complete" && (record.errorCount > 0 || record.idle)
       ? "yellow"
       : "green";
-  const summary = safeLine(record.summary, 200);
+  // A finished task has a status line of its own.
+  const summary = position.task && record.outcome === "complete" ? "" : safeLine(record.summary, 200);
   return [
     ...line(`[${progress(record.iteration, position)}] ${facts}`, tone),
     ...(summary ? line(`  ${summary}`, "dim") : []),

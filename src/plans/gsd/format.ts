@@ -1,10 +1,12 @@
 import { join } from "node:path";
 import { RalphError } from "../../core/failure";
+import { relativePath } from "../../system/paths";
 import type { GsdDetails, PlanFormat, Task } from "../plan";
 import { afterGsdTask, summaryObjections } from "./after-task";
-import { isFolder } from "./files";
+import { isFolder, readIfPresent } from "./files";
 import { gsdCommand } from "./install";
 import { warningsFor } from "./notices";
+import { SHARED_FILES } from "./plan-file";
 import { readProject } from "./project";
 import { gsdPrompt } from "./prompt";
 
@@ -32,8 +34,12 @@ export const gsdFormat: PlanFormat = {
         `${source.path} has no plans under phases/. Run ${command}, or name a plan file.`,
       );
     }
+    const folder = relativePath(source.root, source.path);
+    const config = readIfPresent(join(source.root, ".planning", "config.json")) ?? "";
     return {
       tasks,
+      sharedFiles: SHARED_FILES.map((name) => `${folder}/${name}`),
+      neverCommitted: /"commit_docs"\s{0,9}:\s{0,9}false/.test(config) ? [".planning"] : [],
       warnings: warningsFor(source.root, project),
       position: project.position?.text ?? null,
       promptFor: (task, workDir) => ({

@@ -19,7 +19,9 @@ export interface PlanFacts {
 
 const CHECKPOINT = /(?<!`)<task\s[^<>]{0,500}?\btype\s{0,9}=\s{0,9}["']?(checkpoint[\w:-]{0,40})/i;
 /** Every plan may list these, and no agent in a worktree touches them. */
-const SHARED_FILE = /^\.planning\/(?:STATE|ROADMAP|REQUIREMENTS)\.md$/i;
+export const SHARED_FILES = ["STATE.md", "ROADMAP.md", "REQUIREMENTS.md"];
+const isShared = (file: string): boolean =>
+  SHARED_FILES.some((name) => file.toLowerCase() === `.planning/${name.toLowerCase()}`);
 
 export function parsePlanFile(text: string): PlanFacts {
   const matter = readFrontMatter(text);
@@ -30,7 +32,7 @@ export function parsePlanFile(text: string): PlanFacts {
     superseded: matter.text("status")?.toLowerCase() === "superseded",
     wave: Number.isNaN(wave) ? null : wave,
     dependsOn: matter.has("depends_on") ? matter.list("depends_on").flatMap((item) => item.split(",")) : null,
-    filesModified: files.filter((file) => !SHARED_FILE.test(file)),
+    filesModified: files.filter((file) => !isShared(file)),
     person: personFor(matter.text("autonomous"), matter.body),
     needsSetup: matter.list("user_setup").length > 0,
     testDriven: matter.text("type") === "tdd" || /\b(?:type="tdd"|tdd="true")/.test(matter.body),

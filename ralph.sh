@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Runs `ralph plan` with these arguments: the ralph beside this script if it is built, or else the one on PATH.
+set -eu
+
+# Git Bash may be handed a path with backslashes.
+here=$(dirname -- "${BASH_SOURCE[0]//\\//}")
+if [ -f "$here/dist/cli.js" ] && [ -f "$here/commands/ralph-loop.md" ]; then
+  exec node "$here/dist/cli.js" plan "$@"
+fi
+
+found=$(command -v ralph || true)
+if [ -z "$found" ] || [ "$found" -ef "${BASH_SOURCE[0]}" ]; then
+  echo 'ralph.sh: ralph is not installed. Run "npm ci" in its checkout, and use the ralph.sh there.' >&2
+  exit 1
+fi
+exec "$found" plan "$@"

@@ -1,0 +1,88 @@
+import { copyFileSync, existsSync } from "node:fs";
+import { interrupted } from "../../core/lifecycle";
+import { guardedFilesPath, readBaseline, writeBaseline } from "../../execution/baseline";
+import { listLoops } from "../../execution/catalog";
+import { endLoop } from "../../execution/finish";
+import { type Loop, openLoop } from "../../execution/loop";
+import type { GitProgress } from "../../types/state";
+import type { Plan, Task } from "../plan";
+import { readProgress, recordTask } from "../progress";
+import { indexRecords } from "../records";
+import type { Job, TaskLoop } from "./context";
+import { taskStore, withLoopAdded } from "./ledger";
+
+// A task may take several loops: after a Retry, an interrupt or a red merge. Each goes on from the one before, so
+// that the task's half-done work stays the task's and does not pass for how the project was.
+
+export interface EarlierLoop extends TaskLoop {
+  /** It had a worktree to itself. */
+  inLane: boolean;
+}
+
+/** The loop that last worked on an unfinished task, if its work is still where it left it. */
+export function findEarlierLoop(home: Loop, plan: Plan, task: Task): EarlierLoop | null {
+  const record = indexRecords(readProgress(plan).tasks)(task);
+  const folder = record?.loops.at(-1);
+  if (!record || !folder || record.status === "done" || record.status === "skipped") return null;
+  const run = listLoops(home.store.root).loops.find(({ state }) => state.id === record.run);
+  if (!run || (run.state.workDir ?? run.store.root) !== home.workDir) return null;
+  const store = taskStore({ store: run.store, dir: run.store.dirOf(run.state) }, folder);
+  const state = store.loadOrSetAside();
+  if (!state || !store.isTrusted(state)) return null;
+  const loop = openLoop(store, state);
+  return existsSync(loop.workDir) ? { loop, state, inLane: loop.workDir !== home.workDir } : null;
+}
+
+/** Ends a loop whose process was killed, and counts what it spent. */
+export async function closeIfKilled({ plan, task }: Job, earlier: TaskLoop): Promise<TaskLoop> {
+  if (!earlier.state.active) return earlier;
+  const { loop } = earlier;
+  const detail = "Its process was killed.";
+  loop.store.update((state) => interrupted(state, { kind: "interrupted", detail }));
+  const { state } = await endLoop(loop, { reason: "cancelled", detail });
+  const record = indexRecords(readProgress(plan).tasks)(task);
+  if (record) recordTask(plan, task, withLoopAdded(record, state));
+  return { loop, state };
+}
+
+/** What an unfinished loop changed, while its checkpoints last. A finished one has committed all that it did. */
+export async function halfDoneWork({ loop, state }: TaskLoop): Promise<GitProgress | null> {
+  const isKept = state.end?.reason !== "complete" && (await loop.workspace?.resolve("0"));
+  return isKept ? state.git : null;
+}
+
+/** The uncommitted files that are not the task's own. */
+export async function findUsersFiles(place: Loop["workspace"], earlier: TaskLoop | null): Promise<string[]> {
+  const uncommitted = (await place?.uncommittedPaths()) ?? [];
+  const git = earlier && (await halfDoneWork(earlier));
+  if (!place || !earlier || !git) return uncommitted;
+  const own = new Set((await place.changedPaths(git.startTree, git.lastCommit)).map(({ path }) => path));
+  for (const path of readBaseline(earlier.loop).uncommitted) own.delete(path);
+  return uncommitted.filter((path) => !own.has(path));
+}
+
+/** Gives a loop that has just started the earlier one's errors, and its picture of the project before the task. */
+export async function inherit({ loop, state }: TaskLoop, earlier: TaskLoop): Promise<void> {
+  const { errors, errorCount, lastError, lastTurn, settings, end } = earlier.state;
+  if (settings.onlyNewFailures)
+    writeBaseline(loop, { ...readBaseline(loop), failures: readBaseline(earlier.loop).failures });
+  if (end?.reason !== "complete" && existsSync(guardedFilesPath(earlier.loop)))
+    copyFileSync(guardedFilesPath(earlier.loop), guardedFilesPath(loop));
+  const work = await halfDoneWork(earlier);
+  let { git } = state;
+  if (loop.workspace && git && work) {
+    const startTree = await loop.workspace.treeWithout({
+      tree: git.startTree,
+      from: work.startTree,
+      to: work.lastCommit,
+    });
+    await loop.workspace.checkpoint({
+      tree: startTree,
+      label: "before",
+      parent: null,
+      message: "ralph: before the task",
+    });
+    git = { ...git, startTree, artifacts: work.artifacts, lastTurn: work.lastTurn };
+  }
+  loop.store.update((current) => ({ ...current, errors, errorCount, lastError, lastTurn, git }));
+}

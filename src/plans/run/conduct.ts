@@ -1,0 +1,97 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Verdict } from "../../core/budgets";
+import { messageOf } from "../../core/failure";
+import { sentence } from "../../runner/outcome";
+import { verdictOf } from "../../runner/supervision";
+import { waitUntil } from "../../runner/waiting";
+import type { Plan, Task } from "../plan";
+import { readProgress } from "../progress";
+import { type Schedule, schedule } from "../schedule";
+import { findEarlierLoop } from "./carry-over";
+import type { Failure, Job, PlanRun } from "./context";
+import { endPlan, verdictOn } from "./ending";
+import { seeThrough } from "./see-through";
+
+/** How long a plan that cannot be read is given, in case it is being saved. */
+const SAVING_MS = 500;
+
+/** Starts each task when its turn comes, and ends the plan when nothing more can run. */
+export function conduct(run: PlanRun): Promise<void> {
+  return new Conductor(run).conduct();
+}
+
+class Conductor {
+  /** `inLane` is false for a task that works on the user's own files, and so must be alone. */
+  private readonly running = new Map<string, { ended: Promise<void>; inLane: boolean }>();
+  private readonly failures = new Map<string, Failure>();
+  private readonly skipped: string[] = [];
+  private readonly done = new Set<string>();
+  /** Why no more tasks start. Those at work may finish. */
+  private halt: Verdict | null = null;
+
+  constructor(private readonly run: PlanRun) {}
+
+  async conduct(): Promise<void> {
+    const { signal, isPaused } = this.run;
+    while (!this.halt && !signal.aborted) {
+      await waitUntil(() => !isPaused(), signal);
+      if (!signal.aborted) this.halt ??= await this.startWhatMay().catch(asVerdict);
+      if (this.running.size > 0) await Promise.race([...this.running.values()].map(({ ended }) => ended));
+    }
+    await Promise.all([...this.running.values()].map(({ ended }) => ended));
+    const isComplete = this.halt?.reason === "complete";
+    const verdict = this.halt && (isComplete || !signal.aborted) ? this.halt : verdictOf(signal);
+    const standings = await this.look().then(
+      (seen) => seen.standings,
+      () => null,
+    );
+    await endPlan(this.run, { verdict, standings, failures: this.failures });
+  }
+
+  private async look(): Promise<Schedule & { plan: Plan }> {
+    const { load, selection, parallel, ledger } = this.run;
+    const plan = await Promise.resolve()
+      .then(load)
+      .catch(() => sleep(SAVING_MS).then(load));
+    const options = { ...selection, parallel, skipped: this.skipped, running: [...this.running.keys()] };
+    const planned = schedule(plan, readProgress(plan), options);
+    ledger.list(planned.standings);
+    return { ...planned, plan };
+  }
+
+  /** Gives a verdict when there is nothing more to start, now or later. */
+  private async startWhatMay(): Promise<Verdict | null> {
+    const { plan, next, standings } = await this.look();
+    if (next.kind === "wait") return null;
+    if (next.kind !== "start") return verdictOn(next, { standings, failures: this.failures, run: this.run });
+    const again = next.tasks.find(({ id }) => this.done.has(id));
+    if (again)
+      return { reason: "error", detail: `Task ${again.id} was done, but is open again. Was its summary deleted?` };
+    const spent = this.run.ledger.spent();
+    if (spent || this.run.signal.aborted) return this.running.size > 0 ? null : spent;
+    for (const task of next.tasks) this.startIfFree(plan, task);
+    return null;
+  }
+
+  private startIfFree(plan: Plan, task: Task): void {
+    const { run, running } = this;
+    const earlier = findEarlierLoop(run.home, plan, task);
+    const inLane = earlier?.inLane ?? run.parallel > 1;
+    if ([...running.values()].some((other) => !other.inLane || !inLane)) return;
+    const job: Job = { ...run, plan, task, emit: (event) => run.emit({ ...event, task: task.id }) };
+    const ended = seeThrough(job, earlier)
+      .then((ending) => {
+        if (ending.kind === "done") return void this.done.add(task.id);
+        this.failures.set(task.id, ending);
+        if (ending.kind === "skipped") this.skipped.push(task.id);
+        else this.halt ??= ending.verdict;
+      })
+      .catch((error) => run.abort(asVerdict(error)))
+      .finally(() => running.delete(task.id));
+    running.set(task.id, { ended, inLane });
+  }
+}
+
+function asVerdict(error: unknown): Verdict {
+  return { reason: "error", detail: sentence(messageOf(error)) };
+}

@@ -1,0 +1,132 @@
+import { join } from "node:path";
+import { spentBudget, type Verdict } from "../../core/budgets";
+import { elapsedMs } from "../../core/lifecycle";
+import { addKnownUsage } from "../../core/usage";
+import type { Loop } from "../../execution/loop";
+import { LoopStore } from "../../execution/loop-store";
+import type { RunEvent } from "../../runner/events";
+import { loopsDir, relativePath } from "../../system/paths";
+import type { TaskRow } from "../../types/plan";
+import type { RalphState } from "../../types/state";
+import type { Plan, Task } from "../plan";
+import { readProgress, recordTask } from "../progress";
+import { blankRow, indexRecords } from "../records";
+import type { Standing } from "../standing";
+
+type Totals = Pick<TaskRow, "iterations" | "durationMs" | "usage">;
+
+const NOTHING_YET = { loops: [], iterations: 0, durationMs: 0, usage: null };
+
+export function withLoopAdded(row: Totals, state: RalphState): Totals {
+  return {
+    iterations: row.iterations + state.iteration,
+    durationMs: row.durationMs + elapsedMs(state, Date.now()),
+    usage: addKnownUsage(row.usage, state.usage),
+  };
+}
+
+/** `folder` is one of a row's `loops`. */
+export function taskStore(plan: Pick<Loop, "store" | "dir">, folder: string): LoopStore {
+  const { root } = plan.store;
+  return LoopStore.inFolder(root, relativePath(loopsDir(root), join(plan.dir, folder)));
+}
+
+/**
+ * Keeps a run's accounts. The plan's state counts this run alone, as its limits do, and the progress store counts
+ * all runs.
+ */
+export class Ledger {
+  /** The number of each task's turn in progress. They are set against the limit before they count. */
+  private readonly turns = new Map<string, number>();
+
+  constructor(private readonly home: Loop) {}
+
+  get state(): RalphState {
+    return this.home.store.require();
+  }
+
+  spent(): Verdict | null {
+    const { state } = this;
+    return spentBudget({ ...state, iteration: state.iteration + this.turns.size }, Date.now());
+  }
+
+  /** Gives the task a turn, or else the limit that forbids it. */
+  grantTurn({ id }: Task): Verdict | null {
+    this.turns.delete(id);
+    const spent = this.spent();
+    if (!spent) this.turns.set(id, this.state.iteration + this.turns.size + 1);
+    return spent;
+  }
+
+  /** Counts what an event of a task's loop reports, and gives it the plan's numbers. */
+  count({ id }: Task, event: RunEvent): RunEvent {
+    if (event.type === "turn_ended" && event.usage)
+      this.change(({ usage }) => ({ usage: addKnownUsage(usage, event.usage) }));
+    if (event.type !== "turn_started" && event.type !== "iteration") return event;
+    const iteration = this.turns.get(id) ?? event.iteration;
+    if (event.type === "iteration") {
+      this.turns.delete(id);
+      this.change((state) => ({ iteration: state.iteration + 1 }));
+    }
+    return { ...event, iteration, maxIterations: this.state.maxIterations };
+  }
+
+  /** Lists the plan's tasks as they stand now. */
+  list(standings: Standing[]): void {
+    this.change(({ tasks }) => {
+      const known = new Map(tasks.map((row) => [row.id, row]));
+      const rows = shownRows(standings).map((row) => {
+        const { loops, iterations, durationMs, usage } = known.get(row.id) ?? NOTHING_YET;
+        return { ...row, loops, iterations, durationMs, usage };
+      });
+      // What was spent on a task still counts when the task has been taken out of the plan.
+      const listed = new Set(rows.map(({ id }) => id));
+      return { tasks: [...rows, ...tasks.filter(({ id, loops }) => loops.length > 0 && !listed.has(id))] };
+    });
+  }
+
+  loopStarted(plan: Plan, task: Task, loop: Loop): void {
+    const loops = [...this.rowOf(task).loops, relativePath(this.home.dir, loop.dir)];
+    recordTask(plan, task, { status: "running", run: this.home.id, loops });
+    this.changeRow(task, { status: "running", loops });
+  }
+
+  loopEnded(plan: Plan, task: Task, state: RalphState): void {
+    this.turns.delete(task.id);
+    const counts = state.lastChecks?.results.flatMap(({ tests }) => tests ?? []) ?? [];
+    const sum = (kind: keyof (typeof counts)[number]): number => counts.reduce((all, one) => all + one[kind], 0);
+    const tests = counts.length > 0 ? { passed: sum("passed"), failed: sum("failed"), skipped: sum("skipped") } : null;
+    const stored = indexRecords(readProgress(plan).tasks)(task) ?? blankRow(task);
+    recordTask(plan, task, { ...withLoopAdded(stored, state), tests });
+    this.changeRow(task, { ...withLoopAdded(this.rowOf(task), state), tests });
+  }
+
+  /** Gives the task's row for this run. */
+  mark(plan: Plan, task: Task, change: Partial<Pick<TaskRow, "status" | "commit" | "summary">>): TaskRow {
+    recordTask(plan, task, change);
+    this.changeRow(task, change);
+    return this.rowOf(task);
+  }
+
+  rowOf(task: Task): TaskRow {
+    return this.state.tasks.find(({ id }) => id === task.id) ?? blankRow(task);
+  }
+
+  private changeRow(task: Task, change: Partial<TaskRow>): void {
+    const row = { ...this.rowOf(task), ...change };
+    this.change(({ tasks }) => ({
+      tasks: tasks.some(({ id }) => id === row.id)
+        ? tasks.map((old) => (old.id === row.id ? row : old))
+        : [...tasks, row],
+    }));
+  }
+
+  private change(fields: (state: RalphState) => Partial<RalphState>): void {
+    this.home.store.update((state) => (state.id === this.home.id ? { ...state, ...fields(state) } : state));
+  }
+}
+
+/** Without the tasks that are no part of this run. */
+export function shownRows(standings: Standing[]): TaskRow[] {
+  return standings.filter(({ state }) => !["superseded", "gap", "passed_over"].includes(state)).map(({ row }) => row);
+}

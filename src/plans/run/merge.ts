@@ -1,0 +1,80 @@
+import { trackErrors } from "../../core/error-history";
+import { chooseChecks } from "../../execution/start";
+import { errorsOf, isGreen, verify } from "../../execution/verify";
+import { git, gitLookup } from "../../git/client";
+import { splitFields } from "../../git/names";
+import { resolveCommit } from "../../git/refs";
+import { NO_HOOKS } from "../../git/settings";
+import { fastForward, mergeInto } from "../../git/worktrees";
+import { worktreeAround } from "../../runner/worktree";
+import type { CheckResult } from "../../types/checks";
+import type { MergeOutcome } from "../../types/git";
+import type { Job, TaskLoop } from "./context";
+import { setUpLane } from "./lane";
+
+/** After a `red` merge the lane holds the merged result, and `last` has the errors. */
+export type Landing = MergeOutcome | { kind: "red"; last: TaskLoop };
+
+/**
+ * Merges a finished task with the base in its lane, and checks the result there. The user's checkout only ever
+ * moves forward, to a commit that has passed. `checked` is a commit that is known to pass.
+ */
+export async function land(job: Job, last: TaskLoop, checked: string | null): Promise<Landing> {
+  const base = await resolveCommit(job.home.workDir, "HEAD");
+  const merged = await mergeOnto(job, last.loop.workDir, base ?? "HEAD");
+  if (merged.kind !== "merged") return merged;
+  if (merged.commit !== checked) {
+    const results = await checkMerged(job, last);
+    if (job.signal.aborted) return { kind: "failed", output: "The merge was interrupted." };
+    if (!isGreen(results)) return { kind: "red", last: withErrors(last, results) };
+  }
+  const landed = await fastForward({ root: job.home.workDir, commit: merged.commit });
+  const userCommitted = landed.kind === "failed" && (await resolveCommit(job.home.workDir, "HEAD")) !== base;
+  return userCommitted ? land(job, last, null) : landed;
+}
+
+/** The merge is made on the base, so that the user's branch stays the first parent. */
+async function mergeOnto({ home, task, signal }: Job, dir: string, base: string): Promise<MergeOutcome> {
+  const { branch } = worktreeAround(home.store.root, dir);
+  // The task's work is committed. What is dropped here, the checks wrote.
+  const checkOut = (...args: string[]): Promise<unknown> =>
+    git({ cwd: dir, args: ["checkout", "--quiet", ...args, "--"], settings: [NO_HOOKS] });
+  await checkOut("--force", "--detach", base);
+  const merged = await mergeInto({
+    dir,
+    ref: `refs/heads/${branch}`,
+    message: `Merge branch '${branch}' (${task.id})`,
+    signal,
+  });
+  await (merged.kind === "merged" ? checkOut("-B", branch) : checkOut("--force", branch));
+  return merged;
+}
+
+async function checkMerged(job: Job, { loop, state }: TaskLoop): Promise<CheckResult[]> {
+  const turn = { state: { ...state, checks: chooseChecks(loop.workDir, state.settings) }, tree: null, claimed: true };
+  const check = async (): Promise<CheckResult[]> => {
+    const onCheck = ({ command }: { command: string }): void => job.emit({ type: "phase", phase: "checks", command });
+    return (await verify(loop, turn, { signal: job.signal, onCheck })).results;
+  };
+  const results = await check();
+  if (isGreen(results) || state.settings.setup === null) return results;
+  // Another task may have added a dependency.
+  return (await setUpLane(job, loop.workDir)) === null ? check() : results;
+}
+
+function withErrors({ loop, state }: TaskLoop, results: CheckResult[]): TaskLoop {
+  const { errors, errorCount } = trackErrors(state, { errors: errorsOf(results), unchecked: [] });
+  return { loop, state: { ...state, errors, errorCount } };
+}
+
+/** Takes back a lane's edits to the files that every task would edit, and that so would make every merge conflict. */
+export async function dropSharedEdits({ home, plan }: Job, workDir: string): Promise<void> {
+  const head = await resolveCommit(home.workDir, "HEAD");
+  if (workDir === home.workDir || !head || !plan.sharedFiles) return;
+  const base = await gitLookup({ cwd: workDir, args: ["merge-base", "HEAD", head] });
+  if (base === null) return;
+  const listed = await git({ cwd: workDir, args: ["ls-tree", "-z", "--name-only", base, "--", ...plan.sharedFiles] });
+  if (splitFields(listed).length === 0) return;
+  const args = ["--literal-pathspecs", "checkout", "--quiet", base, "--pathspec-from-file=-", "--pathspec-file-nul"];
+  await git({ cwd: workDir, args, input: listed, settings: [NO_HOOKS] });
+}

@@ -1,0 +1,43 @@
+import { oneLine } from "../../core/text";
+import { readBaseline } from "../../execution/baseline";
+import { restoreCheckpoint } from "../../execution/rollback";
+import { worktreeAround } from "../../runner/worktree";
+import { halfDoneWork } from "./carry-over";
+import type { Job, TaskLoop } from "./context";
+import { closeLane } from "./lane";
+
+/** Takes a skipped task's work out of the way of the next. Gives what to tell the user. */
+export async function setAside(job: Job, last: TaskLoop): Promise<string[]> {
+  const { loop, state } = last;
+  const { workspace } = loop;
+  if (!workspace) return ["Outside git its half-done work cannot be set aside, so it is still in the files."];
+  const work = await halfDoneWork(last);
+  const paths = work ? (await workspace.changedPaths(work.startTree, work.lastCommit)).map(({ path }) => path) : [];
+  const whereItIs = (): string[] => {
+    if (!work || paths.length === 0) return [];
+    const checkpoint = work.lastCommit.slice(0, 12);
+    const patch = `git diff --binary ${work.startTree.slice(0, 12)} ${checkpoint}`;
+    return [`Its half-done work is set aside in checkpoint ${checkpoint}. To take it back: ${patch} | git apply`];
+  };
+  if (loop.workDir !== job.home.workDir) {
+    const keepBranch = state.end?.reason === "complete";
+    await closeLane(job, loop.workDir, { keepBranch });
+    return keepBranch
+      ? [`Its work is on the branch ${worktreeAround(loop.store.root, loop.workDir).branch}.`]
+      : whereItIs();
+  }
+  if (!work || paths.length === 0) return [];
+
+  const { tree } = await workspace.snapshot();
+  await restoreCheckpoint(workspace, await workspace.treeWithout({ tree, from: work.startTree, to: work.lastCommit }));
+  // The agent may have committed some of it, and that must leave the branch too.
+  const own = new Set(paths);
+  const others = (await workspace.uncommittedPaths()).filter((path) => !own.has(path));
+  const message = `revert(${job.task.id}): set aside unfinished work`;
+  const exclude = [...others, ...readBaseline(loop).uncommitted];
+  const undone = await workspace.commit({ message, exclude, signal: job.signal });
+  const refusal =
+    undone.kind === "failed" &&
+    `Its commits are undone in the files, but not on the branch: ${oneLine(undone.output, 300)}`;
+  return [...whereItIs(), ...(refusal ? [refusal] : [])];
+}
