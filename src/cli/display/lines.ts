@@ -74,7 +74,7 @@ function iterationLines({ record, ...position }: EventOf<"iteration">): Line[] {
   // A finished task has a status line of its own.
   const summary = position.task && record.outcome === "complete" ? "" : safeLine(record.summary, 200);
   return [
-    ...line(`[${progress(record.iteration, position)}] ${facts}`, tone),
+    ...line(`[${progress(position.iteration, position)}] ${facts}`, tone),
     ...(summary ? line(`  ${summary}`, "dim") : []),
   ];
 }
