@@ -3,12 +3,11 @@ import { pathToFileURL } from "node:url";
 import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import type { FoundLoop } from "../../src/execution/catalog";
-import { findProgram } from "../../src/system/programs";
 import { writeReport } from "../../src/views/report";
 import { hostileRun, MARKUP, runningPlan, SECRET, startRun, typeError, unfinishedRun } from "../views/support";
+import { findChromium } from "./support/browser";
 
-const NAMES = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"];
-const executablePath = process.env.CHROME_BIN || NAMES.map((name) => findProgram(name)).find(Boolean);
+const executablePath = findChromium();
 const NO_BROWSER = "The report's browser tests need Chromium. Put it on PATH, or set CHROME_BIN.";
 
 test("Chromium is there to open the report", ({ skip }) => {
@@ -129,9 +128,9 @@ describe.skipIf(!executablePath)("the report in Chromium", () => {
     await unfold(page);
     const rows = (await page.locator("tbody tr").allTextContents()).map((row) => row.replace(/\s+/g, " "));
     expect(rows).toEqual([
-      expect.stringMatching(/^T1 Add prices .*done.*1m5s\$0\.50/),
-      expect.stringMatching(/^T2 Add tax \| VAT .*running/),
-      expect.stringMatching(/^T3 Print <b>receipts<\/b> .*open/),
+      expect.stringMatching(/^Add prices T1 .*done.*1m5s\$0\.50/),
+      expect.stringMatching(/^Add tax \| VAT T2 .*running/),
+      expect.stringMatching(/^Print <b>receipts<\/b> T3 .*open/),
     ]);
     expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(320);
   });

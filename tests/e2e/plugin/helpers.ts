@@ -12,10 +12,10 @@ export async function loop(project: Project, prompt: string, script: Script, opt
   return { ...run, model, feedback: feedbackSeenBy(model) };
 }
 
-/** What each blocked stop gave the model, in order. */
+/** What each blocked stop gave the model, in order. A first request may replay those of an earlier process. */
 export function feedbackSeenBy(model: Model) {
   const marker = "Stop hook additional context: ";
-  return model.requests.flatMap(({ newText }) => {
+  return model.requests.slice(1).flatMap(({ newText }) => {
     const start = newText.indexOf(marker);
     const end = newText.lastIndexOf("</blocked> instead.");
     return start === -1 ? [] : [newText.slice(start + marker.length, end + "</blocked> instead.".length)];

@@ -103,10 +103,11 @@ describe("each stop", () => {
   test("spends no turn waiting for a background subagent, and does not wait for a background shell", async () => {
     const project = repo();
     const subagent = gate();
+    const untilTheLoopEnds = `until grep -q '"active": false' .msw/ralph-state.json; do sleep 0.2; done`;
     const main = [
       { tools: [{ name: "Agent", input: { description: "look", prompt: "Look around.", run_in_background: true } }] },
       "Waiting.",
-      { tools: [{ name: "Bash", input: { command: "sleep 600", run_in_background: true } }] },
+      { tools: [{ name: "Bash", input: { command: untilTheLoopEnds, run_in_background: true } }] },
       "The server is up.",
       DONE,
     ];

@@ -45,7 +45,8 @@ describe("a loop belongs to its conversation", () => {
     const project = repo();
     const crashed = await crashedLoop(project);
     const model = await scriptedModel(["Two.", DONE]);
-    await crashed.resume("/compact", { model });
+    const { records } = await crashed.resume("/compact", { model: await scriptedModel(() => "A summary.") });
+    expect(records.map(({ subtype }) => subtype)).toContain("compact_boundary");
     await crashed.resume("Carry on", { model });
     expect(feedbackSeenBy(model)[0]).toMatch(/iteration 3 of 50[\s\S]*the first task[\s\S]*<promise>DONE<\/promise>/);
     expect(stateOf(project)).toMatchObject({ iteration: 3, sessionId: crashed.sessionId, end: { reason: "complete" } });

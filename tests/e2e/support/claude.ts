@@ -51,7 +51,14 @@ export async function runClaude(options: ClaudeOptions & { prompt: string; signa
 
   function resumeClaude(next: string, changes: Partial<ClaudeOptions>): Promise<ClaudeRun> {
     const own = (changes.args ?? options.args ?? []).filter((arg) => !arg.startsWith("--resume="));
-    return runClaude({ ...options, home: env.HOME, ...changes, prompt: next, args: [...own, `--resume=${sessionId}`] });
+    return runClaude({
+      ...options,
+      signal: undefined,
+      home: env.HOME,
+      ...changes,
+      prompt: next,
+      args: [...own, `--resume=${sessionId}`],
+    });
   }
 }
 

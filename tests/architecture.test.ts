@@ -1,0 +1,56 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join, posix } from "node:path";
+import { expect, test } from "vitest";
+import { checkout } from "./support/project";
+
+/** A folder may import from itself and from the rows above it. docs/architecture.md explains each. */
+const LAYERS = [
+  ["types"],
+  ["core"],
+  ["errors"],
+  ["system"],
+  ["options", "git", "checks", "guidance", "agents"],
+  ["execution"],
+  ["views"],
+  ["plugin", "runner", "execution/iteration"],
+  ["plans"],
+  ["cli", "index.ts"],
+];
+
+const sources = readdirSync(join(checkout, "src"), { recursive: true, encoding: "utf8" })
+  .filter((file) => file.endsWith(".ts"))
+  .map((file) => {
+    const path = file.replaceAll("\\", "/");
+    const text = readFileSync(join(checkout, "src", path), "utf8");
+    const imports = [...text.matchAll(/(?:^(?:import|export|\}).* from |\bimport\()"([^"]+)"/gm)].map(
+      ([, name]) => name,
+    );
+    return { path, text, imports };
+  });
+
+const partOf = (path: string) => LAYERS.flat().findLast((part) => `${path}/`.startsWith(`${part}/`));
+const layerOf = (path: string) => LAYERS.findIndex((parts) => parts.includes(partOf(path)));
+
+test("imports point one way", () => {
+  const wrong = sources.flatMap(({ path, imports }) =>
+    imports
+      .filter((name) => name.startsWith(".") && !name.endsWith(".json"))
+      .map((name) => posix.join(posix.dirname(path), name))
+      .filter(
+        (target) => layerOf(target) === -1 || (partOf(target) !== partOf(path) && layerOf(target) >= layerOf(path)),
+      )
+      .map((target) => `${path} -> ${target}`),
+  );
+  expect(sources.flatMap(({ imports }) => imports)).toContain("../core/advance");
+  expect(wrong).toEqual([]);
+});
+
+test("core and errors do no I/O and read no clock", () => {
+  const impure = sources.filter(
+    ({ path, text, imports }) =>
+      ["types", "core", "errors"].includes(partOf(path)) &&
+      (imports.some((name) => !/^(\.|zod\/|node:path$)/.test(name)) ||
+        /Date\.now|new Date\(\)|\bprocess\.(env|cwd|platform)/.test(text)),
+  );
+  expect(impure.map(({ path }) => path)).toEqual([]);
+});
