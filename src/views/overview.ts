@@ -82,10 +82,12 @@ export function checkView(check: Pick<CheckView, "kind" | "command"> & Partial<C
   return { kind, command: safeLine(command, 300), status, durationMs, tests };
 }
 
+export const taskIdOf = ({ id }: TaskRow): string => safeLine(id, 100);
+
 function taskView(row: TaskRow, plan: Condition["kind"]): TaskView {
   return {
     ...row,
-    id: safeLine(row.id, 40),
+    id: taskIdOf(row),
     title: safeLine(row.title, 200),
     summary: safeLine(row.summary, 300),
     commit: row.commit && safeLine(row.commit, 64),

@@ -2,7 +2,7 @@ import type { NextStep } from "../core/next-steps";
 import { collapseWhitespace, plural } from "../core/text";
 import type { FoundLoop } from "../execution/catalog";
 import { adviceFor, watchCommand } from "./advice";
-import { errorLine, type Overview, overviewOf, type TaskView } from "./overview";
+import { errorLine, type Overview, overviewOf, type TaskView, taskIdOf } from "./overview";
 import { safeLine } from "./safe-text";
 import { clip, type Paint, padded, painter, type Screen, sparkline, widthOf, wrap } from "./terminal";
 import { recentErrorCounts } from "./trend";
@@ -104,7 +104,7 @@ function taskLines(tasks: TaskView[], pen: Pen): string[] {
   const ranked = tasks.toSorted((a, b) => TASK_ORDER.indexOf(a.status) - TASK_ORDER.indexOf(b.status));
   return some(tasks.length > MOST.tasks ? ranked : tasks, MOST.tasks, pen, ({ id, title, status }) => {
     const { mark, word, tone } = TASKS[status];
-    return `${pen.paint(tone, padded(`${mark} ${word}`, 10))}${clip(`${id} ${title}`, pen.width - 10)}`;
+    return `${pen.paint(tone, padded(`${mark} ${word}`, 10))}${clip(`${title} (${id})`, pen.width - 10)}`;
   });
 }
 
@@ -126,7 +126,7 @@ function errorLines(overview: Overview, counts: number[], { paint, width }: Pen)
   const { errors, errorCount, part, iterations } = overview;
   if (counts.length === 0 && errorCount === 0) return [];
   const peak = Math.max(0, ...counts);
-  const where = part?.task && errorCount > 0 ? ` in ${safeLine(part.task.id, 40)}` : "";
+  const where = part?.task && errorCount > 0 ? ` in ${taskIdOf(part.task)}` : "";
   const before = peak > errorCount ? `, ${iterations > counts.length ? "recent peak" : "peak"} ${peak}` : "";
   const now = `${errorCount === 0 ? "none" : errorCount} now${where}${before}`;
   const bars = counts.length > 0 ? `${paint(errorCount > 0 ? "bad" : "good", sparkline(counts))}  ` : "";

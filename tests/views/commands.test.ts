@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { rmSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { DONE, scripted } from "../cli/support";
-import { folder } from "../support/project";
+import { folder, repo } from "../support/project";
 import { startRun } from "./support";
 
 const WORK = 'echo "line $N" >> work.txt';
@@ -49,6 +49,20 @@ test("after a run, status and report tell of it", async () => {
     exitCode: 2,
     stderr: expect.stringMatching(/html, md/),
   });
+});
+
+test("after a plan, they tell which task failed and what each task changed", async () => {
+  const project = repo({ "PLAN.md": "- [ ] Add prices\n- [ ] Add tax\n- [ ] Print receipts\n" });
+  const { ralph, agentFlags } = scripted(
+    [`${WORK}; ${DONE}`, `${WORK}; echo '<blocked>Which rate?</blocked>'`],
+    project,
+  );
+  await ralph("plan", "PLAN.md", "--name", "shop", ...agentFlags);
+  expect((await ralph("status")).stdout).toMatch(/Which rate.*1 of 3 tasks done.*done +Add prices.*failed +Add tax/s);
+  await ralph("report");
+  expect(project.read(".msw/ralph/reports/shop.html")).toMatch(
+    /id="iteration-1".*\+line 1.*id="iteration-2".*\+line 2/s,
+  );
 });
 
 test("the status line does not wait for input that never ends", async () => {

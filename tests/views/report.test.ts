@@ -135,7 +135,7 @@ test("a plan's report numbers its iterations through the tasks, and rolls back t
   expect(iterations.map(({ number, taskId }) => `${number} ${taskId}`)).toEqual(["1 T1", "2 T1", "3 T2"]);
   plan.project.git(...(iterations[0]?.rollback ?? "").split(" ").slice(1));
   expect(plan.project.read("errors.txt")).toBe(typeError("price"));
-  expect(await renderReport(plan.found(), "md")).toContain("| `T2 Add tax \\| VAT` | ● running | 1 |");
+  expect(await renderReport(plan.found(), "md")).toContain("| `Add tax \\| VAT (T2)` | ● running | 1 |");
 });
 
 test("a run too long for the page keeps its first, best and last iterations, under 10 MB", async () => {

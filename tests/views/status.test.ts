@@ -153,7 +153,7 @@ describe("a plan", () => {
   test("counts its tasks, and shows the checks and errors of the one at work", () => {
     const text = statusText(plan.found());
     expect(text).toMatch(/1 of 3 tasks done · 3 of 50 iterations · \w+ · 3\.0k tokens · \$0\.75/);
-    expect(text).toMatch(/✓ done +T1 Add prices\n +● running T2 .*\n +○ open +T3/);
+    expect(text).toMatch(/✓ done +Add prices \(T1\)\n +● running Add tax.*\n +○ open +Print/);
     expect(text).toContain("▅▁█  2 now in T2");
   });
 

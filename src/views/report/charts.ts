@@ -3,7 +3,7 @@ import { formatCost, formatCount } from "../../core/units";
 import { totalTokens } from "../../core/usage";
 import type { IterationRecord } from "../../types/record";
 import { type Content, type Html, html } from "./html";
-import { anchorOf, describeBest, type Iteration, type Report } from "./model";
+import { anchorOf, type Iteration, type Report } from "./model";
 import { percent } from "./pieces";
 
 // Widths are percentages and heights are pixels, so a chart fills any screen while its text keeps its size.
@@ -12,6 +12,8 @@ const PLOT = { top: 22, height: 110, total: 154 };
 const MOST_BARS = 100;
 const FEWEST_SLOTS = 6;
 const LABELLED_BARS = 12;
+/** How many fit side by side in the narrowest chart. */
+const CHARACTERS_ACROSS = 44;
 
 interface Series {
   title: string;
@@ -49,20 +51,21 @@ function barChart({ iterations, best }: Report, series: Series): Html {
   const slot = 1 / Math.max(FEWEST_SLOTS, bars.length);
   const base = PLOT.top + PLOT.height;
   const tickEvery = bars.length <= LABELLED_BARS ? 1 : Math.ceil(bars.length / 25) * 5;
-  const showValues = bars.length * series.write(peak).length <= 3.5 * LABELLED_BARS;
+  const showValues = bars.length * series.write(peak).length <= CHARACTERS_ACROSS;
+  const bestLabel = `${best?.taskId ? "best in task" : "best"}: ${best?.number}`;
 
   const marks = bars.map(({ highest, isBest, last }, index) => {
     const amount = value(highest);
     const height = amount > 0 ? Math.max(3, Math.round((amount / peak) * (PLOT.height - 14))) : 2;
-    const middle = percent((index + 0.5) * slot);
-    const edge = edgeAnchor((index + 0.5) * slot);
+    const position = (index + 0.5) * slot;
+    const middle = percent(position);
     const band = html`<rect class="band" x="${percent(index * slot)}" y="${PLOT.top - 4}" width="${percent(slot)}" height="${PLOT.height + 4}"/>
-      <text class="best" x="${middle}" y="12" text-anchor="${edge}">${best && `${describeBest(best)}: ${best.number}`}</text>`;
+      <text class="best" x="${middle}" y="12" text-anchor="${edgeAnchor(position, bestLabel)}">${bestLabel}</text>`;
     return html`${isBest && band}<a href="#${anchorOf(highest)}" tabindex="-1">
       <title>Iteration ${highest.number}: ${series.write(amount)}</title>
       <rect class="bar ${amount > 0 ? series.tone : "quiet"}" x="${percent((index + 0.15) * slot)}" y="${base - height}" width="${percent(slot * 0.7)}" height="${height}"/></a>
       ${showValues && html`<text x="${middle}" y="${base - height - 4}" text-anchor="middle">${series.write(amount)}</text>`}
-      ${(index + 1) % tickEvery === 0 && html`<text x="${middle}" y="${base + 16}" text-anchor="${edge}">${last.number}</text>`}`;
+      ${(index + 1) % tickEvery === 0 && html`<text x="${middle}" y="${base + 16}" text-anchor="${edgeAnchor(position, String(last.number))}">${last.number}</text>`}`;
   });
   const note = `peak ${series.write(peak)}${size > 1 ? `; each bar is the highest of ${size}` : ""}`;
   const label = `${series.title} in ${plural(iterations.length, "iteration")}: ${note}.${best ? ` The best is ${best.number}.` : ""}`;
@@ -71,8 +74,9 @@ function barChart({ iterations, best }: Report, series: Series): Html {
     <line x1="0" x2="100%" y1="${base}" y2="${base}"/></svg></figure>`;
 }
 
-/** Keeps a label near either end inside the chart. */
-function edgeAnchor(position: number): string {
-  if (position < 0.04) return "start";
-  return position > 0.96 ? "end" : "middle";
+/** Keeps a label near either end inside the chart, even on a phone. */
+function edgeAnchor(position: number, label: string): string {
+  const halfWidth = label.length / CHARACTERS_ACROSS / 2;
+  if (position < halfWidth) return "start";
+  return position > 1 - halfWidth ? "end" : "middle";
 }

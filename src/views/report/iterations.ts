@@ -1,6 +1,6 @@
 import { diffCommand } from "../../core/commands";
 import { describeStats } from "../../core/feedback/diff";
-import { plural } from "../../core/text";
+import { plural, truncate } from "../../core/text";
 import { formatDuration } from "../../core/units";
 import type { Workspace } from "../../git/workspace";
 import type { IterationRecord } from "../../types/record";
@@ -65,7 +65,7 @@ function heading({ number, record, taskId }: Iteration, isBest: boolean): Html {
   const verified = record.checks.length > 0 ? "good" : "quiet";
   const refused = record.promised && failing && record.outcome !== "complete";
   return html`<summary><b class="number">${number}</b>
-    <span class="gist">${taskId && html`<span class="tag">${taskId}</span> `}${safeLine(record.summary, 160) || "No summary."}</span>
+    <span class="gist">${taskId && html`<code class="quiet">${truncate(taskId, 24)}</code> `}${safeLine(record.summary, 160) || "No summary."}</span>
     <span class="facts">${isBest && html`<span class="tag best">best</span>`}
     ${refused && html`<span class="tag warn">promise refused</span>`}
     ${record.idle && html`<span class="tag warn">no change</span>`}

@@ -47,7 +47,7 @@ function tasks({ tasks }: Overview): string[] {
     const { mark, word } = TASKS[task.status];
     const used = task.iterations > 0 ? [task.iterations, formatDuration(task.durationMs)] : ["", ""];
     const commit = code(task.commit?.slice(0, 8) ?? "");
-    return [code(`${task.id} ${task.title}`), `${mark} ${word}`, ...used, describeSpend(task.usage), commit];
+    return [code(`${task.title} (${task.id})`), `${mark} ${word}`, ...used, describeSpend(task.usage), commit];
   });
   const heads = ["Task", "Status", "Iterations", "Time", "Used", "Commit"];
   return ["### Tasks", table(heads, rows), leftOut(tasks.length - rows.length, "more task")];

@@ -4,9 +4,9 @@ import type { FoundLoop } from "../../execution/catalog";
 import { readRecords } from "../../execution/records";
 import type { IterationRecord } from "../../types/record";
 import { adviceFor } from "../advice";
-import { type Overview, overviewOf } from "../overview";
+import { type Overview, overviewOf, taskIdOf } from "../overview";
 import { type Part, partsOf } from "../parts";
-import { safeCommand, safeLine } from "../safe-text";
+import { safeCommand } from "../safe-text";
 
 export interface Iteration {
   /** Its place in the whole run, from 1. In a plan, the numbers run on through the tasks. */
@@ -57,15 +57,13 @@ function iterationsOf(found: FoundLoop): Iteration[] {
   return partsOf(found).flatMap((part) => {
     const offset = before;
     before += part.state.iteration;
-    const taskId = part.task && safeLine(part.task.id, 40);
+    const taskId = part.task && taskIdOf(part.task);
     // A record is written just before its turn is counted, so a crash can leave one too many.
     return readRecords(part.dir)
       .filter(({ iteration }) => iteration <= part.state.iteration)
       .map((record) => ({ number: offset + record.iteration, record, part, taskId, rollback: rollback(record) }));
   });
 }
-
-export const describeBest = ({ taskId }: Iteration): string => (taskId === null ? "best" : `best of ${taskId}`);
 
 /** Where an iteration is in the page. */
 export const anchorOf = ({ number }: Iteration): string => `iteration-${number}`;

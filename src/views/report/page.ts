@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { isoTime } from "../../core/lifecycle";
 import { plural, truncate } from "../../core/text";
 import { openWorkspace } from "../../git/workspace";
-import type { Overview } from "../overview";
+import { type Overview, taskIdOf } from "../overview";
 import { safeLine, safeText } from "../safe-text";
 import { describeDriver, figuresOf, NO_CHECKS, outcomeOf } from "../wording";
 import { charts } from "./charts";
@@ -80,7 +80,7 @@ function figures(overview: Overview): Html {
 
 /** The checks and errors as the loop left them. */
 function standing({ checks, errors, errorCount, part }: Overview): Content {
-  const where = part?.task ? ` in task ${safeLine(part.task.id, 40)}` : "";
+  const where = part?.task ? ` in task ${taskIdOf(part.task)}` : "";
   const top = errors.slice(0, TOP_ERRORS).map((error) => ({ ...error, message: safeLine(error.message, 220) }));
   return [
     section(`Checks${where}`, checks.length > 0 ? checkList(checks) : html`<p class="warn">${NO_CHECKS}</p>`),

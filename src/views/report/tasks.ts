@@ -25,7 +25,7 @@ export function taskTable({ overview, iterations }: Report): Content {
 
 function row(task: TaskView, last: Iteration | undefined): Html {
   const badge = TASKS[task.status];
-  const name = html`<b>${task.id}</b> ${task.title}`;
+  const name = html`<b>${task.title}</b>`;
   const started = task.iterations > 0;
   const cells = [
     started && task.iterations,
@@ -34,7 +34,7 @@ function row(task: TaskView, last: Iteration | undefined): Html {
     task.tests && describeTests(task.tests),
     task.commit && html`<code>${task.commit.slice(0, 8)}</code>`,
   ];
-  return html`<tr><th scope="row">${last ? html`<a href="#${anchorOf(last)}">${name}</a>` : name}
+  return html`<tr><th scope="row">${last ? html`<a href="#${anchorOf(last)}">${name}</a>` : name} <code class="quiet">${task.id}</code>
     ${task.summary && html`<p class="quiet">${task.summary}</p>`}</th>
     <td class="${badge.tone}">${mark(badge)}${badge.word}</td>
     ${cells.map((cell, index) => html`<td data-label="${HEADS[index + 2]}">${cell}</td>`)}</tr>`;
