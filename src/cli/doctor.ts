@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { AGENTS } from "../agents";
 import { agentEnvironment } from "../agents/environment";
@@ -86,12 +87,18 @@ async function examinePlugin(root: string): Promise<Diagnosis> {
   if (isOlder(claude, OLDEST.claudeForPlugin))
     return note(`/ralph-loop needs Claude Code ${OLDEST.claudeForPlugin} or later. Run \`claude update\`.`);
   const plugin = (await installedPlugins(root)).find(({ id }) => String(id).startsWith("ralph@"));
-  // The bundle lies in dist/, one folder below the plugin.
-  const add = `claude plugin marketplace add ${shellQuote(join(__dirname, ".."))}`;
-  if (!plugin)
-    return note(`Not installed. For /ralph-loop, run \`${add}\`, then \`claude plugin install ralph@ralph\`.`);
+  if (!plugin) return note(`Not installed. For /ralph-loop, ${howToInstallPlugin()}`);
   if (plugin.enabled === false) return note(`Disabled. Run \`claude plugin enable ${plugin.id}\`.`);
   return { subject: "Plugin", status: "ok", detail: `${plugin.id} ${plugin.version ?? ""}`.trim() };
+}
+
+/** The bundle lies in `dist/`: of a clone, which is also the plugin, or of the package, which is not. */
+function howToInstallPlugin(): string {
+  const home = join(__dirname, "..");
+  const [source, where] = existsSync(join(home, ".claude-plugin"))
+    ? [shellQuote(home), ""]
+    : ["./", " in a clone of ralph"];
+  return `run \`claude plugin marketplace add ${source}\`${where}, then \`claude plugin install ralph@ralph\`.`;
 }
 
 async function installedPlugins(root: string): Promise<Record<string, unknown>[]> {

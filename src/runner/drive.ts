@@ -1,6 +1,6 @@
 import type { Agent } from "../agents/agent";
 import { spentBudget, type Verdict } from "../core/budgets";
-import { isoTime, paused, resumed } from "../core/lifecycle";
+import { isoTime, isRunning, paused, resumed } from "../core/lifecycle";
 import { addKnownUsage } from "../core/usage";
 import type { SettleControls } from "../execution/examine";
 import { feedbackFor } from "../execution/feedback";
@@ -137,6 +137,10 @@ class Driver {
     this.drive.emit({ type: "waiting", cause: limit.cause, detail, until: isoTime(until), attempt });
     await withinBudget({ store: this.loop.store, state, signal: this.drive.signal }, (signal) =>
       waitUntil(() => Date.now() >= until, signal),
+    );
+    // The wait is no part of the next iteration's time.
+    this.loop.store.update((current) =>
+      isRunning(current) ? { ...current, clock: { ...current.clock, turnStartedAt: isoTime(Date.now()) } } : current,
     );
   }
 }

@@ -1,8 +1,8 @@
-import { readFileSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { isoTime } from "../core/lifecycle";
 import type { Loop } from "../execution/loop";
-import { unlessMissing, writeAtomic } from "../system/files";
+import { writeAtomic } from "../system/files";
 import { processIdentity } from "../system/process-table";
 import type { RalphState } from "../types/state";
 import { REGISTRY_VERSION, type RegistryEntry, removeEntry, writeEntry } from "./registry";
@@ -45,9 +45,6 @@ export class Presence {
 
   /** After an error the entry stays, so that `ralph list` shows the failure. */
   leave(error: string | null): void {
-    const holder = unlessMissing(() => Number(readFileSync(pidPath(this.loop.dir), "utf8")));
-    // A loop can be resumed as soon as it has ended, while this process is still running --on-end.
-    if (holder !== null && holder !== process.pid) return;
     if (error === null) removePresence(this.loop, this.entry.name);
     else {
       rmSync(pidPath(this.loop.dir), { force: true });

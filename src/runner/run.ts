@@ -2,20 +2,26 @@ import { existsSync } from "node:fs";
 import type { Agent } from "../agents/agent";
 import { describeChecks, describeLimits } from "../core/announcements";
 import { RalphError } from "../core/failure";
-import type { FoundLoop } from "../execution/catalog";
+import { type FoundLoop, isWindingUp } from "../execution/catalog";
 import { openLoop } from "../execution/loop";
 import { LoopStore } from "../execution/loop-store";
 import { resumeLoop } from "../execution/resume";
 import { type Started, startLoop } from "../execution/start";
 import { locateRepository } from "../git/locate";
 import { addWorktree } from "../git/worktrees";
+import type { Check } from "../types/checks";
 import type { Settings } from "../types/settings";
 import type { RalphState } from "../types/state";
 import { chooseAgent, describeAgent } from "./choose-agent";
 import { driveLoop } from "./drive";
+import { stamped } from "./events";
 import { type HostedRun, hostRun } from "./host";
 import { checkedName, defaultName } from "./names";
+import { waitUntil } from "./waiting";
 import { createRunWorktree, describeMerge, describeWorktree, discardWorktree, worktreeAround } from "./worktree";
+
+/** A script may resume as soon as it sees the end, a moment before the old process has gone. */
+const WINDING_UP_MS = 3000;
 
 export interface NewRun extends Pick<HostedRun, "root" | "onEvent"> {
   name?: string;
@@ -30,8 +36,15 @@ export function startRun(run: NewRun): Promise<RalphState> {
   return hostAlone(agent, { ...run, resumed: false, begin: (signal) => begin({ ...run, name }, signal) });
 }
 
-async function begin({ root, name, prompt, settings }: Required<NewRun>, signal: AbortSignal): Promise<Started> {
-  const request = { store: LoopStore.inFolder(root, name), driver: "runner" as const, name, prompt, settings, signal };
+async function begin(
+  { root, name, prompt, settings, onEvent }: Required<NewRun>,
+  signal: AbortSignal,
+): Promise<Started> {
+  // These checks come before the log exists, and may take minutes.
+  const onCheck = ({ command }: Check): void =>
+    onEvent(stamped({ type: "notice", text: `Checking before the loop: ${command}` }));
+  const store = LoopStore.inFolder(root, name);
+  const request = { store, driver: "runner" as const, name, prompt, settings, signal, onCheck };
   if (!settings.worktree) return startLoop(request);
   if (!locateRepository(root)) {
     throw new RalphError(
@@ -53,8 +66,9 @@ export interface Resumption extends FoundLoop, Pick<HostedRun, "onEvent"> {
 }
 
 /** Goes on, in this process, with a run whose own process has ended. */
-export function resumeRun({ store, state: before, changes, onEvent }: Resumption): Promise<RalphState> {
+export async function resumeRun({ store, state: before, changes, onEvent }: Resumption): Promise<RalphState> {
   store.assertTrusted(before);
+  await waitUntil(() => !isWindingUp(before), AbortSignal.timeout(WINDING_UP_MS));
   const { root } = store;
   const begin = async (): Promise<Started> => {
     const { workDir, end } = before;

@@ -13,7 +13,10 @@ const PATIENCE_MS = 5000;
 /** Turns the signals that would kill this process into a cancel. Returns the way to undo that. */
 export function cancelOnSignals(cancel: (verdict: Verdict) => void): () => void {
   let firstAt: number | undefined;
+  const hasTerminal = process.stdout.isTTY || process.stderr.isTTY;
   const handle = (signal: keyof typeof CAUSES): void => {
+    // Node undoes what `nohup` arranges, so that is done again here.
+    if (signal === "SIGHUP" && !hasTerminal) return;
     firstAt ??= Date.now();
     if (signal === "SIGINT" && Date.now() - firstAt > PATIENCE_MS) process.exit(EXIT_CODES.cancelled);
     cancel({ reason: "cancelled", detail: CAUSES[signal] });

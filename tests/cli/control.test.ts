@@ -91,6 +91,19 @@ describe("pause, rollback and resume", () => {
     expect(s.project.read("work.txt")).toBe("line 1\nline 3\n");
   });
 
+  it("keeps a second process off a loop while the first is still running --on-end", async () => {
+    const s = scripted(["exit 1", DONE]);
+    const run = s.begin("--on-end", ": > .git/ending; until [ -e .git/go ]; do sleep 0.05; done");
+    await until(() => s.project.has(".git/ending"));
+
+    const early = await s.ralph("resume");
+    s.project.write({ ".git/go": "" });
+    await run.ended;
+
+    expect(early).toMatchObject({ exitCode: 1, stderr: expect.stringContaining("still finishing") });
+    expect((await s.ralph("resume")).exitCode).toBe(0);
+  });
+
   it("stops a paused loop", async () => {
     const s = scripted(["hold"]);
     const run = s.begin();

@@ -11,22 +11,19 @@ const STUBBORN_CHILD = `(trap '' TERM; exec sleep 600) & echo $! > "$A/child"`;
 const LIMITED = "echo 'Error: rate limit exceeded' >&2; exit 1";
 
 describe("signals", () => {
-  it.each(["SIGINT", "SIGTERM", "SIGHUP"] as const)(
-    "%s ends the agent's tree and leaves a checkpoint",
-    async (signal) => {
-      const s = scripted([`${WORK}; ${STUBBORN_CHILD}; hold`]);
-      const run = s.begin();
-      await s.holding(1);
+  it.each(["SIGINT", "SIGTERM"] as const)("%s ends the agent's tree and leaves a checkpoint", async (signal) => {
+    const s = scripted([`${WORK}; ${STUBBORN_CHILD}; hold`]);
+    const run = s.begin();
+    await s.holding(1);
 
-      run.child.kill(signal);
+    run.child.kill(signal);
 
-      expect(await run.ended).toMatchObject({ exitCode: 130, stdout: expect.stringContaining("ralph resume job") });
-      expect([isRunning(s.agentPid(1)), isRunning(Number(s.agent.read("child")))]).toEqual([false, false]);
-      expect(s.state()).toMatchObject({ active: false, iteration: 0, end: { reason: "cancelled" } });
-      expect(s.project.git("show", `${s.state().git.lastCommit}:work.txt`)).toBe("line 1");
-      expect(s.registry()).toEqual([]);
-    },
-  );
+    expect(await run.ended).toMatchObject({ exitCode: 130, stdout: expect.stringContaining("ralph resume job") });
+    expect([isRunning(s.agentPid(1)), isRunning(Number(s.agent.read("child")))]).toEqual([false, false]);
+    expect(s.state()).toMatchObject({ active: false, iteration: 0, end: { reason: "cancelled" } });
+    expect(s.project.git("show", `${s.state().git.lastCommit}:work.txt`)).toBe("line 1");
+    expect(s.registry()).toEqual([]);
+  });
 
   it("a stop during a slow check ends the check and counts no turn", async () => {
     const s = scripted([DONE]);
@@ -39,12 +36,13 @@ describe("signals", () => {
     expect([isRunning(check), s.state().iteration]).toEqual([false, 0]);
   });
 
-  it("goes on when nobody reads its output any more", async () => {
+  it("goes on when nobody reads its output any more, and after a hang-up under nohup", async () => {
     const s = scripted(["hold", WORK, DONE]);
     const run = s.begin();
     await s.holding(1);
 
     run.child.stdout.destroy();
+    run.child.kill("SIGHUP");
     s.release(1);
 
     expect((await run.ended).exitCode).toBe(0);
