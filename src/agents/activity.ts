@@ -1,3 +1,4 @@
+import { commandKey } from "../core/shell-line";
 import { oneLine } from "../core/text";
 import type { AgentOutcome, FailedCommand } from "./agent";
 import { asText, type Json } from "./json";
@@ -39,8 +40,8 @@ export class Activity {
     const command = this.running.get(id);
     if (command === undefined) return;
     this.running.delete(id);
-    this.failures.delete(command);
-    if (failure !== null) this.failures.set(command, { command, output: bothEnds(failure) });
+    this.failures.delete(commandKey(command));
+    if (failure !== null) this.failures.set(commandKey(command), { command, output: bothEnds(failure) });
     const [oldest] = this.failures.keys();
     if (oldest !== undefined && this.failures.size > MOST_FAILURES) this.failures.delete(oldest);
   }

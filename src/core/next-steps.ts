@@ -3,7 +3,7 @@ import type { IterationRecord } from "../types/record";
 import type { RalphState } from "../types/state";
 import { flagsForMoreBudget } from "./budgets";
 import { commandFor, diffCommand, flagsAllowing, rollbackCommand } from "./commands";
-import { plural } from "./text";
+import { plural, shellQuote } from "./text";
 
 export type NextStep = Escalation["nextSteps"][number];
 
@@ -49,7 +49,11 @@ export function nextSteps(state: RalphState, best: Scored | null): NextStep[] {
   // Only the program that ran a library loop can run it again.
   if (why && state.driver !== "library") steps.push({ why, command: resumeCommand(state, Date.parse(state.end.at)) });
   const failing = state.lastChecks?.results.find((result) => result.logPath && /failed|timed_out/.test(result.status));
-  if (why && failing) steps.push({ why: "See the failure for yourself", command: failing.command });
+  if (why && failing) {
+    const command =
+      state.workDir === null ? failing.command : `(cd ${shellQuote(state.workDir)} && ${failing.command})`;
+    steps.push({ why: "See the failure for yourself", command });
+  }
   if (why && best?.commit && best.iteration < state.iteration) {
     steps.push({
       why: `Go back to iteration ${best.iteration}, which had ${plural(best.errorCount, "error")}`,

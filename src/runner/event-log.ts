@@ -1,4 +1,4 @@
-import { appendFileSync, closeSync, fstatSync, openSync, readSync } from "node:fs";
+import { appendFileSync, closeSync, fstatSync, openSync, readSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { LineSplitter } from "../agents/lines";
 import { LIMITS } from "../core/limits";
@@ -36,13 +36,18 @@ function endsMidLine(file: number): boolean {
 }
 
 /** Each call of the function that it returns passes on the events that were added since the last. */
-export function eventReader(loopDir: string, onEvent: (event: LoggedEvent) => void): () => void {
+export function eventReader(
+  loopDir: string,
+  onEvent: (event: LoggedEvent) => void,
+  { lastBytes = Infinity } = {},
+): () => void {
   // Twice the limit, since a record of that size is logged inside an event.
   const lines = new LineSplitter(2 * LIMITS.eventBytes, (line) => {
     const event = parseEvent(line);
     if (event) onEvent(event);
   });
-  let offset = 0;
+  // The first line may then be the end of an event, and is passed over like any other that cannot be read.
+  let offset = Math.max(0, (unlessMissing(() => statSync(logPath(loopDir)).size) ?? 0) - lastBytes);
   return () => {
     const file = unlessMissing(() => openSync(logPath(loopDir), "r"));
     if (file === null) return;

@@ -1,5 +1,6 @@
 import type { FailedCommand } from "../agents/agent";
 import type { Verdict } from "../core/budgets";
+import { commandKey, effectiveExitCode } from "../core/shell-line";
 import { oneLine } from "../core/text";
 import { formatDuration } from "../core/units";
 import { errorFrom, extractErrors } from "../errors";
@@ -19,9 +20,7 @@ const STDERR_SHOWN = 600;
 export function turnFrom(result: CountedResult, state: RalphState, workDir: string): Turn {
   const { usedTools, usage } = result;
   if (result.kind === "timed_out") return { finalMessage: "", usedTools, usage, errors: [timeoutError(state)] };
-  // The checks speak for themselves, and more recently.
-  const own = result.failedCommands.filter(({ command }) => !state.checks.some((check) => check.command === command));
-  const errors = own.slice(-FAILED_COMMANDS_SHOWN).flatMap((failed) => errorsOf(failed, workDir));
+  const errors = result.failedCommands.slice(-FAILED_COMMANDS_SHOWN).flatMap((failed) => errorsOf(failed, workDir));
   return { finalMessage: result.finalMessage, usedTools, usage, errors, deniedTools: result.deniedTools };
 }
 
@@ -32,8 +31,12 @@ function timeoutError({ settings }: RalphState): ReportedError {
 }
 
 function errorsOf({ command, output }: FailedCommand, cwd: string): ReportedError[] {
-  const source = oneLine(command, 200);
-  return extractErrors(output, { exitCode: 1, cwd }).map((error) => ({ ...error, kind: "tool", source }));
+  const source = commandKey(command);
+  return extractErrors(output, { exitCode: effectiveExitCode(command, 1), cwd }).map((error) => ({
+    ...error,
+    kind: "tool",
+    source,
+  }));
 }
 
 export function verdictFrom(result: FatalResult): Verdict {

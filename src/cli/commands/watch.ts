@@ -3,6 +3,9 @@ import type { FoundLoop } from "../../execution/catalog";
 import type { Activity } from "../display/activity";
 import { loopNamed } from "../locate";
 
+/** A night's log is large, and only its end says what is happening now. */
+const RECENT_BYTES = 4 * 1024 * 1024;
+
 export function registerWatch(program: Command): void {
   program
     .command("watch")
@@ -20,9 +23,13 @@ async function followActivity({ store, state }: FoundLoop): Promise<() => string
   const { eventReader } = await import("../../runner/event-log");
   const { activityAfter } = await import("../display/activity");
   let activity: Activity | null = null;
-  const readMore = eventReader(store.dirOf(state), (event) => {
-    activity = activityAfter(activity, event);
-  });
+  const readMore = eventReader(
+    store.dirOf(state),
+    (event) => {
+      activity = activityAfter(activity, event);
+    },
+    { lastBytes: RECENT_BYTES },
+  );
   return () => {
     readMore();
     return activity?.describe(Date.now()) ?? "";

@@ -21,7 +21,8 @@ export async function makeReport(found: FoundLoop, format: "html" | "md" = "html
 
 /** `/ralph-status [NAME]` */
 export function statusCommand(event: HookEvent): Answer {
-  return { reply: describeStatus(loopToShow(event, event.command_args.trim() || undefined)) };
+  // The host puts words of its own before a reply, and the headline needs a line to itself.
+  return { reply: `\n${describeStatus(loopToShow(event, event.command_args.trim() || undefined))}` };
 }
 
 /** `/ralph-report [NAME] [--format html|md]` */

@@ -74,7 +74,11 @@ export function openTerminal({ command, cwd, env, columns = 140, rows = 50 }: Te
     },
     /** Waits for the program to end. Null when a signal ended it. */
     async exitCode() {
-      await waitUntil(() => pane("pane_dead_status") + pane("pane_dead_signal") !== "", "the program to end");
+      await waitUntil(() => {
+        // tmux sometimes misses the signal that its child has ended, and then never collects the exit code.
+        if (pane("pane_dead") === "1") process.kill(Number(pane("pid")), "SIGCHLD");
+        return pane("pane_dead_status") + pane("pane_dead_signal") !== "";
+      }, "the program to end");
       const status = pane("pane_dead_status");
       return status === "" ? null : Number(status);
     },
