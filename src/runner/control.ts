@@ -7,6 +7,7 @@ import { conditionOf, type FoundLoop, hasLiveProcess } from "../execution/catalo
 import { endLoop } from "../execution/finish";
 import { openLoop } from "../execution/loop";
 import { withChanges } from "../execution/resume";
+import { waitUntil } from "../system/wait";
 import type { Settings } from "../types/settings";
 import type { RalphState } from "../types/state";
 import { Inbox, type Message, postMessage } from "./inbox";
@@ -14,7 +15,6 @@ import { PAUSED_BY_USER, STOPPED_BY_USER } from "./mailroom";
 import { removePresence } from "./presence";
 import { endLeftoverAgents } from "./registry";
 import type { Note } from "./supervision";
-import { waitUntil } from "./waiting";
 
 // Reaching a loop from another process. Each function gives what to tell the user.
 
@@ -86,7 +86,7 @@ export async function stopLoop(found: FoundLoop): Promise<string> {
   if (hasInbox(state)) store.update((current) => interrupted(current, { kind: "interrupted", detail: "" }));
   const { notices } = await endLoop(loop, STOPPED_BY_USER);
   if (hasInbox(state)) removePresence(loop, state.name);
-  const turn = hasInbox(state) ? "" : " A turn in progress will finish, and no other will start.";
+  const turn = state.driver !== "plugin" ? "" : " A turn in progress will finish, and no other will start.";
   const outcome = state.active
     ? `Stopped ${state.name}.${turn}`
     : `${state.name} had already ended. ${state.end?.detail ?? ""}`;

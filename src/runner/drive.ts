@@ -1,4 +1,5 @@
 import type { Agent } from "../agents/agent";
+import { retryTime } from "../agents/backoff";
 import { spentBudget, type Verdict } from "../core/budgets";
 import { isoTime, isRunning, paused, resumed } from "../core/lifecycle";
 import { addKnownUsage } from "../core/usage";
@@ -8,6 +9,7 @@ import { endLoop } from "../execution/finish";
 import type { Loop } from "../execution/loop";
 import { readRecentRecords } from "../execution/records";
 import { settle } from "../execution/settle";
+import { waitUntil } from "../system/wait";
 import type { Diff } from "../types/git";
 import type { RalphState } from "../types/state";
 import type { Turn } from "../types/turn";
@@ -16,7 +18,7 @@ import { type CountedResult, sentence, turnFrom, unmeasuredCost, verdictFrom } f
 import { composePrompt } from "./prompt";
 import { type Supervision, verdictOf } from "./supervision";
 import { type TurnResult, takeTurn } from "./turn";
-import { retryTime, waitUntil, withinBudget } from "./waiting";
+import { withinBudget } from "./within-budget";
 
 const ITERATIONS_RECALLED = 5;
 

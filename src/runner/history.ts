@@ -2,11 +2,11 @@ import { describeEnding } from "../core/announcements";
 import { elapsedMs, isoTime } from "../core/lifecycle";
 import { conditionOf, type FoundLoop, hasLiveProcess } from "../execution/catalog";
 import { readRecord } from "../execution/records";
+import { waitUntil } from "../system/wait";
 import type { RalphState } from "../types/state";
 import { hasInbox } from "./control";
 import { eventReader } from "./event-log";
 import { type LoggedEvent, stamped } from "./events";
-import { waitUntil } from "./waiting";
 
 type OnEvent = (event: LoggedEvent) => void;
 

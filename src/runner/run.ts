@@ -9,6 +9,7 @@ import { resumeLoop } from "../execution/resume";
 import { type Started, startLoop } from "../execution/start";
 import { locateRepository } from "../git/locate";
 import { addWorktree } from "../git/worktrees";
+import { waitUntil } from "../system/wait";
 import type { Check } from "../types/checks";
 import type { Settings } from "../types/settings";
 import type { RalphState } from "../types/state";
@@ -17,7 +18,6 @@ import { driveLoop } from "./drive";
 import { stamped } from "./events";
 import { type HostedRun, hostRun } from "./host";
 import { checkedName, defaultName } from "./names";
-import { waitUntil } from "./waiting";
 import { createRunWorktree, describeMerge, describeWorktree, discardWorktree, worktreeAround } from "./worktree";
 
 /** A script may resume as soon as it sees the end, a moment before the old process has gone. */

@@ -1,6 +1,5 @@
 import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
-import { lockSync } from "proper-lockfile";
 import { codeOf, RalphError } from "../core/failure";
 
 /** A lock is held for milliseconds. One this old belongs to a process that was killed. */
@@ -19,6 +18,8 @@ export function withLock<T>(path: string, work: () => T): T {
 }
 
 function acquire(path: string): () => void {
+  // Not imported: loading it adds signal handlers, and importing ralph must change nothing in a program.
+  const { lockSync } = require("proper-lockfile") as typeof import("proper-lockfile");
   const deadline = Date.now() + GIVE_UP_MS;
   for (;;) {
     try {

@@ -1,4 +1,5 @@
 import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { retryTime } from "../../src/agents/backoff";
 import { commandAgent } from "../../src/agents/command";
 import { errorFrom } from "../../src/errors";
 import { LoopStore } from "../../src/execution/loop-store";
@@ -7,7 +8,6 @@ import { driveLoop } from "../../src/runner/drive";
 import type { RunEvent } from "../../src/runner/events";
 import { checkedName, defaultName } from "../../src/runner/names";
 import { takeTurn } from "../../src/runner/turn";
-import { retryTime } from "../../src/runner/waiting";
 import { defaultSettings } from "../../src/types/settings";
 import { repo, until } from "../support/project";
 

@@ -1,8 +1,9 @@
 import type { AgentResult } from "../../agents/agent";
+import { retryTime } from "../../agents/backoff";
 import { claude } from "../../agents/claude";
 import { formatDuration } from "../../core/units";
 import { addUsage, totalTokens } from "../../core/usage";
-import { retryTime, waitUntil } from "../../runner/waiting";
+import { waitUntil } from "../../system/wait";
 import type { Usage } from "../../types/usage";
 import type { IterationContext } from "./types/runners";
 import { type Assignment, type Attempt, attemptOf } from "./worker";

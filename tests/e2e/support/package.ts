@@ -12,7 +12,7 @@ export interface InstalledPackage {
   bin: string;
   /** The folder that holds it, for a PATH. */
   binDir: string;
-  /** The package itself, which is also a plugin. */
+  /** The package itself. */
   dir: string;
   /** The project that depends on it: a script in here can `require("ralph")`. */
   consumerDir: string;
