@@ -1,0 +1,102 @@
+import assert from "node:assert/strict";
+import { statSync } from "node:fs";
+import { folder } from "../tests/support/project";
+import { Conversation, hookCommands } from "./conversation";
+import { againstNode, interleave, KB, MB, type Row, ratioRow } from "./measure";
+import { projectOf } from "./project";
+
+/** Both where there has never been a loop and where one has ended. A slash command of ralph's is no such hook. */
+export function benchNoLoop(): Row[] {
+  const fresh = new Conversation(projectOf(1000));
+  const finished = new Conversation(projectOf(1000)).startLoop();
+  finished.fire("Stop", { last_assistant_message: "<promise>DONE</promise>" });
+  assert.equal(finished.state().end?.reason, "complete");
+
+  const events = Object.keys(hookCommands()).filter((name) => name !== "UserPromptExpansion");
+  const trials = [fresh, finished].flatMap((conversation) =>
+    events.map((name) => () => {
+      const { ms, stdout } = conversation.fire(name);
+      assert.equal(stdout, "");
+      return ms;
+    }),
+  );
+  return [againstNode("Any hook, no loop (the slowest)", trials, 0.15)];
+}
+
+export function benchTool(): Row[] {
+  const conversation = new Conversation(projectOf(1000)).startLoop();
+  const passing = () => conversation.runCommand("ls src", "parser.js\n".repeat(100)).ms;
+  const quiet = againstNode("PostToolUse in a loop, nothing to record", [passing], 2);
+  // The hook prints nothing and hides its own faults, so only the state shows that it ran.
+  assert.equal(conversation.state().conversation.usedTools, true);
+
+  let count = 0;
+  const failing = () => {
+    const message = `Cannot find name 'name${++count}'.`;
+    const error = `Exit code 2\nsrc/parser.ts(3,7): error TS2304: ${message}`;
+    const { ms } = conversation.fire("PostToolUseFailure", {
+      tool_name: "Bash",
+      tool_input: { command: "tsc" },
+      error,
+    });
+    assert.ok(conversation.state().lastError.includes(message));
+    return ms;
+  };
+  return [quiet, againstNode("PostToolUseFailure in a loop, an error to record", [failing])];
+}
+
+export function benchStop(label: string, size: { files: number; transcriptMb: number; atMost?: number }): Row[] {
+  const conversation = new Conversation(projectOf(size.files), size.transcriptMb * MB).startLoop();
+  return [againstNode(label, [() => conversation.takeTurn().ms], size.atMost)];
+}
+
+/** Two loops take turns, one from its iteration 10 and one from its iteration 1,000. */
+export function benchLongLoop(): Row[] {
+  const [young, old] = [0, 1].map(() => new Conversation(projectOf(1000)).startLoop());
+  const stateBytesAt = (conversation: Conversation, iteration: number): number => {
+    while (conversation.state().iteration < iteration) conversation.takeTurn();
+    return statSync(conversation.statePath).size;
+  };
+  const sizes = [stateBytesAt(young, 10), stateBytesAt(old, 500), stateBytesAt(old, 1000)];
+  const [baseMs, ms] = interleave([young, old].map((conversation) => () => conversation.takeTurn().ms));
+  return [
+    ratioRow("Stop at iteration 1,000, against iteration 10", { ms, baseMs, atMost: 1.1 }),
+    {
+      label: "State file at iterations 10, 500 and 1,000",
+      result: `${sizes.map((bytes) => (bytes / KB).toFixed(1)).join(", ")} KB`,
+      target: { text: "bounded", isMet: sizes[2] <= sizes[1] * 1.01 },
+    },
+  ];
+}
+
+/** Linux's figure starts afresh with each program. The portable one includes the process that started it. */
+const PEAK_MEMORY_PROBE = `
+const fs = require("node:fs");
+process.on("exit", () => {
+  const status = fs.existsSync("/proc/self/status") ? fs.readFileSync("/proc/self/status", "utf8") : "";
+  const peakKb = /VmHWM:\\s*(\\d+)/.exec(status)?.[1] ?? process.resourceUsage().maxRSS;
+  fs.appendFileSync(__dirname + "/peaks", peakKb + " ");
+});`;
+
+export function benchCheckOutput(): Row[] {
+  const probe = folder({ "probe.cjs": PEAK_MEMORY_PROBE });
+  const trials = [10, 100].map((megabytes) => {
+    const project = projectOf(1000);
+    const noise = `yes 'ok 17 - the parser reads a list of numbers (3 ms)' | head -c ${(megabytes * MB) / 2}`;
+    const error = `printf '\\nsrc/parser.ts(3,7): error TS2304: Cannot find name buried.\\n'`;
+    project.write({ "check.sh": [noise, error, noise, "exit 1"].join("\n") });
+    const conversation = new Conversation(project).startLoop('--check "sh check.sh" --stall 0 --no-guidance');
+    conversation.env.NODE_OPTIONS = `--require ${JSON.stringify(probe.path("probe.cjs"))}`;
+    return () => {
+      const { ms, feedback } = conversation.takeTurn();
+      assert.match(feedback, /Cannot find name buried/);
+      return ms;
+    };
+  });
+  const [baseMs, ms] = interleave(trials, 5);
+  const peakMb = Math.max(...probe.read("peaks").split(" ").map(Number)) / KB;
+  return [
+    ratioRow("Stop with 100 MB of check output, against 10 MB", { ms, baseMs, atMost: 10 }),
+    { label: "Its peak memory", result: `${peakMb.toFixed(0)} MB`, target: { text: "200 MB", isMet: peakMb < 200 } },
+  ];
+}
