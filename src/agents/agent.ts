@@ -17,6 +17,8 @@ export interface AgentRequest {
   args: string[];
   /** Command lines that the agent may run without asking. */
   checks: string[];
+  /** A folder outside `cwd` that the feedback points to. */
+  logsDir?: string;
   /** The whole environment; by default, this process's. */
   env?: NodeJS.ProcessEnv;
   /** Ends the agent and everything that it started. */

@@ -32,6 +32,8 @@ const ERRORS_PER_CHECK_KEPT = 200;
 const DENIED_TOOLS_KEPT = 10;
 const ERRORS_PER_RECORD = 50;
 const FILES_PER_RECORD = 50;
+const TAG_PASSED_OVER =
+  "The tag in your last message did not count. If you meant it, write it exactly as below, alone on the last line.";
 
 /** Counts a turn and decides what follows: the whole state machine of a running loop, as one pure step. */
 export function advance(before: RalphState, settled: SettledTurn): Advance {
@@ -52,8 +54,10 @@ function countTurn(state: RalphState, { turn, findings, now }: SettledTurn): Ral
   const rerun = new Set(ran.map(commandKey));
   const standing = (errors: ReportedError[] = []): ReportedError[] => errors.filter(({ source }) => !rerun.has(source));
   const fresh = [...objections, ...findings.checkErrors, ...standing(turn.errors)];
+  // Green checks are better evidence than a command that was not run again.
+  const earlier = results.length > 0 && findings.green ? [] : standing(turn.earlierErrors);
   const { fixedCount, ...history } = trackErrors(state, {
-    errors: [...fresh, ...standing(turn.earlierErrors)],
+    errors: [...fresh, ...earlier],
     unchecked: checks.map(({ command }) => command).filter((command) => !ran.includes(command)),
   });
   const [topError] = history.errors;
@@ -68,6 +72,7 @@ function countTurn(state: RalphState, { turn, findings, now }: SettledTurn): Ral
     deniedTools: turn.deniedTools?.slice(0, DENIED_TOOLS_KEPT) ?? [],
     git: findings.git,
     checks,
+    checksFoundLate: findings.checksFoundLate,
     lastChecks:
       results.length > 0 ? { tree: (whole && findings.git?.baseTree) || null, results: kept } : state.lastChecks,
     lastError: topError ? describeError(topError) : null,
@@ -89,7 +94,8 @@ function countTurn(state: RalphState, { turn, findings, now }: SettledTurn): Ral
 
 function notesForAgent({ deniedTools = [] }: SettledTurn["turn"], findings: Findings): string[] {
   const denied = `You were denied ${listSome(deniedTools, 5)}. Nobody is here to allow it, so find another way.`;
-  return [...(findings.tree?.notices ?? []), ...(deniedTools.length > 0 ? [denied] : [])];
+  const passedOver = findings.claims.passedOver ? [TAG_PASSED_OVER] : [];
+  return [...passedOver, ...(findings.tree?.notices ?? []), ...(deniedTools.length > 0 ? [denied] : [])];
 }
 
 function noticesFor(state: RalphState, findings: Findings): { notices: string[]; told: string[] } {
@@ -100,7 +106,7 @@ function noticesFor(state: RalphState, findings: Findings): { notices: string[];
       findings.untouchedFailures &&
       `Checks fail in files that this loop has not changed: ${findings.untouchedFailures}. ${advice}`,
   }).flatMap(([key, text]) => (text && !state.told.includes(key) ? [{ key, text }] : []));
-  const found = state.checks.length === 0 && findings.checks.length > 0 ? [describeChecks(findings.checks)] : [];
+  const found = findings.checks.length > state.checks.length ? [describeChecks(findings.checks)] : [];
   return {
     notices: [...found, ...(findings.tree?.notices ?? []), ...once.map(({ text }) => text)],
     told: [...state.told, ...once.map(({ key }) => key)],

@@ -2,7 +2,7 @@ import type { Claims } from "../types/findings";
 import type { RalphState } from "../types/state";
 import { spentBudget, type Verdict } from "./budgets";
 import { stallVerdict } from "./stalls";
-import { oneLine, plural } from "./text";
+import { oneLine, plural, sentence } from "./text";
 
 export type Decision = { kind: "continue" } | { kind: "paused" } | ({ kind: "end" } & Verdict);
 
@@ -40,5 +40,5 @@ function completion(state: RalphState, turn: TurnOutcome): Verdict | null {
 function blockage({ claims, holdOpen }: TurnOutcome): Verdict | null {
   // A note that is still on its way may be just what the agent is missing.
   if (claims.blocked === null || holdOpen) return null;
-  return { reason: "blocked", detail: `The agent is blocked: ${oneLine(claims.blocked, 1000)}` };
+  return { reason: "blocked", detail: sentence(`The agent is blocked: ${oneLine(claims.blocked, 1000)}`) };
 }

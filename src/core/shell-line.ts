@@ -47,6 +47,11 @@ export function commandKey(commandLine: string): string {
   return key.length <= LONGEST_KEY ? key : `${key.slice(0, LONGEST_KEY)}… (${digest(key).slice(0, 6)})`;
 }
 
+/** True for a key such as `ls doc`, whose failure is a slip and says nothing of the project. */
+export function onlyReads(key: string): boolean {
+  return ONLY_READS.test(key);
+}
+
 /** What a command line's exit code says of the work in it: 0 passed, above 0 failed, and null cannot tell. */
 export function effectiveExitCode(commandLine: string, exitCode: number): number | null {
   const stages = stagesOf(commandLine);

@@ -22,6 +22,11 @@ export function oneLine(text: string, limit: number): string {
   return truncate(collapseWhitespace(plainText(text)), limit);
 }
 
+/** Ends the text with a full stop, unless it has an ending. */
+export function sentence(text: string): string {
+  return /[.!?…]$/.test(text) ? text : `${text}.`;
+}
+
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }

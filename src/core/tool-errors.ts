@@ -2,6 +2,7 @@ import type { ExtractedError } from "../types/errors";
 import type { RalphState } from "../types/state";
 import type { Turn } from "../types/turn";
 import { describeError } from "./error-history";
+import { onlyReads } from "./shell-line";
 
 const ERRORS_PER_COMMAND = 20;
 const ERRORS_KEPT = 60;
@@ -46,6 +47,6 @@ export function lastingToolErrors({
 }: RalphState): RalphState["conversation"]["toolErrors"] {
   const shown = new Set(errors.filter(({ kind }) => kind === "tool").map(({ fingerprint }) => fingerprint));
   return conversation.toolErrors.filter(
-    (error) => shown.has(error.fingerprint) && iteration - error.iteration < TURNS_KEPT,
+    (error) => shown.has(error.fingerprint) && !onlyReads(error.source) && iteration - error.iteration < TURNS_KEPT,
   );
 }

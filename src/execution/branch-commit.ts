@@ -31,3 +31,11 @@ export async function commitWork(
   const error = errorFrom({ message: `The commit failed: ${result.output.trim().slice(-900)}` });
   return { commit: null, errors: [{ ...error, kind: "commit", source: "git commit" }] };
 }
+
+/** The user's uncommitted files that the agent has changed too: work that is in no commit of the loop. */
+export async function editedUsersFiles(loop: Loop, git: GitProgress | null): Promise<string[]> {
+  const users = new Set(readBaseline(loop).uncommitted);
+  if (!loop.workspace || !git || users.size === 0) return [];
+  const changed = await loop.workspace.changedPaths(git.startTree, git.baseTree);
+  return changed.map(({ path }) => path).filter((path) => users.has(path));
+}

@@ -49,8 +49,9 @@ export async function examine(loop: Loop, state: RalphState, turn: Turn, control
   // An objection is looked at again in each turn until it is met, so that it is not taken for fixed.
   const scrutinised = claimed || state.lastTurn.objected;
   const guarded = scrutinised && state.settings.runChecks && !state.settings.allowTestChanges;
+  const checksFoundLate = state.checksFoundLate || checks.length > state.checks.length;
   const objections = [
-    ...(guarded ? await weakenedTests(loop, checks, tree?.git ?? null) : []),
+    ...(guarded ? await weakenedTests(loop, { checks, checksFoundLate, git: tree?.git ?? null }) : []),
     ...(scrutinised ? (turn.objections?.() ?? []) : []),
     ...branch.errors,
   ];
@@ -60,7 +61,7 @@ export async function examine(loop: Loop, state: RalphState, turn: Turn, control
   const checkErrors = errorsOf(results);
   const artifacts = new Set(git?.artifacts.map(({ path }) => path));
   return {
-    ...{ claims, summary, checks, results, checkErrors, objections, git },
+    ...{ claims, summary, checks, checksFoundLate, results, checkErrors, objections, git },
     green: isGreen(results) && objections.length === 0,
     tree,
     branchCommit: last.commit ?? branch.commit,

@@ -1,8 +1,10 @@
 import type { Verdict } from "../core/budgets";
 import { messageOf } from "../core/failure";
 import { ended } from "../core/lifecycle";
+import { listSome } from "../core/text";
 import { escalationsDir, relativePath } from "../system/paths";
 import type { RalphState } from "../types/state";
+import { editedUsersFiles } from "./branch-commit";
 import { buildEscalation, saveEscalation } from "./escalation";
 import type { Loop } from "./loop";
 import { runOnEnd } from "./notify";
@@ -10,7 +12,7 @@ import { readRecords } from "./records";
 
 export interface Finished {
   state: RalphState;
-  /** What went wrong while ending, for the user. */
+  /** For the user. */
   notices: string[];
 }
 
@@ -44,6 +46,11 @@ export async function conclude(loop: Loop, endedState: RalphState, { unsavedWork
   await attempt("save a last checkpoint", async () => {
     const lastCommit = unsavedWork ? await checkpointUnsavedWork(loop, state) : null;
     if (lastCommit) amend((current) => ({ ...current, git: current.git && { ...current.git, lastCommit } }));
+  });
+  await attempt("look for uncommitted work", async () => {
+    const left = state.settings.commit ? await editedUsersFiles(loop, state.git) : [];
+    if (left.length > 0)
+      notices.push(`Changed but not committed, as you had uncommitted work in them: ${listSome(left, 10)}.`);
   });
   await attempt("write the report", () => {
     if (state.end?.reportPath) return; // A plan points to the report of its task.

@@ -24,6 +24,7 @@ export function openLoop(store: LoopStore, state: RalphState): Loop {
   return { id: state.id, store, dir: store.dirOf(state), workDir, workspace: openWorkspace(workDir, state.id) };
 }
 
+export const checkLogsDir = (loop: Loop): string => join(loop.dir, "checks");
 export const guidanceLogPath = (loop: Loop): string => join(loop.dir, "guidance.md");
 
 /** A path as the agent would write it. */

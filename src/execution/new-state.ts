@@ -3,7 +3,7 @@ import { isoTime } from "../core/lifecycle";
 import { processIdentity } from "../system/process-table";
 import type { Check } from "../types/checks";
 import type { Settings } from "../types/settings";
-import { type RalphState, stateSchema, type TaskContext } from "../types/state";
+import { type Conversation, type RalphState, stateSchema, type TaskContext } from "../types/state";
 
 export interface NewLoop {
   driver: RalphState["driver"];
@@ -14,6 +14,7 @@ export interface NewLoop {
   /** The id by default. */
   name?: string;
   sessionId?: string;
+  conversation?: Conversation;
   /** A worktree, where the agent does not work in the project root. */
   workDir?: string;
   taskContext?: TaskContext;

@@ -1,16 +1,16 @@
-import { join } from "node:path";
 import { detectChecks } from "../checks/detect";
+import { hollowTestScripts } from "../checks/hollow";
 import { withReachedCommands } from "../checks/reach";
 import { runChecks } from "../checks/run";
 import { findWeakenings, isGuardedFile } from "../checks/weakening";
 import { changedGuardedFiles } from "../checks/weakening/baseline";
 import { errorFrom } from "../errors";
 import type { Check, CheckResult } from "../types/checks";
-import type { ReportedError } from "../types/errors";
-import type { GitProgress, RalphState } from "../types/state";
+import { ERROR_KINDS, type ReportedError } from "../types/errors";
+import type { RalphState } from "../types/state";
 import type { CheckRequest } from "../types/turn";
 import { guardedFilesPath, readBaseline } from "./baseline";
-import type { Loop } from "./loop";
+import { checkLogsDir, type Loop } from "./loop";
 import { iterationLabel } from "./records";
 
 export interface CheckControls {
@@ -35,8 +35,7 @@ export async function verify(
   controls: CheckControls,
 ): Promise<Verification> {
   const { state, tree, claimed } = turn;
-  const lookAgain = state.checks.length === 0 && state.settings.runChecks && !loop.runChecks;
-  const checks = lookAgain ? detectChecks(loop.workDir) : state.checks;
+  const checks = loop.runChecks ? state.checks : withNewChecks(loop.workDir, state);
   if (checks.length === 0) return { checks, results: [], ranNow: false };
   if (!claimed && tree !== null && state.lastChecks?.tree === tree) {
     return { checks, results: state.lastChecks.results, ranNow: false };
@@ -46,13 +45,20 @@ export async function verify(
   return { checks, results: state.settings.onlyNewFailures ? acceptOldFailures(loop, results) : results, ranNow: true };
 }
 
+/** A project that began with no checks gains them as it grows. Those that were chosen stay. */
+function withNewChecks(workDir: string, { checks, checksFoundLate, settings }: RalphState): Check[] {
+  if (!settings.runChecks || (checks.length > 0 && !checksFoundLate)) return checks;
+  const added = detectChecks(workDir).filter((found) => !checks.some(({ kind }) => kind === found.kind));
+  return [...checks, ...added].sort((a, b) => ERROR_KINDS.indexOf(a.kind) - ERROR_KINDS.indexOf(b.kind));
+}
+
 export async function runAllChecks(loop: Loop, state: RalphState, controls: CheckControls): Promise<CheckResult[]> {
   const inShell = ({ checks, iteration, signal }: CheckRequest): Promise<CheckResult[]> =>
     runChecks({
       checks,
       cwd: loop.workDir,
       timeoutMs: state.settings.checkTimeoutMs,
-      logDir: join(loop.dir, "checks"),
+      logDir: checkLogsDir(loop),
       logPrefix: iterationLabel(iteration),
       signal,
       deadline: controls.deadline,
@@ -82,7 +88,10 @@ export function errorsOf(results: CheckResult[]): ReportedError[] {
 }
 
 /** How the tests are weaker than at the start of the loop. */
-export async function weakenedTests(loop: Loop, checks: Check[], git: GitProgress | null): Promise<ReportedError[]> {
+export async function weakenedTests(
+  loop: Loop,
+  { checks, checksFoundLate, git }: Pick<RalphState, "checks" | "checksFoundLate" | "git">,
+): Promise<ReportedError[]> {
   const reached = withReachedCommands(loop.workDir, checks);
   const files =
     loop.workspace && git
@@ -90,5 +99,10 @@ export async function weakenedTests(loop: Loop, checks: Check[], git: GitProgres
       : changedGuardedFiles({ root: loop.workDir, checks, path: guardedFilesPath(loop) });
   const source =
     "the guard against weakened tests (restore them; only the user can lift it, with --allow-test-changes)";
-  return findWeakenings(files, reached).map((weakening) => ({ ...errorFrom(weakening), kind: "test", source }));
+  const hollow = checksFoundLate ? hollowTestScripts(loop.workDir, checks) : [];
+  return [...findWeakenings(files, reached), ...hollow].map((weakening) => ({
+    ...errorFrom(weakening),
+    kind: "test",
+    source,
+  }));
 }

@@ -1,3 +1,4 @@
+import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { RalphError } from "../core/failure";
 import { oneLine } from "../core/text";
@@ -38,7 +39,12 @@ export function readValue(
   given: { text: string; name: string; cwd: string },
 ): string | number {
   const value = kind?.read(given.text) ?? null;
-  if (value !== null) return kind === path ? resolve(given.cwd, given.text) : value;
+  if (value !== null) return kind === path ? resolve(given.cwd, expandPath(given.text)) : value;
   const instead = given.text === "" ? "" : `, not "${oneLine(given.text, 80)}"`;
   throw new RalphError("invalid_options", `${given.name} needs ${kind?.expected}${instead}.`);
+}
+
+/** No shell has expanded `~`, and Claude Code's file completion starts a path with `@`. */
+function expandPath(text: string): string {
+  return text.replace(/^@/, "").replace(/^~(?=$|[\\/])/, () => homedir());
 }

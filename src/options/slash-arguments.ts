@@ -1,8 +1,8 @@
 import { RalphError } from "../core/failure";
 import { quotedRanges } from "../core/quoting";
 import type { GivenFlag } from "./flags";
-import { nearestName } from "./nearest";
-import { OPTIONS, type Option, optionsIn } from "./table";
+import { CLOSERS, type Found, optionAt, QUOTE_HINT } from "./option-words";
+import type { Option } from "./table";
 
 // A slash command's arguments are prose with options at either end, not a shell line: an apostrophe opens no quote,
 // and a dash in the middle belongs to the task.
@@ -15,17 +15,9 @@ export interface SlashArguments {
   notices: string[];
 }
 
-/** An option at some place in the text. `end` is after its value and the space behind it. */
-type Found = { end: number } & ({ flag: GivenFlag } | { help: true } | { problem: string });
-
-const CLOSERS: Record<string, string> = { '"': '"”', "'": "'’", "“": '”"', "”": "”", "‘": "’'", "„": "“”", "«": "»" };
-/** Editors turn `--` into a long dash. */
-const OPTION_WORD = /(--|[—–−]-?|-)([a-z][\w-]{0,40})(?:(=)|\s+|$)/iy;
 const DASHED_WORD = /(?<=^|\s)(?:--|[—–−]-?|-)[a-z]/gi;
-const LONGEST_VALUE = 8000;
 /** Trailing options are looked for in this much of the end. */
 const TAIL = 32_000;
-const QUOTE_HINT = "If it is part of the task, put the task in quotes.";
 
 /** Splits what was typed into the task and its options. Refuses a slip by name. */
 export function parseSlashArguments(typed: string, accepted: readonly Option[]): SlashArguments {
@@ -39,7 +31,7 @@ export function parseSlashArguments(typed: string, accepted: readonly Option[]):
   }
   const rest = text.slice(start);
   const tail = trailingOptions(rest, accepted);
-  const body = rest.slice(0, tail.start).trimEnd();
+  const body = textBefore(rest, tail.start);
   const flags: GivenFlag[] = [];
   for (const option of [...found, ...tail.found]) {
     if ("help" in option) return { prompt: "", flags: [], help: true, notices: [] };
@@ -61,73 +53,17 @@ function trailingOptions(text: string, accepted: readonly Option[]): { start: nu
     if (option && (option.end === text.length || runs.has(option.end))) runs.set(place, option);
   }
   const starts = [...runs.keys(), text.length].sort((a, b) => a - b);
-  const afterQuote = starts.slice(-200).find((start) => isEnclosed(text.slice(0, start).trimEnd()));
+  const afterQuote = starts.slice(-200).find((start) => isEnclosed(textBefore(text, start)));
   const start = afterQuote ?? starts[0] ?? text.length;
   const found: Found[] = [];
   for (let option = runs.get(start); option; option = runs.get(option.end)) found.push(option);
   return { start, found };
 }
 
-function optionAt(text: string, index: number, accepted: readonly Option[]): Found | null {
-  OPTION_WORD.lastIndex = index;
-  const [whole, dashes, word, equals] = OPTION_WORD.exec(text) ?? [];
-  if (whole === undefined) return null;
-  const typed = `${dashes}${word}`;
-  const flag = dashes === "-" ? typed : `--${word}`;
-  const afterWord = index + whole.length;
-  if (flag === "--help" || (flag === "-h" && index === 0 && afterWord === text.length))
-    return { help: true, end: afterWord };
-
-  const known = [...accepted, ...optionsIn("loop", "run")];
-  const meant = known.some((option) => option.flag === flag)
-    ? flag
-    : nearestName(
-        flag,
-        known.map((option) => option.flag),
-      );
-  const option = known.find((candidate) => candidate.flag === meant);
-  if (!option) return null;
-  const value =
-    option.value || equals ? valueAt(text, afterWord, equals !== undefined) : { text: null, end: afterWord };
-  if (value === null) return null;
-  const { end } = value;
-  if (meant !== flag) {
-    // `cargo test --doc` and `find . -check` are prose, although they are close to options of ours.
-    const likelyProse =
-      meant !== null && meant.length < 10 && (dashes !== "--" || value.text === "" || !accepted.includes(option));
-    return likelyProse ? null : { end, problem: `There is no option ${typed}. Did you mean ${meant}? ${QUOTE_HINT}` };
-  }
-  if (!accepted.includes(option)) return { end, problem: `${flag} ${whyNot(option)}. ${QUOTE_HINT}` };
-  if ("unclosed" in value) return { end, problem: `The value of ${flag} opens a quote and does not close it.` };
-  if (!option.value && equals) return { end, problem: `${flag} takes no value.` };
-  if (value.text === "") return { end, problem: `${flag} needs ${option.value?.expected}. ${QUOTE_HINT}` };
-  return { end, flag: { option, text: value.text } };
-}
-
-function whyNot(option: Option): string {
-  return option.scope === "loop"
-    ? "cannot be given to this command"
-    : 'is an option of "ralph run", not of the slash commands';
-}
-
-/** Null when the word is the end of a quotation in the task, as in: run "prettier --check src". */
-function valueAt(
-  text: string,
-  start: number,
-  attached: boolean,
-): { text: string; end: number; unclosed?: true } | null {
-  const window = text.slice(start, start + LONGEST_VALUE);
-  const after = (length: number): number => start + length + (/^\s*/.exec(window.slice(length))?.[0].length ?? 0);
-  const closers = CLOSERS[window.charAt(0)];
-  if (closers) {
-    const closer = new RegExp(`(?<!\\\\)[${closers}](?=\\s|$)`).exec(window.slice(1));
-    if (!closer) return { text: window, end: start + window.length, unclosed: true };
-    const inner = window.slice(1, closer.index + 1);
-    return { text: window.startsWith('"') ? inner.replaceAll('\\"', '"') : inner, end: after(closer.index + 2) };
-  }
-  const word = /^\S*/.exec(window)?.[0] ?? "";
-  if (!attached && OPTIONS.some(({ flag }) => word.split("=", 1)[0] === flag)) return { text: "", end: start };
-  return /["'`”’][.,;:!?)]?$/.test(word) ? null : { text: word, end: after(word.length) };
+/** Without the space, or the shell's line continuation, that leads to an option at `end`. */
+function textBefore(text: string, end: number): string {
+  const before = text.slice(0, end).trimEnd();
+  return before.endsWith("\\") && /^\r?\n/.test(text.slice(before.length)) ? before.slice(0, -1).trimEnd() : before;
 }
 
 /** True for `"fix the "parser" now"` and `'it's broken'`; false for `"a" and "b"`. */
@@ -138,16 +74,19 @@ function isEnclosed(text: string): boolean {
   return firstInner === null || /[\s(=[]/.test(text.charAt(firstInner.index));
 }
 
-/** An option in the middle is the task's. Where that would silently drop a limit, it is refused instead. */
+/** An option in the middle is the task's. One that reads like a setting and not like prose is refused. */
 function optionsInProse(prompt: string, accepted: readonly Option[]): string[] {
   const tail = prompt.slice(-TAIL);
   const quoted = quotedRanges(tail);
   const kept = new Set<string>();
   for (const { index } of tail.matchAll(DASHED_WORD)) {
     const found = optionAt(tail, index, accepted);
-    if (!found || !("flag" in found) || quoted.some(({ start, end }) => start <= index && index < end)) continue;
+    if (!found || "help" in found || quoted.some(({ start, end }) => start <= index && index < end)) continue;
+    if ("problem" in found && found.lacksQuotes) throw new RalphError("invalid_options", found.problem);
+    if ("problem" in found) continue;
     const { option, text } = found.flag;
-    if (option.flag.startsWith("--max-") && option.value?.read(text ?? "") !== null) {
+    const isProse = text === null || /^[a-z]+$/.test(text) || (option.flag === "--check" && !text.includes(" "));
+    if (!isProse && option.value?.read(text) !== null) {
       const advice = "Put options before or after the task, with quotes around a value that has spaces.";
       throw new RalphError(
         "invalid_options",

@@ -60,7 +60,7 @@ export class TranscriptFollower {
 }
 
 /** The conversation from this event on. What came before is not the loop's, but what is still queued stays queued. */
-export function joinConversation(event: HookEvent, before: Conversation): Conversation {
+export function joinConversation(event: HookEvent, before: Conversation = conversationSchema.parse({})): Conversation {
   const fresh = { ...conversationSchema.parse({}), toolErrors: before.toolErrors, promptId: event.prompt_id || null };
   const transcriptPath = event.transcript_path || null;
   if (transcriptPath !== null && transcriptPath === before.transcriptPath) {

@@ -14,6 +14,7 @@ const WISHES: Record<string, Wish> = {
   // These need the loop out of the way before they run.
   "ralph-rollback": "pause",
   "ralph-loop": "pause",
+  "ralph-resume": "pause",
 };
 
 /** The name of one of ralph's slash commands, or null for any other text. */
@@ -24,6 +25,12 @@ export function commandNameIn(text: string): string | null {
 /** What the user is still waiting for. */
 export function queuedWishes({ queued }: Conversation): Set<Wish> {
   return new Set(queued.flatMap(({ text, answered }) => (!answered && WISHES[commandNameIn(text) ?? ""]) || []));
+}
+
+/** A cancel that was typed after a resume has been acted on already, and the resume must not undo it. */
+export function cancelFollowsResume({ queued }: Conversation): boolean {
+  const names = queued.map(({ text }) => commandNameIn(text) ?? "");
+  return names.slice(names.lastIndexOf("ralph-resume") + 1).some((name) => WISHES[name] === "cancel");
 }
 
 export function withQueueAnswered(conversation: Conversation): Conversation {

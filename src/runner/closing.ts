@@ -4,6 +4,7 @@ import type { Verdict } from "../core/budgets";
 import { commandFor } from "../core/commands";
 import { messageOf } from "../core/failure";
 import { ended } from "../core/lifecycle";
+import { sentence } from "../core/text";
 import { checkpointUnsavedWork, endLoop, type Finished } from "../execution/finish";
 import type { Loop } from "../execution/loop";
 import { runOnEnd } from "../execution/notify";
@@ -11,7 +12,6 @@ import { prepareOwnFiles } from "../execution/own-files";
 import { loopRef } from "../git/refs";
 import { mswDir } from "../system/paths";
 import type { RalphState } from "../types/state";
-import { sentence } from "./outcome";
 
 export interface Closed extends Finished {
   /** What happened and what to type next. */

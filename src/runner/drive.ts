@@ -1,12 +1,14 @@
+import { existsSync } from "node:fs";
 import type { Agent } from "../agents/agent";
 import { retryTime } from "../agents/backoff";
 import { spentBudget, type Verdict } from "../core/budgets";
 import { isoTime, isRunning, paused, resumed } from "../core/lifecycle";
+import { sentence } from "../core/text";
 import { addKnownUsage } from "../core/usage";
 import type { SettleControls } from "../execution/examine";
 import { feedbackFor } from "../execution/feedback";
 import { endLoop } from "../execution/finish";
-import type { Loop } from "../execution/loop";
+import { checkLogsDir, type Loop } from "../execution/loop";
 import { readRecentRecords } from "../execution/records";
 import { settle } from "../execution/settle";
 import { waitUntil } from "../system/wait";
@@ -14,7 +16,7 @@ import type { Diff } from "../types/git";
 import type { RalphState } from "../types/state";
 import type { Turn } from "../types/turn";
 import type { Usage } from "../types/usage";
-import { type CountedResult, sentence, turnFrom, unmeasuredCost, verdictFrom } from "./outcome";
+import { type CountedResult, turnFrom, unmeasuredCost, verdictFrom } from "./outcome";
 import { composePrompt } from "./prompt";
 import { type Supervision, verdictOf } from "./supervision";
 import { type TurnResult, takeTurn } from "./turn";
@@ -92,8 +94,10 @@ class Driver {
     const notesInPrompt = drive.notes.pending();
     const earlier = readRecentRecords(loop.dir, state.iteration, ITERATIONS_RECALLED);
     const prompt = composePrompt({ notes: notesInPrompt, feedback: feedback.text, earlier });
+    // From a worktree, the logs that the feedback names lie outside the agent's folder.
+    const logsDir = state.workDir !== null && existsSync(checkLogsDir(loop)) ? checkLogsDir(loop) : undefined;
     return withinBudget({ store: loop.store, state, signal: drive.signal }, (signal) =>
-      takeTurn({ ...drive, signal, state, workDir: loop.workDir, prompt, notesInPrompt }),
+      takeTurn({ ...drive, signal, state, workDir: loop.workDir, logsDir, prompt, notesInPrompt }),
     );
   }
 

@@ -1,7 +1,7 @@
 import type { FailedCommand } from "../agents/agent";
 import type { Verdict } from "../core/budgets";
 import { commandKey, effectiveExitCode } from "../core/shell-line";
-import { oneLine } from "../core/text";
+import { oneLine, sentence } from "../core/text";
 import { formatDuration } from "../core/units";
 import { errorFrom, extractErrors } from "../errors";
 import type { ReportedError } from "../types/errors";
@@ -56,8 +56,4 @@ export function unmeasuredCost(result: CountedResult, { settings }: RalphState):
   const detail =
     "The agent reports no cost for this model, so --max-cost cannot be kept. Use --max-tokens in its place.";
   return { reason: "error", detail };
-}
-
-export function sentence(text: string): string {
-  return /[.!?…]$/.test(text) ? text : `${text}.`;
 }

@@ -11,6 +11,7 @@ export interface TurnRequest extends Pick<Supervision, "signal" | "emit" | "note
   agent: Agent;
   state: RalphState;
   workDir: string;
+  logsDir: string | undefined;
   prompt: string;
   notesInPrompt: Note[];
 }
@@ -27,6 +28,7 @@ export async function takeTurn(request: TurnRequest): Promise<TurnResult> {
   const session = agent.start({
     prompt: request.prompt,
     cwd: request.workDir,
+    logsDir: request.logsDir,
     args: state.settings.agentArgs,
     checks: state.checks.map(({ command }) => command),
     signal: cut.signal,

@@ -7,6 +7,8 @@ export interface Claims {
   promised: boolean;
   /** The agent's reason for giving up. */
   blocked: string | null;
+  /** The message had a tag that did not count. */
+  passedOver: boolean;
 }
 
 /** What a turn did to the files. */
@@ -33,6 +35,7 @@ export interface Findings {
   acted: boolean;
   branchCommit: string | null;
   checks: Check[];
+  checksFoundLate: boolean;
   results: CheckResult[];
   checkErrors: ReportedError[];
   /** Reasons, other than the checks, why the work does not count as done. */

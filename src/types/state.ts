@@ -119,6 +119,8 @@ export const stateSchema = z.object({
   git: orNull(gitProgressSchema),
 
   checks: listOf(checkSchema),
+  /** The project had none at the start, so more are looked for as it grows. */
+  checksFoundLate: flag,
   /** The newest results, and the tree that they hold for. */
   lastChecks: orNull(z.object({ tree: z.nullable(z.string()), results: z.array(checkResultSchema) })),
   errors: listOf(trackedErrorSchema),

@@ -32,7 +32,15 @@ function step(
   }));
   const findings = {
     ...{ claims: { promised, blocked }, summary: "", tree: null, git: null, signature, acted, branchCommit: null },
-    ...{ checks: [], results: [], checkErrors, objections: [], green: errors.length === 0, untouchedFailures: null },
+    ...{
+      checks: [],
+      checksFoundLate: false,
+      results: [],
+      checkErrors,
+      objections: [],
+      green: errors.length === 0,
+      untouchedFailures: null,
+    },
   };
   const turn = { finalMessage: "", usedTools: acted, usage: null, deniedTools: denied };
   return advance(state, { turn, findings, holdOpen, now: Date.parse(state.lastHeartbeat) + after });

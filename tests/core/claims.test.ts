@@ -20,7 +20,13 @@ describe("the promise", () => {
     `I didn't touch the tests. ${TAG}`,
     `No errors remain and nothing fails: ${TAG}`,
     `The build doesn't fail any more, so ${TAG}`,
-    `It's fixed and it's tested ${TAG} and that's all`,
+    `It's fixed and it's tested ${TAG}`,
+    `${TAG} and <promise>OTHER</promise>`,
+    `Since all tests pass, I can truthfully say:\n\n${TAG}`,
+    `All checks pass, so I'll output the promise:\n\n${TAG}`,
+    `As instructed, here is the completion promise:\n\n${TAG}`,
+    `${TAG} If you want, I can add more tests.`,
+    `All 12 tests pass without errors ✅ ${TAG}`,
     `I changed \`sum\` and "parse".\n${TAG}\nSee \`sum\` and "parse".`,
     `\`\`\`js\ncode();\n\`\`\`\n${TAG}`,
     `> a quoted line\n\n${TAG}`,
@@ -65,6 +71,13 @@ describe("the promise", () => {
     `${TAG} - not yet.`,
     `You asked for ${TAG} at the end.`,
     `It is too early for ${TAG}.`,
+    `Two sections are missing, so no ${TAG} this time.`,
+    `Outputting ${TAG} now would be a lie.`,
+    `I need to fix the remaining failure, then output ${TAG}`,
+    `Remaining steps:\n1. Fix the parser\n2. Output ${TAG}`,
+    `- [x] parser\n- [ ] ${TAG}`,
+    `Omitting ${TAG} since work remains.`,
+    `Do you want me to output ${TAG}?`,
     `When the whole task is done, and only then, end your reply with ${TAG} on a line of its own.`,
   ])("is not made by %j", (message) => {
     expect(promised(message)).toBe(false);
@@ -105,5 +118,7 @@ test("<blocked> is read as strictly", () => {
   expect(blocked("I cannot go on without it: <blocked>no key</blocked>")).toBe("no key");
   expect(blocked("I would use `<blocked>reason</blocked>`.")).toBeNull();
   expect(blocked("If you cannot go on without a person, end with <blocked>the reason</blocked> instead.")).toBeNull();
+  expect(blocked("I can't make progress without credentials:\n\n<blocked>no key</blocked>")).toBe("no key");
+  expect(blocked("No need for <blocked>reason</blocked>, continuing.")).toBeNull();
   expect(blocked("<blocked> </blocked>")).toBeNull();
 });

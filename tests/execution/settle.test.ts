@@ -42,13 +42,20 @@ describe("checks", () => {
     expect((await detected.turn({}, PROMISE)).kind).toBe("continue");
   });
 
-  test("are looked for again as the project grows, and then stay fixed", async () => {
+  test("are looked for again as the project grows", async () => {
     const { turn, notices } = await playLoop(repo());
     expect(notices.join()).toContain("unverified");
     const grown = await turn({ "package.json": '{"scripts": {"test": "exit 1"}}' }, PROMISE);
     expect([grown.kind, grown.notices]).toEqual(["continue", ["Checks: npm test"]]);
-    const later = await turn({ "package.json": '{"scripts": {"test": "exit 1", "lint": "exit 1"}}' });
-    expect(later.state.checks.map(({ command }) => command)).toEqual(["npm test"]);
+    const later = await turn({ "package.json": '{"scripts": {"test": "exit 0", "lint": "exit 0"}}' }, PROMISE);
+    expect(later.state.checks.map(({ command }) => command)).toEqual(["npm test", "npm run lint"]);
+    expect(later.state.errors[0].message).toContain("cannot fail");
+  });
+
+  test("that were found at the start stay as they are", async () => {
+    const { turn } = await playLoop(repo({ Makefile: "test:\n\ttrue\n" }));
+    const { state } = await turn({ "package.json": '{"scripts": {"lint": "exit 1"}}' });
+    expect(state.checks.map(({ command }) => command)).toEqual(["make test"]);
   });
 
   test("accept only the failures from before with --only-new-failures, also behind a broken build", async () => {
@@ -140,6 +147,12 @@ describe("errors", () => {
   });
 });
 
+test("the agent is told when its tag did not count", async () => {
+  const { turn, loop } = await playLoop(repo());
+  const { state } = await turn({}, `All done: \`${PROMISE}\``);
+  expect((await feedbackFor(loop, state)).text).toContain("The tag in your last message did not count");
+});
+
 test("committing each turn, or adding only new files, is no stall", async () => {
   const project = repo();
   const { turn } = await playLoop(project, { stall: 1 });
@@ -160,6 +173,13 @@ describe("--commit", () => {
     expect(project.git("show", "--name-only", "--format=%H %b")).toBe(
       `${record.branchCommit} Added $(it).\n\n\nagent.txt`,
     );
+  });
+
+  test("says at the end when the agent's work is in one of the user's files", async () => {
+    const project = repo();
+    project.write({ "draft.txt": "mine" });
+    const { turn } = await playLoop(project, { commit: true });
+    expect((await turn({ "draft.txt": "fixed" }, PROMISE)).notices.join()).toMatch(/not committed.*draft\.txt/);
   });
 
   test("feeds a failing hook back, and is not done until it passes", async () => {

@@ -1,3 +1,5 @@
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { codeOf } from "../../src/core/failure";
@@ -19,6 +21,7 @@ describe("options", () => {
     "“fix it” —max-iterations “3”",
     "'fix it' –max-iterations='3'",
     "fix it\n\n  --max-iterations\t3\n",
+    '"fix it" \\\n  --max-iterations 2 \\\n  --max-iterations 3',
     "--max-iterations 9 fix it --max-iterations 3",
   ])("%j", (typed) => {
     expect(read(typed)).toEqual({ prompt: "fix it", maxIterations: 3 });
@@ -36,6 +39,13 @@ describe("options", () => {
     });
   });
 
+  test("a path may start with ~, or with the @ of file completion", () => {
+    expect(read("fix --docs ~/notes --prompt-file @TASK.md")).toMatchObject({
+      docs: [join(homedir(), "notes")],
+      promptFile: resolve("/app", "TASK.md"),
+    });
+  });
+
   test.each([
     ["fix --max-iterations ten", '--max-iterations needs a whole number, 0 or more, not "ten"'],
     ["fix --max-iterations -1", 'not "-1"'],
@@ -45,6 +55,7 @@ describe("options", () => {
     ["fix --max-iteration 3", "Did you mean --max-iterations?"],
     ["--max_iterations=3 fix", "Did you mean --max-iterations?"],
     ["fix -max-iterations 3", "Did you mean --max-iterations?"],
+    ["fix --max-turns 3", "Did you mean --max-iterations?"],
     ["fix --max-iter 3", "Did you mean --max-iterations?"],
     ["fix --completion-promis OK --commit", "Did you mean --completion-promise?"],
     ["fix --checks 'npm test'", "Did you mean --check?"],
@@ -55,7 +66,11 @@ describe("options", () => {
     ["fix --no-promise --completion-promise OK", "contradict"],
     ["fix --notebook https://example.com/x", "--notebook needs"],
     ["fix --max-cost 5", 'option of "ralph run"'],
-    ["fix --max-iterations 5 --check npm test", "in the middle of the task"],
+    ["fix --max-iterations 5 --check make test", "in the middle of the task"],
+    ["fix --completion-promise ALL DONE", "in the middle of the task"],
+    ["fix --timeout 1h --verbose", "in the middle of the task"],
+    ["fix --check npm test", '--check "npm …"'],
+    ["--check npm test Fix the parser", '--check "npm …"'],
   ])("refuses %j", (typed, message) => {
     expect(() => read(typed)).toThrow(message);
   });
@@ -66,6 +81,8 @@ describe("the prompt", () => {
     "run git push --force-with-lease",
     "run cargo test --doc",
     "--dry-run is broken",
+    "get black --check passing",
+    "make prettier --check . pass",
     "make `npx prettier --check .` pass",
     'make it pass "prettier --check src"',
     "explain the --max-iterations flag in the README",
@@ -88,7 +105,7 @@ describe("the prompt", () => {
   });
 
   test("an option left in it is pointed out", () => {
-    expect(parseSlashArguments("fix it --check npm test", optionsIn("loop")).notices[0]).toContain("--check");
+    expect(parseSlashArguments("fix it --check make test", optionsIn("loop")).notices[0]).toContain("--check");
   });
 
   test("of any text comes back exactly", () => {

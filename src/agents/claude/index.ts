@@ -5,11 +5,12 @@ import { ClaudeReader, NAME } from "./reader";
 
 const STREAMS = ["--input-format", "stream-json", "--output-format", "stream-json", "--replay-user-messages"];
 
-function args({ args: own, checks }: AgentRequest): string[] {
+function args({ args: own, checks, logsDir }: AgentRequest): string[] {
   const choosesMode = hasOption(own, "--permission-mode", "--dangerously-skip-permissions");
   const mode = choosesMode ? [] : ["--permission-mode", "acceptEdits"];
-  // --allowedTools takes every word up to the next option, so it does not come last.
-  return [...argsAllowing(checks), "--print", "--verbose", ...STREAMS, ...mode, ...own];
+  const logs = logsDir === undefined ? [] : ["--add-dir", logsDir];
+  // --allowedTools and --add-dir take every word up to the next option, so they do not come last.
+  return [...argsAllowing(checks), ...logs, "--print", "--verbose", ...STREAMS, ...mode, ...own];
 }
 
 export const claude = programAgent({

@@ -16,6 +16,7 @@ import { joinConversation } from "../conversation";
 import { describeHold } from "../holds";
 import { type Answer, CONTEXT_LIMIT, type HookEvent } from "../host";
 import { expectLoop, forgetLoop } from "../ownership";
+import { cancelFollowsResume } from "../queued-commands";
 import { assertHostCanLoop } from "./loop";
 import { listOptions } from "./usage";
 
@@ -61,6 +62,8 @@ export async function resumeCommand(event: HookEvent): Promise<Answer> {
   if (help) return { reply: `Usage: /ralph-resume [NOTE FOR CLAUDE] [options]\n\n${listOptions(options)}` };
   assertHostCanLoop(event);
   const { store, state: before } = projectLoop(event);
+  if (cancelFollowsResume(joinConversation(event, before.conversation)))
+    return { reply: "Not resumed, as you cancelled after it." };
   resumeLoop(store, { changes: settingsFromFlags(flags, event.root), sessionId: event.session_id });
   const state = store.change((current) => ({
     ...current,

@@ -26,11 +26,10 @@ export async function startCommand(event: HookEvent): Promise<Answer> {
 
   const { store } = new IterationTracker(event.root);
   const deadline = Date.now() + HOOK_TIME_MS;
-  const started = await startLoop({ store, driver: "plugin", prompt, settings, sessionId: event.session_id, deadline });
-  const state = store.change((current) => ({
-    ...current,
-    conversation: joinConversation(event, current.conversation),
-  }));
+  // Part of the first write, so that Esc during a slow start pauses the loop like any other Esc.
+  const owner = { sessionId: event.session_id, conversation: joinConversation(event) };
+  const started = await startLoop({ store, driver: "plugin", prompt, settings, deadline, ...owner });
+  const { state } = started;
   expectLoop(event, state);
   const { text } = await feedbackFor(started.loop, state, { limit: CONTEXT_LIMIT });
   return {

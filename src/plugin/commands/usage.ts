@@ -10,6 +10,7 @@ export function loopUsage(): string {
 
 Sends Claude back to work each time it stops, until it gives the promise and the project's checks agree.
 Example: /ralph-loop Make the parser tests pass --max-iterations 10
+Put the task in quotes if it holds one of these options, or --help.
 
 ${listOptions(optionsIn("loop"))}
 

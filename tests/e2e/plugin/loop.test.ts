@@ -49,6 +49,11 @@ describe("each stop", () => {
     expect(run.feedback[0]).toContain("items is not iterable");
   });
 
+  test("shows a slip such as a wrong path once, and no more", async () => {
+    const run = await loop(repo(), "/ralph-loop work", [{ shell: "ls no-such-folder" }, "One.", "Two.", DONE]);
+    expect(run.feedback.map((text) => text.includes("no-such-folder"))).toEqual([true, false]);
+  });
+
   test("takes no quoted, negated, bare or borrowed promise", async () => {
     const project = repo();
     const run = await loop(project, "/ralph-loop Work. Say <promise>DONE</promise> at the end. --stall 0", [

@@ -117,6 +117,46 @@ describe.skipIf(!hasTmux())("typed into the terminal while the loop runs", () =>
     });
   });
 
+  test("Esc during a slow start pauses it too", async () => {
+    const project = repo({ "slow.sh": "touch started\nexec sleep 600\n" });
+    await inTerminal({ project, script: ["Yours."] }, async (ui, model) => {
+      await ui.submit("/ralph-loop work --only-new-failures --check 'sh slow.sh'");
+      await until(() => project.has("started"));
+      ui.keys("Escape");
+      await until(() => !ui.screen({ history: false }).includes("esc to interrupt"));
+      ui.keys("C-u");
+      await ui.submit("a question of my own");
+      await ui.waitFor(/The loop is paused[\s\S]*Yours\.[\s\S]*done \d/);
+      expect(model.requests).toHaveLength(1);
+    });
+  });
+
+  test("/ralph-resume raises a limit, but does not undo a cancel that follows it", async () => {
+    const project = repo();
+    const [first, second] = [gate(), gate()];
+    const script = [
+      { wait: first.opened, text: "One." },
+      { wait: second.opened, text: "Two." },
+    ];
+    await inTerminal({ project, script }, async (ui, model) => {
+      await ui.submit("/ralph-loop work --max-iterations 1");
+      await model.request(0);
+      await ui.submit("/ralph-resume --max-iterations 30");
+      await queued(project, "/ralph-resume --max-iterations 30");
+      first.open();
+      await model.request(1);
+      expect(stateOf(project)).toMatchObject({ iteration: 1, maxIterations: 30 });
+
+      for (const command of ["/ralph-resume --max-iterations 40", "/ralph-cancel"]) {
+        await ui.submit(command);
+        await queued(project, command);
+      }
+      second.open();
+      await ui.waitFor(/Not resumed[\s\S]*The last one was cancelled/);
+      expect(model.requests).toHaveLength(2);
+    });
+  });
+
   test("after /clear, /ralph-resume takes it over", async () => {
     const project = repo();
     await inTerminal({ project, script: ["One.", { wait: never, text: "Never said." }, DONE] }, async (ui, model) => {
