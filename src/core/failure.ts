@@ -10,6 +10,7 @@ export type RalphErrorCode =
   | "corrupt_state"
   | "newer_version"
   | "untrusted_state"
+  | "cannot_write"
   | "locked";
 
 /** A failure that the user can fix. Its message names the cause and the next step. */

@@ -2,7 +2,7 @@ import { appendFileSync, closeSync, fstatSync, openSync, readSync, statSync } fr
 import { join } from "node:path";
 import { LineSplitter } from "../agents/lines";
 import { LIMITS } from "../core/limits";
-import { unlessMissing } from "../system/files";
+import { unlessMissing, writing } from "../system/files";
 import { type LoggedEvent, parseEvent } from "./events";
 
 const LINE_FEED = 0x0a;
@@ -12,15 +12,21 @@ const logPath = (loopDir: string): string => join(loopDir, "events.jsonl");
 
 /** Appends to `events.jsonl`. It keeps the file open, so it never makes again a folder that was deleted. */
 export class EventLog {
+  private readonly path: string;
   private readonly file: number;
 
   constructor(loopDir: string) {
-    this.file = openSync(logPath(loopDir), "a+");
-    if (endsMidLine(this.file)) appendFileSync(this.file, "\n");
+    this.path = logPath(loopDir);
+    this.file = writing(this.path, () => openSync(this.path, "a+"));
+    if (endsMidLine(this.file)) this.write("\n");
   }
 
   append(event: LoggedEvent): void {
-    appendFileSync(this.file, `${JSON.stringify(event)}\n`);
+    this.write(`${JSON.stringify(event)}\n`);
+  }
+
+  private write(text: string): void {
+    writing(this.path, () => appendFileSync(this.file, text));
   }
 
   close(): void {

@@ -6,9 +6,30 @@ import { formatBytes } from "../core/units";
 
 /** Replaces a file whole or not at all, and makes its folder. `durable: false` skips the wait for the disk. */
 export function writeAtomic(path: string, text: string | Buffer, { durable = true } = {}): void {
-  mkdirSync(dirname(path), { recursive: true });
-  // Given the text itself, the library takes a short write (a full disk) for a success.
-  writeFileAtomic.sync(path, "", { fsync: durable, tmpfileCreated: (temp: string) => writeFileSync(temp, text) });
+  writing(path, () => {
+    mkdirSync(dirname(path), { recursive: true });
+    // Given the text itself, the library takes a short write (a full disk) for a success.
+    writeFileAtomic.sync(path, "", { fsync: durable, tmpfileCreated: (temp: string) => writeFileSync(temp, text) });
+  });
+}
+
+const WHY_UNWRITABLE: Record<string, string> = {
+  ENOSPC: "the disk is full. Free some space.",
+  EDQUOT: "your disk quota is used up. Free some space.",
+  EFBIG: 'it would pass the limit on file size. Raise "ulimit -f".',
+  EACCES: "permission is denied. Make its folder writable.",
+  EPERM: "permission is denied. Make its folder writable.",
+  EROFS: "the disk is read-only. Mount it writable.",
+};
+
+/** Runs a write to `path`. A fault that the user can mend is named, which the system's own message does not do. */
+export function writing<T>(path: string, write: () => T): T {
+  try {
+    return write();
+  } catch (error) {
+    const why = WHY_UNWRITABLE[codeOf(error) ?? ""];
+    throw why ? new RalphError("cannot_write", `Cannot write ${path}: ${why}`, { cause: error }) : error;
+  }
 }
 
 /** Text as people save it: UTF-8, UTF-16 or Windows-1252, with or without a BOM. Line ends become LF. */

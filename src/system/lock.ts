@@ -1,6 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { codeOf, RalphError } from "../core/failure";
+import { writing } from "./files";
 
 /** A lock is held for milliseconds. One this old belongs to a process that was killed. */
 const STALE_MS = 5000;
@@ -8,8 +9,10 @@ const GIVE_UP_MS = 30_000;
 
 /** Runs `work` while holding `<path>.lock`. The work must be quick: no git, no checks. */
 export function withLock<T>(path: string, work: () => T): T {
-  mkdirSync(dirname(path), { recursive: true });
-  const release = acquire(path);
+  const release = writing(path, () => {
+    mkdirSync(dirname(path), { recursive: true });
+    return acquire(path);
+  });
   try {
     return work();
   } finally {
