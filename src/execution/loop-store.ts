@@ -40,7 +40,7 @@ export class LoopStore {
 
   /** Null when there is no file. Throws `corrupt_state` or `newer_version`. */
   load(): RalphState | null {
-    return readStored(this.statePath, STATE_FORMAT);
+    return this.read(() => "Repair it, or start a new loop.");
   }
 
   /** The state of a loop that must exist. */
@@ -52,11 +52,25 @@ export class LoopStore {
 
   /** Like `load`, but moves an unreadable file away before it throws, so that the next attempt starts clean. */
   loadOrSetAside(): RalphState | null {
+    return this.read(() => `It was kept as ${setAside(this.statePath)}.`);
+  }
+
+  private read(whenCorrupt: () => string): RalphState | null {
     try {
-      return this.load();
+      return readStored(this.statePath, STATE_FORMAT);
     } catch (error) {
       if (codeOf(error) !== "corrupt_state") throw error;
-      throw new RalphError("corrupt_state", `${messageOf(error)} It was kept as ${setAside(this.statePath)}.`);
+      throw new RalphError("corrupt_state", `${messageOf(error)} ${whenCorrupt()}`);
+    }
+  }
+
+  /** Whether the file holds a loop that may run. It writes nothing, so it answers on a full disk too. */
+  canResume(): boolean {
+    try {
+      const state = this.load();
+      return state !== null && this.isTrusted(state);
+    } catch {
+      return false;
     }
   }
 

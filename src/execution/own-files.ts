@@ -1,4 +1,4 @@
-import { appendFileSync, mkdirSync, readFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { locateRepository } from "../git/locate";
 import { unlessMissing, writeAtomic } from "../system/files";
@@ -18,6 +18,11 @@ export function prepareOwnFiles(root: string): void {
       OWN_ENTRIES.map((entry) => `.msw/${entry}`),
     );
   }
+}
+
+/** After `.msw` was deleted, a check's log may have made it again, without the file that keeps it out of git. */
+export function ignoreLeftovers(root: string): void {
+  if (existsSync(mswDir(root))) prepareOwnFiles(root);
 }
 
 /** Ignores patterns, relative to `root`, through the repository's local exclude file, which is never committed. */

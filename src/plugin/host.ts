@@ -2,6 +2,7 @@ import * as z from "zod/mini";
 import { messageOf } from "../core/failure";
 import { LIMITS } from "../core/limits";
 import { plainText } from "../core/text";
+import { formatBytes } from "../core/units";
 import { validate } from "../system/stored";
 
 // The protocol of Claude Code's hooks: one event on stdin, and at most one answer on stdout.
@@ -81,16 +82,26 @@ async function readInput(): Promise<string> {
   let bytes = 0;
   for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
     bytes += chunk.length;
-    if (bytes > LIMITS.eventBytes) throw new Error("The event from Claude Code is larger than ralph reads.");
+    if (bytes > LIMITS.eventBytes) throw unreadableEvent(`it is past the limit of ${formatBytes(LIMITS.eventBytes)}`);
     chunks.push(chunk);
   }
   return Buffer.concat(chunks).toString();
 }
 
 function parseEvent(input: string): HookEvent {
-  const checked = validate(eventSchema, JSON.parse(input));
-  if ("problem" in checked) throw new Error(`The event from Claude Code cannot be read (${checked.problem}).`);
+  let data: unknown;
+  try {
+    data = JSON.parse(input);
+  } catch (error) {
+    throw unreadableEvent(messageOf(error));
+  }
+  const checked = validate(eventSchema, data);
+  if ("problem" in checked) throw unreadableEvent(checked.problem);
   return { ...checked.value, root: process.env.CLAUDE_PROJECT_DIR || checked.value.cwd || process.cwd() };
+}
+
+function unreadableEvent(why: string): Error {
+  return new Error(`The event from Claude Code cannot be read (${why}).`);
 }
 
 function toHost({ say = [], context, reply, terminalSequence }: Answer, event: HookEvent | null): object {

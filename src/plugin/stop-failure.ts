@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { notificationSequence } from "../core/announcements";
 import { interrupted } from "../core/lifecycle";
 import { oneLine } from "../core/text";
@@ -7,23 +8,26 @@ import { forgetLoop, isOwner } from "./ownership";
 
 /** ralph itself failed at a stop. Claude is let go, the user is told why, and status will not say "running". */
 export function onStopFailure(problem: string, event: HookEvent | null): Answer {
-  const next =
-    event && holdLoop(problem, event) ? "Once that is fixed, /ralph-resume goes on." : "/ralph-loop starts a new loop.";
+  const store = LoopStore.forPlugin(event?.root ?? process.env.CLAUDE_PROJECT_DIR ?? process.cwd());
+  if (event) holdLoop(store, problem, event);
   return {
-    say: [`Claude was let stop, because the loop cannot go on: ${problem}`, next],
+    say: [`Claude was let stop, because the loop cannot go on: ${problem}`, ...nextStep(store)],
     terminalSequence: notificationSequence(`The loop cannot go on: ${problem}`),
   };
 }
 
-/** True when there is a loop to resume. */
-function holdLoop(problem: string, event: HookEvent): boolean {
+/** A state that is there and cannot be run has a problem that names its own cure. */
+function nextStep(store: LoopStore): string[] {
+  if (store.canResume()) return ["Once that is fixed, /ralph-resume goes on."];
+  return existsSync(store.statePath) ? [] : ["/ralph-loop starts a new loop."];
+}
+
+function holdLoop(store: LoopStore, problem: string, event: HookEvent): void {
   try {
     forgetLoop(event);
-    const store = LoopStore.forPlugin(event.root);
     const hold = { kind: "interrupted" as const, detail: oneLine(problem, 300) };
-    const state = store.update((current) => (isOwner(event, current) ? interrupted(current, hold) : current));
-    return state !== null && store.isTrusted(state);
+    store.update((current) => (isOwner(event, current) ? interrupted(current, hold) : current));
   } catch {
-    return false; // Most likely the same fault, which the user is being told about.
+    // Most likely the same fault, which the user is being told about.
   }
 }

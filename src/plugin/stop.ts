@@ -1,8 +1,10 @@
+import { existsSync } from "node:fs";
 import { describeEnding, describeTurn, notificationSequence, progress } from "../core/announcements";
 import { feedbackFor } from "../execution/feedback";
 import { endLoop } from "../execution/finish";
 import { IterationTracker } from "../execution/iteration-tracker";
 import { type Loop, openLoop } from "../execution/loop";
+import { ignoreLeftovers } from "../execution/own-files";
 import type { Settled } from "../execution/settle";
 import type { Hold, RalphState } from "../types/state";
 import { joinConversation, TranscriptFollower } from "./conversation";
@@ -11,6 +13,8 @@ import { type Answer, CONTEXT_LIMIT, type HookEvent } from "./host";
 import { expectLoop, forgetLoop, isOwner, mayAdopt } from "./ownership";
 import { queuedWishes, type Wish } from "./queued-commands";
 import { settleTurn } from "./turn";
+
+const STATE_DELETED = ".msw/ralph-state.json was deleted";
 
 /** Claude wants to stop. An answer with `context` sends it back to work; any other lets it go. */
 export async function onStop(event: HookEvent): Promise<Answer | null> {
@@ -25,7 +29,17 @@ export async function onStop(event: HookEvent): Promise<Answer | null> {
   const stale = staleHold(found);
   if (stale) return { say: [interrupt(store, stale)] };
 
-  const loop = openLoop(store, found);
+  try {
+    return await endTurn(openLoop(store, found), found, event);
+  } catch (error) {
+    if (existsSync(store.statePath)) throw error;
+    ignoreLeftovers(store.root);
+    return { say: [describeLoss(forgetLoop(event) ?? found.id, STATE_DELETED)] };
+  }
+}
+
+async function endTurn(loop: Loop, found: RalphState, event: HookEvent): Promise<Answer | null> {
+  const { store } = loop;
   const state = found.sessionId === null ? adopt(loop, event) : found;
   if (!isOwner(event, state)) return null;
   const follower = new TranscriptFollower(state.conversation).readOn();
@@ -108,10 +122,9 @@ function explainMissingLoop(event: HookEvent, found: RalphState | null): Answer 
   if (expected === null) return null;
   if (found?.id === expected)
     return { say: [found.active ? "Another conversation has taken the loop over." : describeEnding(found)] };
-  const cause = found ? "another has replaced it" : ".msw/ralph-state.json was deleted";
-  return {
-    say: [
-      `The loop has ended, because ${cause}. Its checkpoints are listed by: git for-each-ref refs/ralph/${expected}`,
-    ],
-  };
+  return { say: [describeLoss(expected, found ? "another has replaced it" : STATE_DELETED)] };
+}
+
+function describeLoss(loopId: string, cause: string): string {
+  return `The loop has ended, because ${cause}. Its checkpoints are listed by: git for-each-ref refs/ralph/${loopId}`;
 }

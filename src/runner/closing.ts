@@ -8,7 +8,7 @@ import { sentence } from "../core/text";
 import { checkpointUnsavedWork, endLoop, type Finished } from "../execution/finish";
 import type { Loop } from "../execution/loop";
 import { runOnEnd } from "../execution/notify";
-import { prepareOwnFiles } from "../execution/own-files";
+import { ignoreLeftovers } from "../execution/own-files";
 import { loopRef } from "../git/refs";
 import { mswDir } from "../system/paths";
 import type { RalphState } from "../types/state";
@@ -43,8 +43,7 @@ async function closeWithoutState(loop: Loop, known: RalphState, cause: string): 
     known.git && existsSync(root) ? ` Its checkpoints are safe in git. List them with: git for-each-ref ${refs}` : "";
   const state = ended({ ...known, active: true }, { reason: "error", detail: cause + kept }, Date.now());
   const steps = [
-    // A check's log may have made the folder again, without the file that keeps it out of git.
-    () => existsSync(mswDir(root)) && prepareOwnFiles(root),
+    () => ignoreLeftovers(root),
     () => checkpointUnsavedWork(loop, state),
     () => runOnEnd(loop.store, state),
   ];
@@ -56,5 +55,6 @@ async function closeWithoutState(loop: Loop, known: RalphState, cause: string): 
       notices.push(`While ending: ${messageOf(error)}`);
     }
   }
-  return { state, notices, message: cause + kept };
+  const goOn = loop.store.canResume() ? `\nOnce that is fixed: ${commandFor(state, "resume")}` : "";
+  return { state, notices, message: cause + kept + goOn };
 }
