@@ -37,7 +37,7 @@ export class TranscriptFollower {
     conversation.usedTools ||= blocksOf(entry).some(({ type }) => type === "tool_use");
     if (entry.isSidechain !== true) this.lastText = textsOf(entry).at(-1) ?? "";
     if (typeof id !== "string" || id === conversation.lastMessageId || !usage) return;
-    const count = (key: string): number => (typeof usage[key] === "number" ? usage[key] : 0);
+    const count = (key: string): number => (Number.isSafeInteger(usage[key]) ? Math.max(0, Number(usage[key])) : 0);
     conversation.lastMessageId = id;
     conversation.usage = addUsage(conversation.usage ?? NO_USAGE, {
       inputTokens: count("input_tokens"),

@@ -1,5 +1,4 @@
-import { closeSync, fstatSync, openSync, readSync } from "node:fs";
-import { unlessMissing } from "../../system/files";
+import { closeSync, fstatSync, openSync, readSync, statSync } from "node:fs";
 
 /** One line of Claude Code's transcript. The format is the host's own, so nothing in it can be relied on. */
 export interface TranscriptEntry {
@@ -17,7 +16,7 @@ const LINE_FEED = 10;
 
 /** Visits the whole lines from `offset` on, and gives the offset after the last. A malformed line is passed over. */
 export function readTranscript(path: string, offset: number, visit: (entry: TranscriptEntry) => void): number {
-  const file = unlessMissing(() => openSync(path, "r"));
+  const file = openIfReadable(path);
   if (file === null) return offset;
   try {
     const { size } = fstatSync(file);
@@ -42,6 +41,15 @@ export function readTranscript(path: string, offset: number, visit: (entry: Tran
     return consumed;
   } finally {
     closeSync(file);
+  }
+}
+
+/** The hook's event holds what decides a turn, so a loop goes on without its transcript. */
+function openIfReadable(path: string): number | null {
+  try {
+    return statSync(path).isFile() ? openSync(path, "r") : null;
+  } catch {
+    return null;
   }
 }
 
