@@ -1,5 +1,5 @@
 // Bundles the source into dist/. Plain JavaScript, because it runs before anything is built.
-const { mkdirSync, renameSync, existsSync, writeFileSync } = require("node:fs");
+const { mkdirSync, renameSync, writeFileSync } = require("node:fs");
 const { dirname, join } = require("node:path");
 
 const root = join(__dirname, "..");
@@ -20,7 +20,6 @@ const PLUGIN_PROGRAMS = Object.keys(PROGRAMS).filter((name) => name !== "cli" &&
 function build(names = Object.keys(PROGRAMS)) {
   const esbuild = require("esbuild");
   for (const name of names) {
-    if (!existsSync(join(root, PROGRAMS[name]))) continue;
     const { outputFiles } = esbuild.buildSync({
       absWorkingDir: root,
       entryPoints: { [name]: PROGRAMS[name] },

@@ -14,7 +14,7 @@ try {
   }
   // Only a slash command looks for newer source: the other hooks run too often.
   if (hook === "command" || !existsSync(bundle)) require("./setup.cjs").setUp();
-  require(bundle);
+  require("./code-cache.cjs").runCached(bundle);
 } catch (error) {
   const problem = `ralph could not start. ${error.message}`;
   if (hook === "command") console.log(JSON.stringify({ continue: false, stopReason: problem }));

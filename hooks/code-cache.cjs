@@ -1,0 +1,54 @@
+// Compiling a bundle costs a hook more than running it, and Node 20 keeps no compiled code. So the first run saves it.
+const fs = require("node:fs");
+const { dirname } = require("node:path");
+const { Script } = require("node:vm");
+
+/** Like `require(bundle)`, for a bundle that needs only Node's own modules. */
+function runCached(bundle) {
+  const { source, stamp } = readBundle(bundle);
+  const cachePath = `${bundle}.cache`;
+  const cachedData = readCache(cachePath, stamp);
+  const script = new Script(`(function (require, __filename, __dirname) {${source}\n})`, {
+    filename: bundle,
+    cachedData,
+  });
+  // V8 compiles a function at its first call, so only at the exit is there much to save.
+  if (!cachedData || script.cachedDataRejected) process.once("exit", () => saveCache(cachePath, stamp, script));
+  script.runInThisContext()(require, bundle, dirname(bundle));
+}
+
+/** V8 would take the cache of any source of the same length. The stamp ties it to this build and this Node. */
+function readBundle(bundle) {
+  const file = fs.openSync(bundle, "r");
+  try {
+    const { ino, size, mtimeMs } = fs.fstatSync(file);
+    const stamp = Buffer.from(`${[ino, size, mtimeMs, process.version, process.arch].join(" ")}\n`);
+    return { source: fs.readFileSync(file, "utf8"), stamp };
+  } finally {
+    fs.closeSync(file);
+  }
+}
+
+function readCache(path, stamp) {
+  try {
+    const saved = fs.readFileSync(path);
+    return saved.subarray(0, stamp.length).equals(stamp) ? saved.subarray(stamp.length) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** V8 does not check what it is given for damage, so the file appears only once all of it is on the disk. */
+function saveCache(path, stamp, script) {
+  const temp = `${path}.${process.pid}.tmp`;
+  try {
+    fs.writeFileSync(temp, stamp);
+    fs.appendFileSync(temp, script.createCachedData(), { flush: true });
+    fs.renameSync(temp, path);
+  } catch {
+    // In a read-only folder or on a full disk, hooks are only slower.
+    fs.rm(temp, { force: true }, () => {});
+  }
+}
+
+module.exports = { runCached };
