@@ -1,4 +1,3 @@
-import { createHmac, randomBytes } from "node:crypto";
 import { readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { locateRepository } from "../git/locate";
@@ -9,6 +8,9 @@ import type { RalphState } from "../types/state";
 
 // A state file names commands, and may have come with a clone or been edited by the agent. So it is sealed with a
 // key that no clone carries: one in the git folder or, outside git, in the user's home.
+
+/** Slow to load, and most tool calls check no seal. */
+const crypto = (): typeof import("node:crypto") => require("node:crypto");
 
 /** Everything in a state that runs a program, or chooses a file to read or a place to send it. Add only at the end. */
 export function sealedContent({ id, checks, workDir, settings }: RalphState): string {
@@ -43,7 +45,7 @@ function keyPlaces(root: string): [KeyPlace, ...KeyPlace[]] {
 }
 
 function sign(key: string, scope: () => string, state: RalphState): string {
-  return createHmac("sha256", key).update(scope()).update(sealedContent(state)).digest("hex");
+  return crypto().createHmac("sha256", key).update(scope()).update(sealedContent(state)).digest("hex");
 }
 
 function readKey(path: string): string | null {
@@ -51,7 +53,7 @@ function readKey(path: string): string | null {
 }
 
 function createKey(path: string): string {
-  const key = randomBytes(32).toString("hex");
+  const key = crypto().randomBytes(32).toString("hex");
   writeAtomic(path, `${key}\n`);
   return key;
 }

@@ -1,5 +1,6 @@
+import { readSync } from "node:fs";
 import * as z from "zod/mini";
-import { messageOf } from "../core/failure";
+import { codeOf, messageOf } from "../core/failure";
 import { LIMITS } from "../core/limits";
 import { plainText } from "../core/text";
 import { formatBytes } from "../core/units";
@@ -69,7 +70,7 @@ export async function runHook({ handle, onFailure }: Hook): Promise<void> {
   let event: HookEvent | null = null;
   let answer: Answer | null;
   try {
-    event = parseEvent(await readInput());
+    event = parseEvent(readInput());
     answer = await handle(event);
   } catch (error) {
     answer = onFailure(messageOf(error), event);
@@ -77,15 +78,31 @@ export async function runHook({ handle, onFailure }: Hook): Promise<void> {
   if (answer) process.stdout.write(`${JSON.stringify(toHost(answer, event))}\n`);
 }
 
-async function readInput(): Promise<string> {
+/** Not through `process.stdin`, whose streams take a fifth as long to load as Node itself. */
+function readInput(): string {
   const chunks: Buffer[] = [];
   let bytes = 0;
-  for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
+  for (let chunk = readChunk(); chunk.length > 0; chunk = readChunk()) {
     bytes += chunk.length;
     if (bytes > LIMITS.eventBytes) throw unreadableEvent(`it is past the limit of ${formatBytes(LIMITS.eventBytes)}`);
     chunks.push(chunk);
   }
   return Buffer.concat(chunks).toString();
+}
+
+/** Empty at the end of the input. */
+function readChunk(): Buffer {
+  const buffer = Buffer.allocUnsafe(64 * 1024);
+  for (;;) {
+    try {
+      return buffer.subarray(0, readSync(0, buffer));
+    } catch (error) {
+      // Windows ends a pipe with an error, and a pipe that does not block has one for "nothing yet".
+      if (codeOf(error) === "EOF") return Buffer.alloc(0);
+      if (codeOf(error) !== "EAGAIN") throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
+    }
+  }
 }
 
 function parseEvent(input: string): HookEvent {

@@ -2,7 +2,7 @@ import { isRunning, isStale, withHeartbeat } from "../core/lifecycle";
 import { commandKey, effectiveExitCode } from "../core/shell-line";
 import { type ToolRun, withToolRun } from "../core/tool-errors";
 import { errorFrom, extractErrors } from "../errors";
-import { IterationTracker } from "../execution/iteration-tracker";
+import { LoopStore } from "../execution/loop-store";
 import type { RalphState } from "../types/state";
 import type { HookEvent } from "./host";
 import { isOwner, mayAdopt } from "./ownership";
@@ -12,21 +12,23 @@ const BEAT_EVERY_MS = 10_000;
 
 /** After each tool call: keeps the heartbeat fresh, and records or drops the errors of a command. */
 export function onTool(event: HookEvent): null {
-  const tracker = new IterationTracker(event.root);
-  const state = tracker.load();
+  const store = LoopStore.forPlugin(event.root);
+  const state = store.load();
   const now = Date.now();
   if (!state || !inLoopTurn(state) || isStale(state, now)) return null;
-  if (!isOwner(event, state) && !(mayAdopt(event, state) && tracker.store.isTrusted(state))) return null;
+  if (!isOwner(event, state) && !(mayAdopt(event, state) && store.isTrusted(state))) return null;
 
   const run = toolRunOf(event);
   const isNews = !state.conversation.usedTools || (run !== null && withToolRun(state, run) !== state);
   if (isNews) {
-    tracker.store.update((current) => {
+    store.update((current) => {
       if (current.id !== state.id || !current.active) return current;
       const next = withHeartbeat(run ? withToolRun(current, run) : current, now);
       return { ...next, conversation: { ...next.conversation, usedTools: true } };
     });
-  } else if (now - Date.parse(state.lastHeartbeat) > BEAT_EVERY_MS) tracker.heartbeat();
+  } else if (now - Date.parse(state.lastHeartbeat) > BEAT_EVERY_MS) {
+    store.update((current) => withHeartbeat(current, now));
+  }
   return null;
 }
 

@@ -1,6 +1,5 @@
 import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import writeFileAtomic from "write-file-atomic";
 import { codeOf, messageOf, RalphError } from "../core/failure";
 import { formatBytes } from "../core/units";
 
@@ -8,6 +7,8 @@ import { formatBytes } from "../core/units";
 export function writeAtomic(path: string, text: string | Buffer, { durable = true } = {}): void {
   writing(path, () => {
     mkdirSync(dirname(path), { recursive: true });
+    // Loaded here, as it brings in node:crypto, which would slow every hook that only reads.
+    const writeFileAtomic: typeof import("write-file-atomic") = require("write-file-atomic");
     // Given the text itself, the library takes a short write (a full disk) for a success.
     writeFileAtomic.sync(path, "", { fsync: durable, tmpfileCreated: (temp: string) => writeFileSync(temp, text) });
   });
