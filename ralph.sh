@@ -4,7 +4,7 @@ set -eu
 
 # Git Bash may be handed a path with backslashes.
 here=$(dirname -- "${BASH_SOURCE[0]//\\//}")
-if [ -f "$here/dist/cli.js" ] && [ -f "$here/commands/ralph-loop.md" ]; then
+if [ -f "$here/dist/cli.js" ] && grep -qs '"name": "ralph"' "$here/package.json"; then
   exec node "$here/dist/cli.js" plan "$@"
 fi
 

@@ -71,7 +71,7 @@ export interface PlanContents {
   edition?: string;
   /** Files that every task would edit, relative to the project's root. A task in a worktree must leave them. */
   sharedFiles?: string[];
-  /** Folders that the project keeps out of its commits, though git does not ignore them. */
+  /** Files and folders that stay out of a task's commit, though git does not ignore them. */
   neverCommitted?: string[];
   promptFor(task: Task, workDir: string): TaskPrompt;
   /** What, besides the promise and the checks, keeps a task from being done. Reads the files afresh. */

@@ -30,6 +30,8 @@ export function singleFilePlan(source: PlanSource, entries: Entry[], warnings: s
     tasks: entries.map(toTask),
     warnings,
     position: null,
+    // The user may edit it while a task runs.
+    neverCommitted: [name],
     promptFor(task) {
       const entry = byId.get(task.id);
       const background = entry?.background().trim();

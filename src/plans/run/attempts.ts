@@ -1,6 +1,7 @@
 import type { Verdict } from "../../core/budgets";
 import { messageOf } from "../../core/failure";
-import { listSome, oneLine, safeName } from "../../core/text";
+import { elapsedMs } from "../../core/lifecycle";
+import { listSome, oneLine, safeName, sentence } from "../../core/text";
 import { errorFrom } from "../../errors";
 import { readBaseline } from "../../execution/baseline";
 import { commitMessage, commitWork } from "../../execution/branch-commit";
@@ -9,7 +10,6 @@ import { startLoop } from "../../execution/start";
 import { openWorkspace } from "../../git/workspace";
 import { closeLoop } from "../../runner/closing";
 import { driveLoop } from "../../runner/drive";
-import { sentence } from "../../runner/outcome";
 import type { ReportedError } from "../../types/errors";
 import type { LoopSettings } from "../../types/settings";
 import type { RalphState } from "../../types/state";
@@ -38,23 +38,28 @@ export async function makeAttempts(job: Job, attempts: Attempts): Promise<TaskLo
     ({ state } = await closeLoop(loop, started.state, { reason: "error", detail: sentence(messageOf(error)) }));
   }
   ledger.loopEnded(plan, task, state);
-  if (state.end?.reason === "complete") await nameWorkLeftOut(job, { loop, state });
+  if (state.end?.reason === "complete") await noteWhatIsLeft(job, { loop, state });
   return { loop, state };
 }
 
-/** The plan keeps the limits on time and tokens, and tells of the end. */
-function taskSettings({ settings }: RalphState): LoopSettings {
-  return { ...settings, onEnd: null, timeoutMs: null, maxTokens: null };
+/** A task has the time that the plan has left, so that a turn can be cut short. The plan alone tells of the end. */
+function taskSettings(plan: RalphState, spentOnTaskMs = 0): LoopSettings {
+  const { timeoutMs } = plan.settings;
+  const timeLeft = timeoutMs === null ? null : spentOnTaskMs + timeoutMs - elapsedMs(plan, Date.now());
+  return { ...plan.settings, onEnd: null, timeoutMs: timeLeft, maxTokens: null };
 }
 
 async function startTaskLoop(job: Job, { workDir, earlier, history }: Attempts): Promise<TaskLoop> {
   const { plan, task, home, ledger } = job;
   const { prompt, taskContext } = plan.promptFor(task, workDir);
-  const usersFiles = await findUsersFiles(openWorkspace(workDir, home.id), earlier);
+  const checkOutput = workDir === home.workDir ? job.checkOutput : new Map<string, boolean>();
+  const usersFiles = (await findUsersFiles(openWorkspace(workDir, home.id), earlier)).filter(
+    (path) => !checkOutput.has(path),
+  );
   const run = ledger.state;
-  const folder = `${safeName(task.id.toLowerCase())}-${(run.tasks.find(({ id }) => id === task.id)?.loops.length ?? 0) + 1}`;
+  const folder = `${safeName(task.id.toLowerCase())}-${ledger.rowOf(task).loops.length + 1}`;
   const store = taskStore(home, `tasks/${folder}`);
-  const { state, notices } = await startLoop({
+  const { notices } = await startLoop({
     ...{ store, driver: "plan", id: `${home.id}-${folder}`, name: run.name, taskContext },
     prompt: [prompt, history].filter(Boolean).join("\n\n"),
     settings: { ...taskSettings(run), maxIterations: run.settings.attempts, completionPromise: run.completionPromise },
@@ -64,7 +69,9 @@ async function startTaskLoop(job: Job, { workDir, earlier, history }: Attempts):
     runChecks: earlier?.state.settings.onlyNewFailures ? async () => [] : undefined,
     signal: job.signal,
   });
-  const started = { loop: openLoop(store, state), state };
+  const artifacts = [...checkOutput].map(([path, created]) => ({ path, created }));
+  const marked = store.change((current) => ({ ...current, git: current.git && { ...current.git, artifacts } }));
+  const started = { loop: openLoop(store, marked), state: marked };
   if (earlier) await inherit(started, earlier);
   home.store.update((current) => ({ ...current, taskContext }));
   job.tellOnce(notices);
@@ -78,7 +85,10 @@ function drive(job: Job, loop: Loop): Promise<RalphState> {
   const wasBlocked = blockage() !== undefined;
   const beforeTurn = (): Verdict | null => {
     // A resume may have changed the plan's settings.
-    const state = loop.store.change((current) => ({ ...current, settings: taskSettings(ledger.state) }));
+    const state = loop.store.change((current) => ({
+      ...current,
+      settings: taskSettings(ledger.state, elapsedMs(current, Date.now())),
+    }));
     // A summary left by an earlier run is this agent's word only once it claims to be done.
     const detail = state.iteration > 0 && (!wasBlocked || state.lastTurn.promiseRefused) && blockage();
     return detail ? { reason: "blocked", detail: `The agent is blocked: ${detail}` } : ledger.grantTurn(task);
@@ -100,15 +110,20 @@ function drive(job: Job, loop: Loop): Promise<RalphState> {
   });
 }
 
-async function nameWorkLeftOut({ emit }: Job, { loop, state: { git } }: TaskLoop): Promise<void> {
+/** Remembers what the checks wrote, which the next task would take for the user's, and names work left uncommitted. */
+async function noteWhatIsLeft(
+  { emit, home, plan, checkOutput }: Job,
+  { loop, state: { git } }: TaskLoop,
+): Promise<void> {
+  if (!loop.workspace || !git || loop.workDir !== home.workDir) return;
   const users = new Set(readBaseline(loop).uncommitted);
-  if (!loop.workspace || !git || users.size === 0) return;
+  checkOutput.clear();
+  for (const { path, created } of git.artifacts) if (!users.has(path)) checkOutput.set(path, created);
+  for (const path of plan.neverCommitted ?? []) users.delete(path);
+  if (users.size === 0) return;
   const uncommitted = new Set(await loop.workspace.uncommittedPaths());
   const changed = await loop.workspace.changedPaths(git.startTree, git.lastCommit);
   const left = changed.map(({ path }) => path).filter((path) => users.has(path) && uncommitted.has(path));
-  if (left.length === 0) return;
-  emit({
-    type: "warning",
-    text: `Changed but not committed, as you had uncommitted work there: ${listSome(left, 10)}.`,
-  });
+  const text = `Changed but not committed, as you had uncommitted work there: ${listSome(left, 10)}.`;
+  if (left.length > 0) emit({ type: "warning", text });
 }

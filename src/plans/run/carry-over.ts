@@ -6,10 +6,10 @@ import { endLoop } from "../../execution/finish";
 import { type Loop, openLoop } from "../../execution/loop";
 import type { GitProgress } from "../../types/state";
 import type { Plan, Task } from "../plan";
-import { readProgress, recordTask } from "../progress";
+import { readProgress } from "../progress";
 import { indexRecords } from "../records";
 import type { Job, TaskLoop } from "./context";
-import { taskStore, withLoopAdded } from "./ledger";
+import { taskStore } from "./ledger";
 
 // A task may take several loops: after a Retry, an interrupt or a red merge. Each goes on from the one before, so
 // that the task's half-done work stays the task's and does not pass for how the project was.
@@ -34,14 +34,13 @@ export function findEarlierLoop(home: Loop, plan: Plan, task: Task): EarlierLoop
 }
 
 /** Ends a loop whose process was killed, and counts what it spent. */
-export async function closeIfKilled({ plan, task }: Job, earlier: TaskLoop): Promise<TaskLoop> {
+export async function closeIfKilled({ plan, task, ledger }: Job, earlier: TaskLoop): Promise<TaskLoop> {
   if (!earlier.state.active) return earlier;
   const { loop } = earlier;
   const detail = "Its process was killed.";
   loop.store.update((state) => interrupted(state, { kind: "interrupted", detail }));
   const { state } = await endLoop(loop, { reason: "cancelled", detail });
-  const record = indexRecords(readProgress(plan).tasks)(task);
-  if (record) recordTask(plan, task, withLoopAdded(record, state));
+  ledger.loopEnded(plan, task, state);
   return { loop, state };
 }
 

@@ -1,23 +1,44 @@
+import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Verdict } from "../../core/budgets";
 import { messageOf } from "../../core/failure";
-import { sentence } from "../../runner/outcome";
-import { verdictOf } from "../../runner/supervision";
-import { waitUntil } from "../../runner/waiting";
+import { sentence } from "../../core/text";
+import type { Started } from "../../execution/start";
+import { type Supervision, verdictOf } from "../../runner/supervision";
+import { waitUntil } from "../../system/wait";
 import type { Plan, Task } from "../plan";
 import { readProgress } from "../progress";
 import { type Schedule, schedule } from "../schedule";
 import { findEarlierLoop } from "./carry-over";
-import type { Failure, Job, PlanRun } from "./context";
+import { type Failure, type Job, newQueue, type PlanRun } from "./context";
 import { endPlan, verdictOn } from "./ending";
+import { Ledger } from "./ledger";
 import { seeThrough } from "./see-through";
 
 /** How long a plan that cannot be read is given, in case it is being saved. */
 const SAVING_MS = 500;
 
 /** Starts each task when its turn comes, and ends the plan when nothing more can run. */
-export function conduct(run: PlanRun): Promise<void> {
-  return new Conductor(run).conduct();
+export function conduct(
+  { loop, notices }: Started,
+  run: Supervision & Pick<PlanRun, "agent" | "ask" | "selection" | "load" | "parallel">,
+): Promise<void> {
+  const stop = new AbortController();
+  const signal = AbortSignal.any([run.signal, stop.signal]);
+  setMaxListeners(0, signal);
+  const told = new Set(notices);
+  return new Conductor({
+    ...run,
+    signal,
+    home: loop,
+    ledger: new Ledger(loop),
+    queues: { worktrees: newQueue(), merges: newQueue(), questions: newQueue() },
+    checkOutput: new Map(),
+    abort: () => stop.abort({ reason: "cancelled", detail: "Ended with its plan." } satisfies Verdict),
+    tellOnce(texts) {
+      for (const text of texts) if (!told.has(text) && told.add(text)) run.emit({ type: "notice", text });
+    },
+  }).conduct();
 }
 
 class Conductor {
@@ -35,17 +56,22 @@ class Conductor {
     const { signal, isPaused } = this.run;
     while (!this.halt && !signal.aborted) {
       await waitUntil(() => !isPaused(), signal);
-      if (!signal.aborted) this.halt ??= await this.startWhatMay().catch(asVerdict);
+      if (!signal.aborted) this.haltFor(await this.startWhatMay().catch(asVerdict));
       if (this.running.size > 0) await Promise.race([...this.running.values()].map(({ ended }) => ended));
     }
     await Promise.all([...this.running.values()].map(({ ended }) => ended));
-    const isComplete = this.halt?.reason === "complete";
-    const verdict = this.halt && (isComplete || !signal.aborted) ? this.halt : verdictOf(signal);
+    const verdict = this.halt ?? verdictOf(signal);
     const standings = await this.look().then(
       (seen) => seen.standings,
       () => null,
     );
     await endPlan(this.run, { verdict, standings, failures: this.failures });
+  }
+
+  /** The first cause stands. A cancel may only be the effect of one that is still to be reported. */
+  private haltFor(verdict: Verdict | null): void {
+    if (verdict && (!this.halt || (this.halt.reason === "cancelled" && verdict.reason !== "cancelled")))
+      this.halt = verdict;
   }
 
   private async look(): Promise<Schedule & { plan: Plan }> {
@@ -84,9 +110,12 @@ class Conductor {
         if (ending.kind === "done") return void this.done.add(task.id);
         this.failures.set(task.id, ending);
         if (ending.kind === "skipped") this.skipped.push(task.id);
-        else this.halt ??= ending.verdict;
+        else this.haltFor(ending.verdict);
       })
-      .catch((error) => run.abort(asVerdict(error)))
+      .catch((error) => {
+        this.haltFor(asVerdict(error));
+        run.abort();
+      })
       .finally(() => running.delete(task.id));
     running.set(task.id, { ended, inLane });
   }

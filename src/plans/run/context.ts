@@ -39,8 +39,10 @@ export interface PlanRun extends Supervision {
   /** Null without a terminal. */
   ask: AskAboutFailure | null;
   queues: Record<"worktrees" | "merges" | "questions", Queue>;
-  /** Ends every task that is at work. The first verdict is the plan's. */
-  abort(verdict: Verdict): void;
+  /** What the checks of finished tasks have left uncommitted in `home`, and whether they created it. */
+  checkOutput: Map<string, boolean>;
+  /** Cancels every task that is at work. */
+  abort(): void;
   /** Passes on those of the notices that the user has not had yet. */
   tellOnce(notices: string[]): void;
 }

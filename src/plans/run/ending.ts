@@ -56,7 +56,7 @@ export async function endPlan(run: PlanRun, { verdict, standings, failures }: Pl
   nameKeptWorktrees(run, failures);
   if (!run.ledger.state.active) return;
   // The task that brought the plan's ending about is the one to read up on.
-  const isCause = (failure: Failure): number => Number(failure.verdict.detail === verdict.detail);
+  const isCause = (failure: Failure): number => Number(failure.verdict === verdict);
   const ranked = [...failures.values()].sort((a, b) => isCause(b) - isCause(a));
   const deniedTools = ranked[0]?.last?.state.deniedTools ?? [];
   const reports = ranked.flatMap((failure) => writeTaskReport(run, failure) ?? []);

@@ -17,7 +17,7 @@ type Totals = Pick<TaskRow, "iterations" | "durationMs" | "usage">;
 
 const NOTHING_YET = { loops: [], iterations: 0, durationMs: 0, usage: null };
 
-export function withLoopAdded(row: Totals, state: RalphState): Totals {
+function withLoopAdded(row: Totals, state: RalphState): Totals {
   return {
     iterations: row.iterations + state.iteration,
     durationMs: row.durationMs + elapsedMs(state, Date.now()),
@@ -91,6 +91,7 @@ export class Ledger {
     this.changeRow(task, { status: "running", loops });
   }
 
+  /** It may be a loop of an earlier run, whose process was killed. */
   loopEnded(plan: Plan, task: Task, state: RalphState): void {
     this.turns.delete(task.id);
     const counts = state.lastChecks?.results.flatMap(({ tests }) => tests ?? []) ?? [];
@@ -98,7 +99,8 @@ export class Ledger {
     const tests = counts.length > 0 ? { passed: sum("passed"), failed: sum("failed"), skipped: sum("skipped") } : null;
     const stored = indexRecords(readProgress(plan).tasks)(task) ?? blankRow(task);
     recordTask(plan, task, { ...withLoopAdded(stored, state), tests });
-    this.changeRow(task, { ...withLoopAdded(this.rowOf(task), state), tests });
+    if (state.id.startsWith(`${this.home.id}-`))
+      this.changeRow(task, { ...withLoopAdded(this.rowOf(task), state), tests });
   }
 
   /** Gives the task's row for this run. */

@@ -69,10 +69,10 @@ function withErrors({ loop, state }: TaskLoop, results: CheckResult[]): TaskLoop
 
 /** Takes back a lane's edits to the files that every task would edit, and that so would make every merge conflict. */
 export async function dropSharedEdits({ home, plan }: Job, workDir: string): Promise<void> {
+  if (workDir === home.workDir || !plan.sharedFiles) return;
   const head = await resolveCommit(home.workDir, "HEAD");
-  if (workDir === home.workDir || !head || !plan.sharedFiles) return;
-  const base = await gitLookup({ cwd: workDir, args: ["merge-base", "HEAD", head] });
-  if (base === null) return;
+  const base = head && (await gitLookup({ cwd: workDir, args: ["merge-base", "HEAD", head] }));
+  if (!base) return;
   const listed = await git({ cwd: workDir, args: ["ls-tree", "-z", "--name-only", base, "--", ...plan.sharedFiles] });
   if (splitFields(listed).length === 0) return;
   const args = ["--literal-pathspecs", "checkout", "--quiet", base, "--pathspec-from-file=-", "--pathspec-file-nul"];

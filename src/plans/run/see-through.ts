@@ -1,10 +1,9 @@
 import type { Verdict } from "../../core/budgets";
 import { describeError } from "../../core/error-history";
-import { listSome, oneLine, plural } from "../../core/text";
+import { listSome, oneLine, plural, sentence } from "../../core/text";
 import { formatDuration } from "../../core/units";
 import { tryGit } from "../../git/client";
 import { STANDING } from "../../runner/exit-codes";
-import { sentence } from "../../runner/outcome";
 import { verdictOf } from "../../runner/supervision";
 import { readProgress } from "../progress";
 import { indexRecords } from "../records";
@@ -81,13 +80,16 @@ async function handleFailure(
   const { ledger, plan, task, signal } = job;
   const { verdict, last } = failure;
   const limit = ledger.spent();
-  if (signal.aborted || verdict.reason === "cancelled" || verdict.reason === limit?.reason) {
+  const interruption = signal.aborted ? verdictOf(signal) : limit?.reason === verdict.reason ? limit : null;
+  if (interruption || verdict.reason === "cancelled") {
     ledger.mark(plan, task, { status: "open" });
-    return { kind: "stopped", last, verdict: signal.aborted ? verdictOf(signal) : verdict };
+    return { kind: "stopped", last, verdict: interruption ?? verdict };
   }
+  // The plan has time left: a pause has stopped its clock, or a resume has raised the limit.
+  if (verdict.reason === "timeout") return null;
   const row = ledger.mark(plan, task, { status: "failed", summary: verdict.detail });
   job.emit({ type: "task_ended", row, reportPath: writeTaskReport(job, failure) });
-  const named = { ...verdict, detail: `Task ${task.id} failed. ${verdict.detail}` };
+  const named = { ...verdict, detail: `Task ${task.id} failed. ${sentence(verdict.detail)}` };
   const isFatal = STANDING[verdict.reason] === "error";
   if (limit && !isFatal)
     return { kind: "stopped", last, verdict: { ...limit, detail: `${limit.detail} ${named.detail}` } };
@@ -98,8 +100,9 @@ async function handleFailure(
     return null;
   }
   if (choice !== "skip") {
-    job.abort(choice === "abort" ? named : { reason: "cancelled", detail: "Cancelled at the question." });
-    return { kind: "stopped", last, verdict: named };
+    const cancelled: Verdict = signal.aborted ? verdictOf(signal) : { reason: "cancelled", detail: "Cancelled." };
+    job.abort();
+    return { kind: "stopped", last, verdict: choice === "abort" ? named : cancelled };
   }
   const notices = last ? await setAside(job, last) : [];
   job.emit({ type: "task_ended", row: ledger.mark(plan, task, { status: "skipped" }), reportPath: null });

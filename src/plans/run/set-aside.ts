@@ -2,6 +2,7 @@ import { oneLine } from "../../core/text";
 import { readBaseline } from "../../execution/baseline";
 import { restoreCheckpoint } from "../../execution/rollback";
 import { worktreeAround } from "../../runner/worktree";
+import { relativePath } from "../../system/paths";
 import { halfDoneWork } from "./carry-over";
 import type { Job, TaskLoop } from "./context";
 import { closeLane } from "./lane";
@@ -29,15 +30,26 @@ export async function setAside(job: Job, last: TaskLoop): Promise<string[]> {
   if (!work || paths.length === 0) return [];
 
   const { tree } = await workspace.snapshot();
-  await restoreCheckpoint(workspace, await workspace.treeWithout({ tree, from: work.startTree, to: work.lastCommit }));
+  const except = writtenByUser(job, last);
+  await restoreCheckpoint(
+    workspace,
+    await workspace.treeWithout({ tree, from: work.startTree, to: work.lastCommit, except }),
+  );
   // The agent may have committed some of it, and that must leave the branch too.
   const own = new Set(paths);
   const others = (await workspace.uncommittedPaths()).filter((path) => !own.has(path));
   const message = `revert(${job.task.id}): set aside unfinished work`;
-  const exclude = [...others, ...readBaseline(loop).uncommitted];
+  const exclude = [...others, ...except, ...readBaseline(loop).uncommitted];
   const undone = await workspace.commit({ message, exclude, signal: job.signal });
   const refusal =
     undone.kind === "failed" &&
     `Its commits are undone in the files, but not on the branch: ${oneLine(undone.output, 300)}`;
   return [...whereItIs(), ...(refusal ? [refusal] : [])];
+}
+
+/** Plan and prompt files, which the user may have edited while the task ran. */
+function writtenByUser({ load }: Job, { loop, state }: TaskLoop): string[] {
+  const { path, tasks } = load();
+  const files = [path, state.settings.promptFile].flatMap((file) => (file ? relativePath(loop.workDir, file) : []));
+  return [...files, ...tasks.flatMap(({ gsd }) => gsd?.planFile ?? [])];
 }

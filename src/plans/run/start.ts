@@ -1,4 +1,3 @@
-import { setMaxListeners } from "node:events";
 import { existsSync } from "node:fs";
 import { join, parse } from "node:path";
 import { RalphError } from "../../core/failure";
@@ -12,8 +11,6 @@ import { type HostedRun, hostRun } from "../../runner/host";
 import { Inbox, postMessage } from "../../runner/inbox";
 import { checkedName, defaultName } from "../../runner/names";
 import type { Resumption } from "../../runner/run";
-import type { Supervision } from "../../runner/supervision";
-import { withinBudget } from "../../runner/waiting";
 import { describeMerge, describeWorktree, worktreeNamed } from "../../runner/worktree";
 import { loopsDir, relativePath } from "../../system/paths";
 import type { Settings } from "../../types/settings";
@@ -23,9 +20,8 @@ import type { Plan } from "../plan";
 import { readProgress } from "../progress";
 import { schedule } from "../schedule";
 import { conduct } from "./conduct";
-import { type AskAboutFailure, newQueue, type PlanRun } from "./context";
+import type { AskAboutFailure, PlanRun } from "./context";
 import { type Home, openHome } from "./home";
-import { Ledger } from "./ledger";
 import { describePlan } from "./opening";
 import { readRequest, writeRequest } from "./request";
 
@@ -126,7 +122,7 @@ function prepare({ plan, name, selection, settings, resumed, begin }: Preparatio
         };
       },
       work: async (started, supervision) => {
-        await workThrough(started, {
+        await conduct(started, {
           ...supervision,
           ...{ agent, ask, selection },
           load: home.load,
@@ -137,23 +133,4 @@ function prepare({ plan, name, selection, settings, resumed, begin }: Preparatio
     });
   };
   return { run, logPath: logsInPlan ? join(root, GSD_LOG) : join(loopsDir(root), name, "ralph.log") };
-}
-
-function workThrough(
-  { loop, state, notices }: Started,
-  run: Supervision & Pick<PlanRun, "agent" | "ask" | "selection" | "load" | "parallel">,
-): Promise<void> {
-  const told = new Set(notices);
-  const tellOnce = (texts: string[]): void => {
-    for (const text of texts) if (!told.has(text) && told.add(text)) run.emit({ type: "notice", text });
-  };
-  return withinBudget({ store: loop.store, state, signal: run.signal }, (limited) => {
-    const stop = new AbortController();
-    setMaxListeners(0, stop.signal);
-    limited.addEventListener("abort", () => stop.abort(limited.reason));
-    if (limited.aborted) stop.abort(limited.reason);
-    const queues = { worktrees: newQueue(), merges: newQueue(), questions: newQueue() };
-    const abort = stop.abort.bind(stop);
-    return conduct({ ...run, home: loop, ledger: new Ledger(loop), signal: stop.signal, abort, queues, tellOnce });
-  });
 }

@@ -14,7 +14,7 @@ const CONFLICT_DIFF_ROOM = 20_000;
 
 export type Outcome = { kind: "done"; notices: string[] } | ({ kind: "failed" } & Failure);
 
-export function summaryOf({ loop, state }: TaskLoop): string {
+function summaryOf({ loop, state }: TaskLoop): string {
   return readRecord(loop.dir, state.iteration)?.summary ?? "";
 }
 
@@ -22,7 +22,10 @@ export function summaryOf({ loop, state }: TaskLoop): string {
 export async function tryTask(job: Job, earlier: TaskLoop | null): Promise<Outcome> {
   if (!earlier) return startAfresh(job, "");
   const { loop, state } = earlier;
-  if (state.end?.reason === "complete" && loop.workDir !== job.home.workDir) return merge(job, earlier, null);
+  if (state.end?.reason === "complete") {
+    const commit = readRecord(loop.dir, state.iteration)?.branchCommit ?? null;
+    return loop.workDir === job.home.workDir ? wrapUp(job, earlier, commit) : merge(job, earlier, null);
+  }
   const said = oneLine(summaryOf(earlier), 800);
   const history = `## Earlier work on this task\nIt was left unfinished, and is still in the files. Go on from there.${said && ` The last agent said: ${said}`}`;
   return work(job, { workDir: loop.workDir, earlier, history });
