@@ -87,7 +87,7 @@ test("time spent paused does not count toward the time limit", () => {
 
 test("the state stays bounded, however long the loop and however many the errors", () => {
   const turn = (index) => ({
-    signature: `s${index}`,
+    signature: `s${1000 + index}`,
     errors: Array.from({ length: 300 }, (_, id) => `${1000 + index}-${100 + id}`),
   });
   const size = (turns) => JSON.stringify(runToEnd(start({ maxIterations: 0 }), turn, turns)).length;

@@ -183,6 +183,17 @@ describe("Claude Code", () => {
     expect([s.events("retry").length, s.events("turn_started").length]).toEqual([1, 1]);
   });
 
+  it("can read a check's log from a worktree", async () => {
+    const readLog = () => {
+      const file_path = s.project.path(".msw/loops/job/checks/001-1-check.log");
+      return { tools: [{ name: "Read", input: { file_path } }] };
+    };
+    const s = await withAgent("claude", ["Looked.", readLog, "Read it."]);
+
+    await s.run("--worktree", "--check", "echo $((6 * 7))-in-the-log; exit 1", "--max-iterations", "2");
+    expect(s.model.requests[2].newText).toContain("42-in-the-log");
+  });
+
   it("works and commits in a worktree", async () => {
     const s = await withAgent("claude", [{ write: { "a.txt": "hello\n" } }, DONE]);
 

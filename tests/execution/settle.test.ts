@@ -47,7 +47,7 @@ describe("checks", () => {
     expect(notices.join()).toContain("unverified");
     const grown = await turn({ "package.json": '{"scripts": {"test": "exit 1"}}' }, PROMISE);
     expect([grown.kind, grown.notices]).toEqual(["continue", ["Checks: npm test"]]);
-    const later = await turn({ "package.json": '{"scripts": {"test": "exit 0", "lint": "exit 0"}}' }, PROMISE);
+    const later = await turn({ "package.json": '{"scripts": {"test": "exit 0", "lint": "node -e 0"}}' }, PROMISE);
     expect(later.state.checks.map(({ command }) => command)).toEqual(["npm test", "npm run lint"]);
     expect(later.state.errors[0].message).toContain("cannot fail");
   });

@@ -149,7 +149,7 @@ describe("the prompt", () => {
     );
   });
 
-  test.each(["--x ", '--check "a ', '" ', " "])("of a flood of %j is read", (unit) => {
+  test.each(["--x ", '--notebook "a ', '" ', " "])("of a flood of %j is read", (unit) => {
     expect(read(`a ${unit.repeat(50_000)} z" z --stall 1`).stall).toBe(1);
   });
 });
