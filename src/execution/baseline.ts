@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import * as z from "zod/mini";
+import { RalphError } from "../core/failure";
 import { readStored, writeStored } from "../system/stored";
 import type { Loop } from "./loop";
 
@@ -15,6 +16,8 @@ const baselineSchema = z.object({
 });
 export type Baseline = Omit<z.infer<typeof baselineSchema>, "version">;
 
+const FORMAT = { schema: baselineSchema, version: BASELINE_VERSION };
+
 const baselinePath = (loop: Pick<Loop, "dir">): string => join(loop.dir, "baseline.json");
 
 /** The tests as they were, for a project outside git. */
@@ -25,6 +28,13 @@ export function writeBaseline(loop: Loop, baseline: Baseline): void {
 }
 
 export function readBaseline(loop: Pick<Loop, "dir">): Baseline {
-  const stored = readStored(baselinePath(loop), { schema: baselineSchema, version: BASELINE_VERSION });
-  return stored ?? { uncommitted: [], failures: [] };
+  return readStored(baselinePath(loop), FORMAT) ?? { uncommitted: [], failures: [] };
+}
+
+/** What a commit must leave out. To take a lost list for an empty one would commit the user's own work. */
+export function usersFiles(loop: Loop): string[] {
+  const stored = readStored(baselinePath(loop), FORMAT);
+  if (stored) return stored.uncommitted;
+  const cause = `${baselinePath(loop)} is missing, so ralph cannot tell your files from the agent's`;
+  throw new RalphError("not_found", `${cause}, and has committed nothing. Restore it, or start a new loop.`);
 }

@@ -1,8 +1,8 @@
 import { oneLine } from "../core/text";
-import { errorFrom } from "../errors";
+import { errorFrom } from "../errors/entries";
 import type { ReportedError } from "../types/errors";
 import type { GitProgress } from "../types/state";
-import { readBaseline } from "./baseline";
+import { readBaseline, usersFiles } from "./baseline";
 import type { Loop } from "./loop";
 
 export interface BranchCommit {
@@ -24,7 +24,7 @@ export async function commitWork(
   request: { git: GitProgress | null; message: string; signal?: AbortSignal },
 ): Promise<BranchCommit> {
   if (!loop.workspace || !request.git) return NO_BRANCH_COMMIT;
-  const exclude = [...readBaseline(loop).uncommitted, ...request.git.artifacts.map(({ path }) => path)];
+  const exclude = [...usersFiles(loop), ...request.git.artifacts.map(({ path }) => path)];
   const result = await loop.workspace.commit({ message: request.message, exclude, signal: request.signal });
   if (result.kind === "nothing") return NO_BRANCH_COMMIT;
   if (result.kind === "committed") return { commit: result.commit, errors: [] };

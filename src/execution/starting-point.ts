@@ -47,6 +47,16 @@ export async function recordStartingPoint(
   return { state: saveStart(loop, git), notices: [...notices, describeOldFailures(count)] };
 }
 
+/** For a resume: records the starting point, if the loop's start failed or was killed before checkpoint 0. */
+export async function finishStart(
+  loop: Loop,
+  state: RalphState,
+  controls: CheckControls,
+): Promise<{ state: RalphState; notices: string[] }> {
+  const isUnfinished = state.iteration === 0 && state.git === null && !state.told.includes("no-git");
+  return isUnfinished ? recordStartingPoint(loop, state, controls) : { state, notices: [] };
+}
+
 function saveStart(loop: Loop, git: GitProgress | null): RalphState {
   return loop.store.change((current) => ({
     ...withHeartbeat(current, Date.now()),

@@ -7,6 +7,7 @@ import { openLoop } from "../execution/loop";
 import { LoopStore } from "../execution/loop-store";
 import { resumeLoop } from "../execution/resume";
 import { type Started, startLoop } from "../execution/start";
+import { finishStart } from "../execution/starting-point";
 import { locateRepository } from "../git/locate";
 import { addWorktree } from "../git/worktrees";
 import { waitUntil } from "../system/wait";
@@ -70,7 +71,7 @@ export async function resumeRun({ store, state: before, changes, onEvent }: Resu
   store.assertTrusted(before);
   await waitUntil(() => !isWindingUp(before), AbortSignal.timeout(WINDING_UP_MS));
   const { root } = store;
-  const begin = async (): Promise<Started> => {
+  const begin = async (signal: AbortSignal): Promise<Started> => {
     const { workDir, end } = before;
     const isLost = workDir !== null && !existsSync(workDir) && end?.reason !== "complete";
     if (isLost) await addWorktree(worktreeAround(root, workDir));
@@ -79,7 +80,9 @@ export async function resumeRun({ store, state: before, changes, onEvent }: Resu
       ...(state.checks.length > 0 ? [describeChecks(state.checks)] : []),
       ...(isLost ? ["The worktree was missing, and was made again from its branch."] : []),
     ];
-    return { loop: openLoop(store, state), state, notices };
+    const loop = openLoop(store, state);
+    const started = await finishStart(loop, state, { signal });
+    return { loop, state: started.state, notices: [...notices, ...started.notices] };
   };
   return hostAlone(chooseAgent({ ...before.settings, ...changes }), { root, onEvent, resumed: true, begin });
 }

@@ -9,12 +9,13 @@ import { IterationTracker } from "../../execution/iteration-tracker";
 import { openLoop } from "../../execution/loop";
 import { resumeLoop } from "../../execution/resume";
 import { rollBack } from "../../execution/rollback";
+import { finishStart } from "../../execution/starting-point";
 import { settingsFromFlags } from "../../options/flags";
 import { parseSlashArguments } from "../../options/slash-arguments";
 import { optionsIn } from "../../options/table";
 import { joinConversation } from "../conversation";
 import { describeHold } from "../holds";
-import { type Answer, CONTEXT_LIMIT, type HookEvent } from "../host";
+import { type Answer, CONTEXT_LIMIT, HOOK_TIME_MS, type HookEvent } from "../host";
 import { expectLoop, forgetLoop } from "../ownership";
 import { cancelFollowsResume } from "../queued-commands";
 import { assertHostCanLoop } from "./loop";
@@ -64,7 +65,8 @@ export async function resumeCommand(event: HookEvent): Promise<Answer> {
   const { store, state: before } = projectLoop(event);
   if (cancelFollowsResume(joinConversation(event, before.conversation)))
     return { reply: "Not resumed, as you cancelled after it." };
-  resumeLoop(store, { changes: settingsFromFlags(flags, event.root), sessionId: event.session_id });
+  const resumed = resumeLoop(store, { changes: settingsFromFlags(flags, event.root), sessionId: event.session_id });
+  const started = await finishStart(openLoop(store, resumed), resumed, { deadline: Date.now() + HOOK_TIME_MS });
   const state = store.change((current) => ({
     ...current,
     conversation: joinConversation(event, current.conversation),
@@ -73,7 +75,10 @@ export async function resumeCommand(event: HookEvent): Promise<Answer> {
   const { text, notices } = await feedbackFor(openLoop(store, state), state, { limit: CONTEXT_LIMIT });
   const verb = before.sessionId === null || before.sessionId === event.session_id ? "Resumed" : "Took over";
   const line = `${verb} "${oneLine(state.prompt, 60)}" at iteration ${state.iteration + 1}: ${describeLimits(state)}.`;
-  return { context: text, say: [line, ...(note === "" ? [] : ["Claude gets your note for this turn."]), ...notices] };
+  return {
+    context: text,
+    say: [line, ...(note === "" ? [] : ["Claude gets your note for this turn."]), ...started.notices, ...notices],
+  };
 }
 
 /** `/ralph-rollback` */
