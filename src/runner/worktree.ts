@@ -1,9 +1,11 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, mkdirSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { codeOf } from "../core/failure";
 import { shellQuote } from "../core/text";
 import { prepareOwnFiles } from "../execution/own-files";
 import { resolveCommit } from "../git/refs";
 import { addWorktree, deleteBranch, removeWorktree } from "../git/worktrees";
+import { writing } from "../system/files";
 import { projectDataDir, relativePath } from "../system/paths";
 
 export interface RunWorktree {
@@ -29,9 +31,29 @@ export async function createRunWorktree(root: string, name: string, base?: strin
   prepareOwnFiles(root);
   for (let count = 1; ; count++) {
     const worktree = worktreeNamed(root, count === 1 ? name : `${name}-${count}`);
-    const isTaken = existsSync(worktree.path) || (await resolveCommit(root, `refs/heads/${worktree.branch}`)) !== null;
-    if (!isTaken) return addWorktree({ ...worktree, base });
+    const release = writing(worktree.path, () => reserve(worktree));
+    if (!release) continue;
+    try {
+      const isTaken =
+        existsSync(worktree.path) || (await resolveCommit(root, `refs/heads/${worktree.branch}`)) !== null;
+      if (!isTaken) return await addWorktree({ ...worktree, base });
+    } finally {
+      release();
+    }
   }
+}
+
+/** Null when another start has this name. Were two to share a worktree, the one that is refused would remove it. */
+function reserve({ path }: RunWorktree): (() => void) | null {
+  const marker = `${path}.lock`;
+  mkdirSync(dirname(marker), { recursive: true });
+  try {
+    mkdirSync(marker);
+  } catch (error) {
+    if (codeOf(error) === "EEXIST") return null;
+    throw error;
+  }
+  return () => rmSync(marker, { recursive: true, force: true });
 }
 
 export async function discardWorktree(worktree: RunWorktree): Promise<void> {
