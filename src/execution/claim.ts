@@ -6,7 +6,7 @@ import { ended, isStale } from "../core/lifecycle";
 import { oneLine } from "../core/text";
 import { withLock } from "../system/lock";
 import { loopsDir, projectDataDir } from "../system/paths";
-import { writeStored } from "../system/stored";
+import { setAside, writeStored } from "../system/stored";
 import type { RalphState } from "../types/state";
 import { type FoundLoop, hasLiveProcess, isWindingUp, listLoops } from "./catalog";
 import { LoopStore } from "./loop-store";
@@ -58,15 +58,23 @@ export function claimLoop(store: LoopStore, state: RalphState): { state: RalphSt
   });
 }
 
+/** The records of a run that has lost its state would pass for those of the next run of that name. */
+function setRecordsAside({ root, statePath }: LoopStore): string[] {
+  const dir = dirname(statePath);
+  return dirname(dir) === loopsDir(root) && existsSync(join(dir, "iterations"))
+    ? [`The earlier loop's folder is now ${setAside(dir)}.`]
+    : [];
+}
+
 export function retire(store: LoopStore): string[] {
   let previous: RalphState | null;
   try {
     previous = store.loadOrSetAside();
   } catch (error) {
     if (codeOf(error) !== "corrupt_state") throw error;
-    return [messageOf(error)];
+    return [messageOf(error), ...setRecordsAside(store)];
   }
-  if (!previous) return [];
+  if (!previous) return setRecordsAside(store);
   const archive = join(loopsDir(store.root), previous.id);
   const dir = store.dirOf(previous);
   if (dir !== archive && existsSync(dir) && !existsSync(archive)) {
