@@ -3,6 +3,7 @@ import * as z from "zod/mini";
 import en from "zod/v4/locales/en.js";
 import { messageOf, RalphError } from "../core/failure";
 import { LIMITS } from "../core/limits";
+import { formatBytes } from "../core/units";
 import { decodeText, unlessMissing, writeAtomic } from "./files";
 
 export interface StoredFormat<T> {
@@ -15,7 +16,8 @@ export interface StoredFormat<T> {
 export function readStored<T>(path: string, format: StoredFormat<T>): T | null {
   const size = unlessMissing(() => statSync(path).size);
   if (size === null) return null;
-  if (size > LIMITS.storedFileBytes) throw corrupt(path, "it is far too large");
+  if (size > LIMITS.storedFileBytes)
+    throw corrupt(path, `it is past the limit of ${formatBytes(LIMITS.storedFileBytes)}`);
   const bytes = unlessMissing(() => readFileSync(path));
   if (bytes === null) return null;
   let data: unknown;
