@@ -12,7 +12,10 @@ import type { RalphState } from "../types/state";
 /** Slow to load, and most tool calls check no seal. */
 const crypto = (): typeof import("node:crypto") => require("node:crypto");
 
-/** Everything in a state that runs a program, or chooses a file to read or a place to send it. Add only at the end. */
+/**
+ * Everything in a state that runs a program, or chooses a file to read or a place to send it. Any change to this text
+ * voids the seals of stored loops, so add a new setting only where it is set.
+ */
 export function sealedContent({ id, checks, workDir, settings }: RalphState): string {
   const { onEnd, setup, agentCommand, agentArgs, notebookMcp, notebookUrl, promptFile, docs } = settings;
   const commands = [checks.map((check) => check.command), settings.checks, onEnd, setup, agentCommand, agentArgs];
