@@ -17,6 +17,12 @@ const PROGRAMS = {
 
 const PLUGIN_PROGRAMS = Object.keys(PROGRAMS).filter((name) => name !== "cli" && name !== "index");
 
+const FOR_QUICK_START = {
+  minify: true,
+  // graceful-fs is slow to load, and system/lock.ts gives proper-lockfile the functions to use in its place.
+  alias: { "graceful-fs": "node:fs" },
+};
+
 function build(names = Object.keys(PROGRAMS)) {
   const esbuild = require("esbuild");
   for (const name of names) {
@@ -30,6 +36,7 @@ function build(names = Object.keys(PROGRAMS)) {
       format: "cjs",
       // The library shares its dependencies with the program that imports it.
       packages: name === "index" ? "external" : "bundle",
+      ...(name.startsWith("hook-") && FOR_QUICK_START),
       write: false,
       logLevel: "silent",
     });

@@ -1,10 +1,7 @@
 import { detectChecks } from "../checks/detect";
 import { hollowTestScripts } from "../checks/hollow";
 import { withReachedCommands } from "../checks/reach";
-import { runChecks } from "../checks/run";
-import { findWeakenings, isGuardedFile } from "../checks/weakening";
-import { changedGuardedFiles } from "../checks/weakening/baseline";
-import { errorFrom } from "../errors";
+import { errorFrom } from "../errors/entries";
 import type { Check, CheckResult } from "../types/checks";
 import { ERROR_KINDS, type ReportedError } from "../types/errors";
 import type { RalphState } from "../types/state";
@@ -53,6 +50,8 @@ function withNewChecks(workDir: string, { checks, checksFoundLate, settings }: R
 }
 
 export async function runAllChecks(loop: Loop, state: RalphState, controls: CheckControls): Promise<CheckResult[]> {
+  // Here and below, a stop loads only what it uses.
+  const { runChecks } = await import("../checks/run");
   const inShell = ({ checks, iteration, signal }: CheckRequest): Promise<CheckResult[]> =>
     runChecks({
       checks,
@@ -92,6 +91,8 @@ export async function weakenedTests(
   loop: Loop,
   { checks, checksFoundLate, git }: Pick<RalphState, "checks" | "checksFoundLate" | "git">,
 ): Promise<ReportedError[]> {
+  const { findWeakenings, isGuardedFile } = await import("../checks/weakening");
+  const { changedGuardedFiles } = await import("../checks/weakening/baseline");
   const reached = withReachedCommands(loop.workDir, checks);
   const files =
     loop.workspace && git

@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { CheckpointRequest } from "../types/git";
 import { type GitCall, git, gitLine, revision, tryGit } from "./client";
@@ -15,8 +15,24 @@ export async function saveCheckpoint(site: Site, request: CheckpointRequest): Pr
     input: commitMessage(request.message),
     env: RALPH_IDENTITY,
   });
-  await updateRefs(site, [ref], { cwd: site.root, args: ["update-ref", ref, commit], env: RALPH_IDENTITY });
+  if (!writeLooseRef(join(site.commonDir, ref), commit)) {
+    await updateRefs(site, [ref], { cwd: site.root, args: ["update-ref", ref, commit], env: RALPH_IDENTITY });
+  }
   return commit;
+}
+
+/**
+ * Does what `git update-ref` does, by git's own locking rule, and spares each stop a process. It makes no folder, so it
+ * works only where git has already put a ref of this loop in a file. False leaves the job to git.
+ */
+function writeLooseRef(path: string, commit: string): boolean {
+  try {
+    writeFileSync(`${path}.lock`, `${commit}\n`, { flag: "wx" });
+    renameSync(`${path}.lock`, path);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 /** Iterations in the order of their numbers, then words. */

@@ -31,5 +31,6 @@ function gitDirOf(folder: string): string | null {
 }
 
 function pointer(file: string): string {
-  return unlessMissing(() => readFileSync(file, "utf8"))?.trimEnd() ?? "";
+  // Asking first is far quicker than catching the error.
+  return existsSync(file) ? readFileSync(file, "utf8").trimEnd() : "";
 }

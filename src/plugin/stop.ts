@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { describeEnding, describeTurn, notificationSequence, progress } from "../core/announcements";
 import { feedbackFor } from "../execution/feedback";
 import { endLoop } from "../execution/finish";
-import { IterationTracker } from "../execution/iteration-tracker";
 import { type Loop, openLoop } from "../execution/loop";
+import { LoopStore } from "../execution/loop-store";
 import { ignoreLeftovers } from "../execution/own-files";
 import type { Settled } from "../execution/settle";
 import type { Hold, RalphState } from "../types/state";
@@ -18,7 +18,7 @@ const STATE_DELETED = ".msw/ralph-state.json was deleted";
 
 /** Claude wants to stop. An answer with `context` sends it back to work; any other lets it go. */
 export async function onStop(event: HookEvent): Promise<Answer | null> {
-  const { store } = new IterationTracker(event.root);
+  const store = LoopStore.forPlugin(event.root);
   const found = store.loadOrSetAside();
   if (!found?.active || !(isOwner(event, found) || (mayAdopt(event, found) && store.isTrusted(found)))) {
     return explainMissingLoop(event, found);

@@ -1,4 +1,4 @@
-import { mkdirSync } from "node:fs";
+import { mkdirSync, realpathSync, rmdirSync, statSync, utimesSync } from "node:fs";
 import { dirname } from "node:path";
 import { codeOf, RalphError } from "../core/failure";
 import { writing } from "./files";
@@ -6,6 +6,8 @@ import { writing } from "./files";
 /** A lock is held for milliseconds. One this old belongs to a process that was killed. */
 const STALE_MS = 5000;
 const GIVE_UP_MS = 30_000;
+/** All that proper-lockfile calls. Left to itself it copies the whole of node:fs, which loads every lazy part. */
+const LOCK_FS = { mkdirSync, realpathSync, rmdirSync, statSync, utimesSync };
 
 /** Runs `work` while holding `<path>.lock`. The work must be quick: no git, no checks. */
 export function withLock<T>(path: string, work: () => T): T {
@@ -26,7 +28,7 @@ function acquire(path: string): () => void {
   const deadline = Date.now() + GIVE_UP_MS;
   for (;;) {
     try {
-      return lockSync(path, { realpath: false, stale: STALE_MS, onCompromised: () => {} });
+      return lockSync(path, { realpath: false, stale: STALE_MS, fs: LOCK_FS, onCompromised: () => {} });
     } catch (error) {
       if (codeOf(error) !== "ELOCKED") throw error;
       if (Date.now() > deadline) {
