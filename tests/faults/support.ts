@@ -1,0 +1,137 @@
+import { execFileSync, spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { appendFileSync, cpSync, readFileSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { onTestFinished } from "vitest";
+import { shellQuote } from "../../src/core/text";
+import { jsonLines, scripted, userAt } from "../cli/support";
+import { checkout, folder, type Project, repo, tempDir, until } from "../support/project";
+
+export const STATE = ".msw/ralph-state.json";
+export const PROMISE = "<promise>DONE</promise>";
+export const onWindows = process.platform === "win32";
+
+let built: string | undefined;
+
+/** A copy of ralph, built from the source as it is now. */
+export function installed() {
+  if (built) return built;
+  const root = tempDir("plugin");
+  for (const entry of ["hooks", "src", "package.json", "tsconfig.json"]) {
+    cpSync(join(checkout, entry), join(root, entry), { recursive: true });
+  }
+  symlinkSync(join(checkout, "node_modules"), join(root, "node_modules"), "junction");
+  execFileSync(process.execPath, [join(root, "hooks/build.cjs")]);
+  built = root;
+  return root;
+}
+
+export const cli = () => [process.execPath, join(installed(), "dist/cli.js")];
+
+/** `scripted`, with the CLI that is shipped. `under` is a command that runs it, such as one that sets a limit. */
+export function runner(turns: string[], project?: Project) {
+  const script = scripted(turns, project);
+  const under = (wrapper: string[]) => userAt({ ...script, command: [...wrapper, ...cli()] });
+  return { ...script, ...under([]), under };
+}
+
+export interface Conditions {
+  /** Fields to put in the event. An undefined one is left out. */
+  event?: object;
+  /** Takes the place of the event. */
+  input?: string;
+  env?: Record<string, string>;
+  under?: string[];
+}
+
+/** Plays Claude Code in one conversation: runs the plugin's hook commands with the events of a recorded one. */
+export function conversation(project: Project = repo({ "README.md": "A project.\n" }), home = tempDir("home")) {
+  const id = randomUUID();
+  const transcript = join(home, `${id}.jsonl`);
+  const env = { PATH: process.env.PATH ?? "", HOME: home, GIT_CONFIG_NOSYSTEM: "1" };
+  const recording = jsonLines(readFileSync(join(checkout, "tests/fixtures/hooks/two-turns.jsonl"), "utf8"));
+  const hostEnv = {
+    CLAUDE_PROJECT_DIR: project.root,
+    CLAUDE_PLUGIN_ROOT: installed(),
+    CLAUDE_PLUGIN_DATA: join(home, "plugin-data"),
+    CLAUDE_CODE_SESSION_ID: id,
+  };
+
+  function begin(hook: string, name: string, fields: object, conditions: Conditions = {}) {
+    const recorded = recording.find((event) => event.hook_event_name === name);
+    const here = { session_id: id, transcript_path: transcript, cwd: project.root };
+    const event = { ...recorded, ...here, ...fields, ...conditions.event };
+    const [program = "", ...args] = [...(conditions.under ?? []), "sh", `${installed()}/hooks/launch.sh`, hook];
+    const options = { cwd: event.cwd, env: { ...env, ...hostEnv, ...conditions.env }, detached: !onWindows };
+    const child = spawn(program, args, options);
+    child.stdin.on("error", () => {}).end(conditions.input ?? JSON.stringify(event));
+    const output = { stdout: "", stderr: "" };
+    child.stdout.setEncoding("utf8").on("data", (text) => (output.stdout += text));
+    child.stderr.setEncoding("utf8").on("data", (text) => (output.stderr += text));
+    const closed = new Promise<number | null>((resolve) => child.once("close", resolve));
+    onTestFinished(() => void child.kill());
+    return { child, closed, answer: () => closed.then((exitCode) => answerOf({ ...output, exitCode })) };
+  }
+
+  const beginStop = (message = "Working.", conditions?: Conditions) =>
+    begin("stop", "Stop", { last_assistant_message: message }, conditions);
+  const beginCommand = (name: string, args = "", conditions?: Conditions) =>
+    begin("command", "UserPromptExpansion", { command_name: `ralph:${name}`, command_args: args }, conditions);
+  return {
+    id,
+    project,
+    home,
+    transcript,
+    beginStop,
+    beginCommand,
+    stop: (...args: Parameters<typeof beginStop>) => beginStop(...args).answer(),
+    command: (...args: Parameters<typeof beginCommand>) => beginCommand(...args).answer(),
+    start: (options = "") => beginCommand("ralph-loop", `Do the job ${options}`).answer(),
+    /** The user types a message, between turns. */
+    prompt: (prompt: string) => begin("session", "UserPromptSubmit", { prompt, prompt_id: randomUUID() }).answer(),
+    failedTool: (conditions?: Conditions) => begin("tool", "PostToolUseFailure", {}, conditions).answer(),
+    log: (...lines: (object | string)[]) => {
+      for (const line of lines)
+        appendFileSync(transcript, typeof line === "string" ? line : `${JSON.stringify(line)}\n`);
+    },
+    state: () => project.json(STATE),
+    terminal: userAt({ project, env, command: cli() }),
+  };
+}
+
+/** A hook exits 0 and keeps off stderr whatever happens, so anything else fails the test. */
+function answerOf({ stdout, stderr, exitCode }: { stdout: string; stderr: string; exitCode: number | null }) {
+  if (exitCode !== 0 || stderr !== "") throw new Error(`The hook exited with ${exitCode}: ${stderr}`);
+  const answer = JSON.parse(stdout || "{}");
+  return {
+    /** What sends Claude to work. Null lets it stop. */
+    feedback: (answer.hookSpecificOutput?.additionalContext ?? null) as string | null,
+    /** What the user reads. */
+    told: (answer.stopReason ?? answer.systemMessage ?? "") as string,
+  };
+}
+
+export const SILENCE = { feedback: null, told: "" };
+
+/** A check that passes once it is released. */
+export function slowCheck() {
+  const gate = folder({
+    "check.sh":
+      'G=$(dirname "$0"); echo $$ > "$G/new"; mv "$G/new" "$G/pid"\nwhile [ -d "$G" ] && [ ! -e "$G/open" ]; do sleep 0.05; done',
+  });
+  return {
+    command: `sh ${shellQuote(gate.path("check.sh"))}`,
+    /** Gives its pid. */
+    running: () => until(() => gate.has("pid") && Number(gate.read("pid")), "the check"),
+    release: () => gate.write({ open: "" }),
+  };
+}
+
+export const said = (text: string, usage?: object) => ({
+  type: "assistant",
+  message: { id: randomUUID(), content: [{ type: "text", text }], usage },
+});
+
+/** The labels of all checkpoints. */
+export const checkpoints = (project: Project) =>
+  project.git("for-each-ref", "--format=%(refname:lstrip=3)", "refs/ralph").split("\n").filter(Boolean);

@@ -1,0 +1,112 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { changedGuardedFiles } from "../src/checks/weakening/baseline";
+import { readBaseline } from "../src/execution/baseline";
+import { LoopStore } from "../src/execution/loop-store";
+import { readRecord } from "../src/execution/records";
+import { cachedAnswers } from "../src/guidance/cache";
+import { resolveSettings } from "../src/options/config";
+import { loadPlan } from "../src/plans/load";
+import { progressPath, readProgress } from "../src/plans/progress";
+import { readRequest } from "../src/plans/run/request";
+import { eventReader } from "../src/runner/event-log";
+import { Inbox } from "../src/runner/inbox";
+import { readRegistry } from "../src/runner/registry";
+import { userDir } from "../src/system/paths";
+import { escalationSchema } from "../src/types/ending";
+import { jsonLines } from "./cli/support";
+import { checkout, folder, projectAt, repo } from "./support/project";
+
+// Real runs wrote these files, all but the config, and their paths were rewritten to /home/dev/app. Users have files
+// like them, so they are never edited: a format that changes gets a new version and a new file beside the old one.
+const RECORDED = join(checkout, "tests/fixtures/formats/recorded");
+/** The key of the repository in which they were made. */
+const KEY = "0".repeat(64);
+
+const inHome = (files: Record<string, string>) => projectAt(userDir()).write(files);
+
+function openState(text: string) {
+  const project = repo();
+  project.write({ ".msw/loops/job/state.json": text });
+  const store = LoopStore.inFolder(project.root, "job");
+  const state = store.require();
+  expect(state).toMatchObject(JSON.parse(text));
+
+  expect(store.isTrusted(state)).toBe(false);
+  project.write({ ".git/ralph/key": `${KEY}\n` });
+  expect(store.isTrusted(state)).toBe(true);
+  expect(store.isTrusted({ ...state, settings: { ...state.settings, onEnd: "other" } })).toBe(false);
+}
+
+/** Each opens a file as ralph does, and finds all that is in it. */
+const OPENERS: Record<string, (text: string) => void> = {
+  "state-plugin": openState,
+  "state-run": openState,
+  "state-plan": openState,
+  iteration(text) {
+    expect(readRecord(folder({ "iterations/002.json": text }).root, 2)).toMatchObject(JSON.parse(text));
+  },
+  baseline(text) {
+    expect(readBaseline({ dir: folder({ "baseline.json": text }).root })).toMatchObject(JSON.parse(text));
+  },
+  escalation(text) {
+    expect(escalationSchema.parse(JSON.parse(text))).toMatchObject(JSON.parse(text));
+  },
+  events(text) {
+    const events: unknown[] = [];
+    eventReader(folder({ "events.jsonl": text }).root, (event) => events.push(event))();
+    expect(events).toMatchObject(jsonLines(text));
+  },
+  inbox(text) {
+    const { type, text: note } = JSON.parse(text);
+    const inbox = new Inbox(folder({ "inbox/1.json": text }).root, expect.unreachable);
+    expect(inbox.pending()).toMatchObject([{ kind: type, text: note }]);
+  },
+  registry(text) {
+    inHome({ "registry/entry.json": text });
+    expect(readRegistry()).toMatchObject({ entries: [JSON.parse(text)], problems: [] });
+  },
+  "plan-progress"(text) {
+    const project = folder({ "plan.md": "- [ ] A task\n" });
+    const plan = loadPlan(project.root, project.path("plan.md"));
+    project.write({ [`.msw/ralph/plans/${basename(progressPath(plan))}`]: text });
+    expect(readProgress(plan)).toMatchObject(JSON.parse(text));
+  },
+  "plan-request"(text) {
+    expect(readRequest(folder({ "request.json": text }).root)).toMatchObject(JSON.parse(text));
+  },
+  "guarded-files"(text) {
+    const { root, path } = folder({ "stored.json": text });
+    const [{ path: file, text: before }] = JSON.parse(text).files;
+    const changes = changedGuardedFiles({ root, checks: [], path: path("stored.json") });
+    expect(changes).toEqual([{ path: file, before, after: null }]);
+  },
+  "guidance-cache"(text) {
+    const [answer] = JSON.parse(text).answers;
+    inHome({ "guidance-cache.json": text });
+    vi.setSystemTime(answer.answeredAt);
+    onTestFinished(() => void vi.useRealTimers());
+    expect(cachedAnswers(answer.notebook, expect.unreachable)).toEqual(new Map([[answer.fingerprint, answer.text]]));
+  },
+  config(text) {
+    const { version: _, checkTimeout: __, ...sameAsWritten } = JSON.parse(text);
+    const settings = resolveSettings(folder({ "ralph.config.json": text }).root, {});
+    expect(settings).toMatchObject({ ...sameAsWritten, checkTimeoutMs: 300_000 });
+  },
+};
+
+const formatOf = (file: string) => file.replace(/-v\d+\.jsonl?$/, "");
+
+test.for(readdirSync(RECORDED))("%s opens whole", (file) => {
+  const text = readFileSync(join(RECORDED, file), "utf8");
+  const [first] = file.endsWith(".jsonl") ? jsonLines(text) : [JSON.parse(text)];
+
+  expect(file).toContain(`-v${first.version}.`);
+  expect(OPENERS).toHaveProperty([formatOf(file)]);
+  OPENERS[formatOf(file)]?.(text);
+});
+
+test("every format has a recorded file", () => {
+  expect(new Set(readdirSync(RECORDED).map(formatOf))).toEqual(new Set(Object.keys(OPENERS)));
+});
