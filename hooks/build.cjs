@@ -19,8 +19,8 @@ const PLUGIN_PROGRAMS = Object.keys(PROGRAMS).filter((name) => name !== "cli" &&
 
 const FOR_QUICK_START = {
   minify: true,
-  // graceful-fs is slow to load, and system/lock.ts gives proper-lockfile the functions to use in its place.
-  alias: { "graceful-fs": "node:fs" },
+  // Both are slow to load. system/lock.ts gives proper-lockfile the functions to use in place of graceful-fs.
+  alias: { debug: "./hooks/no-debug.cjs", "graceful-fs": "node:fs" },
 };
 
 function build(names = Object.keys(PROGRAMS)) {

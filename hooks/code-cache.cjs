@@ -47,7 +47,15 @@ function saveCache(path, stamp, script) {
     fs.renameSync(temp, path);
   } catch {
     // In a read-only folder or on a full disk, hooks are only slower.
-    fs.rm(temp, { force: true }, () => {});
+    removeQuietly(temp);
+  }
+}
+
+function removeQuietly(path) {
+  try {
+    fs.unlinkSync(path);
+  } catch {
+    // It was never made.
   }
 }
 
