@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { killTree } from "../system/kill-tree";
 import { listProcesses, type ProcessRow } from "../system/process-table";
 
@@ -22,6 +23,25 @@ export function watchForOrphans(pid: number, until: AbortSignal): () => Promise<
     const orphans = listProcesses().filter((row) => startOf.get(row.pid) === row.started);
     await Promise.all([...new Set(orphans.map((row) => row.group))].map((group) => killTree(group)));
   };
+}
+
+/**
+ * Ends what an agent's commands left behind with `&`: processes that carry the turn's mark, in a group whose shell
+ * has gone. One that made a group of its own, as `ralph run --detach` does, is meant to live on. Linux only.
+ */
+export async function endStrays(mark: string): Promise<void> {
+  const table = listProcesses();
+  const living = new Set(table.map(({ pid }) => pid));
+  const strays = table.filter(({ pid, group }) => group > 1 && !living.has(group) && carries(pid, mark));
+  await Promise.all([...new Set(strays.map(({ group }) => group))].map((group) => killTree(group)));
+}
+
+function carries(pid: number, mark: string): boolean {
+  try {
+    return readFileSync(`/proc/${pid}/environ`).includes(mark);
+  } catch {
+    return false; // It has ended, or is another user's.
+  }
 }
 
 function treeFrom(root: ProcessRow, table: ProcessRow[]): ProcessRow[] {

@@ -1,4 +1,5 @@
 import type { ChildProcess } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -11,7 +12,7 @@ import { groupIsAlive, killTree } from "../system/kill-tree";
 import type { AgentOutcome, AgentRequest, AgentResult, AgentSession } from "./agent";
 import { agentEnvironment } from "./environment";
 import { LineSplitter } from "./lines";
-import { watchForOrphans } from "./orphans";
+import { endStrays, watchForOrphans } from "./orphans";
 import { crashed, type Link, type Reader } from "./reader";
 
 export interface Launch {
@@ -32,11 +33,12 @@ const STDERR_BYTES = 8192;
 export function startSession(launch: Launch, request: AgentRequest): AgentSession {
   if (request.signal.aborted) return neverStarted({ kind: "aborted" });
   try {
-    const env = agentEnvironment(request.env ?? process.env);
+    const mark = randomUUID();
+    const env = { ...agentEnvironment(request.env ?? process.env), RALPH_TURN: mark };
     // In a group of its own, so that it can be ended whole and a terminal's Ctrl+C reaches ralph alone.
     const detached = process.platform !== "win32";
     const child = spawn(launch.program, launch.args, { cwd: request.cwd, env, detached, windowsHide: true });
-    return new ProcessSession(child, launch, request);
+    return new ProcessSession(child, { ...launch, mark }, request);
   } catch (error) {
     return neverStarted(startFailure(error, launch, request.cwd));
   }
@@ -56,7 +58,7 @@ class ProcessSession implements AgentSession {
 
   constructor(
     private readonly child: ChildProcess,
-    private readonly launch: Launch,
+    private readonly launch: Launch & { mark: string },
     private readonly request: AgentRequest,
   ) {
     this.pid = child.pid ?? null;
@@ -81,7 +83,9 @@ class ProcessSession implements AgentSession {
 
     if (this.pid !== null) {
       if (stop.why !== "exited" || groupIsAlive(this.pid)) await killTree(this.pid);
-      if (stop.why === "exited" && this.child.exitCode !== 0) await endOrphans?.();
+      const hasFailed = stop.why === "exited" && this.child.exitCode !== 0;
+      if (hasFailed) await endOrphans?.();
+      if (hasFailed || stop.why === "aborted") await endStrays(this.launch.mark);
       await Promise.race([closed, sleep(DRAIN_MS, undefined, { signal: finished.signal }).catch(() => {})]);
     }
     this.lines.end();

@@ -1,6 +1,6 @@
 import { chmodSync } from "node:fs";
 import { delimiter } from "node:path";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { AGENTS, agentFor } from "../../src/agents";
 import type { AgentRequest } from "../../src/agents/agent";
 import { folder, isRunning, until } from "../support/project";
@@ -87,6 +87,21 @@ describe.skipIf(process.platform === "win32")("an agent's process tree", () => {
     turn.abort();
     expect((await turn.result).kind).toBe("aborted");
     await until(() => !isRunning(Number(said.text)), "the child to end");
+  });
+
+  it.runIf(process.platform === "linux")("takes along a job whose shell has gone, and spares a daemon", async () => {
+    const turn = runCommand(
+      "setsid -w sh -c 'sleep 600 & echo $!'; setsid -f sh -c 'echo $$; exec sleep 600'; echo 0; sleep 600",
+    );
+    await until(() => turn.events("text").length === 3);
+    const [job = 0, daemon = 0] = turn.events("text").flatMap(({ text }) => Number(text) || []);
+    onTestFinished(() => {
+      for (const pid of [job, daemon].filter(isRunning)) process.kill(pid);
+    });
+    turn.abort();
+    await turn.result;
+    await until(() => !isRunning(job), "the job to end");
+    expect(isRunning(daemon)).toBe(true);
   });
 
   it("leaves no child behind that holds its output open", async () => {
