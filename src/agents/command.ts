@@ -1,3 +1,4 @@
+import { redactSecrets } from "../core/redact";
 import { oneLine, shellQuote } from "../core/text";
 import { shellInvocation } from "../system/programs";
 import { Activity } from "./activity";
@@ -17,7 +18,7 @@ const LIMIT_NOTICE = /(rate|usage) limit (exceeded|reached)|hit your [\w -]{0,20
 /** Any program that reads a prompt on stdin. What it prints is its final message, and exit 0 ends a turn. */
 export function commandAgent(commandLine: string): Agent {
   return {
-    name: oneLine(commandLine, 60),
+    name: oneLine(redactSecrets(commandLine), 60),
     reportsCost: false,
     start(request) {
       const invocation = shellInvocation([commandLine.trimEnd(), ...request.args.map(shellQuote)].join(" "));

@@ -1,5 +1,6 @@
 import type { FailedCommand } from "../agents/agent";
 import type { Verdict } from "../core/budgets";
+import { redactSecrets } from "../core/redact";
 import { commandKey, effectiveExitCode } from "../core/shell-line";
 import { oneLine, sentence } from "../core/text";
 import { formatDuration } from "../core/units";
@@ -42,7 +43,7 @@ function errorsOf({ command, output }: FailedCommand, cwd: string): ReportedErro
 export function verdictFrom(result: FatalResult): Verdict {
   if (result.kind === "unavailable")
     return { reason: "agent_unavailable", detail: `${sentence(result.detail)} ${result.fix}` };
-  const stderr = oneLine(result.stderr.slice(-STDERR_SHOWN), STDERR_SHOWN);
+  const stderr = oneLine(redactSecrets(result.stderr).slice(-STDERR_SHOWN), STDERR_SHOWN);
   return {
     reason: "agent_crashed",
     detail: sentence(`${sentence(result.detail)}${stderr && ` Its stderr ends: ${stderr}`}`),

@@ -118,6 +118,18 @@ describe("an agent that fails", () => {
     expect((await s.ralph("list")).stdout).toMatch(/failed.*out of cheese/s);
   });
 
+  it("has a key in its arguments or its stderr kept off the screen", async () => {
+    const key = `sk-ant-${"Ab1".repeat(12)}`;
+    const s = scripted(['echo "Refused $2" >&2; exit 1']);
+
+    const shown = [await s.run("--", "--api-key", key), await s.ralph("list"), await s.ralph("logs")];
+
+    for (const { stdout } of shown) {
+      expect(stdout).toContain("Refused [redacted]");
+      expect(stdout).not.toContain(key);
+    }
+  });
+
   it("shows the wait for a rate limit, tells --on-end, counts no turn, and can be stopped meanwhile", async () => {
     const s = scripted([LIMITED]);
     const run = s.begin("--on-end", `cat >> ${shellQuote(s.agent.path("told"))}`);

@@ -22,7 +22,9 @@ export function registerList(program: Command): void {
     .action(async ({ json }: { json?: boolean }) => {
       const { findProjectRoot } = await import("../../execution/catalog");
       const { listEverywhere } = await import("../../runner/overview");
-      const { loops, problems } = listEverywhere(findProjectRoot(process.cwd()));
+      const { safeText } = await import("../../views/safe-text");
+      const { loops: found, problems } = listEverywhere(findProjectRoot(process.cwd()));
+      const loops = found.map((loop) => ({ ...loop, detail: safeText(loop.detail, 2000) }));
       for (const problem of problems) complain(problem);
       if (json) sayJson(loops);
       else if (loops.length > 0) printTable(loops);

@@ -1,6 +1,7 @@
 import { describeTurn, progress } from "../../core/announcements";
 import { flagsAllowing } from "../../core/commands";
-import { listSome, oneLine, plural } from "../../core/text";
+import { redactSecrets } from "../../core/redact";
+import { listSome, plainText, plural } from "../../core/text";
 import { formatCost, formatCount, formatDuration } from "../../core/units";
 import { totalTokens } from "../../core/usage";
 import type { LoggedEvent } from "../../runner/events";
@@ -31,8 +32,8 @@ const MAIN: Wording = {
     const wait = formatDuration(Date.parse(until) - Date.parse(at));
     return line(`${detail} Waiting ${wait}, until ${clockTime(until)}.`, "yellow");
   },
-  note_received: ({ text }) => line(`Note received: ${oneLine(text, 100)}`, "dim"),
-  note_delivered: ({ text }) => line(`Note delivered: ${oneLine(text, 100)}`, "dim"),
+  note_received: ({ text }) => line(`Note received: ${safeLine(text, 100)}`, "dim"),
+  note_delivered: ({ text }) => line(`Note delivered: ${safeLine(text, 100)}`, "dim"),
   paused: ({ name }) => line(`Paused. A turn in progress will finish first. To go on: ralph resume ${name}`, "yellow"),
   resumed: () => line("Resumed."),
   notice: ({ text }) => line(text),
@@ -52,7 +53,7 @@ const DETAIL: Wording = {
   turn_started: (event) => line(`[${progress(event.iteration, event)}] started`, "bold"),
   action: ({ text }) => line(`  ${safeLine(text, 200)}`, "dim"),
   retry: ({ reason }) => line(`  Retrying: ${safeLine(reason, 200)}`, "yellow"),
-  phase: ({ command }) => (command ? line(`  Checking: ${oneLine(command, 200)}`, "dim") : []),
+  phase: ({ command }) => (command ? line(`  Checking: ${safeLine(command, 200)}`, "dim") : []),
   turn_ended: ({ stderr }) =>
     stderr ? stderr.split("\n").flatMap((text) => line(`  ${safeLine(text, 500)}`, "red")) : [],
 };
@@ -60,7 +61,8 @@ const DETAIL: Wording = {
 export function linesFor(event: LoggedEvent, { detailed = false } = {}): Line[] {
   const wording = MAIN[event.type] ?? (detailed ? DETAIL[event.type] : undefined);
   const lines = (wording as ((event: LoggedEvent) => Line[]) | undefined)?.(event) ?? [];
-  return event.task ? lines.map(({ text, tone }) => ({ text: `${event.task} ${text}`, tone })) : lines;
+  const task = event.task ? `${event.task} ` : "";
+  return lines.map(({ text, tone }) => ({ text: task + redactSecrets(plainText(text)), tone }));
 }
 
 function iterationLines({ record, ...position }: EventOf<"iteration">): Line[] {
