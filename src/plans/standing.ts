@@ -54,7 +54,7 @@ export function standingsOf(tasks: readonly Task[], records: readonly TaskRecord
     if (running.has(task.id)) return { state: "running", reason: null };
     if (skipped.has(task.id)) return { state: "skipped", reason: null };
     if (isDone(task, record)) return { state: "done", reason: null };
-    if (task.state === "superseded" || task.state === "halted") return task;
+    if (task.state === "superseded") return task;
     const selected = index >= first && index <= last;
     if (task.state === "gap") {
       // What ralph itself left unfinished is not old, even when the position has moved on.
@@ -64,7 +64,7 @@ export function standingsOf(tasks: readonly Task[], records: readonly TaskRecord
       else if (!asked) return task;
     }
     if (!selected) return { state: "passed_over", reason: null };
-    if (task.state === "held") return task;
+    if (task.state === "held" || task.state === "halted") return task;
     const holder = task.dependsOn.map((id) => standings.get(id)).find((other) => other && HOLDS.has(other.state));
     if (holder) return { state: "held", reason: `It depends on ${holder.task.id}, which is ${holder.state}.` };
     if (task.gsd?.person) return { state: "needs_person", reason: task.gsd.person };

@@ -95,6 +95,13 @@ describe("a plan that goes well", () => {
     expect(project.git("diff", "--name-only", "main", "ralph/gsd")).toMatch(/STATE.md.*01-01.txt\n01-02.txt/s);
   });
 
+  it("goes on in the background with --detach", async () => {
+    const user = planner(todo(), { alpha: "hold; finish" });
+    expect((await user.plan("TODO.md", "--detach")).exitCode).toBe(0);
+    user.signal("released-alpha");
+    expect((await user.ralph("logs", "todo", "-f")).stdout).toContain("3 of 3 tasks done");
+  });
+
   it("is started by ralph.sh with its arguments as typed", async () => {
     const project = repo({ "my plan.md": checklistText("Alpha") });
     const user = planner(project);
@@ -126,6 +133,12 @@ describe("choosing tasks", () => {
       { id: "01-03", state: "open" },
       { id: "01-02", state: "done", dependsOn: ["01-01"], commit: expect.stringMatching(/^\w{40}$/) },
     ]);
+  });
+
+  it("succeeds with --only though another plan is halted, and not without", async () => {
+    const user = planner(repo(gsdFiles({ "01-01": { summary: summaryText("halted") }, "01-02": {} })));
+    expect((await user.plan("--only", "01-02")).exitCode).toBe(0);
+    expect(await user.plan()).toMatchObject({ exitCode: 3, stdout: expect.stringContaining("01-01 (halted)") });
   });
 
   it("passes over earlier tasks with --start-from", async () => {
