@@ -1,5 +1,5 @@
 import { RalphError } from "../core/failure";
-import { collapseWhitespace, digest, slugOf } from "../core/text";
+import { collapseWhitespace, digest, plainText, slugOf } from "../core/text";
 import { type Item, parseChecklist, type Section } from "./checklist-parser";
 import type { PlanFormat } from "./plan";
 import { type Entry, readPlanFile, singleFilePlan } from "./single-file";
@@ -8,7 +8,7 @@ export const checklistFormat: PlanFormat = {
   name: "checklist",
   recognises: () => true,
   load(source) {
-    const { items, sections, warnings } = parseChecklist(readPlanFile(source.path));
+    const { items, sections, warnings } = parseChecklist(plainText(readPlanFile(source.path)));
     if (items.length === 0) {
       const advice = 'Write each as "- [ ] what to do", or name a prd.json.';
       throw new RalphError(

@@ -104,3 +104,8 @@ describe("a checklist", () => {
     );
   });
 });
+
+it("reads an item that was pasted with terminal colours", () => {
+  const { root } = folder({ "TODO.md": "\x1b[31m- [ ] One\x1b[0m\n- [ ] Two\n" });
+  expect(loadPlan(root, "TODO.md").tasks.map(({ title }) => title)).toEqual(["One", "Two"]);
+});
