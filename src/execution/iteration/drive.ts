@@ -12,6 +12,7 @@ import { buildContext } from "./context";
 import { CANCELLED } from "./control";
 import { saveIterationRefs } from "./iteration-refs";
 import { type Job, stepContext } from "./job";
+import { usersFilesAfterEarlierRun } from "./leftovers";
 import { historyEntry, resultOf } from "./result";
 import { loopNameOf, taskPrompt } from "./task";
 import type { IterationPhase, IterationResult } from "./types/iterator";
@@ -48,9 +49,11 @@ export async function drive(job: Job): Promise<IterationResult> {
 async function start(job: Job): Promise<Loop> {
   const { root, task, qa, progress } = job;
   const name = loopNameOf(task.taskId);
+  const store = LoopStore.inFolder(root, name);
   const { loop, notices } = await startLoop({
     driver: "library",
-    store: LoopStore.inFolder(root, name),
+    store,
+    usersFiles: job.options.settings.commit ? await usersFilesAfterEarlierRun(store) : undefined,
     name,
     prompt: taskPrompt(task),
     settings: job.options.settings,

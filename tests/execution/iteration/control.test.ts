@@ -175,3 +175,20 @@ test("an agent that deletes the state ends the run with a typed error, and the c
   expect(createIterationCommitHandler(project.root).getIterationCommit("t", 1)).toBe(project.git("rev-parse", "HEAD"));
   expect((await iterator.execute(task, { maxIterations: 1 })).iterations).toBe(1);
 });
+
+test("a task that is executed again commits what its aborted run left, and still none of the user's files", async () => {
+  const { project, iterator } = setUp({
+    agentRunner: async ({ task }) => {
+      if (task.again) return;
+      project.write({ "half.txt": "agent\n", "edited.txt": "agent\n", "mine.txt": "agent\n" });
+      await iterator.abort("t");
+    },
+  });
+  project.write({ "mine.txt": "user\n" });
+  await iterator.execute(task);
+  project.write({ "edited.txt": "user\n" });
+
+  const { finalCommit = "" } = await iterator.execute({ ...task, again: true });
+
+  expect(project.git("show", "--name-only", "--format=", finalCommit)).toBe("count.txt\nhalf.txt");
+});
