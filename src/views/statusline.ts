@@ -45,7 +45,7 @@ function describe(overview: Overview): string {
   const checksPass = checks.length > 0 && checks.every(({ status }) => CHECKS[status].tone === "good");
   return [
     `ralph ${place}`,
-    condition.kind !== "running" && outcomeOf(overview).word.toLowerCase(),
+    condition.kind === "running" ? condition.detail && "waiting" : outcomeOf(overview).word.toLowerCase(),
     errorCount > 0 ? plural(errorCount, "error") : checksPass && "checks pass",
     formatDuration(Math.round(overview.elapsedMs / 1000) * 1000),
     describeSpend(overview.usage),

@@ -1,5 +1,6 @@
 import { cpSync } from "node:fs";
 import { expect, test } from "vitest";
+import { findLoop } from "../../src/execution/catalog";
 import { statusLine } from "../../src/views/statusline";
 import { folder, repo } from "../support/project";
 import { CHECKED_FILES, PROMISE, runningPlan, startRun, typeError, usage } from "./support";
@@ -44,6 +45,13 @@ test("calls a dead run interrupted, and ignores one that came with a clone", asy
   const clone = repo();
   cpSync(run.project.path(".msw"), clone.path(".msw"), { recursive: true });
   expect(statusLine("", clone.root)).toBe("");
+});
+
+test("says that a run is waiting out a limit", async () => {
+  const { project } = await startRun();
+  const wait = { detail: "Limited.", until: new Date(Date.now() + 3_600_000).toISOString() };
+  findLoop(project.root).store.update((state) => ({ ...state, wait }));
+  expect(statusLine("", project.root)).toMatch(/^ralph 0\/50 · waiting/);
 });
 
 test("counts a plan in tasks", async () => {
