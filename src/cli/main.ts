@@ -40,7 +40,7 @@ const COMMANDS = [
 const USAGE_ERRORS: RalphErrorCode[] = ["invalid_options", "too_large", "not_found", "not_a_repository"];
 
 const EPILOGUE = `
-NAME may be left out when only one loop is running.
+NAME may be left out when only one loop is active.
 Exit codes: 0 done, 1 error, 2 usage, 3 ended unfinished, 130 cancelled.
 
 Example:

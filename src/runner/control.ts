@@ -3,10 +3,10 @@ import { RalphError } from "../core/failure";
 import { interrupted, paused } from "../core/lifecycle";
 import { LIMITS } from "../core/limits";
 import { formatBytes } from "../core/units";
-import { conditionOf, type FoundLoop, hasLiveProcess } from "../execution/catalog";
+import { conditionOf, type FoundLoop, hasLiveProcess, isMidTurn } from "../execution/catalog";
 import { endLoop } from "../execution/finish";
 import { openLoop } from "../execution/loop";
-import { withChanges } from "../execution/resume";
+import { resumeLoop, withChanges } from "../execution/resume";
 import { waitUntil } from "../system/wait";
 import type { Settings } from "../types/settings";
 import type { RalphState } from "../types/state";
@@ -23,7 +23,7 @@ const PATIENCE_MS = 30_000;
 
 export const hasInbox = ({ driver }: RalphState): boolean => driver === "runner" || driver === "plan";
 
-export const isHosted = (state: RalphState): boolean => state.active && hasInbox(state) && hasLiveProcess(state);
+const isHosted = (state: RalphState): boolean => state.active && hasInbox(state) && hasLiveProcess(state);
 
 export function sendNote(found: FoundLoop, { kind, text }: Omit<Note, "id">): string {
   if (text.trim() === "") throw new RalphError("invalid_options", `The note is empty. Use: ralph ${kind} [NAME] TEXT`);
@@ -67,10 +67,18 @@ export async function pauseLoop(found: FoundLoop): Promise<string> {
   return `Paused ${state.name}. A turn in progress will finish first. To go on: ${commandFor(state, "resume")}`;
 }
 
-/** For a run whose process is alive. */
+/** Whether a resume need only lift a pause: a run's process is alive, or Claude is still in the turn that was paused. */
+export function goesOnByItself(state: RalphState): boolean {
+  return isHosted(state) || (state.driver === "plugin" && state.hold !== null && isMidTurn(state));
+}
+
 export async function unpauseLoop(found: FoundLoop, changes: Partial<Settings>): Promise<string> {
   const { store, state } = found;
   store.assertTrusted(state);
+  if (!hasInbox(state)) {
+    resumeLoop(store, { changes });
+    return `Resumed ${state.name}. If Claude has stopped all the same, type /ralph-resume there.`;
+  }
   store.change((current) => withChanges(current, changes, Date.now()));
   await order(found, "resume", (current) => current.hold === null);
   if (state.hold) return `Resumed ${state.name} in its own process (pid ${state.process?.pid}).`;

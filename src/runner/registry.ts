@@ -1,4 +1,4 @@
-import { readdirSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { messageOf } from "../core/failure";
@@ -72,11 +72,16 @@ export function isAlive({ pid, identity }: KnownProcess): boolean {
   return processIdentity(pid) === identity;
 }
 
-/** Clears what a dead run has left in the registry, its agents included. False when it has left nothing. */
+/**
+ * Clears what a dead run has left in the registry, its agents included. False when it has left nothing.
+ * A run whose folder is gone can be cleared from anywhere.
+ */
 export async function forgetDeadRun({ root, name }: Address): Promise<boolean> {
-  const entry = readRegistry().entries.find((entry) => entry.root === root && entry.name === name);
-  if (!entry || isAlive(entry)) return false;
-  await endLeftoverAgents(root);
+  const entry = readRegistry().entries.find(
+    (entry) => entry.name === name && (entry.root === root || !existsSync(entry.root)) && !isAlive(entry),
+  );
+  if (!entry) return false;
+  await endLeftoverAgents(entry.root);
   removeEntry(entry);
   return true;
 }

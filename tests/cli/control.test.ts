@@ -1,7 +1,9 @@
+import { rmSync } from "node:fs";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { interrupted } from "../../src/core/lifecycle";
 import { IterationTracker } from "../../src/execution/iteration-tracker";
-import { isRunning, until } from "../support/project";
-import { DONE, jsonLines, scripted } from "./support";
+import { isRunning, repo, until } from "../support/project";
+import { DONE, jsonLines, scripted, userAt } from "./support";
 
 const WORK = 'echo "line $N" >> work.txt';
 
@@ -119,6 +121,35 @@ describe("pause, rollback and resume", () => {
   });
 });
 
+describe("which loop a command means", () => {
+  it("is not guessed between two live loops, though one is paused", async () => {
+    const s = scripted(["hold"]);
+    s.begin("--worktree");
+    await s.holding(1);
+    await s.ralph("pause");
+    s.begin("--worktree", "--name", "other");
+    await s.holding(2);
+
+    expect(await s.ralph("stop")).toMatchObject({ exitCode: 2, stderr: expect.stringContaining("job, other") });
+    expect([s.state().active, s.state("other").active]).toEqual([true, true]);
+  });
+
+  it("names the folder of a run that is listed from elsewhere, and forgets one whose folder is gone", async () => {
+    const s = scripted(["exit 1"]);
+    await s.run();
+    const elsewhere = userAt({ project: repo(), env: s.env });
+
+    expect(await elsewhere.ralph("stop", "job")).toMatchObject({
+      exitCode: 2,
+      stderr: expect.stringContaining(`cd '${s.project.root}'`),
+    });
+    rmSync(s.project.root, { recursive: true });
+
+    expect((await elsewhere.ralph("stop", "job")).exitCode).toBe(0);
+    expect(s.registry()).toEqual([]);
+  });
+});
+
 describe("--detach", () => {
   it("returns once an agent is at work, and can be listed, followed and stopped", async () => {
     const s = scripted([WORK, "hold"]);
@@ -159,6 +190,9 @@ describe("a /ralph-loop, from a second terminal", () => {
     expect((await s.ralph("steer", "Hello")).stderr).toContain("in its conversation");
     expect((await s.ralph("pause")).stdout).toContain("/ralph-resume");
     expect(tracker.load()?.hold?.kind).toBe("paused");
+    expect((await s.ralph("resume")).exitCode).toBe(0);
+    expect(tracker.load()?.hold).toBe(null);
+    tracker.store.update((state) => interrupted(state, { kind: "paused", detail: "Its turn is over." }));
     expect((await s.ralph("resume")).stderr).toContain("Type /ralph-resume");
     await s.ralph("stop");
 

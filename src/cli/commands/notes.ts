@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { RalphError } from "../../core/failure";
-import { loopNamed } from "../locate";
+import { loopToChange } from "../locate";
 import { say } from "../output";
 
 const NOTES = [
@@ -17,7 +17,7 @@ export function registerNotes(program: Command): void {
       .argument("<text...>", "The loop's name, if needed, and the note in quotes")
       .allowUnknownOption()
       .action(async ([first = "", ...rest]: string[]) => {
-        const found = await loopNamed(rest.length > 0 ? first : undefined);
+        const found = await loopToChange(rest.length > 0 ? first : undefined);
         const text = rest.length > 0 ? rest.join(" ") : first;
         if (rest.length === 0 && text === found.state.name) {
           throw new RalphError("invalid_options", `The note is missing. Use: ralph ${kind} ${text} "TEXT"`);

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { loopNamed } from "../locate";
+import { loopToChange } from "../locate";
 import { say } from "../output";
 
 export function registerPause(program: Command): void {
@@ -9,6 +9,6 @@ export function registerPause(program: Command): void {
     .argument("[name]")
     .action(async (name?: string) => {
       const { pauseLoop } = await import("../../runner/control");
-      say(await pauseLoop(await loopNamed(name)));
+      say(await pauseLoop(await loopToChange(name)));
     });
 }

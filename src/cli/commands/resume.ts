@@ -4,7 +4,7 @@ import { optionsIn } from "../../options/table";
 import type { Resumption } from "../../runner/run";
 import type { RalphState } from "../../types/state";
 import { addLaunchOptions, type LaunchFlags, launch } from "../launch";
-import { loopNamed } from "../locate";
+import { loopToChange } from "../locate";
 import { addTableOptions, splitAgentArgs } from "../loop-options";
 import { say } from "../output";
 import type { Screen } from "../plan/session";
@@ -34,12 +34,12 @@ export function registerResume(program: Command): void {
     const { words, agentArgs } = splitAgentArgs(command.args);
     if (words.length > 1)
       throw new RalphError("invalid_options", 'Name one loop. To give it a note, use "ralph followup".');
-    const found = await loopNamed(words[0]);
+    const found = await loopToChange(words[0]);
     const { state } = found;
     const changes = flagged();
     if (agentArgs.length > 0) changes.agentArgs = [...state.settings.agentArgs, ...agentArgs];
-    const { dropOrders, hasInbox, isHosted, unpauseLoop } = await import("../../runner/control");
-    if (isHosted(state)) return say(await unpauseLoop(found, changes));
+    const { dropOrders, goesOnByItself, hasInbox, unpauseLoop } = await import("../../runner/control");
+    if (goesOnByItself(state)) return say(await unpauseLoop(found, changes));
     if (hasInbox(state)) dropOrders(found);
     await launch(flags, (onEvent, display) =>
       RESUMERS[state.driver]({ ...found, changes, onEvent }, { ...flags, display }),

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { commandFor } from "../../core/commands";
 import { RalphError } from "../../core/failure";
 import type { RalphState } from "../../types/state";
-import { loopNamed } from "../locate";
+import { loopToChange } from "../locate";
 import { say, sayJson } from "../output";
 
 export function registerRollback(program: Command): void {
@@ -14,7 +14,7 @@ export function registerRollback(program: Command): void {
     .argument("[n]")
     .option("--json", "Print the result as JSON")
     .action(async (first: string | undefined, second: string | undefined, { json }: { json?: boolean }) => {
-      const { store, state } = await loopNamed(second === undefined ? undefined : first);
+      const { store, state } = await loopToChange(second === undefined ? undefined : first);
       const { isMidTurn, listLoops } = await import("../../execution/catalog");
       const busy = listLoops(store.root).loops.find(
         (other) => other.state.workDir === state.workDir && isMidTurn(other.state),

@@ -8,7 +8,7 @@ import { complain, say, sayJson } from "../output";
 export function registerStatus(program: Command): void {
   program
     .command("status")
-    .description("Show how a loop stands, and what to type next")
+    .description("show how a loop stands, and what to type next")
     .argument("[name]")
     .option("--json", "Print it as JSON")
     .action(showStatus);

@@ -7,7 +7,7 @@ const LONGEST_INPUT = 1_000_000;
 export function registerStatusline(program: Command): void {
   program
     .command("statusline")
-    .description("Print one line for Claude Code's status line")
+    .description("print one line for Claude Code's status line")
     .action(async () => {
       try {
         const { statusLine } = await import("../../views/statusline");

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { codeOf } from "../../core/failure";
-import { loopNamed } from "../locate";
+import { loopToChange } from "../locate";
 import { say } from "../output";
 
 export function registerStop(program: Command): void {
@@ -12,7 +12,7 @@ export function registerStop(program: Command): void {
       const { stopLoop } = await import("../../runner/control");
       const { forgetDeadRun } = await import("../../runner/registry");
       try {
-        say(await stopLoop(await loopNamed(name)));
+        say(await stopLoop(await loopToChange(name)));
       } catch (error) {
         const isGone = codeOf(error) === "not_found" && name !== undefined;
         if (!isGone || !(await forgetDeadRun({ root: process.cwd(), name }))) throw error;

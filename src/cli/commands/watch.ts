@@ -9,7 +9,7 @@ const RECENT_BYTES = 4 * 1024 * 1024;
 export function registerWatch(program: Command): void {
   program
     .command("watch")
-    .description("Show a loop's status live, until it stops")
+    .description("show a loop's status live, until it stops")
     .argument("[name]")
     .action(async (name: string | undefined) => {
       const found = await loopNamed(name);
