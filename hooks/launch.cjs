@@ -14,6 +14,8 @@ try {
   }
   // Only a slash command looks for newer source: the other hooks run too often.
   if (hook === "command" || !existsSync(bundle)) require("./setup.cjs").setUp();
+  // Once all its work is done, Node would still spend milliseconds freeing memory.
+  process.once("beforeExit", () => process.exit());
   require("./code-cache.cjs").runCached(bundle);
 } catch (error) {
   const problem = `ralph could not start. ${error.message}`;

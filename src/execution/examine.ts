@@ -13,6 +13,8 @@ export interface SettleControls extends CheckControls {
   onPhase?: (phase: SettlePhase) => void;
   /** Called after the slow work and before the decision, for what a driver learns late. */
   lastLook?: () => Promise<Pick<Turn, "usage">>;
+  /** The driver's own bookkeeping, saved in the same write that counts the turn. */
+  onCounted?: (state: RalphState) => RalphState;
   /** Commits work that has met every other test of being done. Its errors refuse the claim. */
   commitWhenDone?: (work: { git: GitProgress | null; summary: string }) => Promise<BranchCommit>;
 }

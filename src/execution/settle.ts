@@ -45,7 +45,7 @@ export async function settle(loop: Loop, turn: Turn, controls: SettleControls = 
       now: Date.now(),
     });
     writeRecord(loop.dir, step.record);
-    return step.state;
+    return controls.onCounted?.(step.state) ?? step.state;
   });
   if (!step) return { kind: "dropped", state: saved };
 

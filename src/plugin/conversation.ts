@@ -17,7 +17,7 @@ export class TranscriptFollower {
   lastText = "";
 
   constructor(conversation: Conversation) {
-    this.conversation = structuredClone(conversation);
+    this.conversation = { ...conversation, queued: [...conversation.queued] };
   }
 
   readOn(): this {

@@ -3,6 +3,7 @@ import { isStale, paused, withHeartbeat } from "../core/lifecycle";
 import { lastingToolErrors, toolErrorsOfTurn } from "../core/tool-errors";
 import type { Loop } from "../execution/loop";
 import { type Settled, settle } from "../execution/settle";
+import { preloadWriters } from "../system/lock";
 import type { RalphState } from "../types/state";
 import type { Turn } from "../types/turn";
 import type { TranscriptFollower } from "./conversation";
@@ -31,6 +32,13 @@ export async function settleTurn(stopped: Stopped): Promise<{ settled: Settled; 
     usage: null,
     ...toolErrorsOfTurn(state),
   };
+  // This runs once git has started, in time that would be spent waiting for it.
+  setImmediate(preloadWriters);
+  let savedOffset = 0;
+  const close = (current: RalphState): RalphState => {
+    savedOffset = follower.conversation.transcriptOffset;
+    return closeTurn(stopped, current);
+  };
   try {
     const settled = await settle(loop, turn, {
       signal: cancelled.signal,
@@ -42,9 +50,13 @@ export async function settleTurn(stopped: Stopped): Promise<{ settled: Settled; 
         follower.conversation.usage = null;
         return { usage };
       },
+      onCounted: close,
     });
     const wishes = queuedWishes(follower.conversation);
-    return { wishes, settled: settled.kind === "dropped" ? settled : { ...settled, state: closeTurn(stopped) } };
+    if (settled.kind === "dropped" || savedOffset === follower.conversation.transcriptOffset)
+      return { wishes, settled };
+    // The transcript grew after the turn was counted, as it can while guidance is sought.
+    return { wishes, settled: { ...settled, state: loop.store.change(close) } };
   } finally {
     clearInterval(watch);
   }
@@ -74,17 +86,15 @@ async function awaitFinalMessage({ event, follower }: Stopped): Promise<void> {
     await sleep(20);
 }
 
-function closeTurn({ loop, follower }: Stopped): RalphState {
-  return loop.store.change((current) => {
-    if (current.id !== loop.id) return current;
-    const { usedTools, blocksWithoutTools } = follower.conversation;
-    const conversation = {
-      ...withQueueAnswered(follower.conversation),
-      usedTools: false,
-      blocksWithoutTools: usedTools ? 1 : blocksWithoutTools + 1,
-      awaitingSubagent: false,
-      toolErrors: lastingToolErrors(current),
-    };
-    return { ...current, conversation };
-  });
+function closeTurn({ loop, follower }: Stopped, current: RalphState): RalphState {
+  if (current.id !== loop.id) return current;
+  const { usedTools, blocksWithoutTools } = follower.conversation;
+  const conversation = {
+    ...withQueueAnswered(follower.conversation),
+    usedTools: false,
+    blocksWithoutTools: usedTools ? 1 : blocksWithoutTools + 1,
+    awaitingSubagent: false,
+    toolErrors: lastingToolErrors(current),
+  };
+  return { ...current, conversation };
 }
