@@ -26,6 +26,18 @@ test("loose and packed refs are read without git", async () => {
   expect(readLoopRef(folder().root, "loop", "1")).toBeNull();
 });
 
+test("a checkpoint replaces one of the same label, loose or packed, and git finds nothing amiss", async () => {
+  const project = repo();
+  await save(project, "0");
+  for (const [version, packed] of [false, false, true, false].entries()) {
+    if (packed) project.git("pack-refs", "--all");
+    project.write({ "a.txt": `${version}\n` });
+    const commit = await save(project, "1");
+    expect(project.git("rev-parse", "refs/ralph/loop/1")).toBe(commit);
+  }
+  expect(project.git("fsck", "--strict", "--no-dangling")).toBe("");
+});
+
 test("discarding a loop spares one with a similar name", async () => {
   const project = repo();
   await save(project);
