@@ -1,4 +1,6 @@
-import { expect, test } from "vitest";
+import { chmodSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { checkFromCommand, detectChecks } from "../../src/checks/detect";
 import { folder } from "../support/project";
 
@@ -71,15 +73,35 @@ test("package.json may have a BOM or be UTF-16", () => {
 });
 
 test("Cargo, Go, pytest and Make", () => {
-  expect(commands({ "Cargo.toml": "[package]" })).toEqual(["cargo build", "cargo test"]);
+  expect(commands({ "Cargo.toml": "[package]" })).toEqual(["cargo build", "cargo test --no-fail-fast"]);
   expect(commands({ "go.mod": "" })).toEqual(["go build ./...", "go test ./...", "go vet ./..."]);
-  expect(commands({ "tests/unit/test_a.py": "", "uv.lock": "" })).toEqual(["uv run pytest"]);
-  expect(commands({ "pyproject.toml": "[tool.pytest.ini_options]" })).toEqual([expect.stringContaining("-m pytest")]);
+  expect(commands({ "tests/unit/test_a.py": "", "uv.lock": "" })).toEqual([
+    "uv run pytest --continue-on-collection-errors",
+  ]);
+  expect(commands({ "pyproject.toml": "[tool.pytest.ini_options]" })).toEqual([expect.stringContaining("pytest")]);
   expect(commands({ "pyproject.toml": "[project]" })).toEqual([]);
   expect(commands({ Makefile: "all:\r\n\tcc a.c\r\ncheck: all\r\n\t./a.out\r\nlint:\r\n\tblack .\r\n" })).toEqual([
     "make all",
     "make check",
   ]);
+});
+
+test("a Make target with several parts goes on after one fails", () => {
+  expect(commands({ Makefile: "test: unit smoke\nunit:\n\t./unit\nsmoke:\n\t./smoke\n" })).toEqual(["make test -k"]);
+});
+
+test.skipIf(process.platform === "win32").each([
+  ["the first Python has it", { python3: 0, pytest: 0 }, "python3 -m pytest"],
+  ["only the second Python has it", { python3: 1, python: 0, pytest: 0 }, "python -m pytest"],
+  ["it has its own Python, as under pipx", { python3: 1, pytest: 0 }, "PYTHONPATH=. pytest"],
+  ["it is not installed yet", { python3: 1 }, "python3 -m pytest"],
+])("pytest is started in a way that works when %s", (_, exitCodes, command) => {
+  const programs = Object.entries(exitCodes).map(([name, code]) => [name, `#!/bin/sh\nexit ${code}\n`] as const);
+  const bin = folder(Object.fromEntries(programs)).root;
+  for (const [name] of programs) chmodSync(join(bin, name), 0o755);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  vi.stubEnv("PATH", bin).stubEnv("PYTHONPATH", "");
+  expect(commands({ "test_a.py": "" })).toEqual([`${command} --continue-on-collection-errors`]);
 });
 
 test("a command that another only wraps runs once", () => {

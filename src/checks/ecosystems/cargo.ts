@@ -10,7 +10,8 @@ export function cargoChecks(project: Folder): Check[] {
   const usesClippy = project.has("clippy.toml") || project.has(".clippy.toml") || manifest.includes("lints.clippy]");
   return [
     { kind: "build", command: `cargo build${scope}` },
-    { kind: "test", command: `cargo test${scope}` },
+    // Otherwise the first test binary that fails hides the failures of the others.
+    { kind: "test", command: `cargo test${scope} --no-fail-fast` },
     ...(usesClippy ? [{ kind: "lint", command: `cargo clippy${scope}` } as const] : []),
   ];
 }

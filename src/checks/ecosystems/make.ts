@@ -22,7 +22,10 @@ export function makeChecks(project: Folder): Check[] {
   };
   return TARGET_NAMES.flatMap(([kind, targets]) => {
     const target = targets.find(isUsable);
-    return target === undefined ? [] : [{ kind, command: `make ${target}` }];
+    if (target === undefined) return [];
+    // Without -k, the first part that fails hides the failures of the others.
+    const parts = rules.get(target)?.prerequisites.filter((name) => rules.has(name)) ?? [];
+    return [{ kind, command: `make ${target}${parts.length > 1 ? " -k" : ""}` }];
   });
 }
 

@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { findProgram } from "../../system/programs";
 import type { Check } from "../../types/checks";
@@ -11,7 +12,9 @@ const LAUNCHERS: [file: string, launcher: string][] = [
 ];
 
 export function pythonChecks(project: Folder): Check[] {
-  return usesPytest(project) ? [{ kind: "test", command: pytestCommand(project) }] : [];
+  if (!usesPytest(project)) return [];
+  // Otherwise one file that cannot be imported hides the failures of all the others.
+  return [{ kind: "test", command: `${pytestCommand(project)} --continue-on-collection-errors` }];
 }
 
 function usesPytest(project: Folder): boolean {
@@ -35,6 +38,17 @@ function pytestCommand(project: Folder): string {
   if (launcher) return `${launcher} pytest`;
   const environment = [".venv", "venv"].find((name) => openFolder(join(project.path, name)).has("pyvenv.cfg"));
   if (environment) return `${environment}/${process.platform === "win32" ? "Scripts" : "bin"}/python -m pytest`;
+  const pythons = (process.platform === "win32" ? ["python"] : ["python3", "python"]).filter((name) =>
+    findProgram(name),
+  );
+  const python = findProgram("pytest") ? pythons.find((name) => hasPytest(name, project)) : (pythons[0] ?? "python");
   // Unlike a bare `pytest`, this lets tests import the project without installing it.
-  return `${process.platform !== "win32" && findProgram("python3") ? "python3" : "python"} -m pytest`;
+  if (python) return `${python} -m pytest`;
+  // It has an interpreter of its own, as under pipx or Homebrew.
+  return process.env.PYTHONPATH ? "pytest" : "PYTHONPATH=. pytest";
+}
+
+function hasPytest(python: string, project: Folder): boolean {
+  const probe = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('pytest'))";
+  return spawnSync(python, ["-c", probe], { cwd: project.path, stdio: "ignore", timeout: 10_000 }).status === 0;
 }

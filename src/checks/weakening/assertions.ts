@@ -2,6 +2,7 @@ import { leavesQuietly } from "./dead-code";
 import type { Language } from "./language";
 import type { Source } from "./source";
 import type { Token } from "./tokens";
+import { mirrors } from "./vacuous";
 
 /** What projects call their own assertion helpers. */
 const HELPER_NAME = /^(?:(?:self|this)\.)?_*(?:assert|expect|check|verify|must|ensure)(?:[A-Z_]\w*)?$/;
@@ -41,7 +42,7 @@ export function assertionAt(reading: Reading, start: number): Assertion | null {
   if (!language.assertion.test(name) || !isUsed(source, start, end)) return null;
   const assertion = statement(source, start, start);
   const lacksMatcher = name === "expect" && assertion.end === source.partner(end) + 1 && !reading.helpers.has(name);
-  return lacksMatcher || isTautology(source, end, assertion) ? null : assertion;
+  return lacksMatcher || isTautology(source, end, assertion) || isMirrored(source, assertion) ? null : assertion;
 }
 
 /** Tokens as text, without the punctuation that formatters add and remove. */
@@ -103,6 +104,16 @@ function isTautology(source: Source, after: number, { end, text }: Assertion): b
   const [left, right] = operands;
   const comparesEqual = !/[nN]ot|!=|_ne|NE/.test(text) && operands.length === 2 && left?.text === right?.text;
   return comparesEqual && !source.spell(after, end).includes(`${left?.text}(`);
+}
+
+function isMirrored(source: Source, { start, text }: Assertion): boolean {
+  const [, own, trailing] = /^([^"]*(?:"[^"]*"[^"]*){0,9}?) if (.*)/.exec(text.slice(0, 500)) ?? [];
+  if (own && trailing) return mirrors(trailing, own);
+  const condition = source.conditionOver(start);
+  if (condition === null || source.text(condition) !== "if") return false;
+  const header = source.topLevel(condition + 1, Math.min(start, condition + 60));
+  const end = header.find((at) => source.startsLine(at) || /^(?:[{:]|then)$/.test(source.text(at))) ?? start;
+  return end < condition + 60 && mirrors(normalize(source.tokens.slice(condition + 1, end)), text);
 }
 
 function isConstant({ kind, text }: Token): boolean {

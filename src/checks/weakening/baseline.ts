@@ -8,6 +8,7 @@ import type { Check, FileVersions } from "../../types/checks";
 import { orNull } from "../folder";
 import { withReachedCommands } from "../reach";
 import { FOREIGN_FOLDER, Guard } from "./guard";
+import { withoutCredentials } from "./script-shell";
 
 export interface Baseline {
   root: string;
@@ -71,5 +72,6 @@ function guardedPaths(root: string, checks: Check[]): string[] {
 }
 
 function readText(root: string, path: string): string | null {
-  return orNull(() => readUserFile(join(root, path), { what: "test file", maxBytes: MOST_FILE_BYTES }));
+  const text = orNull(() => readUserFile(join(root, path), { what: "test file", maxBytes: MOST_FILE_BYTES }));
+  return text === null ? null : withoutCredentials(path, text);
 }

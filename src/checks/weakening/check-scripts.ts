@@ -4,6 +4,7 @@ import { baseName, doesNothing } from "../command-line";
 import { MAKEFILE_NAMES, parseMakefile, reachedTargets, recipeOf } from "../makefile";
 import { isPlaceholder, parseManifest, reachedScripts, scriptsOf } from "../package-scripts";
 import type { Guard } from "./guard";
+import { withoutHarmlessChanges } from "./harmless-options";
 import { takeInventory } from "./inventory";
 import type { Language } from "./language";
 import { languageOf } from "./languages";
@@ -53,7 +54,8 @@ function changedPackageScripts({ path, before, after }: FileVersions, guard: Gua
 
 /** The same line, perhaps with `&& more` after it, or with more test files in its list. */
 function onlyExtends(before: string, after: string): boolean {
-  const [was, is] = [before, after].map((line) => line.trim().replace(/\s+/g, " ")) as [string, string];
+  const tidy = (line: string): string => line.trim().replace(/\s+/g, " ");
+  const [was, is] = withoutHarmlessChanges(tidy(before), tidy(after));
   if (!is.startsWith(was)) return false;
   const added = is.slice(was.length);
   if (added === "" || (/^ ?&&/.test(added) && !/[|;&]/.test(added.replaceAll("&&", "")))) return true;

@@ -4,6 +4,8 @@ import type { Language } from "./language";
 import { languageOf } from "./languages";
 import { shell } from "./languages/shell";
 import { isRunnerConfig } from "./runner-config";
+import { choosesShell } from "./script-shell";
+import { isTypeConfig } from "./type-config";
 
 /** Folders that hold other people's code, or data for tests. */
 export const FOREIGN_FOLDER =
@@ -17,7 +19,7 @@ export class Guard {
   readonly lines: string[];
   /** Files that a command executes. */
   readonly scripts: Set<string>;
-  private readonly commands: string;
+  readonly commands: string;
   private readonly operands: Set<string>;
 
   constructor(lines: string[]) {
@@ -33,6 +35,7 @@ export class Guard {
     if (path.split("/").some((name) => FOREIGN_FOLDER.test(name))) return false;
     const name = baseName(path);
     if (name === "package.json" || MAKEFILE_NAMES.includes(name) || isRunnerConfig(path)) return true;
+    if (isTypeConfig(path, this.commands) || choosesShell(path, this.commands)) return true;
     const language = languageOf(path);
     if (!language) return false;
     return language.hasInlineTests === true || language.testFiles.test(path) || TEST_FOLDER.test(path);

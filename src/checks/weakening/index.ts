@@ -3,7 +3,10 @@ import { reachedLines } from "../reach";
 import { changedScripts } from "./check-scripts";
 import { Guard } from "./guard";
 import { newExclusions } from "./runner-config";
+import { unlinkedTestModules } from "./rust-modules";
+import { choosesShell, replacedShell } from "./script-shell";
 import { weakenedTests } from "./tests";
+import { isTypeConfig, loosenedTypes } from "./type-config";
 
 /** Whether a change to this file could weaken the checks. The path is relative, with forward slashes. */
 export function isGuardedFile(path: string, checks: Check[]): boolean {
@@ -18,13 +21,17 @@ export function findWeakenings(files: FileVersions[], checks: Check[]): Weakenin
   );
   const guard = new Guard([...new Set(lines)]);
   const addedFiles = files.filter(({ before }) => before === null).map(({ path }) => path);
-  const inScripts = files
-    .filter(({ path }) => guard.covers(path))
-    .flatMap((file) => {
-      const messages = [...changedScripts(file, guard), ...newExclusions(file, addedFiles)];
-      return messages.map((message) => ({ file: file.path, message }));
-    });
-  const inTests = weakenedTests(files, guard);
+  const guarded = files.filter(({ path }) => guard.covers(path));
+  const inScripts = guarded.flatMap((file) => {
+    const messages = [
+      ...changedScripts(file, guard),
+      ...newExclusions(file, addedFiles),
+      ...(isTypeConfig(file.path, guard.commands) ? loosenedTypes(file, addedFiles) : []),
+      ...(choosesShell(file.path, guard.commands) ? replacedShell(file) : []),
+    ];
+    return messages.map((message) => ({ file: file.path, message }));
+  });
+  const inTests = [...weakenedTests(files, guard), ...unlinkedTestModules(guarded)];
   // A script that is also a test is named once, with the more telling reason.
   const named = new Set(inTests.map(({ file }) => file));
   return [...inTests, ...inScripts.filter(({ file }) => !named.has(file))];

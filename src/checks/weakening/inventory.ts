@@ -154,7 +154,8 @@ function rowsOf(source: Source, table: number | undefined): string[] {
   if (table === undefined) return [];
   const end = source.partner(table);
   const commas = source.topLevel(table + 1, end).filter((at) => source.text(at) === ",");
-  return [table, ...commas].map((at, row) => source.spell(at + 1, commas[row] ?? end)).filter(Boolean);
+  const rows = [table, ...commas].map((at, row) => source.spell(at + 1, commas[row] ?? end));
+  return rows.filter((row) => row !== "" && !/marks=\[?(?:pytest\.)?mark\.(?:skip|xfail)/.test(row));
 }
 
 function subjectOf(source: Source, code: number[], assertions: Assertion[]): Pick<Test, "calls" | "values" | "terms"> {

@@ -24,7 +24,7 @@ const EXCLUDES =
 const INCLUDES = /^(?:include|testMatch|testRegex|spec|files|roots|testpaths|python_(?:files|functions|classes))$/;
 /** Parts of a config whose `include` and `exclude` are not about which tests run. */
 const OTHER_SECTION = /^"?(?:coverage|optimizeDeps|deps|build|server|plugins|typecheck|benchmark|esbuild|ssr|css)"?$/;
-const NEVER_TESTS =
+export const NEVER_TESTS =
   /node_modules|\b(?:dist|build|out|coverage|vendor|venv|fixtures?|worktrees)\b|\.(?:git|next|msw|cache|tox|idea)\b/;
 const FILTER_OPTION =
   /(?<![\w-])(?:--(?:ignore(?:-glob)?|deselect|exclude-pattern|tag|example)[= ]|-[km] )(?:"[^"\n]*"|'[^'\n]*'|\S+)|--(?:collect-only|dry-run|co)\b/g;

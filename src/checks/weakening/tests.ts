@@ -4,6 +4,7 @@ import type { Guard } from "./guard";
 import { type Inventory, type Test, takeInventory } from "./inventory";
 import { languageOf } from "./languages";
 import { pairTests, shareIn } from "./pairing";
+import { becameVacuous } from "./vacuous";
 
 interface Side {
   inventories: Inventory[];
@@ -69,16 +70,28 @@ function gainsOf(before: Side, after: Side, pairs: Map<Test, Test>): Gains {
 
 function changeIn(old: Test, now: Test, gains: Gains): string | null {
   if (now.skipped) return "is now skipped";
+  if (isInverted(old, now)) return "is now expected to fail";
   if (now.leavesEarly && !old.leavesEarly) return "now returns early, before its assertions";
   const cases = now.cases.length > 0 ? onlyRemoved(old.cases, now.cases).filter((row) => !gains.cases.has(row)) : [];
   if (cases.length > 0) return `lost ${plural(cases.length, "case")}, such as ${oneLine(cases[0] ?? "", 80)}`;
   if (old.assertions.length === 0) return isStub(now) && !isStub(old) ? "was emptied" : null;
   if (gains.helpersAssertMore && shareIn(now.calls, old.calls) < 1) return null;
   if (now.assertions.length === 0) return "no longer has an assertion that runs and can fail";
+  const gone = old.assertions.filter((text) => !gains.assertions.has(text));
+  const had = new Set(old.assertions);
+  const added = now.assertions.filter((text) => !had.has(text));
+  if (becameVacuous(gone, added)) return "no longer compares a value, and only asks that there is one";
   const lost = onlyRemoved(old.assertions, now.assertions).filter(
     (text) => !gains.assertions.has(text) && !languageOf(old.file)?.incidental?.test(text),
   );
   return lost.length > 0 ? `lost ${lost.length} of its ${plural(old.assertions.length, "assertion")}` : null;
+}
+
+/** It gained `#[should_panic]` or `@Test(expected = …)`, and was not rewritten to test a real failure. */
+function isInverted(old: Test, now: Test): boolean {
+  const wantsFailure = ({ assertions }: Test): boolean =>
+    assertions.some((text) => /^(?:should_panic|expected =)/.test(text));
+  return old.body === now.body && wantsFailure(now) && !wantsFailure(old);
 }
 
 /** What is missing, provided that nothing came in its place: a rewrite is not judged. */

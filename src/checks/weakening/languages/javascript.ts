@@ -24,7 +24,7 @@ export const javascript: Language = {
     /^(?:(?:t|chai|console|sinon|fc)\.)?(?:assert|expect(?!\.(?!soft|poll)))|^(?:ok|(?:not)?(?:[dD]eep)?(?:[sS]trict)?[eE]qual|throws|rejects)$|^t\.(?:is|not|ok|notOk|true|false|truthy|falsy|same|like|match|regex|snapshot|\w*[eE]qual|throws\w*)$/,
   chainedAssertion: /^(?:should|expect)$/,
   failure: /^(?:throw|(?:assert\.|expect\.|t\.)?fail|expect\.unreachable|process\.exit(?:Code)?)$/,
-  skip: /^(?:(?:t|this|ctx|context|test)\.(?:skip|todo|fixme)|pending)$/,
+  skip: /^(?:(?:t|this|ctx|context|test)\.(?:skip|todo|fixme)|test\.fail|pending)$/,
 };
 
 function isFound(path: string, commands: string): boolean {

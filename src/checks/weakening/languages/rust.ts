@@ -19,17 +19,23 @@ export const rust: Language = {
 };
 
 function blockAt(source: Source, keyword: number): Block[] {
-  let start = keyword;
-  while (start > keyword - 4 && /^(?:pub|async|unsafe)$/.test(source.text(start - 1))) start--;
+  const { start, attributes, skipped } = itemAt(source, keyword);
+  const isGroup = source.text(keyword) === "mod";
+  const isTest = attributes.some((attribute) => /^(?:\w+::)?(?:test|rstest|test_case|quickcheck)\b/.test(attribute));
+  if (!isGroup && !isTest) return [];
+  return functionBlock(source, keyword + 1).map((block) => ({ ...block, start, isGroup, skipped }));
+}
+
+/** What stands before a `fn` or a `mod`. */
+export function itemAt(source: Source, keyword: number): { start: number; attributes: string[]; skipped: boolean } {
+  let start = source.text(keyword - 1) === ")" ? source.partner(keyword - 1) : keyword;
+  while (start > keyword - 8 && /^(?:pub|async|unsafe)$/.test(source.text(start - 1))) start--;
   const attributes: string[] = [];
   while (source.text(start - 1) === "]" && source.text(source.partner(start - 1) - 1) === "#") {
     const open = source.partner(start - 1);
     attributes.push(source.spell(open + 1, start - 1));
     start = open - 1;
   }
-  const has = (pattern: RegExp): boolean => attributes.some((attribute) => pattern.test(attribute));
-  const isGroup = source.text(keyword) === "mod";
-  if (!isGroup && !has(/^(?:\w+::)?(?:test|rstest|test_case|quickcheck)\b/)) return [];
-  const skipped = has(/^ignore|^cfg_attr\(.*ignore|^cfg\((?!test\)$)/);
-  return functionBlock(source, keyword + 1).map((block) => ({ ...block, start, isGroup, skipped }));
+  const skipped = attributes.some((attribute) => /^ignore|^cfg_attr\(.*ignore|^cfg\((?!test\)$)/.test(attribute));
+  return { start, attributes, skipped };
 }
