@@ -28,6 +28,8 @@ export interface Reader {
   read(line: string): void;
   /** Absent when the agent has no live channel. */
   steer?(text: string): boolean;
+  /** A line that makes the agent cut its turn short and give its result, for one that tells its cost only then. */
+  readonly interruption?: string;
   usage(): Usage | null;
   conclude(exit: Exit): AgentOutcome;
 }

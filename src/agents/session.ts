@@ -28,6 +28,8 @@ export interface Launch {
 const GRACE_MS = 3000;
 /** How long a process that left the agent's tree may keep its pipes open. */
 const DRAIN_MS = 2000;
+/** How long an agent that is being stopped may take to say what it has spent. */
+const ACCOUNTING_MS = 2000;
 const STDERR_BYTES = 8192;
 
 export function startSession(launch: Launch, request: AgentRequest): AgentSession {
@@ -55,6 +57,7 @@ class ProcessSession implements AgentSession {
   private isOversized = false;
   private grace: NodeJS.Timeout | undefined;
   private stop: (stop: Stop) => void = () => {};
+  private onRest = (): void => {};
 
   constructor(
     private readonly child: ChildProcess,
@@ -82,6 +85,7 @@ class ProcessSession implements AgentSession {
     const given = stop.why === "lingered" ? this.outcome(stop) : null;
 
     if (this.pid !== null) {
+      if (stop.why === "aborted") await Promise.race([this.interrupt(finished.signal), closed]);
       if (stop.why !== "exited" || groupIsAlive(this.pid)) await killTree(this.pid);
       const hasFailed = stop.why === "exited" && this.child.exitCode !== 0;
       if (hasFailed) await endOrphans?.();
@@ -93,6 +97,17 @@ class ProcessSession implements AgentSession {
     clearTimeout(this.grace);
     for (const stream of this.child.stdio ?? []) stream?.removeAllListeners("data").destroy();
     return { ...(given ?? this.outcome(stop)), usage: this.reader.usage() };
+  }
+
+  /** Without this, a turn that is stopped or times out would cost nothing under --max-cost. */
+  private async interrupt(finished: AbortSignal): Promise<void> {
+    const { interruption } = this.reader;
+    if (interruption === undefined || !this.child.stdin?.writable) return;
+    this.child.stdin.write(interruption);
+    await new Promise<void>((resolve) => {
+      this.onRest = resolve;
+      sleep(ACCOUNTING_MS, undefined, { signal: finished }).then(resolve, () => {});
+    });
   }
 
   private watch(finished: AbortSignal): Promise<Stop> {
@@ -127,6 +142,7 @@ class ProcessSession implements AgentSession {
       closeInput: () => stdin?.end(),
       rest: () => {
         stdin?.end();
+        this.onRest();
         this.grace ??= setTimeout(() => this.stop({ why: "lingered" }), GRACE_MS);
       },
       wake: () => {

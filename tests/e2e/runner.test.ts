@@ -155,6 +155,18 @@ describe("budgets", () => {
 });
 
 describe("Claude Code", () => {
+  it("has the cost of a turn counted when it is cut short", async () => {
+    const s = await withAgent("claude", [{ shell: "echo $$ > pid; sh wait.sh" }]);
+    const run = s.begin("--", "--allowedTools", "Bash");
+    await until(() => s.project.has("waiting"));
+
+    run.child.kill("SIGINT");
+
+    expect((await run.ended).exitCode).toBe(130);
+    expect(s.state().usage).toMatchObject({ outputTokens: 100, costUsd: expect.any(Number) });
+    expect(isRunning(Number(s.project.read("pid")))).toBe(false);
+  });
+
   it("is not let past its permissions: repeated denials end the run, and the printed command allows them", async () => {
     const s = await withAgent("claude", ({ step, newText }) => {
       if (step === 0) return { shell: "node --print 40+2" };

@@ -17,6 +17,7 @@ const userMessage = (content: string): string => jsonLine({ type: "user", messag
 
 /** Reads `claude --print` with stream-json both ways. A late note or a subagent adds a round with its own result. */
 export class ClaudeReader implements Reader {
+  readonly interruption = jsonLine({ type: "control_request", request_id: "stop", request: { subtype: "interrupt" } });
   private readonly activity: Activity;
   private readonly notes: Notes;
   private readonly meter = new UsageMeter();
