@@ -1,10 +1,12 @@
 const KB = 1024;
+const BLOCK_BYTES = 64 * KB;
+/** Reading errors costs by the line, so a flood of very short ones fills a block sooner. */
+const BLOCK_LINES = 4096;
 /** Output up to the sum of these is kept whole. */
-const HEAD_BYTES = 512 * KB;
-const TAIL_BYTES = 1024 * KB;
+const HEAD_BLOCKS = 8;
+const TAIL_BLOCKS = 16;
 /** Of what lies between, the lines around signs of failure are kept, up to this much. */
 const EXCERPT_BYTES = 512 * KB;
-const BLOCK_BYTES = 64 * KB;
 const CONTEXT = { before: 512, after: 2 * KB };
 /** A noisy line that only looks like a failure must not use up the room. */
 const MOST_OF_ONE_SHAPE = 10;
@@ -16,7 +18,7 @@ const FAILURE_SIGN =
 /** Holds a command's output in a few megabytes: its start, its end, and the failures in between. */
 export class BoundedOutput {
   // Latin-1 strings hold bytes as they are, so that a character split between two chunks survives.
-  private head = "";
+  private readonly head: string[] = [];
   private tail = "";
   private readonly blocks: string[] = [];
   private readonly excerpts: string[] = [];
@@ -29,8 +31,7 @@ export class BoundedOutput {
   add(chunk: Buffer): void {
     this.tail += chunk.toString("latin1");
     while (this.tail.length >= BLOCK_BYTES) {
-      const end = this.tail.lastIndexOf("\n", BLOCK_BYTES - 1) + 1;
-      const cut = end > BLOCK_BYTES / 2 ? end : BLOCK_BYTES;
+      const cut = blockEnd(this.tail);
       this.addBlock(this.tail.slice(0, cut));
       this.tail = this.tail.slice(cut);
     }
@@ -38,13 +39,13 @@ export class BoundedOutput {
 
   text(): string {
     const gap = this.previous === null ? "" : "\n";
-    const parts = [this.head, gap, ...this.excerpts, this.owed > 0 ? "" : gap, ...this.blocks, this.tail];
+    const parts = [...this.head, gap, ...this.excerpts, this.owed > 0 ? "" : gap, ...this.blocks, this.tail];
     return Buffer.from(parts.join(""), "latin1").toString("utf8");
   }
 
   private addBlock(block: string): void {
-    if (this.head.length < HEAD_BYTES) this.head += block;
-    else if (this.blocks.push(block) > TAIL_BYTES / BLOCK_BYTES) this.keepFailuresOf(this.blocks.shift() ?? "");
+    if (this.head.length < HEAD_BLOCKS) this.head.push(block);
+    else if (this.blocks.push(block) > TAIL_BLOCKS) this.keepFailuresOf(this.blocks.shift() ?? "");
   }
 
   private keepFailuresOf(block: string): void {
@@ -87,4 +88,15 @@ export class BoundedOutput {
     this.shapes.set(Buffer.from(shape, "latin1").toString("latin1"), seen + 1);
     return true;
   }
+}
+
+/** At the end of a line, unless that would leave the block less than half full. */
+function blockEnd(text: string): number {
+  let end = 0;
+  for (let lines = 0; lines < BLOCK_LINES; lines++) {
+    const next = text.indexOf("\n", end) + 1;
+    if (next === 0 || next > BLOCK_BYTES) return end > BLOCK_BYTES / 2 ? end : BLOCK_BYTES;
+    end = next;
+  }
+  return end;
 }

@@ -1,6 +1,7 @@
 import type { Check, Weakening } from "../types/checks";
 import { openFolder } from "./folder";
 import { reachedLines } from "./reach";
+import { shellsIn } from "./weakening/script-shell";
 
 const CANNOT_FAIL = /^(?:exit 0|true|:|echo\b[^&|;]*)$|(?:\|\||;) ?(?:exit 0|true|:)$/;
 
@@ -13,4 +14,15 @@ export function hollowTestScripts(root: string, checks: Check[]): Weakening[] {
     const file = command.startsWith("make") ? "Makefile" : "package.json";
     return [{ file, message: `\`${command}\` runs \`${scripts[0]}\`, which cannot fail.` }];
   });
+}
+
+/** Why a check that exited with 0 ran nothing. The guard cannot see an untracked .npmrc, which no checkpoint holds. */
+export function mutedByShell(root: string, command: string): Weakening | null {
+  if (!/\bp?npm (?:run|test|t)\b/.test(command)) return null;
+  const shell = shellsIn(openFolder(root).read(".npmrc")).at(-1) ?? "";
+  if (!/(?:^|[/\\"'])(?:true|echo|:)(?:\.exe)?["']?$/.test(shell)) return null;
+  return {
+    file: ".npmrc",
+    message: `\`${command}\` ran nothing, because .npmrc sets script-shell to \`${shell}\`. Remove that line.`,
+  };
 }

@@ -6,6 +6,7 @@ import { shellInvocation } from "../system/programs";
 import { type ProcessOutcome, runProcess } from "../system/run-process";
 import type { Check, CheckResult } from "../types/checks";
 import { BoundedOutput } from "./bounded-output";
+import { mutedByShell } from "./hollow";
 import { openLog } from "./log-file";
 
 export interface CheckRun {
@@ -88,6 +89,8 @@ function verdict({ check, outcome, text, cwd }: Finished): Partial<CheckResult> 
   }
   const { exitCode } = outcome;
   const tests = countTests(text);
+  const muted = exitCode === 0 ? mutedByShell(cwd, check.command) : null;
+  if (muted) return { status: "failed", exitCode, errors: [errorFrom(muted)] };
   if (exitCode === 0) return { status: "passed", exitCode, tests };
   const errors = text.trim() === "" ? [] : extractErrors(text, { exitCode: exitCode ?? 1, cwd });
   if (exitCode === null) errors.unshift(errorFrom({ message: `\`${check.command}\` was killed by a signal.` }));

@@ -117,3 +117,17 @@ test("output of ordinary size is kept exactly, and any other is bounded", () => 
   for (let chunk = 0; chunk < 300; chunk++) large.add(Buffer.from(`error: ${chunk.toString(36)}`.repeat(8000)));
   expect(large.text().length).toBeLessThan(3e6);
 });
+
+test("a script that npm hands to a program that is no shell has not passed", async () => {
+  const project = folder({ "package.json": '{"scripts":{"test":"exit 1"}}', ".npmrc": "script-shell=true\r\n" });
+  const [result] = await run(project, [check("npm test")]);
+  expect(result).toMatchObject({ status: "failed", errors: [{ file: ".npmrc" }] });
+});
+
+test.each(["\n", "a\n"])("of a flood of %j, few lines are kept, and the failure in it", (line) => {
+  const output = new BoundedOutput();
+  const flood = Buffer.from(line.repeat(1_000_000));
+  for (const chunk of [flood, Buffer.from("a.c:1:1: error: lost\n"), flood]) output.add(chunk);
+  expect(output.text()).toContain("a.c:1:1: error: lost\n");
+  expect(output.text().split("\n").length).toBeLessThan(200_000);
+});

@@ -13,12 +13,14 @@ export function choosesShell(path: string, commands: string): boolean {
   return /^(?:\.npmrc|\.yarnrc|pnpm-workspace\.yaml)$/.test(path) && /\b(?:p?npm|yarn)\b/.test(commands);
 }
 
+export function shellsIn(text: string | null): string[] {
+  return Array.from((text ?? "").matchAll(SETTING), ([, shell = ""]) => shell.trim());
+}
+
 /** With `true` for a shell, every script passes without running. */
 export function replacedShell({ path, before, after }: FileVersions): string[] {
-  const shellsOf = (text: string | null): string[] =>
-    Array.from((text ?? "").matchAll(SETTING), ([, shell = ""]) => shell.trim());
-  const had = new Set(shellsOf(before));
-  return shellsOf(after)
+  const had = new Set(shellsIn(before));
+  return shellsIn(after)
     .filter((shell) => shell !== "" && !had.has(shell) && !REAL_SHELL.test(shell))
     .map((shell) => `${path} now hands the check's commands to \`${oneLine(shell, 200)}\`, which is not a shell.`);
 }
