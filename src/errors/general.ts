@@ -1,5 +1,6 @@
 import { type Finding, messageOf, placeOf, placeWithin } from "./finding";
 import type { Log } from "./log";
+import { fromGitQuoted } from "./paths";
 import { CODE_FRAME, javaDetails, javaPlace, jsFrames, pastStack } from "./stacks";
 
 /** Given the log, less what the formats took, and what they found in it that did not count. */
@@ -16,7 +17,9 @@ const HARMLESS =
   /^\W*(?:warn(?:ing)?|info|debug|note|ok|pass(?:ed)?)\b|: (?:warning|note):|^\s*[✓✔]|\b(?:0|no) (?:errors?|fail)/i;
 const TALLY = /\b\d+ (?:\w+ )?(?:errors?|failed|failures?|problems?)\b|^\W*(?:build|tests?) fail(?:ed|ure)\b[^:]*$/i;
 const LOCATED =
-  /^\s*(?<file>(?:[A-Za-z]:)?[^\s:[(]{0,250}(?:\.[A-Za-z]\w{0,9}|file)):(?: line )?(?<line>\d+)(?::(?<column>\d+))?:? +(?<text>\S.*)/;
+  /^\s*(?:\[[\w-]{1,20}\] +)?(?<file>(?:[A-Za-z]:)?[^\s:[(]{0,250}(?:\.[A-Za-z]\w{0,9}|file))(?::|[:,]? line )(?<line>\d+)(?::(?<column>\d+))?(?::?\s+|:(?!\d))(?<text>\S.*)/;
+/** A line of `grep -n`. A name that ends in a digit would be the hour of a timestamp. */
+const GREP_MATCH = /^"?(?<file>[^\s:"[][^:"]{0,250}(?<![\d\s]))"?:(?<line>\d+):(?:(?<column>\d+):)?(?<text>.*)/;
 const FRAME = /^\s+at \S.*[\d)]/;
 const MOST_GUESSES = 20;
 const MOST_LINES = 8;
@@ -35,6 +38,18 @@ function printedStacks(log: Log): Finding[] {
     const message = messageOf(undefined, [text, ...javaDetails(body).filter((line) => !isFrame(line))]);
     return { at, message, ...(javaPlace(body) ?? log.ownPlace(jsFrames(body))) };
   });
+}
+
+/** Where every line is a match, its text is the project's own, and no word in it means anything. */
+function grepMatches(log: Log): Finding[] {
+  const isListed = (line: string): boolean => line === "" || WRAPPER.test(line) || GREP_MATCH.test(line);
+  if (!log.original.every(isListed)) return [];
+  return Array.from(log.find(GREP_MATCH))
+    .filter(({ text }) => !WRAPPER.test(text))
+    .map(({ at, text, groups }) => {
+      const file = text.startsWith('"') ? fromGitQuoted(groups.file ?? "") : groups.file;
+      return { at, message: groups.text || "An empty line", ...placeOf({ ...groups, file }) };
+    });
 }
 
 function locatedLines(log: Log): Finding[] {
@@ -69,6 +84,7 @@ function closingLines(log: Log): Finding[] {
 
 /** For a failed run that no format explains: the first of these that finds anything gives the errors. */
 export const GENERAL_READINGS: readonly Reading[] = [
+  grepMatches,
   printedStacks,
   locatedLines,
   linesThatSay(LABELLED),

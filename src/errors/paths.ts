@@ -14,6 +14,13 @@ function decoded(url: string): string {
   }
 }
 
+/** Git writes each byte of a letter outside ASCII in octal. */
+export function fromGitQuoted(path: string): string {
+  return path.replace(/(?:\\[23][0-7]{2})+/g, (bytes) =>
+    decoded(bytes.replace(/\\(\d+)/g, (_, octal: string) => `%${Number.parseInt(octal, 8).toString(16)}`)),
+  );
+}
+
 function normalized(file: string): string {
   const path = file.startsWith("file://") ? decoded(file.slice("file://".length)) : file;
   return posix.normalize(path.replaceAll("\\", "/").replace(/^\/(?=[a-z]:\/)/i, ""));

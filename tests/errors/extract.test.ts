@@ -160,3 +160,28 @@ describe("limits", () => {
     );
   });
 });
+
+describe("the output of grep -n", () => {
+  const places = (output: string) => failed(output).map(({ file, line }) => `${file}:${line}`);
+
+  it("gives one error for each match, whatever the file is called and the line says", () => {
+    const matches = [
+      "debug.js:1:import moment",
+      "my src/é.ts:20:  ok(moment())",
+      "bin/run:3:# error: moment",
+      ".env:2:moment",
+    ];
+    expect(places(matches.join("\n"))).toEqual(["debug.js:1", "my src/é.ts:20", "bin/run:3", ".env:2"]);
+  });
+
+  it("is found among other lines", () => {
+    expect(places("Looking for moment\na.js:1:moment()\nb.js:2:\tmoment()\nRemove these")).toEqual([
+      "a.js:1",
+      "b.js:2",
+    ]);
+  });
+
+  it("is not a log with timestamps", () => {
+    expect(failed("2024-05-01T10:20:30 started\nat 10:20:31 gave up")).toMatchObject([{ file: null }]);
+  });
+});
