@@ -48,7 +48,9 @@ describe.skipIf(!hasTmux())("in a terminal", () => {
     expect(screen).toMatch(/Agent: Claude Code.*Limits: up to 50 iterations/s);
     expect(screen).toMatch(/^\[1\/50\] 1 file changed, 0 errors, \w+, 2\.2k tokens, cost \$/m);
     expect(terminal.screen({ colour: true })).toContain(`${COLOUR}2m[1/50]`);
+    expect(terminal.hasRung()).toBe(false);
     terminal.keys("C-c");
+    await until(terminal.hasRung, "the bell");
 
     expect(await terminal.exitCode()).toBe(130);
     expect(terminal.screen()).toMatch(/^Cancelled with Ctrl\+C\.$/m);

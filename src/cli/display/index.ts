@@ -1,3 +1,4 @@
+import { notificationSequence } from "../../core/announcements";
 import type { LoggedEvent } from "../../runner/events";
 import { say, sayJson } from "../output";
 import { TaskActivities } from "../plan/activity";
@@ -22,10 +23,18 @@ export function openDisplay({ json }: { json?: boolean }): Display {
       const lines = linesFor(event);
       if (lines.length > 0) spinner?.erase();
       for (const { text, tone } of lines) say(text, tone);
+      const news = spinner && newsIn(event);
+      if (news) process.stdout.write(notificationSequence(news));
       tasks.follow(event);
       if (event.task === undefined) activity = activityAfter(activity, event);
       spinner?.follow(activity?.describe ?? tasks.describe);
     },
     close: () => spinner?.follow(null),
   };
+}
+
+/** What is worth calling the user back to the terminal for. */
+function newsIn(event: LoggedEvent): string | null {
+  if (event.type === "ended") return event.message;
+  return event.type === "waiting" && event.attempt === 1 ? `The loop is waiting. ${event.detail}` : null;
 }

@@ -93,6 +93,7 @@ describe.skipIf(!hasTmux())("typed into the terminal while the loop runs", () =>
       held.open();
       await ui.waitFor("Done after 2 iterations");
       expect(model.requests[1].newText).toContain("use tabs please");
+      await until(ui.hasRung, "the bell that tells of the end");
     });
   });
 

@@ -72,6 +72,8 @@ export function openTerminal({ command, cwd, env, columns = 140, rows = 50 }: Te
       await waitUntil(isShown, String(wanted));
       return screen();
     },
+    /** Whether the program has rung the terminal's bell. */
+    hasRung: () => pane("window_bell_flag") === "1",
     /** Waits for the program to end. Null when a signal ended it. */
     async exitCode() {
       await waitUntil(() => {
