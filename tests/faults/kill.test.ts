@@ -29,12 +29,13 @@ interface Victim {
   closed: Promise<unknown>;
 }
 
-/** Kills one process after another, and looks at what each has left. One that ends first sets the scale. */
+/** Kills one process after another, and looks at what each has left. Every tenth is spared, and sets the scale. */
 async function killRepeatedly(store: LoopStore, project: Project, seed: number, begin: (round: number) => Victim) {
   let life: { ms: number; changes: number } | null = null;
   let kills = 0;
   let count = 0;
   for (const [round, { percent, byClock, withChildren }] of killPoints(seed).entries()) {
+    if (round % 10 === 1) life = null;
     const { child, closed } = begin(round);
     const startedAt = Date.now();
     const kill = () => killOutright(child, withChildren);

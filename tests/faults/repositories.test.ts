@@ -91,3 +91,19 @@ test.for<[string, SetUp, string?]>([
   expect(checkpoints(project)).toEqual(["0", "1", "2", "undo-1"]);
   expect(userState(project)).toEqual(before);
 });
+
+test("with no repository, turns that use tools are no stall", async () => {
+  const claude = conversation(folder());
+  await claude.start("--stall 2");
+
+  for (const turn of [1, 2, 3]) {
+    claude.project.write({ "work.txt": `turn ${turn}\n` });
+    claude.log({ type: "assistant", message: { content: [{ type: "tool_use", name: "Write" }] } });
+    await claude.stop();
+  }
+
+  expect(claude.state()).toMatchObject({ active: true, iteration: 3 });
+  await claude.stop();
+  await claude.stop();
+  expect(claude.state().end.reason).toBe("stalled");
+});
