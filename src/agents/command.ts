@@ -30,7 +30,7 @@ export function commandAgent(commandLine: string): Agent {
   };
 }
 
-export class CommandReader implements Reader {
+class CommandReader implements Reader {
   private readonly activity: Activity;
   private prompt = "";
   private output = "";

@@ -53,7 +53,7 @@ function addRecipeLine(rules: Rule[], line: string): void {
 }
 
 /** The text with the file's own variables filled in, a few levels deep. */
-export function expand(text: string, { variables }: Makefile): string {
+function expand(text: string, { variables }: Makefile): string {
   let expanded = text;
   for (let depth = 0; depth < 3 && expanded.length < 4000; depth++) {
     expanded = expanded.replace(

@@ -44,7 +44,7 @@ const JAVA_LIBRARY =
   /^(?:javax?|jakarta|jdk|sun|com\.(?:sun|google|fasterxml)|junit|kotlinx?|scala|groovy|org\.(?:junit|opentest4j|hamcrest|assertj|mockito|testng|apache|gradle|springframework|hibernate|codehaus))\./;
 
 /** Java's frames name no folder, so a library is known by its package, and is left out here. */
-export function javaFrames(lines: readonly string[]): Place[] {
+function javaFrames(lines: readonly string[]): Place[] {
   return lines.flatMap((line) => {
     const groups = JAVA_FRAME.exec(line)?.groups;
     return JAVA_LIBRARY.test(groups?.method ?? "") ? [] : (placeOf(groups) ?? []);

@@ -57,6 +57,6 @@ function readKey(path: string): string | null {
 
 function createKey(path: string): string {
   const key = crypto().randomBytes(32).toString("hex");
-  writeAtomic(path, `${key}\n`);
+  writeAtomic(path, `${key}\n`, { mode: 0o600 });
   return key;
 }

@@ -4,7 +4,7 @@ import { taskRowSchema } from "../types/plan";
 import { iterationRecordSchema } from "../types/record";
 import { usageSchema } from "../types/usage";
 
-export const EVENT_VERSION = 1;
+const EVENT_VERSION = 1;
 
 const envelope = {
   version: z.literal(EVENT_VERSION),
@@ -22,7 +22,7 @@ const pid = z.nullable(z.number());
 const position = { iteration: z.number(), maxIterations: z.number() };
 
 /** One line of `events.jsonl`, and of `--json`. docs/runner.md describes each. */
-export const loggedEventSchema = z.discriminatedUnion("type", [
+const loggedEventSchema = z.discriminatedUnion("type", [
   event("started", { name: text, id: text, pid, resumed: z.boolean(), notices: z.array(text) }),
   event("turn_started", { ...position, pid }),
   event("action", { text }),

@@ -3,14 +3,24 @@ import { dirname } from "node:path";
 import { codeOf, messageOf, RalphError } from "../core/failure";
 import { formatBytes } from "../core/units";
 
-/** Replaces a file whole or not at all, and makes its folder. `durable: false` skips the wait for the disk. */
-export function writeAtomic(path: string, text: string | Buffer, { durable = true } = {}): void {
+interface WriteOptions {
+  /** False skips the wait for the disk. */
+  durable?: boolean;
+  mode?: number;
+}
+
+/** Replaces a file whole or not at all, and makes its folder. */
+export function writeAtomic(path: string, text: string | Buffer, { durable = true, mode }: WriteOptions = {}): void {
   writing(path, () => {
     mkdirSync(dirname(path), { recursive: true });
     // Loaded here, as it brings in node:crypto, which would slow every hook that only reads.
     const writeFileAtomic: typeof import("write-file-atomic") = require("write-file-atomic");
     // Given the text itself, the library takes a short write (a full disk) for a success.
-    writeFileAtomic.sync(path, "", { fsync: durable, tmpfileCreated: (temp: string) => writeFileSync(temp, text) });
+    writeFileAtomic.sync(path, "", {
+      fsync: durable,
+      mode,
+      tmpfileCreated: (temp: string) => writeFileSync(temp, text),
+    });
   });
 }
 

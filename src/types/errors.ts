@@ -23,7 +23,6 @@ export const ERROR_KINDS = [
   "commit",
   "tool",
 ] as const;
-export type ErrorKind = (typeof ERROR_KINDS)[number];
 
 export const reportedErrorSchema = z.extend(extractedErrorSchema, {
   kind: z.enum(ERROR_KINDS),

@@ -20,7 +20,7 @@ export interface Badge {
 const MARKS: Record<Tone, string> = { good: "✓", bad: "✗", warn: "!", busy: "●", quiet: "○" };
 const badge = (tone: Tone, word: string): Badge => ({ mark: MARKS[tone], word, tone });
 
-export const ENDINGS: Record<EndReason, Badge> = {
+const ENDINGS: Record<EndReason, Badge> = {
   complete: badge("good", "Done"),
   cancelled: badge("quiet", "Cancelled"),
   max_iterations: badge("bad", "Unfinished: out of iterations"),

@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { readdirSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { IterationTracker } from "../../src/execution/iteration-tracker";
@@ -88,6 +88,12 @@ test("stays out of git status beside somebody else's .gitignore in .msw", () => 
   const before = project.git("status", "--porcelain", "-uall");
   new IterationTracker(project.path("my [app]")).init({ prompt: "task" });
   expect(project.git("status", "--porcelain", "-uall")).toBe(before);
+});
+
+test.skipIf(process.platform === "win32")("keeps the key that seals the state from other users", () => {
+  const project = repo();
+  new IterationTracker(project.root).init({ prompt: "task" });
+  expect(statSync(project.path(".git/ralph/key")).mode & 0o777).toBe(0o600);
 });
 
 test("eight processes at once lose no update", async () => {
