@@ -24,8 +24,7 @@ export function claimsToBeDone(state: RalphState, claims: Claims): boolean {
 export function decide(state: RalphState, turn: TurnOutcome, now: number): Decision {
   if (!state.active) return { kind: "end", reason: "cancelled", detail: "Cancelled." };
   if (state.hold) return { kind: "paused" };
-  const verdict =
-    completion(state, turn) ?? blockage(turn) ?? spentBudget(state, now) ?? stallVerdict(state, turn.deniedTools);
+  const verdict = completion(state, turn) ?? blockage(turn) ?? spentBudget(state, now) ?? stallVerdict(state, turn);
   return verdict ? { kind: "end", ...verdict } : { kind: "continue" };
 }
 

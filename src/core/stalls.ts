@@ -6,6 +6,7 @@ type Stalls = RalphState["stalls"];
 
 const NUDGE_AFTER_TURNS = 3;
 const DENIED_TURNS_LIMIT = 2;
+const GRACE_TURNS = 3;
 const STATES_REMEMBERED = 200;
 
 export interface TurnSigns {
@@ -35,16 +36,21 @@ export function trackStalls(stalls: Stalls, turn: TurnSigns): Stalls {
   };
 }
 
-export function stallVerdict(state: RalphState, deniedTools: string[]): Verdict | null {
+export function stallVerdict(
+  state: RalphState,
+  { deniedTools, holdOpen }: { deniedTools: string[]; holdOpen: boolean },
+): Verdict | null {
   const { idleTurns, sameErrorTurns, deniedTurns } = state.stalls;
   const limit = state.settings.stall;
-  if (deniedTurns >= DENIED_TURNS_LIMIT) {
+  // A note that has not been read may be what gets the agent moving. It earns a few turns, since it may never be read.
+  const grace = holdOpen ? GRACE_TURNS : 0;
+  if (deniedTurns >= DENIED_TURNS_LIMIT + grace) {
     const detail = `The agent was denied ${listSome(deniedTools, 3)} and made no progress in ${deniedTurns} turns.`;
     return { reason: "permission_denied", detail };
   }
   if (limit === 0) return null;
-  if (idleTurns >= limit) return { reason: "stalled", detail: `Stalled: ${describeIdleness(state)}.` };
-  if (sameErrorTurns >= limit * 2) {
+  if (idleTurns >= limit + grace) return { reason: "stalled", detail: `Stalled: ${describeIdleness(state)}.` };
+  if (sameErrorTurns >= limit * 2 + grace) {
     return { reason: "repeated_errors", detail: `Stalled: the same errors remained for ${sameErrorTurns} turns.` };
   }
   return null;

@@ -74,6 +74,13 @@ test("denials end a loop only when they repeat with no progress", () => {
   expect(runToEnd(start(), () => ({ denied: ["Bash(rm:*)"], acted: false })).end.detail).toContain("denied Bash(rm:*)");
 });
 
+test("a note that has not been read puts a stall off, but not for ever", () => {
+  expect(runToEnd(start({ stall: 1 }), () => ({ acted: false, holdOpen: true }))).toMatchObject({
+    iteration: 4,
+    end: { reason: "stalled" },
+  });
+});
+
 test("time spent paused does not count toward the time limit", () => {
   const first = step(start({ timeoutMs: 10_000 }), { after: 6000 }).state;
   const at = Date.parse(first.lastHeartbeat);
@@ -115,7 +122,7 @@ test("whatever the turns, the count goes up by one, limits hold, and only a true
         expect(state.iteration).toBe(index + 1);
         expect(state.end?.reason === "complete").toBe(turn.promised && turn.errors.length === 0 && !turn.holdOpen);
         expect(state.active && maxIterations > 0 && state.iteration >= maxIterations).toBe(false);
-        expect(state.active && stall > 0 && state.stalls.idleTurns >= stall).toBe(false);
+        expect(state.active && stall > 0 && !turn.holdOpen && state.stalls.idleTurns >= stall).toBe(false);
       }
     }),
   );
