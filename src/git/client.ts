@@ -51,20 +51,26 @@ export async function gitLookup(call: GitCall): Promise<string | null> {
 
 /** Like `git`, but the exit code is the caller's to judge. Throws only when git could not be run. */
 export async function tryGit(call: GitCall): Promise<GitResult> {
-  let result: GitResult | undefined;
+  const seen: Seen = { closed: [] };
   try {
-    await clientFor(call, (ended) => {
-      result = ended;
-    }).raw(call.args);
+    await clientFor(call, seen).raw(call.args);
+    await Promise.all(seen.closed);
   } catch (error) {
     throw notStarted(call, error);
   }
+  const result = seen.result?.();
   // Node gives a negative error number for a program that did not start.
   if (!result || result.exitCode < 0) throw notStarted(call, result?.stderr);
   return result;
 }
 
-function clientFor(call: GitCall, onEnd: (result: GitResult) => void): ReturnType<typeof simpleGit> {
+/** What a client has seen of its one command. The output is whole only once both of its streams have closed. */
+interface Seen {
+  closed: Promise<unknown>[];
+  result?: () => GitResult;
+}
+
+function clientFor(call: GitCall, seen: Seen): ReturnType<typeof simpleGit> {
   const env = { ...gitEnvironment(call.index), LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", ...call.env };
   const config = [...protectiveSettings(call), ...(call.settings ?? [])];
   const client = simpleGit({
@@ -73,17 +79,23 @@ function clientFor(call: GitCall, onEnd: (result: GitResult) => void): ReturnTyp
     // The environment is the user's own and the settings are ours: neither comes from a prompt or a project.
     allowEnvironment: Object.keys(env),
     allowConfig: settingNames(config, env),
-    completion: { onClose: true, onExit: false },
+    // A number would keep the process alive that long, and `false` leaks memory with every command.
+    completion: { onClose: true, onExit: true },
     input: () => call.input,
     errors: (_, { exitCode, stdOut, stdErr }) => {
-      onEnd({ exitCode: exitCode ?? 128, stdout: Buffer.concat(stdOut), stderr: Buffer.concat(stdErr).toString() });
+      seen.result = () => ({
+        exitCode: exitCode ?? 128,
+        stdout: Buffer.concat(stdOut),
+        stderr: Buffer.concat(stdErr).toString(),
+      });
       return undefined;
     },
   });
   return client.env(env).outputHandler((_, stdout, stderr) => {
+    seen.closed = [stdout, stderr].map((stream) => new Promise((resolve) => stream.once("close", resolve)));
     if (call.onOutput) stdout.removeAllListeners("data").on("data", call.onOutput);
     // simple-git waits 50 ms after a command that printed nothing. An empty chunk counts as output.
-    stderr.once("end", () => stderr.emit("data", Buffer.alloc(0)));
+    process.nextTick(() => stderr.emit("data", Buffer.alloc(0)));
   });
 }
 
