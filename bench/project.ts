@@ -1,5 +1,6 @@
 import { appendFileSync } from "node:fs";
 import { folder, type Project } from "../tests/support/project";
+import { timed } from "./measure";
 
 const FILES_PER_FOLDER = 50;
 
@@ -11,18 +12,17 @@ function sourcePath(index: number): string {
 /** A repository of this many source files of 1 KB, all committed and packed, as after a clone. */
 export function projectOf(fileCount: number): Project {
   const project = folder();
-  for (let index = 0; index < fileCount; index++) {
-    project.write({ [sourcePath(index)]: `export const value${index} = "some text that fills a line";\n`.repeat(20) });
-  }
+  project.git("init", "-q", "-b", "main");
+  const files = Array.from({ length: fileCount }, (_, index) => {
+    const text = `export const value${index} = "some text that fills a line";\n`.repeat(20);
+    return `M 644 inline ${sourcePath(index)}\ndata ${text.length}\n${text}`;
+  });
+  const commit = "commit refs/heads/main\ncommitter Bench <bench@example.invalid> 0 +0000\ndata 0\n";
+  timed("git", ["fast-import", "--quiet"], { cwd: project.root, input: commit + files.join("") });
+  project.git("reset", "-q", "--hard");
   // git reads every file that is as new as its index, to the second. In a project that is in use, few are.
   Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1100);
-  project.git("init", "-q", "-b", "main");
-  project.git("config", "user.name", "Bench");
-  project.git("config", "user.email", "bench@example.invalid");
-  project.git("config", "gc.auto", "0");
-  // With a threshold of one byte, git writes the files straight into a pack.
-  project.git("-c", "core.bigFileThreshold=1", "add", "-A");
-  project.git("commit", "-q", "-m", "first");
+  project.git("update-index", "--refresh", "--force-write-index");
   return project;
 }
 
