@@ -9,7 +9,7 @@ export type Resolution = { kind: "found"; id: string } | { kind: "dropped" | "un
 const REFERENCE = new RegExp(`^(?:(${PHASE})-)?(\\d{1,9}[a-z]?)(?:[-\\s].*)?$`, "i");
 
 /** Finds the plan that a `depends_on` item means, in any of its spellings. */
-export function dependencyResolver(phases: Phase[]): (item: string, from: Phase) => Resolution {
+export function dependencyResolver(phases: Phase[]): (item: string, from: Phase, self: PlanFile) => Resolution {
   const known = new Map<string, { plan: PlanFile; phase: Phase }>();
   for (const phase of phases) {
     for (const plan of phase.plans) {
@@ -18,20 +18,26 @@ export function dependencyResolver(phases: Phase[]): (item: string, from: Phase)
     }
   }
   const live = new Set(phases.map(({ number }) => canonical(number)));
-  return (item, from) => {
+  const folders = new Set(phases.map(({ number, name }) => `${number}-${name}`.toLowerCase()));
+  return (item, from, self) => {
     const name = (item.trim().split("/").at(-1) ?? "")
       .toLowerCase()
       .replace(/\.md$/, "")
       .replace(/^plan[- ]|-plan(?=-|$)/, "");
     const [, phase, number] = REFERENCE.exec(name) ?? [];
     const byNumber = number && known.get(`${canonical(phase ?? from.number)}-${canonical(number)}`);
-    const match = known.get(`${from.number}/${name}`) ?? byNumber;
+    const byName = known.get(`${from.number}/${name}`);
+    const match = byName ?? byNumber;
     const quoted = `"${oneLine(item, 80)}"`;
+    // In phase 2, "01-foundation" is the phase before, and not plan 02-01.
+    const mayBePhase = phase === undefined && number !== undefined && compareNumbers(number, from.number) < 0;
+    if (mayBePhase && ((!byName && folders.has(name)) || (match && match.plan === self)))
+      return { kind: "dropped", why: `${quoted}, which is an earlier phase` };
     if (match && compareNumbers(match.phase.number, from.number) <= 0) return { kind: "found", id: match.plan.id };
     if (match) return { kind: "dropped", why: `${quoted}, which is in a later phase` };
     if (number === undefined) return { kind: "dropped", why: `${quoted}, which is not a plan's id` };
     const archived = phase !== undefined && !live.has(canonical(phase)) && compareNumbers(phase, from.number) < 0;
-    const wholePhase = phase === undefined && live.has(canonical(number)) && compareNumbers(number, from.number) < 0;
+    const wholePhase = mayBePhase && live.has(canonical(number));
     if (archived || wholePhase) return { kind: "dropped", why: `${quoted}, which is in an earlier phase` };
     return { kind: "unknown", why: `${quoted}, and there is no such plan` };
   };

@@ -77,6 +77,8 @@ function plansIn(folder: string, phase: string): PlanFile[] {
     // Two plans with one number go by their full names, and a short summary belongs to neither.
     const alone = (uses.get(id) ?? 1) === 1;
     const summaries = new Set(alone ? [summary, `${id}-SUMMARY.md`] : [summary]);
+    // A phase's only plan may be named after the phase, and its summary after nothing.
+    if (plans.length === 1 && canonical(stem) === canonical(phase)) summaries.add("SUMMARY.md");
     const summaryPaths = [...summaries].map((one) => join(folder, spelling.get(one.toLowerCase()) ?? one));
     return { id: alone ? id : stem, number, stem, path: join(folder, name), summaryPaths };
   });

@@ -66,7 +66,7 @@ function readTask(plan: PlanFile, phase: Phase, reading: Reading): Task {
     reading.warnings.push(`${plan.id} lists accounts or keys under user_setup that a person must arrange.`);
   }
   const dependsOn = (facts.dependsOn ?? []).flatMap((item) => {
-    const found = reading.resolve(item, phase);
+    const found = reading.resolve(item, phase, plan);
     if (found.kind === "found") return [found.id];
     if (!willRun) return [];
     const fault = `${plan.id} depends on ${found.why}.`;

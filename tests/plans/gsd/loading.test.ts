@@ -46,6 +46,11 @@ describe("GSD's files", () => {
     expect(states(plan)).toEqual([...[0, 1, 2, 3, 4].map((n) => `03-0${n} done`), "03-05 open", "04-01 open"]);
   });
 
+  it("pairs a phase's only plan with a bare summary, and no numbered plan", () => {
+    const files = ["05-x/05-PLAN", "05-x/SUMMARY", "06-x/06-01-PLAN", "06-x/SUMMARY"];
+    expect(states(named(...files.map((name) => `phases/${name}.md`)))).toEqual(["05-05 done", "06-01 open"]);
+  });
+
   it("follows GSD_WORKSTREAM", () => {
     vi.stubEnv("GSD_WORKSTREAM", "web");
     expect(states(named("phases/01/01-01-PLAN.md", "workstreams/web/phases/02/02-01-PLAN.md"))).toEqual(["02-01 open"]);
@@ -130,6 +135,12 @@ describe("depends_on", () => {
     );
     expect(() => load({ "01-01": { dependsOn: ["01-09"] } })).toThrow(/01-01 depends on "01-09"/);
     expect(states(load({ "01-01": { dependsOn: ["01-09", "01"], summary: true } }))).toEqual(["01-01 done"]);
+  });
+
+  it.each(["01-work", "01", "02-work"])("takes %j for an earlier phase, and not for a cycle", (phase) => {
+    const plan = load({ "01-01": {}, "02-01": {}, "03-01": { dependsOn: [phase] }, "03-02": { dependsOn: ["01"] } });
+    expect(plan.tasks.map(({ dependsOn }) => dependsOn)).toEqual([[], [], [], ["03-01"]]);
+    expect(plan.warnings).toContainEqual(expect.stringContaining("an earlier phase"));
   });
 
   it("only warns of an archived plan, a later phase and free text", () => {
