@@ -18,6 +18,7 @@ const storySchema = z.object({
   description: text,
   acceptanceCriteria: lines,
   acceptance: lines,
+  steps: z.catch(lines, null),
   notes: lines,
   priority: z.nullish(priority),
   passes: z.optional(z.unknown()),
@@ -79,7 +80,7 @@ function idOf(story: Story): string {
 function toEntry(story: Story, background: string[]): Entry {
   const id = idOf(story);
   const title = titleOf(story);
-  const criteria = listOf(story.acceptanceCriteria ?? story.acceptance).map((line) => `- ${line}`);
+  const criteria = listOf(story.acceptanceCriteria ?? story.acceptance ?? story.steps).map((line) => `- ${line}`);
   const notes = listOf(story.notes);
   const body = [
     title,

@@ -26,6 +26,11 @@ describe("prd.json", () => {
     expect(prompt).not.toContain("Till");
   });
 
+  it("takes a story's steps for its criteria, when they are text", () => {
+    const plan = load(prdText({ steps: ["Adds up"] }, { steps: [{ order: 1 }] }));
+    expect(plan.promptFor(plan.tasks[0] ?? expect.unreachable(), plan.root).prompt).toContain("- Adds up");
+  });
+
   it.each([
     ["{", /not valid JSON/],
     ["[]", /is not a prd\.json/],
