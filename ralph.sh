@@ -3,7 +3,16 @@
 set -eu
 
 # Git Bash may be handed a path with backslashes.
-here=$(dirname -- "${BASH_SOURCE[0]//\\//}")
+script=${BASH_SOURCE[0]//\\//}
+# Links are followed by hand, as older macOS has no `readlink -f`.
+while [ -L "$script" ]; do
+  target=$(readlink -- "$script")
+  case $target in
+    /*) script=$target ;;
+    *) script=$(dirname -- "$script")/$target ;;
+  esac
+done
+here=$(CDPATH= cd -P -- "$(dirname -- "$script")" && pwd)
 if [ -f "$here/dist/cli.js" ] && grep -qs '"name": "ralph"' "$here/package.json"; then
   exec node "$here/dist/cli.js" plan "$@"
 fi
