@@ -38,34 +38,45 @@ export function readProgress(plan: Plan): Progress {
   }
 }
 
+type Change = Partial<Omit<TaskRow, "id" | "title"> & Pick<TaskRecord, "run">>;
+
 /** Changes the given fields of one task's row, and returns the progress as it now is. */
-export function recordTask(
-  plan: Plan,
-  task: Task,
-  change: Partial<Omit<TaskRow, "id" | "title"> & Pick<TaskRecord, "run">>,
-): Progress {
+export function recordTask(plan: Plan, task: Task, change: Change): Progress {
+  const doneMark = tasksAsTheyAreNow(plan).find(({ id }) => id === task.id)?.doneMark ?? null;
+  return recordAll(plan, [{ ...task, doneMark }], change);
+}
+
+/** Keeps the ticks that these unfinished tasks now have from counting. */
+export function rejectMarks(plan: Plan, tasks: Task[]): void {
+  recordAll(plan, tasks, {});
+}
+
+function recordAll(plan: Plan, tasks: Task[], change: Change): Progress {
   const path = progressPath(plan);
-  const mark = presentMark(plan, task);
   return withLock(path, () => {
     const progress = readProgress(plan);
-    const earlier = indexRecords(progress.tasks)(task);
-    const row = { ...blankRow(task), ...earlier, ...change, id: task.id, title: task.title };
-    const rejectedMark = row.status === "done" ? null : mark;
-    const record = { ...row, key: task.key, updatedAt: new Date().toISOString(), rejectedMark };
-    const tasks = earlier ? progress.tasks.map((old) => (old === earlier ? record : old)) : [...progress.tasks, record];
+    const recordOf = indexRecords(progress.tasks);
+    const records = [...progress.tasks];
+    for (const task of tasks) {
+      const earlier = recordOf(task);
+      const row = { ...blankRow(task), ...earlier, ...change, id: task.id, title: task.title };
+      const rejectedMark = row.status === "done" ? null : task.doneMark;
+      const record = { ...row, key: task.key, updatedAt: new Date().toISOString(), rejectedMark };
+      records[earlier ? progress.tasks.indexOf(earlier) : records.length] = record;
+    }
     // Parsed first, so that a stray `undefined` cannot leave a file that will not load.
-    const next = z.parse(progressSchema, { ...progress, tasks });
+    const next = z.parse(progressSchema, { ...progress, tasks: records });
     writeStored(path, next);
     return next;
   });
 }
 
-function presentMark(plan: Plan, task: Task): string | null {
+/** Empty while the plan cannot be read: one that is half edited must not cost a task its record. */
+export function tasksAsTheyAreNow(plan: Plan): Task[] {
   try {
-    return loadPlan(plan.root, plan.path).tasks.find(({ id }) => id === task.id)?.doneMark ?? null;
+    return loadPlan(plan.root, plan.path).tasks;
   } catch (error) {
-    // A plan that is half edited must not cost a task its record.
-    if (error instanceof RalphError) return null;
+    if (error instanceof RalphError) return [];
     throw error;
   }
 }

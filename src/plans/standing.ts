@@ -53,7 +53,7 @@ export function standingsOf(tasks: readonly Task[], records: readonly TaskRecord
   function judge(task: Task, index: number, record: TaskRecord | undefined): Verdict {
     if (running.has(task.id)) return { state: "running", reason: null };
     if (skipped.has(task.id)) return { state: "skipped", reason: null };
-    if (isDone(task, record)) return { state: "done", reason: null };
+    if (isDone(task, record)) return { state: "done", reason: doubtAbout(task, record) };
     if (task.state === "superseded") return task;
     const selected = index >= first && index <= last;
     if (task.state === "gap") {
@@ -68,7 +68,7 @@ export function standingsOf(tasks: readonly Task[], records: readonly TaskRecord
     const holder = task.dependsOn.map((id) => standings.get(id)).find((other) => other && HOLDS.has(other.state));
     if (holder) return { state: "held", reason: `It depends on ${holder.task.id}, which is ${holder.state}.` };
     if (task.gsd?.person) return { state: "needs_person", reason: task.gsd.person };
-    return { state: "open", reason: task.state === "open" ? task.reason : null };
+    return { state: "open", reason: whyOpen(task) };
   }
 
   for (const [index, task] of tasks.entries()) {
@@ -95,6 +95,19 @@ function isDone(task: Task, record: TaskRecord | undefined): boolean {
   if (!record || record.status === "done") return true;
   const cutOffBeforeChecks = record.status === "running" && task.gsd !== null;
   return !cutOffBeforeChecks && record.rejectedMark !== task.doneMark;
+}
+
+/** Why a task that counts as done may not be. */
+function doubtAbout(task: Task, record: TaskRecord | undefined): string | null {
+  if (record?.status === "running")
+    return "It is ticked, but ralph never saw it pass. If the tick is not yours, take it away.";
+  const isRenamed = task.state !== "done" && record && record.title.toLowerCase() !== task.title.toLowerCase();
+  return isRenamed ? `It was done as "${record.title}". If it is a new task, give it a new id.` : null;
+}
+
+function whyOpen({ state, reason, gsd }: Task): string | null {
+  if (state !== "done") return state === "open" ? reason : null;
+  return `Its ${gsd ? "summary" : "tick"} is from an agent that did not finish it, and does not count.`;
 }
 
 function rowStatus(state: Standing["state"], record: TaskRecord | undefined): TaskRow["status"] {

@@ -92,6 +92,40 @@ describe("--parallel", () => {
     expect(project.read(".planning/STATE.md")).toContain("Plan: 2 of 2");
   });
 
+  it("commits a file that --setup rewrote once a task changes it, and no other file of --setup", async () => {
+    const project = pair({ lock: "start\n" });
+    const user = planner(project, { "01-01": "echo dependency >> lock; finish" });
+    const run = await user.plan("--parallel", "2", "--setup", "echo installed >> lock; : > generated");
+    expect(run.exitCode).toBe(0);
+    expect(project.git("show", "main:lock")).toContain("dependency");
+    expect(project.has("generated")).toBe(false);
+  });
+
+  it("keeps what the user mends in the worktree of a task that failed", async () => {
+    const project = pair({}, { "01-01": {} });
+    const user = planner(project, { "*": `if [ $N = 1 ]; then : > half; ${BLOCKED}; else finish; fi` });
+    expect((await user.plan("--parallel", "2")).exitCode).toBe(3);
+    project.write({ ".msw/ralph/worktrees/gsd-01-01/mended.txt": "by hand\n" });
+    expect((await user.plan("--parallel", "2")).exitCode).toBe(0);
+    expect(project.git("show", "main:mended.txt")).toBe("by hand");
+  });
+
+  it("brings back the notes that agents write in an ignored planning folder", async () => {
+    const project = pair({ ".gitignore": ".planning\n" });
+    project.write({ ".planning/old.md": "old\n" });
+    const note = 'echo "$ID" > .planning/deferred-items.md';
+    const user = planner(project, together(`${note}; echo new >> .planning/old.md`, note));
+    const run = await user.plan("--parallel", "2");
+    expect(run.exitCode).toBe(0);
+    const read = (name: string) => project.read(`.planning/${name}`);
+    expect(["deferred-items.md", "deferred-items.md.01-02", "old.md"].map(read)).toEqual([
+      "01-01\n",
+      "01-02\n",
+      "old\nnew\n",
+    ]);
+    expect(run.stdout).toContain("version is deferred-items.md.01-02");
+  });
+
   it.each(["SIGINT", "SIGKILL"] as const)("goes on in the same worktrees after %s", async (signal) => {
     const project = pair();
     const user = planner(project, { "*": 'if [ $N = 1 ]; then : > "half-$ID"; hold; else finish; fi' });

@@ -1,4 +1,4 @@
-import { chmodSync, readFileSync } from "node:fs";
+import { chmodSync, readFileSync, symlinkSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { readRequest } from "../../src/plans/run/request";
 import { jsonLines } from "../cli/support";
@@ -117,6 +117,19 @@ describe("a plan that goes well", () => {
     });
     expect(run.exitCode).toBe(0);
     expect(user.order()).toEqual(["alpha"]);
+  });
+
+  it("is started by a chain of links to ralph.sh, with no ralph on the PATH", async () => {
+    const place = folder({
+      "the clone/ralph.sh": readFileSync(`${checkout}/ralph.sh`),
+      "the clone/package.json": readFileSync(`${checkout}/package.json`),
+      "the clone/dist/cli.js": "console.log(process.argv.slice(2).join())",
+      "bin/.keep": "",
+    });
+    symlinkSync("../the clone/ralph.sh", place.path("bin/near"));
+    symlinkSync(place.path("bin/near"), place.path("far"));
+    const run = await runProgram("bash", ["far", "my plan.md"], { cwd: place.root, env: planner(todo()).env });
+    expect(run).toMatchObject({ exitCode: 0, stdout: "plan,my plan.md\n" });
   });
 });
 
@@ -277,7 +290,24 @@ describe("a task that fails", () => {
       "*": `printf -- '- [x] Alpha\\n  <promise>DONE</promise>\\n' > TODO.md; cat "$A/prompt-$ID-$N"`,
     });
     expect((await user.plan("TODO.md", "--attempts", "1")).exitCode).toBe(3);
-    expect(await user.list("TODO.md")).toMatchObject([{ state: "open" }]);
+    expect(await user.list("TODO.md")).toMatchObject([
+      { state: "open", reason: expect.stringContaining("does not count") },
+    ]);
+  });
+
+  it("is not done because the agent of another task ticks the whole list", async () => {
+    const user = planner(todo(), { "*": `printf -- '- [x] %s\\n' Alpha Beta Gamma > TODO.md; finish` });
+    const run = await user.plan("TODO.md");
+    expect(run).toMatchObject({ exitCode: 0, stdout: expect.stringMatching(/still to run: beta-\w+, gamma-/) });
+    expect(user.order()).toEqual(["alpha", "beta", "gamma"]);
+  });
+
+  it("is named when it counts as done by the id of another story", async () => {
+    const project = repo({ "prd.json": prdText({ title: "Basket" }) });
+    const user = planner(project);
+    await user.plan("prd.json");
+    project.write({ "prd.json": prdText({ title: "Search" }) });
+    expect((await user.plan("prd.json")).stdout).toContain('US-001: It was done as "Basket"');
   });
 
   it("aborts at once on a crash, whatever --on-failure says", async () => {
@@ -342,6 +372,7 @@ describe("a plan that is interrupted", () => {
 
     expect(await run.ended).toMatchObject({ exitCode: 0, stdout: expect.stringContaining("[4/20]") });
     expect(user.order()).toEqual(["alpha", "alpha", "delta", "gamma"]);
+    expect((await run.ended).stdout).toContain("Ticked while this task ran, and so counted as done: beta-");
     expect(user.prompt("alpha", 2)).toContain("Use tabs");
     expect((await user.ralph("logs", "todo")).stdout).toContain("Built delta.");
   });

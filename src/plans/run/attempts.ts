@@ -15,8 +15,10 @@ import type { LoopSettings } from "../../types/settings";
 import type { RalphState } from "../../types/state";
 import { findUsersFiles, inherit } from "./carry-over";
 import type { Job, TaskLoop } from "./context";
+import { releaseSetupFiles } from "./lane-files";
 import { taskStore } from "./ledger";
 import { dropSharedEdits } from "./merge";
+import { weighNewTicks } from "./ticks";
 
 export interface Attempts {
   workDir: string;
@@ -38,6 +40,7 @@ export async function makeAttempts(job: Job, attempts: Attempts): Promise<TaskLo
     ({ state } = await closeLoop(loop, started.state, { reason: "error", detail: sentence(messageOf(error)) }));
   }
   ledger.loopEnded(plan, task, state);
+  weighNewTicks(job);
   if (state.end?.reason === "complete") await noteWhatIsLeft(job, { loop, state });
   return { loop, state };
 }
@@ -52,8 +55,9 @@ function taskSettings(plan: RalphState, spentOnTaskMs = 0): LoopSettings {
 async function startTaskLoop(job: Job, { workDir, earlier, history }: Attempts): Promise<TaskLoop> {
   const { plan, task, home, ledger } = job;
   const { prompt, taskContext } = plan.promptFor(task, workDir);
-  const checkOutput = workDir === home.workDir ? job.checkOutput : new Map<string, boolean>();
-  const usersFiles = (await findUsersFiles(openWorkspace(workDir, home.id), earlier)).filter(
+  const inLane = workDir !== home.workDir;
+  const checkOutput = inLane ? new Map<string, boolean>() : job.checkOutput;
+  const usersFiles = (await findUsersFiles(openWorkspace(workDir, home.id), earlier, { inLane })).filter(
     (path) => !checkOutput.has(path),
   );
   const run = ledger.state;
@@ -104,6 +108,7 @@ function drive(job: Job, loop: Loop): Promise<RalphState> {
       ),
     commitWhenDone: async ({ git, summary }) => {
       await dropSharedEdits(job, loop.workDir);
+      await releaseSetupFiles(job, loop, git);
       job.emit({ type: "phase", phase: "commit" });
       return commitWork(loop, { git, message: commitMessage(heading, summary), signal });
     },

@@ -51,12 +51,19 @@ export async function halfDoneWork({ loop, state }: TaskLoop): Promise<GitProgre
 }
 
 /** The uncommitted files that are not the task's own. */
-export async function findUsersFiles(place: Loop["workspace"], earlier: TaskLoop | null): Promise<string[]> {
+export async function findUsersFiles(
+  place: Loop["workspace"],
+  earlier: TaskLoop | null,
+  { inLane } = { inLane: false },
+): Promise<string[]> {
   const uncommitted = (await place?.uncommittedPaths()) ?? [];
   const git = earlier && (await halfDoneWork(earlier));
   if (!place || !earlier || !git) return uncommitted;
+  const before = new Set(readBaseline(earlier.loop).uncommitted);
+  // A lane is cleared away in the end, so what the user has mended there must go with the task.
+  if (inLane) return uncommitted.filter((path) => before.has(path));
   const own = new Set((await place.changedPaths(git.startTree, git.lastCommit)).map(({ path }) => path));
-  for (const path of readBaseline(earlier.loop).uncommitted) own.delete(path);
+  for (const path of before) own.delete(path);
   return uncommitted.filter((path) => !own.has(path));
 }
 

@@ -12,7 +12,8 @@ import { projectDataDir, relativePath } from "../../system/paths";
 import type { LoopSettings } from "../../types/settings";
 import { loadPlan } from "../load";
 import type { Plan } from "../plan";
-import { bringIgnoredInputs, runSetup } from "./lane";
+import { runSetup } from "./lane";
+import { bringIgnoredInputs } from "./lane-files";
 
 /** Where a run's finished tasks land. */
 export interface Home {

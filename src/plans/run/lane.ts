@@ -1,15 +1,12 @@
-import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { runChecks } from "../../checks/run";
 import { describeError } from "../../core/error-history";
 import { oneLine, safeName } from "../../core/text";
-import { tryGit } from "../../git/client";
 import { removeWorktree } from "../../git/worktrees";
 import { createRunWorktree, discardWorktree, worktreeAround } from "../../runner/worktree";
-import { relativePath } from "../../system/paths";
 import type { LoopSettings } from "../../types/settings";
-import type { Plan } from "../plan";
 import type { Job } from "./context";
+import { bringIgnoredInputs } from "./lane-files";
 
 // A lane is a worktree that one task has to itself, on a branch of its own.
 
@@ -60,20 +57,4 @@ export async function runSetup(request: {
   const log = result?.logPath ? ` Its output: ${join(request.workDir, result.logPath)}` : "";
   const [error] = result?.errors ?? [];
   return `--setup failed in the worktree${error ? ` (${oneLine(describeError(error), 300)})` : ""}.${log}`;
-}
-
-/** git brings no ignored file into a worktree, and a planning folder often is one. */
-export async function bringIgnoredInputs({ root, path, format }: Plan, workDir: string): Promise<void> {
-  if (format !== "gsd") return;
-  const folder = relativePath(root, path);
-  const { exitCode } = await tryGit({ cwd: workDir, args: ["check-ignore", "--quiet", "--no-index", `./${folder}/`] });
-  if (exitCode === 0) cpSync(path, join(workDir, folder), { recursive: true, dereference: true });
-}
-
-/** Nor does a merge bring back a summary that was not committed, and without it the task would run again. */
-export function bringBackSummary({ plan, task }: Job, workDir: string): void {
-  if (workDir === plan.root || plan.objectionsTo(task, plan.root).length === 0) return;
-  for (const file of task.gsd?.summaryFiles ?? []) {
-    if (existsSync(join(workDir, file))) cpSync(join(workDir, file), join(plan.root, file));
-  }
 }

@@ -34,6 +34,7 @@ export async function describePlan(run: {
     plan.position && `Position: ${oneLine(plan.position, 200)}`,
     task && `Next: ${task.id} ${task.title}`,
     ...plan.warnings,
+    ...standings.map(({ task, state, reason }) => state === "done" && reason && `${task.id}: ${reason}`),
     describeUnmet(standings, selection),
     task && usersFiles.length > 0 && `Your uncommitted files are left out of the commits: ${listSome(usersFiles, 10)}.`,
     !loop.workspace && "Outside git, finished tasks are not committed.",

@@ -7,7 +7,8 @@ import { verdictOf } from "../../runner/supervision";
 import { worktreeAround } from "../../runner/worktree";
 import { type Attempts, makeAttempts } from "./attempts";
 import type { Failure, Job, TaskLoop } from "./context";
-import { bringBackSummary, closeLane, openLane } from "./lane";
+import { closeLane, openLane } from "./lane";
+import { bringBackNotes, bringBackSummary } from "./lane-files";
 import { type Landing, land } from "./merge";
 
 const CONFLICT_DIFF_ROOM = 20_000;
@@ -106,8 +107,9 @@ async function clearLane(job: Job, { loop, state }: TaskLoop): Promise<string[]>
   const unsaved = state.git?.leftOut.filter((path) => !fromSetup.has(path)) ?? [];
   if (unsaved.length > 0)
     return [`${loop.workDir} is kept, as it holds files that are never committed: ${listSome(unsaved, 5)}.`];
+  const notices = await bringBackNotes(job, loop.workDir);
   await closeLane(job, loop.workDir, { keepBranch: false });
-  return [];
+  return notices;
 }
 
 function failed({ signal }: Job, detail: string, last: TaskLoop | null): Outcome {
