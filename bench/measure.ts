@@ -17,9 +17,10 @@ export type Trial = () => number;
 /** Runs a program to its end. Throws unless it succeeds with nothing on stderr. */
 export function timed(program: string, args: string[], options: SpawnSyncOptions = {}) {
   const started = performance.now();
-  const { status, stdout, stderr, error } = spawnSync(program, args, { ...options, encoding: "utf8" });
+  const { status, signal, stdout, stderr, error } = spawnSync(program, args, { ...options, encoding: "utf8" });
   const ms = performance.now() - started;
-  if (status !== 0 || stderr !== "") throw new Error(`${program} ${args.join(" ")} failed: ${stderr || error}`);
+  if (status !== 0 || stderr !== "")
+    throw new Error(`${program} ${args.join(" ")} failed: ${stderr || error || signal || status}`);
   return { ms, stdout };
 }
 
