@@ -71,6 +71,14 @@ describe("--parallel", () => {
     expect(["left", "up", "right"].map(project.has)).toEqual([true, true, false]);
   });
 
+  it("keeps the finished work of a task that is skipped after a red merge", async () => {
+    const project = pair();
+    const user = planner(project, together(": > left", `[ $N = 1 ] || { ${BLOCKED}; exit; }; : > right`));
+    const run = await user.plan("--parallel", "2", "--on-failure", "skip", "--check", "! ls left right");
+    expect(run).toMatchObject({ exitCode: 3, stdout: expect.stringContaining("on the branch ralph/gsd-01-02") });
+    expect(project.git("ls-tree", "--name-only", "ralph/gsd-01-02", "right")).toBe("right");
+  });
+
   it("does not overwrite the user's file, and merges later without another agent", async () => {
     const project = pair({}, { "01-01": {} });
     project.write({ "01-01.txt": "mine\n" });

@@ -1,6 +1,7 @@
 import { oneLine } from "../../core/text";
 import { readBaseline } from "../../execution/baseline";
 import { restoreCheckpoint } from "../../execution/rollback";
+import { tryGit } from "../../git/client";
 import { worktreeAround } from "../../runner/worktree";
 import { relativePath } from "../../system/paths";
 import { halfDoneWork } from "./carry-over";
@@ -9,7 +10,7 @@ import { closeLane } from "./lane";
 
 /** Takes a skipped task's work out of the way of the next. Gives what to tell the user. */
 export async function setAside(job: Job, last: TaskLoop): Promise<string[]> {
-  const { loop, state } = last;
+  const { loop } = last;
   const { workspace } = loop;
   if (!workspace) return ["Outside git its half-done work cannot be set aside, so it is still in the files."];
   const work = await halfDoneWork(last);
@@ -21,11 +22,12 @@ export async function setAside(job: Job, last: TaskLoop): Promise<string[]> {
     return [`Its half-done work is set aside in checkpoint ${checkpoint}. To take it back: ${patch} | git apply`];
   };
   if (loop.workDir !== job.home.workDir) {
-    const keepBranch = state.end?.reason === "complete";
+    const { branch } = worktreeAround(loop.store.root, loop.workDir);
+    // After a red merge the finished work is in commits, and only the mending is in the checkpoint.
+    const args = ["merge-base", "--is-ancestor", `refs/heads/${branch}`, "HEAD"];
+    const keepBranch = (await tryGit({ cwd: job.home.workDir, args })).exitCode !== 0;
     await closeLane(job, loop.workDir, { keepBranch });
-    return keepBranch
-      ? [`Its work is on the branch ${worktreeAround(loop.store.root, loop.workDir).branch}.`]
-      : whereItIs();
+    return [...(keepBranch ? [`Its commits are on the branch ${branch}.`] : []), ...whereItIs()];
   }
   if (!work || paths.length === 0) return [];
 
