@@ -1,5 +1,7 @@
 import { chmodSync, readFileSync, symlinkSync } from "node:fs";
 import { describe, expect, it } from "vitest";
+import { loadPlan } from "../../src/plans/load";
+import { readProgress } from "../../src/plans/progress";
 import { readRequest } from "../../src/plans/run/request";
 import { jsonLines } from "../cli/support";
 import { runProgram } from "../e2e/support/program";
@@ -300,6 +302,30 @@ describe("a task that fails", () => {
     const run = await user.plan("TODO.md");
     expect(run).toMatchObject({ exitCode: 0, stdout: expect.stringMatching(/still to run: beta-\w+, gamma-/) });
     expect(user.order()).toEqual(["alpha", "beta", "gamma"]);
+  });
+
+  it.each([
+    ["hands its work on when its item is reworded", ["Add login with the test key", "Add search"], "half"],
+    ["does not hand its work to a like item when its own is deleted", ["Add search"], ""],
+  ])("%s", async (_, edited, committed) => {
+    const project = repo({ "TODO.md": checklistText("Add login", "Add search") });
+    const user = planner(project, { "add-login-with": "finish", "add-login": `: > half; ${BLOCKED}` });
+    await user.plan("TODO.md");
+    project.write({ "TODO.md": checklistText(...edited) });
+    expect((await user.plan("TODO.md")).exitCode).toBe(0);
+    expect(project.git("ls-files", "half")).toBe(committed);
+  });
+
+  it("is not done by its agent's tick when the run is killed", async () => {
+    const project = repo({ "TODO.md": checklistText("Alpha") });
+    const user = planner(project, { "*": `if [ $N = 1 ]; then echo '- [x] Alpha' > TODO.md; hold; fi; finish` });
+    const run = user.begin("TODO.md");
+    await user.holding("alpha");
+    await until(() => readProgress(loadPlan(project.root, "TODO.md")).tasks[0]?.rejectedMark);
+    run.child.kill("SIGKILL");
+    await run.ended;
+    expect((await user.plan("TODO.md")).exitCode).toBe(0);
+    expect(user.subjects()).toEqual([expect.stringContaining("Alpha")]);
   });
 
   it("is named when it counts as done by the id of another story", async () => {

@@ -18,7 +18,7 @@ import type { Job, TaskLoop } from "./context";
 import { releaseSetupFiles } from "./lane-files";
 import { taskStore } from "./ledger";
 import { dropSharedEdits } from "./merge";
-import { weighNewTicks } from "./ticks";
+import { watchingTicks } from "./ticks";
 
 export interface Attempts {
   workDir: string;
@@ -35,12 +35,11 @@ export async function makeAttempts(job: Job, attempts: Attempts): Promise<TaskLo
   ledger.loopStarted(plan, task, loop);
   let state: RalphState;
   try {
-    state = await drive(job, loop);
+    state = await watchingTicks(job, () => drive(job, loop));
   } catch (error) {
     ({ state } = await closeLoop(loop, started.state, { reason: "error", detail: sentence(messageOf(error)) }));
   }
   ledger.loopEnded(plan, task, state);
-  weighNewTicks(job);
   if (state.end?.reason === "complete") await noteWhatIsLeft(job, { loop, state });
   return { loop, state };
 }

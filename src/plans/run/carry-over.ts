@@ -7,7 +7,7 @@ import { type Loop, openLoop } from "../../execution/loop";
 import type { GitProgress } from "../../types/state";
 import type { Plan, Task } from "../plan";
 import { readProgress } from "../progress";
-import { indexRecords } from "../records";
+import { indexRecords, type TaskRecord } from "../records";
 import type { Job, TaskLoop } from "./context";
 import { taskStore } from "./ledger";
 
@@ -21,16 +21,35 @@ export interface EarlierLoop extends TaskLoop {
 
 /** The loop that last worked on an unfinished task, if its work is still where it left it. */
 export function findEarlierLoop(home: Loop, plan: Plan, task: Task): EarlierLoop | null {
-  const record = indexRecords(readProgress(plan).tasks)(task);
+  const records = readProgress(plan).tasks;
+  const own = indexRecords(records)(task);
+  const record = own ?? rewordedFrom(plan, task, records);
   const folder = record?.loops.at(-1);
   if (!record || !folder || record.status === "done" || record.status === "skipped") return null;
   const run = listLoops(home.store.root).loops.find(({ state }) => state.id === record.run);
   if (!run || (run.state.workDir ?? run.store.root) !== home.workDir) return null;
+  // An item that was in the plan beside the old one is another task, however alike they are.
+  if (!own && run.state.tasks.some(({ id }) => id === task.id)) return null;
   const store = taskStore({ store: run.store, dir: run.store.dirOf(run.state) }, folder);
   const state = store.loadOrSetAside();
   if (!state || !store.isTrusted(state)) return null;
   const loop = openLoop(store, state);
   return existsSync(loop.workDir) ? { loop, state, inLane: loop.workDir !== home.workDir } : null;
+}
+
+/**
+ * A checklist item's id comes from its words, and to reword the item is the usual answer to a failure. So the task
+ * that was last worked on, if it has left the plan, hands its work to a new one that keeps half of its words.
+ */
+function rewordedFrom(plan: Plan, task: Task, records: TaskRecord[]): TaskRecord | undefined {
+  const last = records
+    .filter(({ loops }) => loops.length > 0)
+    .sort((a, b) => a.updatedAt.localeCompare(b.updatedAt))
+    .at(-1);
+  if (plan.format !== "checklist" || !last || plan.tasks.some(indexRecords([last]))) return undefined;
+  const wordsOf = (title: string): string[] => title.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
+  const [before, now] = [wordsOf(last.title), new Set(wordsOf(task.title))];
+  return before.filter((word) => now.has(word)).length * 2 >= before.length ? last : undefined;
 }
 
 /** Ends a loop whose process was killed, and counts what it spent. */

@@ -1,27 +1,46 @@
+import { unwatchFile, watchFile } from "node:fs";
 import { listSome } from "../../core/text";
 import { readProgress, rejectMarks, tasksAsTheyAreNow } from "../progress";
 import { indexRecords } from "../records";
 import type { Job } from "./context";
 
+const POLL_MS = 200;
+
 /**
- * Deals with the other tasks that were ticked while an agent was at work. A user has no cause to tick the task that
- * is running, so when that one is ticked too, they are all the agent's word and do not count.
+ * Tells an agent's ticks from the user's while it works. A user has no cause to tick the task that is running, so
+ * that tick is the agent's word, as are those that come with it or after it. They are noted as they appear, since
+ * after a kill nobody could tell.
  */
-export function weighNewTicks({ plan, task, emit }: Job): void {
-  if (task.gsd) return;
-  const wasOpen = new Set(plan.tasks.filter(({ state }) => state === "open").map(({ id }) => id));
-  const ticked = tasksAsTheyAreNow(plan).filter(({ id, state }) => state === "done" && wasOpen.has(id));
-  const recordOf = indexRecords(readProgress(plan).tasks);
-  const others = ticked.filter((other) => other.id !== task.id && recordOf(other)?.status !== "done");
-  if (others.length === 0) return;
-  const byAgent = ticked.some(({ id }) => id === task.id);
-  if (byAgent) rejectMarks(plan, others);
-  const ids = listSome(
-    others.map(({ id }) => id),
-    10,
-  );
-  const text = byAgent
-    ? `Ticked along with this task, so by its agent, and still to run: ${ids}.`
-    : `Ticked while this task ran, and so counted as done: ${ids}. If that was not you, take the tick away.`;
-  emit({ type: "warning", text });
+export async function watchingTicks<T>({ plan, task, emit }: Job, work: () => Promise<T>): Promise<T> {
+  if (task.gsd) return work();
+  const unseen = new Set(plan.tasks.filter(({ state }) => state === "open").map(({ id }) => id));
+  const [agents, users]: [string[], string[]] = [[], []];
+  let agentTicks = false;
+  const look = (): void => {
+    const ticked = tasksAsTheyAreNow(plan).filter(({ id, state }) => state === "done" && unseen.has(id));
+    const recordOf = indexRecords(readProgress(plan).tasks);
+    const unearned = ticked.filter((one) => recordOf(one)?.status !== "done");
+    agentTicks ||= unearned.some(({ id }) => id === task.id);
+    if (agentTicks && unearned.length > 0) rejectMarks(plan, unearned);
+    for (const { id } of ticked) unseen.delete(id);
+    for (const { id } of unearned) if (id !== task.id) (agentTicks ? agents : users).push(id);
+  };
+  const lookQuietly = (): void => {
+    try {
+      look();
+    } catch {
+      // The last look meets the same fault, and reports it.
+    }
+  };
+  watchFile(plan.path, { interval: POLL_MS, persistent: false }, lookQuietly);
+  const result = await work().finally(() => unwatchFile(plan.path, lookQuietly));
+  look();
+  const warn = (text: string): void => emit({ type: "warning", text });
+  if (agents.length > 0)
+    warn(`Ticked along with this task, so by its agent, and still to run: ${listSome(agents, 10)}.`);
+  if (users.length > 0)
+    warn(
+      `Ticked while this task ran, and so counted as done: ${listSome(users, 10)}. If not by you, take the tick away.`,
+    );
+  return result;
 }
