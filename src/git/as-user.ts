@@ -1,6 +1,7 @@
 import { plainText } from "../core/text";
 import { runProcess } from "../system/run-process";
-import { type GitCall, gitEnvironment, notStarted } from "./client";
+import type { GitCall } from "./call";
+import { gitEnvironment, notStarted } from "./client";
 import { fallbackIdentity } from "./identity";
 
 const OUTPUT_BYTES = 256 * 1024;

@@ -1,7 +1,8 @@
 import { renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { CheckpointRequest } from "../types/git";
-import { type GitCall, git, gitLine, revision, tryGit } from "./client";
+import type { GitCall } from "./call";
+import { git, gitLine, revision, tryGit } from "./client";
 import { commitMessage, RALPH_IDENTITY } from "./identity";
 import { loopRef } from "./refs";
 import type { Site } from "./site";

@@ -1,29 +1,13 @@
 import { existsSync } from "node:fs";
-import { simpleGit } from "simple-git";
 import { messageOf, RalphError } from "../core/failure";
 import { oneLine } from "../core/text";
 import { findProgram } from "../system/programs";
+import type { GitCall, GitResult } from "./call";
 import { protectiveSettings } from "./settings";
+import { spawnGit } from "./spawn";
 
-export interface GitCall {
-  cwd: string;
-  args: string[];
-  /** An index file to use in place of the user's. */
-  index?: string;
-  /** Must not be empty: simple-git would leave stdin open. */
-  input?: string | Buffer;
-  env?: Record<string, string>;
-  /** Each is `name=value`. */
-  settings?: string[];
-  /** Takes stdout as it comes, and none of it is kept. */
-  onOutput?: (chunk: Buffer) => void;
-}
-
-export interface GitResult {
-  exitCode: number;
-  stdout: Buffer;
-  stderr: string;
-}
+/** These are spawned directly. Loading and setting up simple-git would put a stop over its time budget. */
+const AT_EVERY_STOP = new Set(["diff-files", "ls-files", "update-index", "write-tree", "diff-tree", "commit-tree"]);
 
 /** Set when ralph is started from a git hook or alias. They would redirect git, or change what it prints. */
 const MISLEADING_VARIABLE =
@@ -51,57 +35,14 @@ export async function gitLookup(call: GitCall): Promise<string | null> {
 
 /** Like `git`, but the exit code is the caller's to judge. Throws only when git could not be run. */
 export async function tryGit(call: GitCall): Promise<GitResult> {
-  const seen: Seen = { closed: [] };
+  const env = { ...gitEnvironment(call.index), LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", ...call.env };
+  const settings = [...protectiveSettings(call), ...(call.settings ?? [])];
   try {
-    await clientFor(call, seen).raw(call.args);
-    await Promise.all(seen.closed);
+    const run = AT_EVERY_STOP.has(call.args[0] ?? "") ? spawnGit : (await import("./simple-git")).runSimpleGit;
+    return await run({ ...call, env, settings });
   } catch (error) {
     throw notStarted(call, error);
   }
-  const result = seen.result?.();
-  // Node gives a negative error number for a program that did not start.
-  if (!result || result.exitCode < 0) throw notStarted(call, result?.stderr);
-  return result;
-}
-
-/** What a client has seen of its one command. The output is whole only once both of its streams have closed. */
-interface Seen {
-  closed: Promise<unknown>[];
-  result?: () => GitResult;
-}
-
-function clientFor(call: GitCall, seen: Seen): ReturnType<typeof simpleGit> {
-  const env = { ...gitEnvironment(call.index), LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", ...call.env };
-  const config = [...protectiveSettings(call), ...(call.settings ?? [])];
-  const client = simpleGit({
-    baseDir: call.cwd,
-    config,
-    // The environment is the user's own and the settings are ours: neither comes from a prompt or a project.
-    allowEnvironment: Object.keys(env),
-    allowConfig: settingNames(config, env),
-    // A number would keep the process alive that long, and `false` leaks memory with every command.
-    completion: { onClose: true, onExit: true },
-    input: () => call.input,
-    errors: (_, { exitCode, stdOut, stdErr }) => {
-      seen.result = () => ({
-        exitCode: exitCode ?? 128,
-        stdout: Buffer.concat(stdOut),
-        stderr: Buffer.concat(stdErr).toString(),
-      });
-      return undefined;
-    },
-  });
-  return client.env(env).outputHandler((_, stdout, stderr) => {
-    seen.closed = [stdout, stderr].map((stream) => new Promise((resolve) => stream.once("close", resolve)));
-    if (call.onOutput) stdout.removeAllListeners("data").on("data", call.onOutput);
-    // simple-git waits 50 ms after a command that printed nothing. An empty chunk counts as output.
-    process.nextTick(() => stderr.emit("data", Buffer.alloc(0)));
-  });
-}
-
-function settingNames(settings: string[], env: NodeJS.ProcessEnv): string[] {
-  const fromEnvironment = Object.keys(env).flatMap((name) => (name.startsWith("GIT_CONFIG_KEY_") && env[name]) || []);
-  return [...settings.map((setting) => setting.replace(/=.*/s, "")), ...fromEnvironment];
 }
 
 /** The user's environment, which filters, hooks and signing need. */

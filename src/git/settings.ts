@@ -9,7 +9,7 @@ const BOOKKEEPING_HOOKS = ["post-index-change", "reference-transaction"];
 
 /**
  * The settings that keep ralph's bookkeeping to itself. Each is given only where the repository shows a need, because
- * simple-git compiles dozens of patterns to vet the first one, and that costs a stop as much as two git processes.
+ * simple-git is slow to vet them.
  */
 export function protectiveSettings({ cwd, index }: { cwd: string; index?: string }): string[] {
   const repository = locateRepository(cwd);
