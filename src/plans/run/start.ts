@@ -6,6 +6,7 @@ import { LoopStore } from "../../execution/loop-store";
 import { excludeFromGit } from "../../execution/own-files";
 import { resumeLoop } from "../../execution/resume";
 import { type Started, startLoop } from "../../execution/start";
+import { finishStart } from "../../execution/starting-point";
 import { chooseAgent, describeAgent } from "../../runner/choose-agent";
 import { type HostedRun, hostRun } from "../../runner/host";
 import { Inbox, postMessage } from "../../runner/inbox";
@@ -88,7 +89,8 @@ export function readyToResume({ store, state, changes }: Omit<Resumption, "onEve
   const settings = { ...state.settings, maxIterations, completionPromise, ...changes };
   const begin = async (): Promise<Started> => {
     const resumed = resumeLoop(store, { changes });
-    return { loop: openLoop(store, resumed), state: resumed, notices: [] };
+    const loop = openLoop(store, resumed);
+    return { loop, ...(await finishStart(loop, resumed, {})) };
   };
   return prepare({
     plan: loadPlan(store.root, file),
