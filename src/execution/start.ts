@@ -52,7 +52,8 @@ export async function startLoop(request: StartRequest): Promise<Started> {
   try {
     const { state, notices } = await recordStartingPoint(loop, claimed.state, request);
     await pruneOldLoops(store.root);
-    const chosen = request.runChecks ? [] : [checksLine(state, workDir)];
+    // A caller that brings its own checks knows them.
+    const chosen = request.checks && request.runChecks ? [] : [checksLine(state, workDir)];
     return { loop, state, notices: [...claimed.notices, ...chosen, ...guidance, ...notices] };
   } catch (error) {
     store.update((state) => ended(state, { reason: "error", detail: messageOf(error) }, Date.now()));
