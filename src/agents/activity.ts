@@ -1,4 +1,4 @@
-import { commandKey } from "../core/shell-line";
+import { commandKey, effectiveExitCode } from "../core/shell-line";
 import { oneLine } from "../core/text";
 import type { AgentOutcome, FailedCommand } from "./agent";
 import { asText, type Json } from "./json";
@@ -40,6 +40,8 @@ export class Activity {
     const command = this.running.get(id);
     if (command === undefined) return;
     this.running.delete(id);
+    // Behind a pipe, a success says nothing of the command itself.
+    if (failure === null && effectiveExitCode(command, 0) !== 0) return;
     this.failures.delete(commandKey(command));
     if (failure !== null) this.failures.set(commandKey(command), { command, output: bothEnds(failure) });
     const [oldest] = this.failures.keys();

@@ -12,6 +12,16 @@ async function queued(project: Project, command: string) {
   await until(() => readFileSync(path, "utf8").includes(`"content":"${command}"`), `${command} to be queued`);
 }
 
+/** Before Claude's first reply, Esc puts the command back in the input box, which is then cleared. */
+async function pressEsc(ui) {
+  const isBackInTheBox = () => /─\s*\n❯\s\/ralph-loop/.test(ui.screen({ history: false }));
+  await until(() => !isBackInTheBox(), "the command to be sent");
+  ui.keys("Escape");
+  await until(() => isBackInTheBox() || ui.screen().includes("Interrupted"), "Esc to take effect");
+  ui.keys("C-u");
+  await until(() => !isBackInTheBox(), "the input box to be cleared");
+}
+
 describe.skipIf(!hasTmux())("typed into the terminal while the loop runs", () => {
   test("/ralph-status is answered without halting it, and /ralph-cancel ends it", async () => {
     const project = repo();
@@ -106,9 +116,7 @@ describe.skipIf(!hasTmux())("typed into the terminal while the loop runs", () =>
       await ui.submit("/ralph-loop work");
       await model.request(0);
       await until(() => underWay(project));
-      ui.keys("Escape");
-      await until(() => !ui.screen({ history: false }).includes("esc to interrupt"));
-      ui.keys("C-u");
+      await pressEsc(ui);
       await ui.submit("a question of my own");
       await ui.waitFor(/The loop is paused.*\/ralph-resume[\s\S]*Yours\.[\s\S]*done \d/);
       expect(feedbackSeenBy(model)).toEqual([]);
@@ -123,9 +131,7 @@ describe.skipIf(!hasTmux())("typed into the terminal while the loop runs", () =>
     await inTerminal({ project, script: ["Yours."] }, async (ui, model) => {
       await ui.submit("/ralph-loop work --only-new-failures --check 'sh slow.sh'");
       await until(() => project.has("started"));
-      ui.keys("Escape");
-      await until(() => !ui.screen({ history: false }).includes("esc to interrupt"));
-      ui.keys("C-u");
+      await pressEsc(ui);
       await ui.submit("a question of my own");
       await ui.waitFor(/The loop is paused[\s\S]*Yours\.[\s\S]*done \d/);
       expect(model.requests).toHaveLength(1);

@@ -48,7 +48,7 @@ test("tells its progress in order, commits before QA, and outlives a listener th
   const result = await iterator.execute(task, { onEvent });
 
   expect(events.map((event) => (event.type === "phase" ? event.phase : event.type)).join(" ")).toBe(
-    "notice iteration_start context agent snapshot commit build lint test review iteration_end end",
+    "iteration_start context agent snapshot commit build lint test review iteration_end end",
   );
   expect(result).toMatchObject({ success: true, iterations: 1 });
   expect(result.notices).toContain("onEvent threw: my bug");
