@@ -14,7 +14,7 @@ async function queued(project: Project, command: string) {
 
 /** Before Claude's first reply, Esc puts the command back in the input box, which is then cleared. */
 async function pressEsc(ui) {
-  const isBackInTheBox = () => /─\s*\n❯\s\/ralph-loop/.test(ui.screen({ history: false }));
+  const isBackInTheBox = () => /─\s*\n❯\s\/ralph/.test(ui.screen({ history: false }));
   await until(() => !isBackInTheBox(), "the command to be sent");
   ui.keys("Escape");
   await until(() => isBackInTheBox() || ui.screen().includes("Interrupted"), "Esc to take effect");
