@@ -22,6 +22,8 @@ export default defineConfig({
           include: ["tests/e2e/**/*.test.ts"],
           exclude: ["**/node_modules/**"],
           testTimeout: 300_000,
+          // These type into other programs' terminal UIs, whose timing is not ours.
+          retry: 1,
         },
       },
     ],
