@@ -26,10 +26,15 @@ export async function pruneOldLoops(root: string, now: number = Date.now()): Pro
 
   // A state that cannot be read may own any of the refs.
   if (problems.length > 0 || !locateRepository(root)) return;
-  const kept = loops.filter((loop) => !old.includes(loop)).map(({ state }) => state.id);
+  const owns =
+    (loopId: string) =>
+    ({ state }: FoundLoop): boolean =>
+      loopId === state.id || loopId.startsWith(`${state.id}-`);
   const refs = (await listLoopRefs(root)).toSorted((a, b) => b.newestMs - a.newestMs);
-  for (const { loopId, newestMs } of refs.slice(ALWAYS_KEPT)) {
-    const inUse = kept.some((id) => loopId === id || loopId.startsWith(`${id}-`));
-    if (!inUse && now - newestMs > KEPT_FOR_MS) await openWorkspace(root, loopId)?.discard();
+  for (const [rank, { loopId, newestMs }] of refs.entries()) {
+    // Refs go with their loop. Those whose loop is gone from .msw have only their own age and rank to go by.
+    const owner = loops.find(owns(loopId));
+    const isDue = owner ? old.includes(owner) : rank >= ALWAYS_KEPT && now - newestMs > KEPT_FOR_MS;
+    if (isDue) await openWorkspace(root, loopId)?.discard();
   }
 }
