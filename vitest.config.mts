@@ -1,7 +1,8 @@
 import { defineConfig } from "vitest/config";
 
 // Time-outs only catch hangs. They are generous because tests start real processes on slow machines.
-const shared = { setupFiles: ["tests/support/isolate.ts"], hookTimeout: 600_000 };
+// For the same reason a test may try twice. Vitest marks one that did with "retry x1": treat that as a bug.
+const shared = { setupFiles: ["tests/support/isolate.ts"], hookTimeout: 600_000, retry: 1 };
 
 export default defineConfig({
   test: {
@@ -22,8 +23,6 @@ export default defineConfig({
           include: ["tests/e2e/**/*.test.ts"],
           exclude: ["**/node_modules/**"],
           testTimeout: 300_000,
-          // These type into other programs' terminal UIs, whose timing is not ours.
-          retry: 1,
         },
       },
     ],
