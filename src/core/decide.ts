@@ -1,6 +1,7 @@
 import type { Claims } from "../types/findings";
 import type { RalphState } from "../types/state";
 import { spentBudget, type Verdict } from "./budgets";
+import { CANCELLED } from "./lifecycle";
 import { stallVerdict } from "./stalls";
 import { oneLine, plural, sentence } from "./text";
 
@@ -22,7 +23,7 @@ export function claimsToBeDone(state: RalphState, claims: Claims): boolean {
 
 /** What follows a turn. `state` already counts that turn. The order of these lines is the rule. */
 export function decide(state: RalphState, turn: TurnOutcome, now: number): Decision {
-  if (!state.active) return { kind: "end", reason: "cancelled", detail: "Cancelled." };
+  if (!state.active) return { kind: "end", ...CANCELLED };
   if (state.hold) return { kind: "paused" };
   const verdict = completion(state, turn) ?? blockage(turn) ?? spentBudget(state, now) ?? stallVerdict(state, turn);
   return verdict ? { kind: "end", ...verdict } : { kind: "continue" };

@@ -5,6 +5,8 @@ import type { Hold, RalphState } from "../types/state";
 
 const STALE_AFTER_MS = 3_600_000;
 
+export const CANCELLED: Pick<Ending, "reason" | "detail"> = { reason: "cancelled", detail: "Cancelled." };
+
 export const isoTime = (ms: number): string => new Date(ms).toISOString();
 
 export function isStale(state: RalphState, now: number): boolean {

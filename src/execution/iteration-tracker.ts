@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { iterationsSpent } from "../core/budgets";
 import { RalphError } from "../core/failure";
-import { ended, isStale, withHeartbeat } from "../core/lifecycle";
+import { CANCELLED, ended, isStale, withHeartbeat } from "../core/lifecycle";
 import { parseNotebook } from "../core/notebook";
 import { truncate } from "../core/text";
 import { withToolRun } from "../core/tool-errors";
@@ -90,6 +90,6 @@ export class IterationTracker {
 
   /** Ends the loop. The file stays, with `active: false`. */
   reset(): void {
-    this.store.update((state) => ended(state, { reason: "cancelled", detail: "Cancelled." }, Date.now()));
+    this.store.update((state) => ended(state, CANCELLED, Date.now()));
   }
 }

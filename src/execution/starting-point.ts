@@ -5,7 +5,7 @@ import { listSome, plural } from "../core/text";
 import type { GitProgress, RalphState } from "../types/state";
 import { guardedFilesPath, writeBaseline } from "./baseline";
 import type { Loop } from "./loop";
-import { absorbCheckOutput, startTracking } from "./tree";
+import { absorbCheckOutput, startTracking, treeSignature } from "./tree";
 import { type CheckControls, runAllChecks } from "./verify";
 
 export interface StartingPointRequest extends CheckControls {
@@ -63,7 +63,7 @@ function saveStart(loop: Loop, git: GitProgress | null): RalphState {
     git,
     told: git ? [] : ["no-git"],
     clock: { ...current.clock, turnStartedAt: isoTime(Date.now()) },
-    stalls: { ...current.stalls, visited: git ? [git.startTree.slice(0, 16)] : [] },
+    stalls: { ...current.stalls, visited: git ? [treeSignature(git.startTree)] : [] },
   }));
 }
 

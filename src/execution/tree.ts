@@ -52,13 +52,15 @@ export async function absorbCheckOutput(
   return { ...git, baseTree: tree, artifacts: [...git.artifacts, ...written].slice(0, PATHS_KEPT * 10) };
 }
 
+export const treeSignature = (tree: string): string => tree.slice(0, 16);
+
 /** The same for the same state of the agent's work, whatever the checks have written. */
 export async function workSignature(workspace: Workspace, git: GitProgress, hasChecks: boolean): Promise<string> {
-  if (!hasChecks) return git.baseTree.slice(0, 16);
+  if (!hasChecks) return treeSignature(git.baseTree);
   const artifacts = new Set(git.artifacts.map(({ path }) => path));
   const work = (await workspace.changedPaths(git.startTree, git.baseTree)).filter(({ path }) => !artifacts.has(path));
   return work.length === 0
-    ? git.startTree.slice(0, 16)
+    ? treeSignature(git.startTree)
     : digest(work.map(({ path, blob }) => `${path}\0${blob}`).join("\0"));
 }
 

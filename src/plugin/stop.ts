@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { describeEnding, describeTurn, notificationSequence, progress } from "../core/announcements";
+import { CANCELLED } from "../core/lifecycle";
 import { feedbackFor } from "../execution/feedback";
 import { endLoop } from "../execution/finish";
 import { type Loop, openLoop } from "../execution/loop";
@@ -90,7 +91,7 @@ function adopt({ store }: Loop, event: HookEvent): RalphState {
 }
 
 async function cancel(loop: Loop, event: HookEvent): Promise<Answer> {
-  const { state, notices } = await endLoop(loop, { reason: "cancelled", detail: "Cancelled." });
+  const { state, notices } = await endLoop(loop, CANCELLED);
   forgetLoop(event);
   return { say: [describeEnding(state), ...notices], terminalSequence: notificationSequence(describeEnding(state)) };
 }

@@ -1,4 +1,5 @@
 import type { Verdict } from "../core/budgets";
+import { CANCELLED } from "../core/lifecycle";
 import type { Emit } from "./events";
 
 /** Something that the user wants the agent to read. A `steer` may enter a running turn; a `followup` waits. */
@@ -25,5 +26,5 @@ export interface Supervision {
 }
 
 export function verdictOf({ reason }: AbortSignal): Verdict {
-  return typeof reason?.detail === "string" ? reason : { reason: "cancelled", detail: "Cancelled." };
+  return typeof reason?.detail === "string" ? reason : CANCELLED;
 }

@@ -1,14 +1,12 @@
 import { spentBudget, type Verdict } from "../../core/budgets";
 import { messageOf } from "../../core/failure";
-import { elapsedMs, paused, resumed, withHeartbeat } from "../../core/lifecycle";
+import { CANCELLED, elapsedMs, paused, resumed, withHeartbeat } from "../../core/lifecycle";
 import type { RalphState } from "../../types/state";
 import type { Loop } from "../loop";
 import type { LoopStore } from "../loop-store";
 
 const LOOK_EVERY_MS = 500;
 const BEAT_EVERY_MS = 30_000;
-
-export const CANCELLED: Verdict = { reason: "cancelled", detail: "Cancelled." };
 
 /**
  * Pause, abort and the time limit of one run. They may be asked for before its loop exists. From then on this keeps

@@ -1,4 +1,5 @@
 import { messageOf } from "../../core/failure";
+import { CANCELLED } from "../../core/lifecycle";
 import type { Check } from "../../types/checks";
 import type { Diff } from "../../types/git";
 import type { RalphState } from "../../types/state";
@@ -9,7 +10,6 @@ import { LoopStore } from "../loop-store";
 import { type Settled, settle } from "../settle";
 import { startLoop } from "../start";
 import { buildContext } from "./context";
-import { CANCELLED } from "./control";
 import { saveIterationRefs } from "./iteration-refs";
 import { type Job, stepContext } from "./job";
 import { usersFilesAfterEarlierRun } from "./leftovers";

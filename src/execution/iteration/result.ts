@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import type { Verdict } from "../../core/budgets";
+import { CANCELLED } from "../../core/lifecycle";
 import { totalTokens } from "../../core/usage";
 import type { CheckResult } from "../../types/checks";
 import type { IterationRecord } from "../../types/record";
@@ -7,7 +8,6 @@ import type { RalphState } from "../../types/state";
 import { buildEscalation } from "../escalation";
 import type { Loop } from "../loop";
 import { readRecords } from "../records";
-import { CANCELLED } from "./control";
 import { entriesFor, type Job } from "./job";
 import { isEscalation, toReport } from "./report";
 import type { IterationHistoryEntry, IterationResult } from "./types/iterator";

@@ -1,4 +1,5 @@
-import { CANCELLED, RunControl } from "./control";
+import { CANCELLED } from "../../core/lifecycle";
+import { RunControl } from "./control";
 import { drive } from "./drive";
 import type { Job } from "./job";
 import { Progress } from "./progress";

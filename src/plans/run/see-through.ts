@@ -1,5 +1,6 @@
 import type { Verdict } from "../../core/budgets";
 import { describeError } from "../../core/error-history";
+import { CANCELLED } from "../../core/lifecycle";
 import { listSome, oneLine, plural, sentence } from "../../core/text";
 import { formatDuration } from "../../core/units";
 import { tryGit } from "../../git/client";
@@ -100,7 +101,7 @@ async function handleFailure(
     return null;
   }
   if (choice !== "skip") {
-    const cancelled: Verdict = signal.aborted ? verdictOf(signal) : { reason: "cancelled", detail: "Cancelled." };
+    const cancelled: Verdict = signal.aborted ? verdictOf(signal) : CANCELLED;
     job.abort();
     return { kind: "stopped", last, verdict: choice === "abort" ? named : cancelled };
   }

@@ -1,6 +1,6 @@
 import { describeLimits, notificationSequence } from "../../core/announcements";
 import { RalphError } from "../../core/failure";
-import { interrupted, paused } from "../../core/lifecycle";
+import { CANCELLED, interrupted, paused } from "../../core/lifecycle";
 import { oneLine, plural } from "../../core/text";
 import type { FoundLoop } from "../../execution/catalog";
 import { feedbackFor } from "../../execution/feedback";
@@ -41,10 +41,7 @@ export async function cancelCommand(event: HookEvent): Promise<Answer> {
   forgetLoop(event);
   const found = projectLoop(event);
   if (!found.state.active) return alreadyEnded(found);
-  const { state, notices } = await endLoop(openLoop(found.store, found.state), {
-    reason: "cancelled",
-    detail: "Cancelled.",
-  });
+  const { state, notices } = await endLoop(openLoop(found.store, found.state), CANCELLED);
   const line = `Cancelled the loop after ${plural(state.iteration, "iteration")}. Your files are as Claude left them.`;
   return { reply: [line, ...notices].join("\n"), terminalSequence: notificationSequence("Cancelled.") };
 }
