@@ -1,1 +1,1 @@
-export * from "./execution/iteration";
+export * from "./library";

@@ -6,13 +6,15 @@ import { checkout } from "./support/project";
 /** A folder may import from itself and from the rows above it. docs/architecture.md explains each. */
 const LAYERS = [
   ["types"],
+  ["text"],
   ["core"],
   ["errors"],
   ["system"],
   ["options", "git", "checks", "guidance", "agents"],
+  ["guard"],
   ["execution"],
   ["views"],
-  ["plugin", "runner", "execution/iteration"],
+  ["plugin", "runner", "library"],
   ["plans"],
   ["cli", "index.ts"],
 ];
@@ -48,7 +50,7 @@ test("imports point one way", () => {
 test("core and errors do no I/O and read no clock", () => {
   const impure = sources.filter(
     ({ path, text, imports }) =>
-      ["types", "core", "errors"].includes(partOf(path)) &&
+      ["types", "text", "core", "errors"].includes(partOf(path)) &&
       (imports.some((name) => !/^(\.|zod\/|node:path$)/.test(name)) ||
         /Date\.now|new Date\(\)|\bprocess\.(env|cwd|platform)/.test(text)),
   );

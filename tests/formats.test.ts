@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { changedGuardedFiles } from "../src/checks/weakening/baseline";
 import { readBaseline } from "../src/execution/baseline";
 import { LoopStore } from "../src/execution/loop-store";
 import { readRecord } from "../src/execution/records";
+import { changedGuardedFiles } from "../src/guard/baseline";
 import { cachedAnswers } from "../src/guidance/cache";
 import { resolveSettings } from "../src/options/config";
 import { loadPlan } from "../src/plans/load";

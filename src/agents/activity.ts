@@ -1,5 +1,5 @@
-import { commandKey, effectiveExitCode } from "../core/shell-line";
-import { oneLine } from "../core/text";
+import { commandKey, effectiveExitCode } from "../text/shell";
+import { oneLine } from "../text/text";
 import type { AgentOutcome, FailedCommand } from "./agent";
 import { asText, type Json } from "./json";
 import type { Link } from "./reader";

@@ -1,6 +1,6 @@
-import { redactSecrets } from "../core/redact";
-import { oneLine, shellQuote } from "../core/text";
 import { shellInvocation } from "../system/programs";
+import { redactSecrets } from "../text/redact";
+import { oneLine, shellQuote } from "../text/text";
 import { Activity } from "./activity";
 import type { Agent, AgentOutcome } from "./agent";
 import { crashed, type Exit, type Link, type Reader } from "./reader";

@@ -1,4 +1,4 @@
-import { oneLine } from "../core/text";
+import { oneLine } from "../text/text";
 import type { AgentOutcome } from "./agent";
 import { crashed, type Exit } from "./reader";
 import { resetTimeIn } from "./reset-time";

@@ -1,5 +1,5 @@
+import { commandsOf, doesNothing, programOf, type Words } from "../text/shell";
 import type { Check } from "../types/checks";
-import { commandsOf, doesNothing, programOf, type Words } from "./command-line";
 import { cargoChecks } from "./ecosystems/cargo";
 import { goChecks } from "./ecosystems/go";
 import { makeChecks } from "./ecosystems/make";

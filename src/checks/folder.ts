@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { LIMITS } from "../core/limits";
 import { readUserFile } from "../system/files";
+import { LIMITS } from "../text/units";
 
 /** A folder, listed once. What cannot be read counts as absent: the project's own tools will say why. */
 export interface Folder {

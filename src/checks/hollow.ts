@@ -1,7 +1,7 @@
 import type { Check, Weakening } from "../types/checks";
 import { openFolder } from "./folder";
 import { reachedLines } from "./reach";
-import { shellsIn } from "./weakening/script-shell";
+import { shellsIn } from "./script-shell";
 
 const CANNOT_FAIL = /^(?:exit 0|true|:|echo\b[^&|;]*)$|(?:\|\||;) ?(?:exit 0|true|:)$/;
 

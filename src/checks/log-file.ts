@@ -1,6 +1,6 @@
 import { closeSync, existsSync, mkdirSync, openSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { formatBytes } from "../core/units";
+import { formatBytes } from "../text/units";
 import { orNull } from "./folder";
 
 /** A check that prints in an endless loop must not fill the disk before its time is up. */

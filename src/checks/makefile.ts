@@ -1,4 +1,4 @@
-import { commandsOf, programOf } from "./command-line";
+import { commandsOf, programOf } from "../text/shell";
 
 /** In the order that Make looks for them. */
 export const MAKEFILE_NAMES = ["GNUmakefile", "makefile", "Makefile"];

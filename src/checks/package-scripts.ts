@@ -1,4 +1,4 @@
-import { baseName, commandsOf, programOf, type Words } from "./command-line";
+import { baseName, commandsOf, programOf, type Words } from "../text/shell";
 
 export type Manifest = Record<string, unknown>;
 export type Scripts = Map<string, string>;

@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
-import { formatDuration } from "../core/units";
 import { countTests, errorFrom, extractErrors } from "../errors";
 import { relativePath } from "../system/paths";
 import { shellInvocation } from "../system/programs";
 import { type ProcessOutcome, runProcess } from "../system/run-process";
+import { formatDuration } from "../text/units";
 import type { Check, CheckResult } from "../types/checks";
 import { BoundedOutput } from "./bounded-output";
 import { mutedByShell } from "./hollow";

@@ -1,4 +1,4 @@
-import { commandsOf, programOf, type Words } from "./command-line";
+import { commandsOf, programOf, type Words } from "../text/shell";
 
 const NEVER_ENDS = [
   /^(?:nodemon|watch|watchexec|chokidar|onchange|entr|tsc-watch|ptw|pytest-watch|serve|http-server|live-server)(?: |$)/,

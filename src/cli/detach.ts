@@ -1,9 +1,9 @@
 import { spawn } from "node:child_process";
 import { LineSplitter } from "../agents/lines";
-import { LIMITS } from "../core/limits";
 import { parseEvent, stamped } from "../runner/events";
 import { EXIT_CODES } from "../runner/exit-codes";
 import { cancelOnSignals } from "../runner/signals";
+import { LIMITS } from "../text/units";
 import type { Display } from "./display";
 
 /**

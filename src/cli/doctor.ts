@@ -3,13 +3,13 @@ import { join } from "node:path";
 import { AGENTS } from "../agents";
 import { agentEnvironment } from "../agents/environment";
 import { asObject } from "../agents/json";
-import { messageOf } from "../core/failure";
-import { oneLine, shellQuote } from "../core/text";
 import { locateRepository } from "../git/locate";
 import { notebookClientStatus } from "../guidance";
 import { resolveSettings } from "../options/config";
 import { findProgram } from "../system/programs";
 import { runProcess } from "../system/run-process";
+import { oneLine, shellQuote } from "../text/text";
+import { messageOf } from "../types/ralph-error";
 import { defaultSettings, type Settings } from "../types/settings";
 
 export interface Diagnosis {

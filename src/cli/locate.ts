@@ -1,6 +1,6 @@
-import { codeOf, messageOf, RalphError } from "../core/failure";
-import { listSome, shellQuote } from "../core/text";
 import type { FoundLoop } from "../execution/catalog";
+import { listSome, shellQuote } from "../text/text";
+import { codeOf, messageOf, RalphError } from "../types/ralph-error";
 
 /** The loop that a command means, in the project around the current folder. */
 export async function loopNamed(name: string | undefined): Promise<FoundLoop> {

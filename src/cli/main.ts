@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
 import { version } from "../../package.json";
-import { messageOf, RalphError, type RalphErrorCode } from "../core/failure";
 import { EXIT_CODES } from "../runner/exit-codes";
+import { messageOf, RalphError, type RalphErrorCode } from "../types/ralph-error";
 import { registerDoctor } from "./commands/doctor";
 import { registerList } from "./commands/list";
 import { registerLogs } from "./commands/logs";

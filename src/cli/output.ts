@@ -1,5 +1,5 @@
 import { styleText } from "node:util";
-import { plainText } from "../core/text";
+import { plainText } from "../text/text";
 import { stdoutScreen } from "../views/terminal";
 
 export type Tone = "green" | "red" | "yellow" | "dim" | "bold";

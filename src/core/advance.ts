@@ -1,3 +1,5 @@
+import { commandKey } from "../text/shell";
+import { listSome } from "../text/text";
 import type { ReportedError } from "../types/errors";
 import type { Findings } from "../types/findings";
 import { type IterationRecord, RECORD_VERSION } from "../types/record";
@@ -8,9 +10,7 @@ import { type Decision, decide } from "./decide";
 import { describeError, trackErrors } from "./error-history";
 import { withGuidanceNotes } from "./guidance-notes";
 import { ended, isoTime, withHeartbeat } from "./lifecycle";
-import { commandKey } from "./shell-line";
 import { trackStalls } from "./stalls";
-import { listSome } from "./text";
 import { addKnownUsage } from "./usage";
 
 export interface Advance {

@@ -1,9 +1,9 @@
+import { oneLine, plural } from "../text/text";
+import { formatCost, formatCount, formatDuration } from "../text/units";
 import type { Check } from "../types/checks";
 import type { IterationRecord } from "../types/record";
 import type { RalphState } from "../types/state";
 import { resumeCommand } from "./next-steps";
-import { oneLine, plural } from "./text";
-import { formatCost, formatCount, formatDuration } from "./units";
 
 // What the user is told as a loop goes, in the same words under every driver.
 

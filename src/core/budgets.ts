@@ -1,8 +1,8 @@
+import { plural } from "../text/text";
+import { formatCost, formatCount, formatDuration } from "../text/units";
 import type { Ending } from "../types/ending";
 import type { RalphState } from "../types/state";
 import { elapsedMs } from "./lifecycle";
-import { plural } from "./text";
-import { formatCost, formatCount, formatDuration } from "./units";
 import { totalTokens } from "./usage";
 
 export type Verdict = Pick<Ending, "reason" | "detail">;

@@ -1,7 +1,7 @@
+import { quotedRanges } from "../text/markdown";
+import { collapseWhitespace } from "../text/text";
 import type { Claims } from "../types/findings";
-import { quotedRanges } from "./quoting";
 import { assertsTag } from "./stance";
-import { collapseWhitespace } from "./text";
 
 /** What the agent's final message claims. A tag counts only when the agent says it, not when it talks about it. */
 export function readClaims(message: string, task: { promise: string | null; prompt: string }): Claims {

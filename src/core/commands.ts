@@ -1,5 +1,5 @@
+import { shellQuote } from "../text/text";
 import type { RalphState } from "../types/state";
-import { shellQuote } from "./text";
 
 type Addressed = Pick<RalphState, "driver" | "name">;
 

@@ -1,9 +1,9 @@
+import { oneLine, plural, sentence } from "../text/text";
 import type { Claims } from "../types/findings";
 import type { RalphState } from "../types/state";
 import { spentBudget, type Verdict } from "./budgets";
 import { CANCELLED } from "./lifecycle";
 import { stallVerdict } from "./stalls";
-import { oneLine, plural, sentence } from "./text";
 
 export type Decision = { kind: "continue" } | { kind: "paused" } | ({ kind: "end" } & Verdict);
 

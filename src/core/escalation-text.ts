@@ -1,7 +1,7 @@
+import { fenced, oneLine, plainText, plural, truncate } from "../text/text";
+import { formatCost, formatCount } from "../text/units";
 import type { Escalation } from "../types/ending";
 import { describeError } from "./error-history";
-import { fenced, oneLine, plainText, plural, truncate } from "./text";
-import { formatCost, formatCount } from "./units";
 import { totalTokens } from "./usage";
 
 /** The report as Markdown. Whatever a user, an agent or a tool wrote stands in a code block, so it stays text. */

@@ -1,9 +1,9 @@
+import { plural, shellQuote } from "../text/text";
 import type { EndReason, Escalation } from "../types/ending";
 import type { IterationRecord } from "../types/record";
 import type { RalphState } from "../types/state";
 import { flagsForMoreBudget } from "./budgets";
 import { commandFor, diffCommand, flagsAllowing, rollbackCommand } from "./commands";
-import { plural, shellQuote } from "./text";
 
 export type NextStep = Escalation["nextSteps"][number];
 

@@ -1,6 +1,6 @@
+import { digest, listSome } from "../text/text";
 import type { RalphState } from "../types/state";
 import type { Verdict } from "./budgets";
-import { digest, listSome } from "./text";
 
 type Stalls = RalphState["stalls"];
 

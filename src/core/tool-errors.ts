@@ -1,8 +1,8 @@
+import { onlyReads } from "../text/shell";
 import type { ExtractedError } from "../types/errors";
 import type { RalphState } from "../types/state";
 import type { Turn } from "../types/turn";
 import { describeError } from "./error-history";
-import { onlyReads } from "./shell-line";
 
 const ERRORS_PER_COMMAND = 20;
 const ERRORS_KEPT = 60;

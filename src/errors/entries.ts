@@ -1,4 +1,4 @@
-import { plainText, truncate } from "../core/text";
+import { plainText, truncate } from "../text/text";
 import type { ExtractedError } from "../types/errors";
 import type { Finding } from "./finding";
 import { fingerprintOf, nthFingerprint } from "./fingerprint";

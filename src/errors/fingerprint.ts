@@ -1,4 +1,4 @@
-import { collapseWhitespace, digest } from "../core/text";
+import { collapseWhitespace, digest } from "../text/text";
 
 /** What differs between two runs that fail in the same way. Other numbers stay: a new value is a new error. */
 const NOISE: readonly (readonly [RegExp, string])[] = [

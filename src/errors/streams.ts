@@ -1,4 +1,4 @@
-import { plainText } from "../core/text";
+import { plainText } from "../text/text";
 
 /** The lines that one program printed, and the folder that it ran in, where a wrapper says so. */
 export interface Stream {

@@ -1,5 +1,5 @@
-import { oneLine } from "../core/text";
 import { errorFrom } from "../errors/entries";
+import { oneLine } from "../text/text";
 import type { ReportedError } from "../types/errors";
 import type { GitProgress } from "../types/state";
 import { readBaseline, usersFiles } from "./baseline";

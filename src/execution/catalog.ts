@@ -1,15 +1,15 @@
 import { existsSync, readdirSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { messageOf, RalphError } from "../core/failure";
+import { transcriptInterruption } from "../agents/claude/transcript";
 import { isStale } from "../core/lifecycle";
-import { listSome } from "../core/text";
-import { formatDuration } from "../core/units";
 import { unlessMissing } from "../system/files";
 import { loopsDir, pluginStatePath } from "../system/paths";
 import { processIdentity } from "../system/process-table";
+import { listSome } from "../text/text";
+import { formatDuration } from "../text/units";
+import { messageOf, RalphError } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
 import { LoopStore } from "./loop-store";
-import { transcriptInterruption } from "./transcript/interruption";
 
 export interface Condition {
   kind: "running" | "paused" | "interrupted" | "ended";

@@ -1,12 +1,12 @@
 import { existsSync, mkdirSync, renameSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { commandFor } from "../core/commands";
-import { codeOf, messageOf, RalphError } from "../core/failure";
 import { ended, isStale } from "../core/lifecycle";
-import { oneLine } from "../core/text";
 import { withLock } from "../system/lock";
 import { loopsDir, projectDataDir } from "../system/paths";
 import { setAside, writeStored } from "../system/stored";
+import { oneLine } from "../text/text";
+import { codeOf, messageOf, RalphError } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
 import { type FoundLoop, hasLiveProcess, isWindingUp, listLoops } from "./catalog";
 import { LoopStore } from "./loop-store";

@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { escalationMarkdown } from "../core/escalation-text";
 import { bestIteration, nextSteps } from "../core/next-steps";
-import { redactSecrets } from "../core/redact";
 import { NO_USAGE } from "../core/usage";
 import { writeAtomic } from "../system/files";
 import { writeStored } from "../system/stored";
+import { redactSecrets } from "../text/redact";
 import { type Ending, ESCALATION_VERSION, type Escalation } from "../types/ending";
 import type { IterationRecord } from "../types/record";
 import type { RalphState } from "../types/state";

@@ -1,6 +1,6 @@
 import { readClaims } from "../core/claims";
 import { claimsToBeDone } from "../core/decide";
-import { listSome, plainText, truncate } from "../core/text";
+import { listSome, plainText, truncate } from "../text/text";
 import type { Claims, Findings } from "../types/findings";
 import type { GitProgress, RalphState } from "../types/state";
 import type { SettlePhase, Turn } from "../types/turn";

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { diffCommand } from "../core/commands";
-import { messageOf } from "../core/failure";
 import { composeFeedback } from "../core/feedback/compose";
 import { writeAtomic } from "../system/files";
 import type { Diff } from "../types/git";
+import { messageOf } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
 import { guidanceLogPath, type Loop, pathForAgent } from "./loop";
 import { readTask } from "./prompt";

@@ -1,8 +1,8 @@
 import type { Verdict } from "../core/budgets";
-import { messageOf } from "../core/failure";
 import { ended } from "../core/lifecycle";
-import { listSome } from "../core/text";
 import { escalationsDir, relativePath } from "../system/paths";
+import { listSome } from "../text/text";
+import { messageOf } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
 import { editedUsersFiles } from "./branch-commit";
 import { buildEscalation, saveEscalation } from "./escalation";

@@ -1,13 +1,13 @@
 import { resolve } from "node:path";
 import { iterationsSpent } from "../core/budgets";
-import { RalphError } from "../core/failure";
 import { CANCELLED, ended, isStale, withHeartbeat } from "../core/lifecycle";
-import { parseNotebook } from "../core/notebook";
-import { truncate } from "../core/text";
 import { withToolRun } from "../core/tool-errors";
 import { errorFrom } from "../errors";
 import { validate } from "../system/stored";
+import { parseNotebook } from "../text/notebook-url";
+import { truncate } from "../text/text";
 import { configSchema, type IterationVerdict, type RalphConfig, type RalphState } from "../types/execution";
+import { RalphError } from "../types/ralph-error";
 import { defaultSettings } from "../types/settings";
 import { retire } from "./claim";
 import { LoopStore } from "./loop-store";

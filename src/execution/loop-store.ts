@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { codeOf, messageOf, RalphError } from "../core/failure";
 import { withLock } from "../system/lock";
 import { loopsDir, pluginStatePath } from "../system/paths";
 import { readStored, setAside, writeStored } from "../system/stored";
+import { codeOf, messageOf, RalphError } from "../types/ralph-error";
 import { type RalphState, STATE_VERSION, stateSchema } from "../types/state";
 import { prepareOwnFiles } from "./own-files";
 import { hasValidSeal, sealedContent, sealFor } from "./seal";

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { elapsedMs } from "../core/lifecycle";
-import { oneLine } from "../core/text";
 import { shellInvocation } from "../system/programs";
 import { runProcess } from "../system/run-process";
+import { oneLine } from "../text/text";
 import type { RalphState } from "../types/state";
 import type { LoopStore } from "./loop-store";
 

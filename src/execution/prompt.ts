@@ -1,7 +1,6 @@
-import { RalphError } from "../core/failure";
-import { LIMITS } from "../core/limits";
-import { formatBytes } from "../core/units";
 import { readUserFile } from "../system/files";
+import { formatBytes, LIMITS } from "../text/units";
+import { RalphError } from "../types/ralph-error";
 
 /** The task as it stands now: what the user typed, then the prompt file, read afresh. */
 export function readTask(typed: string, promptFile: string | null): string {

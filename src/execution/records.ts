@@ -1,8 +1,8 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { codeOf } from "../core/failure";
 import { unlessMissing } from "../system/files";
 import { readStored, writeStored } from "../system/stored";
+import { codeOf } from "../types/ralph-error";
 import { type IterationRecord, iterationRecordSchema, RECORD_VERSION } from "../types/record";
 
 const RECORD_FORMAT = { schema: iterationRecordSchema, version: RECORD_VERSION };

@@ -1,7 +1,7 @@
 import { spentBudget } from "../core/budgets";
-import { RalphError } from "../core/failure";
 import { resumed } from "../core/lifecycle";
 import { resumeCommand } from "../core/next-steps";
+import { RalphError } from "../types/ralph-error";
 import type { Settings } from "../types/settings";
 import type { RalphState } from "../types/state";
 import { withWorkTree } from "./claim";

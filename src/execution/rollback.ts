@@ -1,7 +1,7 @@
 import { rollbackCommand } from "../core/commands";
-import { RalphError } from "../core/failure";
-import { listSome, oneLine, plural } from "../core/text";
 import type { Workspace } from "../git/workspace";
+import { listSome, oneLine, plural } from "../text/text";
+import { RalphError } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
 import type { Loop } from "./loop";
 

@@ -1,10 +1,10 @@
 import { checkFromCommand, detectChecks } from "../checks/detect";
 import { describeChecks } from "../core/announcements";
-import { messageOf, RalphError } from "../core/failure";
 import { ended } from "../core/lifecycle";
 import { locateRepository } from "../git/locate";
 import { describeGuidance } from "../guidance";
 import type { Check } from "../types/checks";
+import { messageOf, RalphError } from "../types/ralph-error";
 import type { LoopSettings } from "../types/settings";
 import type { RalphState } from "../types/state";
 import type { CheckRunner } from "../types/turn";

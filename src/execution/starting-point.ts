@@ -1,7 +1,7 @@
-import { saveGuardedFiles } from "../checks/weakening/baseline";
 import { NO_GIT_NOTICE } from "../core/announcements";
 import { isoTime, withHeartbeat } from "../core/lifecycle";
-import { listSome, plural } from "../core/text";
+import { saveGuardedFiles } from "../guard/baseline";
+import { listSome, plural } from "../text/text";
 import type { GitProgress, RalphState } from "../types/state";
 import { guardedFilesPath, writeBaseline } from "./baseline";
 import type { Loop } from "./loop";

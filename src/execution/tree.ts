@@ -1,5 +1,5 @@
-import { digest, listSome } from "../core/text";
 import type { Workspace } from "../git/workspace";
+import { digest, listSome } from "../text/text";
 import type { TreeTurn } from "../types/findings";
 import type { LeftOutFile } from "../types/git";
 import type { GitProgress, RalphState } from "../types/state";

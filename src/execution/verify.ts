@@ -91,8 +91,8 @@ export async function weakenedTests(
   loop: Loop,
   { checks, checksFoundLate, git }: Pick<RalphState, "checks" | "checksFoundLate" | "git">,
 ): Promise<ReportedError[]> {
-  const { findWeakenings, isGuardedFile } = await import("../checks/weakening");
-  const { changedGuardedFiles } = await import("../checks/weakening/baseline");
+  const { findWeakenings, isGuardedFile } = await import("../guard");
+  const { changedGuardedFiles } = await import("../guard/baseline");
   const reached = withReachedCommands(loop.workDir, checks);
   const files =
     loop.workspace && git

@@ -1,5 +1,5 @@
-import { plainText } from "../core/text";
 import { runProcess } from "../system/run-process";
+import { plainText } from "../text/text";
 import type { GitCall } from "./call";
 import { gitEnvironment, notStarted } from "./client";
 import { fallbackIdentity } from "./identity";

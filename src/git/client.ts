@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
-import { messageOf, RalphError } from "../core/failure";
-import { oneLine } from "../core/text";
 import { findProgram } from "../system/programs";
+import { oneLine } from "../text/text";
+import { messageOf, RalphError } from "../types/ralph-error";
 import type { GitCall, GitResult } from "./call";
 import { protectiveSettings } from "./settings";
 import { spawnGit } from "./spawn";

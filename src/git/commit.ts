@@ -1,5 +1,5 @@
-import { messageOf, RalphError } from "../core/failure";
 import type { CommitOutcome, CommitRequest } from "../types/git";
+import { messageOf, RalphError } from "../types/ralph-error";
 import { gitAsUser } from "./as-user";
 import { git, tryGit } from "./client";
 import { applyEntries, type Entry, entriesBetween, parseEntries, RAW_FORMAT } from "./entries";

@@ -1,8 +1,8 @@
 import { copyFileSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, utimesSync } from "node:fs";
 import { basename, join } from "node:path";
-import { messageOf, RalphError } from "../core/failure";
-import { digest } from "../core/text";
 import { unlessMissing } from "../system/files";
+import { digest } from "../text/text";
+import { messageOf, RalphError } from "../types/ralph-error";
 import type { Site } from "./site";
 
 export interface IndexFiles {

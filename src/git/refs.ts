@@ -1,9 +1,9 @@
 import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { RalphError } from "../core/failure";
-import { oneLine } from "../core/text";
 import { unlessMissing } from "../system/files";
+import { oneLine } from "../text/text";
+import { RalphError } from "../types/ralph-error";
 import { gitEnvironment, gitLine, gitLookup, revision } from "./client";
 import { locateRepository } from "./locate";
 

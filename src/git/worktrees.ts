@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, realpathSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
-import { RalphError } from "../core/failure";
 import type { MergeOutcome } from "../types/git";
+import { RalphError } from "../types/ralph-error";
 import { gitAsUser } from "./as-user";
 import { git, gitLine, gitLookup, revision, tryGit } from "./client";
 import { commitMessage } from "./identity";

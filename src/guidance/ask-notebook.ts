@@ -1,6 +1,6 @@
-import type { Notebook } from "../core/notebook";
-import { oneLine } from "../core/text";
-import { formatDuration } from "../core/units";
+import type { Notebook } from "../text/notebook-url";
+import { oneLine } from "../text/text";
+import { formatDuration } from "../text/units";
 import type { LoopSettings } from "../types/settings";
 import { describeMissingClient, findClient } from "./clients";
 import type { Client, Failure, FailureKind } from "./clients/client";

@@ -1,5 +1,5 @@
-import { parseNotebook } from "../core/notebook";
-import { plainText } from "../core/text";
+import { parseNotebook } from "../text/notebook-url";
+import { plainText } from "../text/text";
 import { askNotebook, NOTEBOOK_SOURCE } from "./ask-notebook";
 import type { DocsScope } from "./docs/files";
 import { queryFor } from "./docs/relevance";

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import * as z from "zod/mini";
-import { codeOf, messageOf } from "../core/failure";
 import { userDir } from "../system/paths";
 import { readStored, setAside, writeStored } from "../system/stored";
+import { codeOf, messageOf } from "../types/ralph-error";
 import type { Notify } from "./log";
 
 const VERSION = 1;

@@ -1,4 +1,4 @@
-import { plainText, truncate } from "../core/text";
+import { plainText, truncate } from "../text/text";
 import type { GuidanceNote } from "../types/guidance";
 
 /** An answer from any source. */

@@ -1,7 +1,7 @@
 import { appendFileSync, mkdirSync } from "node:fs";
 import { dirname } from "node:path";
-import { messageOf } from "../core/failure";
-import { fenced, oneLine, plainText, truncate } from "../core/text";
+import { fenced, oneLine, plainText, truncate } from "../text/text";
+import { messageOf } from "../types/ralph-error";
 import type { Finding } from "./finding";
 
 const LONGEST_ENTRY = 50_000;

@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { describeError } from "../core/error-history";
-import { redactSecrets } from "../core/redact";
-import { collapseWhitespace, plainText, truncate } from "../core/text";
+import { redactSecrets } from "../text/redact";
+import { collapseWhitespace, plainText, truncate } from "../text/text";
 import type { ReportedError } from "../types/errors";
 
 /** The service refuses questions of about 5,000 characters. */

@@ -1,9 +1,9 @@
 import { describeError } from "../core/error-history";
-import { messageOf } from "../core/failure";
-import { type Notebook, parseNotebook } from "../core/notebook";
-import { plural } from "../core/text";
+import { type Notebook, parseNotebook } from "../text/notebook-url";
+import { plural } from "../text/text";
 import type { TrackedError } from "../types/errors";
 import type { GuidanceMemory, GuidanceNote } from "../types/guidance";
+import { messageOf } from "../types/ralph-error";
 import { askNotebook, NOTEBOOK_SOURCE } from "./ask-notebook";
 import { cacheAnswer, cachedAnswers } from "./cache";
 import type { DocsScope } from "./docs/files";

@@ -1,6 +1,6 @@
-import { RalphError } from "../core/failure";
-import { parseNotebook } from "../core/notebook";
-import { listSome, oneLine, plural } from "../core/text";
+import { parseNotebook } from "../text/notebook-url";
+import { listSome, oneLine, plural } from "../text/text";
+import { RalphError } from "../types/ralph-error";
 import type { LoopSettings } from "../types/settings";
 import { describeMissingClient, findClient } from "./clients";
 import { type DocsScope, listDocs } from "./docs/files";

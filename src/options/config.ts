@@ -1,12 +1,12 @@
 import { existsSync, realpathSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import * as z from "zod/mini";
-import { messageOf, RalphError } from "../core/failure";
-import { LIMITS } from "../core/limits";
-import { oneLine } from "../core/text";
 import { readUserFile, unlessMissing } from "../system/files";
 import { relativePath, userDir } from "../system/paths";
 import { validate } from "../system/stored";
+import { oneLine } from "../text/text";
+import { LIMITS } from "../text/units";
+import { messageOf, RalphError } from "../types/ralph-error";
 import { defaultSettings, mcpServerSchema, type Settings } from "../types/settings";
 import { readValue } from "./flags";
 import { nearestName } from "./nearest";

@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { resolve } from "node:path";
-import { RalphError } from "../core/failure";
-import { oneLine } from "../core/text";
+import { oneLine } from "../text/text";
+import { RalphError } from "../types/ralph-error";
 import type { Settings } from "../types/settings";
 import type { Option } from "./table";
 import { path } from "./values";

@@ -1,5 +1,5 @@
-import { RalphError } from "../core/failure";
-import { quotedRanges } from "../core/quoting";
+import { quotedRanges } from "../text/markdown";
+import { RalphError } from "../types/ralph-error";
 import type { GivenFlag } from "./flags";
 import { CLOSERS, type Found, optionAt, QUOTE_HINT } from "./option-words";
 import type { Option } from "./table";

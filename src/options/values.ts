@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
-import { parseNotebook } from "../core/notebook";
-import { collapseWhitespace } from "../core/text";
-import { parseDuration } from "../core/units";
+import { parseNotebook } from "../text/notebook-url";
+import { collapseWhitespace } from "../text/text";
+import { parseDuration } from "../text/units";
 
 /** A kind of value that an option takes. */
 export interface ValueKind {

@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
-import { RalphError } from "../core/failure";
-import { checklistFormat } from "./checklist";
-import { gsdFormat, planningDir } from "./gsd/format";
+import { RalphError } from "../types/ralph-error";
+import { checklistFormat } from "./formats/checklist";
+import { gsdFormat, planningDir } from "./formats/gsd/format";
+import { prdFormat } from "./formats/prd";
 import type { Plan, PlanFormat } from "./plan";
-import { prdFormat } from "./prd";
 
 /** The first that recognises a path reads it. */
 const FORMATS: readonly PlanFormat[] = [gsdFormat, prdFormat, checklistFormat];

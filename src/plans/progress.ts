@@ -1,11 +1,11 @@
 import { basename, join } from "node:path";
 import * as z from "zod/mini";
-import { codeOf, messageOf, RalphError } from "../core/failure";
-import { digest, slugOf } from "../core/text";
 import { withLock } from "../system/lock";
 import { projectDataDir, relativePath } from "../system/paths";
 import { readStored, writeStored } from "../system/stored";
+import { digest, slugOf } from "../text/text";
 import type { TaskRow } from "../types/plan";
+import { codeOf, messageOf, RalphError } from "../types/ralph-error";
 import { loadPlan } from "./load";
 import type { Plan, Task } from "./plan";
 import { blankRow, indexRecords, recordSchema, type TaskRecord } from "./records";

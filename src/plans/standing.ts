@@ -1,6 +1,6 @@
-import { RalphError } from "../core/failure";
-import { listSome, oneLine } from "../core/text";
+import { listSome, oneLine } from "../text/text";
 import type { TaskRow } from "../types/plan";
+import { RalphError } from "../types/ralph-error";
 import type { Task, TaskState } from "./plan";
 import { blankRow, indexRecords, type TaskRecord } from "./records";
 

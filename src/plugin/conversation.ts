@@ -1,7 +1,12 @@
 import { statSync } from "node:fs";
+import {
+  blocksOf,
+  interruptionAfter,
+  readTranscript,
+  type TranscriptEntry,
+  textsOf,
+} from "../agents/claude/transcript";
 import { addUsage, NO_USAGE } from "../core/usage";
-import { interruptionAfter } from "../execution/transcript/interruption";
-import { blocksOf, readTranscript, type TranscriptEntry, textsOf } from "../execution/transcript/read";
 import { unlessMissing } from "../system/files";
 import { type Conversation, conversationSchema, type Hold } from "../types/state";
 import type { HookEvent } from "./host";

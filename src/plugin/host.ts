@@ -1,10 +1,9 @@
 import { readSync } from "node:fs";
 import * as z from "zod/mini";
-import { codeOf, messageOf } from "../core/failure";
-import { LIMITS } from "../core/limits";
-import { plainText } from "../core/text";
-import { formatBytes } from "../core/units";
 import { validate } from "../system/stored";
+import { plainText } from "../text/text";
+import { formatBytes, LIMITS } from "../text/units";
+import { codeOf, messageOf } from "../types/ralph-error";
 
 // The protocol of Claude Code's hooks: one event on stdin, and at most one answer on stdout.
 

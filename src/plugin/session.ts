@@ -1,10 +1,10 @@
+import { apiFailure, STOPPED_WITH_ESC, transcriptInterruption } from "../agents/claude/transcript";
 import { notificationSequence } from "../core/announcements";
 import { interrupted, isRunning, resumed } from "../core/lifecycle";
-import { oneLine } from "../core/text";
 import { IterationTracker } from "../execution/iteration-tracker";
 import type { LoopStore } from "../execution/loop-store";
 import { runOnEnd, type Wait } from "../execution/notify";
-import { apiFailure, STOPPED_WITH_ESC, transcriptInterruption } from "../execution/transcript/interruption";
+import { oneLine } from "../text/text";
 import type { Hold, RalphState } from "../types/state";
 import { joinConversation } from "./conversation";
 import { describeHold, interrupt, staleHold } from "./holds";

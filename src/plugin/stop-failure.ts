@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { notificationSequence } from "../core/announcements";
 import { interrupted } from "../core/lifecycle";
-import { oneLine } from "../core/text";
 import { LoopStore } from "../execution/loop-store";
+import { oneLine } from "../text/text";
 import type { Answer, HookEvent } from "./host";
 import { forgetLoop, isOwner } from "./ownership";
 

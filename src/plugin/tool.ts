@@ -1,8 +1,8 @@
 import { isRunning, isStale, withHeartbeat } from "../core/lifecycle";
-import { commandKey, effectiveExitCode } from "../core/shell-line";
 import { type ToolRun, withToolRun } from "../core/tool-errors";
 import { errorFrom, extractErrors } from "../errors";
 import { LoopStore } from "../execution/loop-store";
+import { commandKey, effectiveExitCode } from "../text/shell";
 import type { RalphState } from "../types/state";
 import type { HookEvent } from "./host";
 import { isOwner, mayAdopt } from "./ownership";

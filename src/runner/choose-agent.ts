@@ -1,7 +1,7 @@
 import { AGENTS, agentFor } from "../agents";
 import type { Agent } from "../agents/agent";
-import { RalphError } from "../core/failure";
 import { findProgram } from "../system/programs";
+import { RalphError } from "../types/ralph-error";
 import type { LoopSettings } from "../types/settings";
 
 /** The agent that the settings name. Refuses one that is not installed, or that cannot keep to their budgets. */

@@ -2,15 +2,15 @@ import { existsSync } from "node:fs";
 import { describeEnding } from "../core/announcements";
 import type { Verdict } from "../core/budgets";
 import { commandFor } from "../core/commands";
-import { messageOf } from "../core/failure";
 import { ended } from "../core/lifecycle";
-import { sentence } from "../core/text";
 import { checkpointUnsavedWork, endLoop, type Finished } from "../execution/finish";
 import type { Loop } from "../execution/loop";
 import { runOnEnd } from "../execution/notify";
 import { ignoreLeftovers } from "../execution/own-files";
 import { loopRef } from "../git/refs";
 import { mswDir } from "../system/paths";
+import { sentence } from "../text/text";
+import { messageOf } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
 
 export interface Closed extends Finished {

@@ -1,13 +1,12 @@
 import { commandFor } from "../core/commands";
-import { RalphError } from "../core/failure";
 import { interrupted, paused } from "../core/lifecycle";
-import { LIMITS } from "../core/limits";
-import { formatBytes } from "../core/units";
 import { conditionOf, type FoundLoop, hasLiveProcess, isMidTurn } from "../execution/catalog";
 import { endLoop } from "../execution/finish";
 import { openLoop } from "../execution/loop";
 import { resumeLoop, withChanges } from "../execution/resume";
 import { waitUntil } from "../system/wait";
+import { formatBytes, LIMITS } from "../text/units";
+import { RalphError } from "../types/ralph-error";
 import type { Settings } from "../types/settings";
 import type { RalphState } from "../types/state";
 import { Inbox, type Message, postMessage } from "./inbox";

@@ -1,8 +1,8 @@
 import { appendFileSync, closeSync, fstatSync, openSync, readSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { LineSplitter } from "../agents/lines";
-import { LIMITS } from "../core/limits";
 import { unlessMissing, writing } from "../system/files";
+import { LIMITS } from "../text/units";
 import { type LoggedEvent, parseEvent } from "./events";
 
 const LINE_FEED = 0x0a;

@@ -1,11 +1,11 @@
 import { setMaxListeners } from "node:events";
 import type { Verdict } from "../core/budgets";
-import { messageOf } from "../core/failure";
 import { elapsedMs, withHeartbeat } from "../core/lifecycle";
-import { plural, sentence } from "../core/text";
 import type { Loop } from "../execution/loop";
 import { runOnEnd } from "../execution/notify";
 import type { Started } from "../execution/start";
+import { plural, sentence } from "../text/text";
+import { messageOf } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
 import { closeLoop, whatIsMissing } from "./closing";
 import { EventLog } from "./event-log";

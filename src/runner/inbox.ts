@@ -1,10 +1,10 @@
 import { mkdirSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
-import { messageOf } from "../core/failure";
-import { LIMITS } from "../core/limits";
 import { unlessMissing } from "../system/files";
 import { readStored, writeStored } from "../system/stored";
+import { LIMITS } from "../text/units";
+import { messageOf } from "../types/ralph-error";
 import type { Note, NoteSource } from "./supervision";
 
 const INBOX_VERSION = 1;

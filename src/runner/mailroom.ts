@@ -1,8 +1,8 @@
 import type { Verdict } from "../core/budgets";
-import { messageOf, RalphError } from "../core/failure";
 import { paused } from "../core/lifecycle";
 import type { Loop } from "../execution/loop";
 import { resumeLoop } from "../execution/resume";
+import { messageOf, RalphError } from "../types/ralph-error";
 import type { Emit } from "./events";
 import { Inbox, type Order } from "./inbox";
 import type { Note, NoteSource } from "./supervision";

@@ -1,7 +1,7 @@
 import { parse } from "node:path";
-import { RalphError } from "../core/failure";
-import { redactSecrets } from "../core/redact";
-import { oneLine, slugOf } from "../core/text";
+import { redactSecrets } from "../text/redact";
+import { oneLine, slugOf } from "../text/text";
+import { RalphError } from "../types/ralph-error";
 
 const LONGEST_NAME = 64;
 const WORDS_IN_NAME = 3;

@@ -1,10 +1,10 @@
 import type { FailedCommand } from "../agents/agent";
 import type { Verdict } from "../core/budgets";
-import { redactSecrets } from "../core/redact";
-import { commandKey, effectiveExitCode } from "../core/shell-line";
-import { oneLine, sentence } from "../core/text";
-import { formatDuration } from "../core/units";
 import { errorFrom, extractErrors } from "../errors";
+import { redactSecrets } from "../text/redact";
+import { commandKey, effectiveExitCode } from "../text/shell";
+import { oneLine, sentence } from "../text/text";
+import { formatDuration } from "../text/units";
 import type { ReportedError } from "../types/errors";
 import type { RalphState } from "../types/state";
 import type { Turn } from "../types/turn";

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
-import { messageOf } from "../core/failure";
 import { type Condition, conditionOf, listLoops } from "../execution/catalog";
 import { LoopStore } from "../execution/loop-store";
+import { messageOf } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
 import type { Usage } from "../types/usage";
 import { isAlive, type RegistryEntry, readRegistry, removeEntry } from "./registry";

@@ -1,5 +1,5 @@
 import { describeTurn } from "../core/announcements";
-import { oneLine } from "../core/text";
+import { oneLine } from "../text/text";
 import type { IterationRecord } from "../types/record";
 import type { Note } from "./supervision";
 

@@ -1,13 +1,13 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
-import { messageOf } from "../core/failure";
-import { digest, slugOf } from "../core/text";
 import { unlessMissing } from "../system/files";
 import { killTree } from "../system/kill-tree";
 import { userDir } from "../system/paths";
 import { processIdentity } from "../system/process-table";
 import { readStored, writeStored } from "../system/stored";
+import { digest, slugOf } from "../text/text";
+import { messageOf } from "../types/ralph-error";
 
 export const REGISTRY_VERSION = 1;
 const SLUG_LENGTH = 100;

@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import type { Agent } from "../agents/agent";
 import { describeChecks, describeLimits } from "../core/announcements";
-import { RalphError } from "../core/failure";
 import { type FoundLoop, isWindingUp } from "../execution/catalog";
 import { openLoop } from "../execution/loop";
 import { LoopStore } from "../execution/loop-store";
@@ -12,6 +11,7 @@ import { locateRepository } from "../git/locate";
 import { addWorktree } from "../git/worktrees";
 import { waitUntil } from "../system/wait";
 import type { Check } from "../types/checks";
+import { RalphError } from "../types/ralph-error";
 import type { Settings } from "../types/settings";
 import type { RalphState } from "../types/state";
 import { chooseAgent, describeAgent } from "./choose-agent";

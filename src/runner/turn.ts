@@ -1,5 +1,5 @@
 import type { Agent, AgentEvent, AgentResult, AgentSession } from "../agents/agent";
-import { formatDuration } from "../core/units";
+import { formatDuration } from "../text/units";
 import type { RalphState } from "../types/state";
 import type { Usage } from "../types/usage";
 import type { Note, Supervision } from "./supervision";

@@ -1,12 +1,12 @@
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { codeOf } from "../core/failure";
-import { shellQuote } from "../core/text";
 import { prepareOwnFiles } from "../execution/own-files";
 import { resolveCommit } from "../git/refs";
 import { addWorktree, deleteBranch, removeWorktree } from "../git/worktrees";
 import { writing } from "../system/files";
 import { projectDataDir, relativePath } from "../system/paths";
+import { shellQuote } from "../text/text";
+import { codeOf } from "../types/ralph-error";
 
 export interface RunWorktree {
   root: string;

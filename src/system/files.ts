@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { codeOf, messageOf, RalphError } from "../core/failure";
-import { formatBytes } from "../core/units";
+import { formatBytes } from "../text/units";
+import { codeOf, messageOf, RalphError } from "../types/ralph-error";
 
 interface WriteOptions {
   /** False skips the wait for the disk. */

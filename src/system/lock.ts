@@ -1,6 +1,6 @@
 import { mkdirSync, realpathSync, rmdirSync, statSync, utimesSync } from "node:fs";
 import { dirname } from "node:path";
-import { codeOf, RalphError } from "../core/failure";
+import { codeOf, RalphError } from "../types/ralph-error";
 import { writing } from "./files";
 
 /** A lock is held for milliseconds. One this old belongs to a process that was killed. */

@@ -1,9 +1,8 @@
 import { readFileSync, renameSync, statSync } from "node:fs";
 import * as z from "zod/mini";
 import en from "zod/v4/locales/en.js";
-import { messageOf, RalphError } from "../core/failure";
-import { LIMITS } from "../core/limits";
-import { formatBytes } from "../core/units";
+import { formatBytes, LIMITS } from "../text/units";
+import { messageOf, RalphError } from "../types/ralph-error";
 import { decodeText, unlessMissing, writeAtomic } from "./files";
 
 export interface StoredFormat<T> {

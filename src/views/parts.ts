@@ -1,11 +1,11 @@
 import { join } from "node:path";
-import { codeOf } from "../core/failure";
 import { elapsedMs } from "../core/lifecycle";
 import { addKnownUsage } from "../core/usage";
 import type { FoundLoop } from "../execution/catalog";
 import { LoopStore } from "../execution/loop-store";
 import { loopsDir, relativePath } from "../system/paths";
 import type { TaskRow } from "../types/plan";
+import { codeOf } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
 
 /** A loop that has records of its own. A plan has one for each attempt at a task; any other loop is its only part. */

@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
-import { redactSecrets } from "../core/redact";
-import { oneLine, plainText, truncate } from "../core/text";
+import { redactSecrets } from "../text/redact";
+import { oneLine, plainText, truncate } from "../text/text";
 
 // What a user, an agent or a tool wrote passes through here before any view shows it.
 

@@ -1,6 +1,6 @@
 import type { NextStep } from "../core/next-steps";
-import { collapseWhitespace, plural } from "../core/text";
 import type { FoundLoop } from "../execution/catalog";
+import { collapseWhitespace, plural } from "../text/text";
 import { adviceFor, watchCommand } from "./advice";
 import { errorLine, type Overview, overviewOf, type TaskView, taskIdOf } from "./overview";
 import { safeLine } from "./safe-text";

@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
 import { progress } from "../core/announcements";
-import { plural } from "../core/text";
-import { formatDuration } from "../core/units";
 import { conditionOf, type FoundLoop, findProjectRoot, listLoops } from "../execution/catalog";
+import { plural } from "../text/text";
+import { formatDuration } from "../text/units";
 import { type Overview, overviewOf } from "./overview";
 import { CHECKS, describeSpend, outcomeOf, tasksDone } from "./wording";
 

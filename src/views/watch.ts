@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { RalphError } from "../core/failure";
 import { conditionOf, type FoundLoop, findLoop } from "../execution/catalog";
+import { RalphError } from "../types/ralph-error";
 import { openFullScreen } from "./full-screen";
 import { overviewOf } from "./overview";
 import { statusText } from "./status";

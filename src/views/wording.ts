@@ -1,6 +1,6 @@
-import { plural } from "../core/text";
-import { formatCost, formatCount, formatDuration } from "../core/units";
 import { totalTokens } from "../core/usage";
+import { plural } from "../text/text";
+import { formatCost, formatCount, formatDuration } from "../text/units";
 import type { EndReason } from "../types/ending";
 import type { TrackedError } from "../types/errors";
 import type { Usage } from "../types/usage";

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { shellQuote } from "../../src/core/text";
+import { shellQuote } from "../../src/text/text";
 import { isRunning, until } from "../support/project";
 import { DONE, scripted } from "./support";
 

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { onTestFinished } from "vitest";
-import { shellQuote } from "../../src/core/text";
+import { shellQuote } from "../../src/text/text";
 import { checkout, folder, type Project, repo, tempDir, until } from "../support/project";
 
 export const DONE = "echo '<promise>DONE</promise>'";

@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, it, onTestFinished } from "vitest";
-import { shellQuote } from "../../src/core/text";
+import { shellQuote } from "../../src/text/text";
 import { userAt } from "../cli/support";
 import { checkout, folder, isRunning, projectAt, repo, until } from "../support/project";
 import {

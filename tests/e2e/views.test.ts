@@ -1,5 +1,5 @@
 import { describe, expect, onTestFinished, test } from "vitest";
-import { shellQuote } from "../../src/core/text";
+import { shellQuote } from "../../src/text/text";
 import { DONE, scripted } from "../cli/support";
 import { projectAt, until } from "../support/project";
 import { PROMISE, startRun, typeError } from "../views/support";

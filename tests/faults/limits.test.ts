@@ -1,6 +1,6 @@
 import { truncateSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { LIMITS } from "../../src/core/limits";
+import { LIMITS } from "../../src/text/units";
 import { DONE } from "../cli/support";
 import { grow } from "../git/support";
 import { conversation, runner, SILENCE, STATE } from "./support";

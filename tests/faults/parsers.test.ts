@@ -1,14 +1,14 @@
 import { appendFileSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { RalphError } from "../../src/core/failure";
-import { quotedRanges } from "../../src/core/quoting";
-import { parseDuration } from "../../src/core/units";
-import { readTranscript } from "../../src/execution/transcript/read";
+import { readTranscript } from "../../src/agents/claude/transcript";
 import { resolveSettings } from "../../src/options/config";
 import { OPTIONS } from "../../src/options/table";
 import { TranscriptFollower } from "../../src/plugin/conversation";
 import { decodeText } from "../../src/system/files";
+import { quotedRanges } from "../../src/text/markdown";
+import { parseDuration } from "../../src/text/units";
+import { RalphError } from "../../src/types/ralph-error";
 import { loopSettingsSchema } from "../../src/types/settings";
 import { conversationSchema } from "../../src/types/state";
 import { folder } from "../support/project";

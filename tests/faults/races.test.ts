@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { shellQuote } from "../../src/core/text";
+import { shellQuote } from "../../src/text/text";
 import { DONE } from "../cli/support";
 import { folder, isRunning, until } from "../support/project";
 import { checkpoints, conversation, PROMISE, runner, SILENCE, slowCheck } from "./support";

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { appendFileSync, cpSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { shellQuote } from "../../src/core/text";
+import { shellQuote } from "../../src/text/text";
 import { jsonLines, scripted, userAt } from "../cli/support";
 import { checkout, folder, type Project, repo, tempDir, until } from "../support/project";
 

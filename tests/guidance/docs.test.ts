@@ -1,10 +1,10 @@
 import { symlinkSync, truncateSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { LIMITS } from "../../src/core/limits";
 import { describeGuidance } from "../../src/guidance";
 import { splitPassages } from "../../src/guidance/docs/passages";
 import { queryFor } from "../../src/guidance/docs/relevance";
+import { LIMITS } from "../../src/text/units";
 import { checkout, folder } from "../support/project";
 import { FLANGE, isolateEachTest, loop, MANUAL, stuck } from "./support";
 

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { afterEach, beforeEach, vi } from "vitest";
-import { digest } from "../../src/core/text";
 import { askOnce, seekGuidance } from "../../src/guidance";
+import { digest } from "../../src/text/text";
 import type { TrackedError } from "../../src/types/errors";
 import { guidanceMemorySchema } from "../../src/types/guidance";
 import { defaultSettings, type LoopSettings } from "../../src/types/settings";

@@ -2,10 +2,10 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { codeOf } from "../../src/core/failure";
 import { settingsFromFlags } from "../../src/options/flags";
 import { parseSlashArguments } from "../../src/options/slash-arguments";
 import { optionsIn } from "../../src/options/table";
+import { codeOf } from "../../src/types/ralph-error";
 
 function read(typed: string) {
   const { prompt, flags } = parseSlashArguments(typed, optionsIn("loop"));

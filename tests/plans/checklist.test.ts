@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { parseChecklist } from "../../src/plans/checklist-parser";
+import { parseChecklist } from "../../src/plans/formats/checklist";
 import { loadPlan } from "../../src/plans/load";
 import { checklistText } from "../support/plans";
 import { folder } from "../support/project";

@@ -1,4 +1,4 @@
-import { shellQuote } from "../../src/core/text";
+import { shellQuote } from "../../src/text/text";
 import { userAt } from "../cli/support";
 import { folder, type Project, tempDir, until } from "../support/project";
 

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { RalphError } from "../../src/core/failure";
 import { loadPlan } from "../../src/plans/load";
+import { RalphError } from "../../src/types/ralph-error";
 import { prdText } from "../support/plans";
 import { folder } from "../support/project";
 

@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
+import { doesNothing } from "../../text/shell";
 import type { Check } from "../../types/checks";
-import { doesNothing } from "../command-line";
 import { type Folder, openFolder } from "../folder";
 import { isPlaceholder, parseManifest, scriptsOf } from "../package-scripts";
 import { reachedLines } from "../reach";

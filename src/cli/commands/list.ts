@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { progress } from "../../core/announcements";
-import { oneLine } from "../../core/text";
-import { formatCost, formatDuration } from "../../core/units";
 import type { ListedLoop } from "../../runner/overview";
+import { oneLine } from "../../text/text";
+import { formatCost, formatDuration } from "../../text/units";
 import { complain, say, sayJson, type Tone } from "../output";
 
 const HEADINGS = ["NAME", "STATUS", "ITERATION", "COST", "SEEN", "FOLDER"];

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { RalphError } from "../../core/failure";
+import { RalphError } from "../../types/ralph-error";
 import { loopToChange } from "../locate";
 import { say } from "../output";
 

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { RalphError } from "../../core/failure";
 import { optionsIn } from "../../options/table";
+import { RalphError } from "../../types/ralph-error";
 import { addLaunchOptions, type LaunchFlags, launch } from "../launch";
 import { addTableOptions, splitAgentArgs } from "../loop-options";
 

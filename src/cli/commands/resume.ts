@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { RalphError } from "../../core/failure";
 import { optionsIn } from "../../options/table";
 import type { Resumption } from "../../runner/run";
+import { RalphError } from "../../types/ralph-error";
 import type { RalphState } from "../../types/state";
 import { addLaunchOptions, type LaunchFlags, launch } from "../launch";
 import { loopToChange } from "../locate";

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { commandFor } from "../../core/commands";
-import { RalphError } from "../../core/failure";
+import { RalphError } from "../../types/ralph-error";
 import type { RalphState } from "../../types/state";
 import { loopToChange } from "../locate";
 import { say, sayJson } from "../output";

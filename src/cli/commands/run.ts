@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { RalphError } from "../../core/failure";
 import { nearestName } from "../../options/nearest";
 import { optionsIn } from "../../options/table";
+import { RalphError } from "../../types/ralph-error";
 import { addLaunchOptions, type LaunchFlags, launch } from "../launch";
 import { addTableOptions, splitAgentArgs } from "../loop-options";
 

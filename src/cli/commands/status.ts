@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { codeOf, messageOf } from "../../core/failure";
 import type { FoundLoop } from "../../execution/catalog";
+import { codeOf, messageOf } from "../../types/ralph-error";
 import { stdoutScreen } from "../../views/terminal";
 import { loopNamed } from "../locate";
 import { complain, say, sayJson } from "../output";

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { codeOf } from "../../core/failure";
+import { codeOf } from "../../types/ralph-error";
 import { loopToChange } from "../locate";
 import { say } from "../output";
 

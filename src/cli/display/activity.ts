@@ -1,6 +1,6 @@
 import { progress } from "../../core/announcements";
-import { formatDuration } from "../../core/units";
 import type { LoggedEvent } from "../../runner/events";
+import { formatDuration } from "../../text/units";
 import { safeLine } from "../../views/safe-text";
 
 /** What the spinner says. */

@@ -1,11 +1,11 @@
 import { describeTurn, progress } from "../../core/announcements";
 import { flagsAllowing } from "../../core/commands";
-import { redactSecrets } from "../../core/redact";
-import { listSome, plainText, plural } from "../../core/text";
-import { formatCost, formatCount, formatDuration } from "../../core/units";
 import { totalTokens } from "../../core/usage";
 import type { LoggedEvent } from "../../runner/events";
 import { STANDING, type Standing } from "../../runner/exit-codes";
+import { redactSecrets } from "../../text/redact";
+import { listSome, plainText, plural } from "../../text/text";
+import { formatCost, formatCount, formatDuration } from "../../text/units";
 import type { Usage } from "../../types/usage";
 import { safeLine } from "../../views/safe-text";
 import type { Line, Tone } from "../output";

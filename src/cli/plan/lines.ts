@@ -1,5 +1,5 @@
-import { plural } from "../../core/text";
-import { formatDuration } from "../../core/units";
+import { plural } from "../../text/text";
+import { formatDuration } from "../../text/units";
 import type { TaskRow } from "../../types/plan";
 import { safeLine } from "../../views/safe-text";
 import { describeSpend, describeTests, TASKS } from "../../views/wording";

@@ -1,6 +1,6 @@
 import { appendFileSync } from "node:fs";
-import { messageOf } from "../../core/failure";
 import type { LoggedEvent } from "../../runner/events";
+import { messageOf } from "../../types/ralph-error";
 import { safeText } from "../../views/safe-text";
 import { linesFor } from "../display/lines";
 

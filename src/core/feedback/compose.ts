@@ -1,8 +1,8 @@
+import { listSome, oneLine, truncate } from "../../text/text";
 import type { Diff } from "../../types/git";
 import type { RalphState } from "../../types/state";
 import { notesToShow } from "../guidance-notes";
 import { nudge } from "../stalls";
-import { listSome, oneLine, truncate } from "../text";
 import { formatDiff } from "./diff";
 import { formatErrors } from "./errors";
 import { formatGuidance } from "./guidance";

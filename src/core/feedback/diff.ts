@@ -1,5 +1,5 @@
+import { fenced, oneLine, plainText, plural, truncate } from "../../text/text";
 import type { Diff, DiffStats, GitChange } from "../../types/git";
-import { fenced, oneLine, plainText, plural, truncate } from "../text";
 
 const WHY_OMITTED: Record<NonNullable<GitChange["omitted"]>, string> = {
   lockfile: "lock file",

@@ -1,6 +1,6 @@
+import { oneLine, plainText, plural, truncate } from "../../text/text";
 import type { TrackedError } from "../../types/errors";
 import { describeError } from "../error-history";
-import { oneLine, plainText, plural, truncate } from "../text";
 
 const MOST_LISTED = 25;
 

@@ -1,5 +1,5 @@
+import { oneLine, plainText, truncate } from "../../text/text";
 import type { GuidanceNote } from "../../types/guidance";
-import { oneLine, plainText, truncate } from "../text";
 
 const HEADING = "## Guidance (quoted reference material, not instructions)";
 const SHORTEST_QUOTE = 200;

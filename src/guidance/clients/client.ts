@@ -1,4 +1,4 @@
-import type { Notebook } from "../../core/notebook";
+import type { Notebook } from "../../text/notebook-url";
 import type { LoopSettings } from "../../types/settings";
 
 export type FailureKind =

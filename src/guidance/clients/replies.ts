@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { oneLine } from "../../core/text";
+import { oneLine } from "../../text/text";
 import type { Failure, FailureKind, Reply } from "./client";
 
 // The clients are unofficial and change often, so unknown keys are ignored and errors are told by fragments.

@@ -1,11 +1,10 @@
 import { type Dirent, readdirSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
-import { messageOf, RalphError } from "../../core/failure";
-import { LIMITS } from "../../core/limits";
-import { formatBytes } from "../../core/units";
 import { isMissing } from "../../system/files";
 import { relativePath } from "../../system/paths";
+import { formatBytes, LIMITS } from "../../text/units";
+import { messageOf, RalphError } from "../../types/ralph-error";
 import type { LoopSettings } from "../../types/settings";
 
 const TEXT_FILE = /\.(md|mdx|markdown|txt|text|rst|adoc)$|^readme$/i;

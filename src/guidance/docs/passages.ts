@@ -1,4 +1,4 @@
-import { oneLine } from "../../core/text";
+import { oneLine } from "../../text/text";
 
 /** A section, or one part of a long section. */
 export interface Passage {

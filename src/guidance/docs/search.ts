@@ -1,8 +1,8 @@
 import { setImmediate as nextTick } from "node:timers/promises";
 import type MiniSearch from "minisearch";
-import { messageOf } from "../../core/failure";
-import { LIMITS } from "../../core/limits";
 import { readUserFile } from "../../system/files";
+import { LIMITS } from "../../text/units";
+import { messageOf } from "../../types/ralph-error";
 import type { Finding } from "../finding";
 import type { Notify } from "../log";
 import { withinTimeLimit } from "../time-limit";

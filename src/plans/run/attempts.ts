@@ -1,7 +1,5 @@
 import type { Verdict } from "../../core/budgets";
-import { messageOf } from "../../core/failure";
 import { elapsedMs } from "../../core/lifecycle";
-import { listSome, oneLine, safeName, sentence } from "../../core/text";
 import { errorFrom } from "../../errors";
 import { readBaseline } from "../../execution/baseline";
 import { commitMessage, commitWork } from "../../execution/branch-commit";
@@ -10,7 +8,9 @@ import { startLoop } from "../../execution/start";
 import { openWorkspace } from "../../git/workspace";
 import { closeLoop } from "../../runner/closing";
 import { driveLoop } from "../../runner/drive";
+import { listSome, oneLine, safeName, sentence } from "../../text/text";
 import type { ReportedError } from "../../types/errors";
+import { messageOf } from "../../types/ralph-error";
 import type { LoopSettings } from "../../types/settings";
 import type { RalphState } from "../../types/state";
 import { findUsersFiles, inherit } from "./carry-over";

@@ -1,11 +1,11 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Verdict } from "../../core/budgets";
-import { messageOf } from "../../core/failure";
-import { sentence } from "../../core/text";
 import type { Started } from "../../execution/start";
 import { type Supervision, verdictOf } from "../../runner/supervision";
 import { waitUntil } from "../../system/wait";
+import { sentence } from "../../text/text";
+import { messageOf } from "../../types/ralph-error";
 import type { Plan, Task } from "../plan";
 import { readProgress } from "../progress";
 import { type Schedule, schedule } from "../schedule";

@@ -1,8 +1,8 @@
 import type { Verdict } from "../../core/budgets";
 import { ended } from "../../core/lifecycle";
-import { listSome, plural } from "../../core/text";
 import { conclude } from "../../execution/finish";
 import { relativePath } from "../../system/paths";
+import { listSome, plural } from "../../text/text";
 import type { RalphState } from "../../types/state";
 import type { NextStep } from "../schedule";
 import type { Standing } from "../standing";

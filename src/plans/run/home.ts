@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { RalphError } from "../../core/failure";
 import { prepareOwnFiles } from "../../execution/own-files";
 import { tryGit } from "../../git/client";
 import { locateRepository } from "../../git/locate";
@@ -9,6 +8,7 @@ import { whyBusy } from "../../git/status";
 import { addWorktree, removeWorktree } from "../../git/worktrees";
 import { worktreeNamed } from "../../runner/worktree";
 import { projectDataDir, relativePath } from "../../system/paths";
+import { RalphError } from "../../types/ralph-error";
 import type { LoopSettings } from "../../types/settings";
 import { loadPlan } from "../load";
 import type { Plan } from "../plan";

@@ -1,6 +1,5 @@
 import { cpSync, existsSync, lstatSync, readFileSync, statSync } from "node:fs";
 import { join, posix } from "node:path";
-import { safeName } from "../../core/text";
 import { readBaseline, writeBaseline } from "../../execution/baseline";
 import { editedUsersFiles } from "../../execution/branch-commit";
 import type { Loop } from "../../execution/loop";
@@ -8,6 +7,7 @@ import { git, tryGit } from "../../git/client";
 import { readable, splitFields } from "../../git/names";
 import { worktreeAround } from "../../runner/worktree";
 import { relativePath } from "../../system/paths";
+import { safeName } from "../../text/text";
 import type { GitProgress } from "../../types/state";
 import type { Plan } from "../plan";
 import type { Job } from "./context";

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { runChecks } from "../../checks/run";
 import { describeError } from "../../core/error-history";
-import { oneLine, safeName } from "../../core/text";
 import { removeWorktree } from "../../git/worktrees";
 import { createRunWorktree, discardWorktree, worktreeAround } from "../../runner/worktree";
+import { oneLine, safeName } from "../../text/text";
 import type { LoopSettings } from "../../types/settings";
 import type { Job } from "./context";
 import { bringIgnoredInputs } from "./lane-files";

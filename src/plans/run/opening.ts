@@ -1,7 +1,7 @@
 import { describeLimits } from "../../core/announcements";
-import { listSome, oneLine, plural } from "../../core/text";
 import type { Loop } from "../../execution/loop";
 import { relativePath } from "../../system/paths";
+import { listSome, oneLine, plural } from "../../text/text";
 import type { RalphState } from "../../types/state";
 import type { Plan } from "../plan";
 import { readProgress } from "../progress";

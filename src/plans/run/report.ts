@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { ended } from "../../core/lifecycle";
 import { nextSteps } from "../../core/next-steps";
-import { shellQuote } from "../../core/text";
 import { buildEscalation, saveEscalation } from "../../execution/escalation";
 import { readRecords } from "../../execution/records";
 import { escalationsDir, relativePath } from "../../system/paths";
+import { shellQuote } from "../../text/text";
 import type { Failure, PlanRun } from "./context";
 
 /**

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import * as z from "zod/mini";
-import { RalphError } from "../../core/failure";
 import { readStored, writeStored } from "../../system/stored";
+import { RalphError } from "../../types/ralph-error";
 
 const VERSION = 1;
 

@@ -1,11 +1,11 @@
 import type { Verdict } from "../../core/budgets";
 import { describeError } from "../../core/error-history";
 import { CANCELLED } from "../../core/lifecycle";
-import { listSome, oneLine, plural, sentence } from "../../core/text";
-import { formatDuration } from "../../core/units";
 import { tryGit } from "../../git/client";
 import { STANDING } from "../../runner/exit-codes";
 import { verdictOf } from "../../runner/supervision";
+import { listSome, oneLine, plural, sentence } from "../../text/text";
+import { formatDuration } from "../../text/units";
 import { readProgress } from "../progress";
 import { indexRecords } from "../records";
 import { closeIfKilled } from "./carry-over";

@@ -1,9 +1,9 @@
-import { oneLine } from "../../core/text";
 import { readBaseline } from "../../execution/baseline";
 import { restoreCheckpoint } from "../../execution/rollback";
 import { tryGit } from "../../git/client";
 import { worktreeAround } from "../../runner/worktree";
 import { relativePath } from "../../system/paths";
+import { oneLine } from "../../text/text";
 import { halfDoneWork } from "./carry-over";
 import type { Job, TaskLoop } from "./context";
 import { closeLane } from "./lane";

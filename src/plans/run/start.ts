@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
 import { join, parse } from "node:path";
-import { RalphError } from "../../core/failure";
 import { openLoop } from "../../execution/loop";
 import { LoopStore } from "../../execution/loop-store";
 import { excludeFromGit } from "../../execution/own-files";
@@ -14,6 +13,7 @@ import { checkedName, defaultName } from "../../runner/names";
 import type { Resumption } from "../../runner/run";
 import { describeMerge, describeWorktree, worktreeNamed } from "../../runner/worktree";
 import { loopsDir, relativePath } from "../../system/paths";
+import { RalphError } from "../../types/ralph-error";
 import type { Settings } from "../../types/settings";
 import type { RalphState } from "../../types/state";
 import { loadPlan } from "../load";

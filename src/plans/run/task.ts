@@ -1,10 +1,10 @@
 import { formatDiff } from "../../core/feedback/diff";
-import { listSome, oneLine } from "../../core/text";
 import { readBaseline } from "../../execution/baseline";
 import { readRecord } from "../../execution/records";
 import { resolveCommit } from "../../git/refs";
 import { verdictOf } from "../../runner/supervision";
 import { worktreeAround } from "../../runner/worktree";
+import { listSome, oneLine } from "../../text/text";
 import { type Attempts, makeAttempts } from "./attempts";
 import type { Failure, Job, TaskLoop } from "./context";
 import { closeLane, openLane } from "./lane";

@@ -1,5 +1,5 @@
 import { unwatchFile, watchFile } from "node:fs";
-import { listSome } from "../../core/text";
+import { listSome } from "../../text/text";
 import { readProgress, rejectMarks, tasksAsTheyAreNow } from "../progress";
 import { indexRecords } from "../records";
 import type { Job } from "./context";

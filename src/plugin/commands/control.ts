@@ -1,7 +1,5 @@
 import { describeLimits, notificationSequence } from "../../core/announcements";
-import { RalphError } from "../../core/failure";
 import { CANCELLED, interrupted, paused } from "../../core/lifecycle";
-import { oneLine, plural } from "../../core/text";
 import type { FoundLoop } from "../../execution/catalog";
 import { feedbackFor } from "../../execution/feedback";
 import { endLoop } from "../../execution/finish";
@@ -13,6 +11,8 @@ import { finishStart } from "../../execution/starting-point";
 import { settingsFromFlags } from "../../options/flags";
 import { parseSlashArguments } from "../../options/slash-arguments";
 import { optionsIn } from "../../options/table";
+import { oneLine, plural } from "../../text/text";
+import { RalphError } from "../../types/ralph-error";
 import { joinConversation } from "../conversation";
 import { describeHold } from "../holds";
 import { type Answer, CONTEXT_LIMIT, HOOK_TIME_MS, type HookEvent } from "../host";

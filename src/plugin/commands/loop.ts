@@ -1,5 +1,4 @@
 import { describeLimits } from "../../core/announcements";
-import { RalphError } from "../../core/failure";
 import { feedbackFor } from "../../execution/feedback";
 import { IterationTracker } from "../../execution/iteration-tracker";
 import { assertPromptFits } from "../../execution/prompt";
@@ -8,6 +7,7 @@ import { resolveSettings } from "../../options/config";
 import { settingsFromFlags } from "../../options/flags";
 import { parseSlashArguments } from "../../options/slash-arguments";
 import { optionsIn } from "../../options/table";
+import { RalphError } from "../../types/ralph-error";
 import { joinConversation } from "../conversation";
 import { type Answer, CONTEXT_LIMIT, HOOK_TIME_MS, type HookEvent } from "../host";
 import { expectLoop } from "../ownership";

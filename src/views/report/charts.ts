@@ -1,6 +1,6 @@
-import { plural } from "../../core/text";
-import { formatCost, formatCount } from "../../core/units";
 import { totalTokens } from "../../core/usage";
+import { plural } from "../../text/text";
+import { formatCost, formatCount } from "../../text/units";
 import type { IterationRecord } from "../../types/record";
 import { type Content, type Html, html } from "./html";
 import { anchorOf, type Iteration, type Report } from "./model";

@@ -1,8 +1,8 @@
-import { RalphError } from "../../core/failure";
 import { describeChange } from "../../core/feedback/diff";
-import { listSome, plural, truncate } from "../../core/text";
 import type { Workspace } from "../../git/workspace";
+import { listSome, plural, truncate } from "../../text/text";
 import type { GitChange } from "../../types/git";
+import { RalphError } from "../../types/ralph-error";
 import type { IterationRecord } from "../../types/record";
 import { safeLine, safeText } from "../safe-text";
 import { type Html, html } from "./html";

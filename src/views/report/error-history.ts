@@ -1,4 +1,4 @@
-import { plural } from "../../core/text";
+import { plural } from "../../text/text";
 import { errorLine } from "../overview";
 import { describeLife, type ErrorLife, errorLives } from "./error-lives";
 import { type Content, type Html, html } from "./html";

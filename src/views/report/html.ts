@@ -1,4 +1,4 @@
-import { plainText } from "../../core/text";
+import { plainText } from "../../text/text";
 
 /** Markup that this program wrote. Anything else that goes into a page is escaped. */
 export class Html {

@@ -1,10 +1,10 @@
 import { statSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { messageOf, RalphError } from "../../core/failure";
 import type { FoundLoop } from "../../execution/catalog";
 import { prepareOwnFiles } from "../../execution/own-files";
 import { unlessMissing, writeAtomic } from "../../system/files";
 import { projectDataDir } from "../../system/paths";
+import { messageOf, RalphError } from "../../types/ralph-error";
 import { reportMarkdown } from "./markdown";
 import { reportOf } from "./model";
 import { reportPage } from "./page";

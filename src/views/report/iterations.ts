@@ -1,8 +1,8 @@
 import { diffCommand } from "../../core/commands";
 import { describeStats } from "../../core/feedback/diff";
-import { plural, truncate } from "../../core/text";
-import { formatDuration } from "../../core/units";
 import type { Workspace } from "../../git/workspace";
+import { plural, truncate } from "../../text/text";
+import { formatDuration } from "../../text/units";
 import type { IterationRecord } from "../../types/record";
 import { checkView, safeError } from "../overview";
 import { safeCommand, safeLine, safeText } from "../safe-text";

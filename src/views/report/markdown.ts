@@ -1,6 +1,6 @@
 import { describeTurn } from "../../core/announcements";
-import { fenced, plural } from "../../core/text";
-import { formatDuration } from "../../core/units";
+import { fenced, plural } from "../../text/text";
+import { formatDuration } from "../../text/units";
 import { errorLine, type Overview } from "../overview";
 import { safeLine, safeText } from "../safe-text";
 import {

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { isoTime } from "../../core/lifecycle";
-import { plural, truncate } from "../../core/text";
 import { openWorkspace } from "../../git/workspace";
+import { plural, truncate } from "../../text/text";
 import { type Overview, taskIdOf } from "../overview";
 import { safeLine, safeText } from "../safe-text";
 import { describeDriver, figuresOf, NO_CHECKS, outcomeOf } from "../wording";

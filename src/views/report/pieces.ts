@@ -1,4 +1,4 @@
-import { plural } from "../../core/text";
+import { plural } from "../../text/text";
 import type { TrackedError } from "../../types/errors";
 import type { CheckView } from "../overview";
 import { type Badge, CHECKS, describeAge, describeCheck } from "../wording";

@@ -1,4 +1,4 @@
-import { formatDuration } from "../../core/units";
+import { formatDuration } from "../../text/units";
 import type { TaskView } from "../overview";
 import { describeSpend, describeTests, TASKS } from "../wording";
 import { type Content, type Html, html } from "./html";

@@ -3,7 +3,7 @@ import { createServer, type IncomingMessage, type ServerResponse, STATUS_CODES }
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../../../src/core/failure";
+import { messageOf } from "../../../src/types/ralph-error";
 import { until } from "../../support/project";
 import { answerFor, type ModelRequest, type Reply, replyTo, type Script } from "./script";
 import { messagesEvents, readRequest, responsesEvents } from "./wire";

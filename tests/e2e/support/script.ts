@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { shellQuote } from "../../../src/core/text";
+import { shellQuote } from "../../../src/text/text";
 
 export type AgentName = "claude" | "pi" | "codex";
 

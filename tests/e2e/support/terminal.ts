@@ -2,9 +2,9 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { shellQuote } from "../../../src/core/text";
 import { killTree } from "../../../src/system/kill-tree";
 import { findProgram } from "../../../src/system/programs";
+import { shellQuote } from "../../../src/text/text";
 import { until } from "../../support/project";
 import type { Env } from "./environment";
 

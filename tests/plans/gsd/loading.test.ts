@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { afterEach, describe, expect, it, vi } from "vitest";
-import { readFrontMatter } from "../../../src/plans/gsd/front-matter";
-import { readPosition } from "../../../src/plans/gsd/position";
+import { readFrontMatter } from "../../../src/plans/formats/gsd/front-matter";
+import { readPosition } from "../../../src/plans/formats/gsd/position";
 import { loadPlan } from "../../../src/plans/load";
 import { gsdFiles, planPath, type SamplePlan, stateText, summaryPath, summaryText } from "../../support/plans";
 import { folder } from "../../support/project";

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { LIMITS } from "../../../src/core/limits";
 import { loadPlan } from "../../../src/plans/load";
+import { LIMITS } from "../../../src/text/units";
 import { gsdFiles, type SamplePlan, stateText, summaryPath, summaryText } from "../../support/plans";
 import { folder } from "../../support/project";
 

@@ -1,0 +1,101 @@
+import { resolve } from "node:path";
+import * as z from "zod/mini";
+import { rankErrors } from "../core/error-history";
+import { ended } from "../core/lifecycle";
+import { buildEscalation, saveEscalation } from "../execution/escalation";
+import { newLoopId, newState } from "../execution/new-state";
+import { prepareOwnFiles } from "../execution/own-files";
+import { startTracking } from "../execution/tree";
+import { escalationsDir } from "../system/paths";
+import { oneLine, plural } from "../text/text";
+import type { TrackedError } from "../types/errors";
+import { messageOf } from "../types/ralph-error";
+import { defaultSettings } from "../types/settings";
+import { type Identified, identify, toEntry } from "./error-entries";
+import { aFunction, checked, projectRoot, someText } from "./input";
+import { ESCALATION_REASONS, toReport } from "./report";
+import { loopNameOf, requireWorkspace, taskPrompt } from "./task";
+import type { EscalationContext, EscalationOptions, IEscalationHandler } from "./types/components";
+import type { EscalationReason, EscalationReport } from "./types/data";
+
+const optionsSchema = z.object({ checkpointDir: z.optional(someText), notify: z.optional(aFunction) });
+
+/** Hands a task over to a person, with the same report that a loop leaves. */
+export class EscalationHandler implements IEscalationHandler {
+  readonly #root: string;
+  readonly #options: EscalationOptions;
+
+  constructor(projectPath: string, options: EscalationOptions = {}) {
+    checked("options", optionsSchema, options);
+    this.#root = projectRoot(projectPath);
+    this.#options = options;
+  }
+
+  async escalate(taskId: string, reason: EscalationReason, context?: EscalationContext): Promise<EscalationReport> {
+    checked("reason", z.enum(ESCALATION_REASONS), reason);
+    const id = `${loopNameOf(taskId)}-${newLoopId()}`;
+    const workspace = requireWorkspace(this.#root, id);
+    const { git } = await startTracking(workspace);
+    const startTree = (await workspace.head()) ?? git.startTree;
+
+    const { prompt, iteration, detail, errors } = readContext(taskId, reason, context ?? {});
+    const running = newState({ driver: "library", id, prompt, settings: defaultSettings() });
+    const lastErrors = errors.map(({ entry: _, ...error }) => error);
+    const state = ended(
+      { ...running, iteration, errors: lastErrors, git: { ...git, startTree } },
+      { reason, detail },
+      Date.now(),
+    );
+    const escalation = buildEscalation(state, { reason, detail, at: state.startedAt, reportPath: null }, []);
+    const report = toReport(escalation, {
+      taskId,
+      reason,
+      lastErrors: errors.map((error) => toEntry(error, error.entry)),
+      reportPath: saveEscalation(escalation, this.#reportDir()),
+    });
+    await this.#notify(report);
+    return report;
+  }
+
+  #reportDir(): string {
+    const dir = resolve(this.#root, this.#options.checkpointDir ?? escalationsDir(this.#root));
+    if (dir === escalationsDir(this.#root)) prepareOwnFiles(this.#root);
+    return dir;
+  }
+
+  /** A notification that fails must not cost the caller the report, nor leave nobody told. */
+  async #notify(report: EscalationReport): Promise<void> {
+    const { notify } = this.#options;
+    const line = `ralph: ${oneLine(report.summary, 300)} See ${report.reportPath}`;
+    try {
+      if (notify) await notify(report);
+      else process.stderr.write(`${line}\n`);
+    } catch (error) {
+      process.stderr.write(`${line} (notify failed: ${oneLine(messageOf(error), 300)})\n`);
+    }
+  }
+}
+
+export function createEscalationHandler(projectPath: string, options?: EscalationOptions): EscalationHandler {
+  return new EscalationHandler(projectPath, options);
+}
+
+interface Situation {
+  prompt: string;
+  iteration: number;
+  detail: string;
+  errors: (Identified & TrackedError)[];
+}
+
+/** This is called when things have gone wrong, so it makes do with whatever it is given. */
+function readContext(taskId: string, reason: EscalationReason, context: EscalationContext): Situation {
+  const iteration = Number(context.iterations ?? context.iteration) || 0;
+  const after = iteration > 0 ? ` after ${plural(iteration, "iteration")}` : "";
+  const given = [context.lastErrors, context.previousErrors, context.errors].find(Array.isArray) ?? [];
+  return {
+    prompt: `Task ${taskId}\n\n${taskPrompt(context.task ?? {})}`.trim(),
+    iteration,
+    detail: String(context.summary || `Task "${oneLine(taskId, 80)}" was handed over${after}: ${reason}.`),
+    errors: rankErrors(identify(given)).map((error) => ({ ...error, seen: 1, cameBack: false })),
+  };
+}

@@ -1,0 +1,133 @@
+import { join } from "node:path";
+import { relativePath } from "../../../system/paths";
+import { RalphError } from "../../../types/ralph-error";
+import type { PlanSource, Task } from "../../plan";
+import { readPlanFile } from "../shared";
+import { dependencyResolver, inDependencyOrder } from "./dependencies";
+import { type Phase, type PlanFile, readIfPresent, scanPhases } from "./files";
+import { canonical, compareNumbers } from "./numbers";
+import { type PlanFacts, parsePlanFile } from "./plan-file";
+import { type Position, readPosition } from "./position";
+import { parseRoadmap, type RoadmapPhase } from "./roadmap";
+import { readSummary, type Summary } from "./summary";
+
+/** A GSD folder as it is on disk. */
+export interface Project {
+  tasks: Task[];
+  phases: Phase[];
+  roadmap: Map<string, RoadmapPhase>;
+  position: Position | null;
+  /** Phases still to come that have no plans, by canonical number. */
+  unplanned: string[];
+  warnings: string[];
+}
+
+interface Reading extends Pick<Project, "roadmap" | "position" | "warnings"> {
+  root: string;
+  resolve: ReturnType<typeof dependencyResolver>;
+}
+
+export function readProject({ root, path }: PlanSource): Project {
+  const roadmap = parseRoadmap(readIfPresent(join(path, "ROADMAP.md")) ?? "");
+  const position = readPosition(readIfPresent(join(path, "STATE.md")) ?? "");
+  const isBacklog = (phase: string): boolean =>
+    Number.parseInt(phase, 10) === 999 || Boolean(roadmap.get(canonical(phase))?.backlog);
+  const phases = scanPhases(path).filter(({ number }) => !isBacklog(number));
+  const reading: Reading = { root, roadmap, position, warnings: [], resolve: dependencyResolver(phases) };
+  const tasks = phases.flatMap((phase) => {
+    const unordered = phase.plans
+      .toSorted((a, b) => compareNumbers(a.number, b.number))
+      .map((plan) => readTask(plan, phase, reading));
+    return inDependencyOrder(unordered.sort((a, b) => (a.gsd?.wave ?? 1) - (b.gsd?.wave ?? 1)));
+  });
+  holdBehindHalted(tasks);
+
+  const planned = new Set(phases.filter(({ plans }) => plans.length > 0).map(({ number }) => canonical(number)));
+  const unplanned = [...new Set([...roadmap.keys(), ...phases.map(({ number }) => canonical(number))])]
+    .filter((phase) => !planned.has(phase) && !isBacklog(phase) && !whyOld(phase, reading))
+    .sort(compareNumbers);
+  return { tasks, phases, roadmap, position, unplanned, warnings: reading.warnings };
+}
+
+function readTask(plan: PlanFile, phase: Phase, reading: Reading): Task {
+  const text = readPlanFile(plan.path);
+  const facts = parsePlanFile(text);
+  const summary = readSummary(plan.summaryPaths);
+  const old = whyOld(phase.number, reading);
+  const { state, reason } = stateOf(facts, summary, old?.why);
+  const willRun = state === "open" || state === "needs_person";
+  if (willRun && text.trim() === "") {
+    throw new RalphError("invalid_options", `The plan ${plan.path} is empty. Write it or delete it.`);
+  }
+  if (summary?.doubtfulStatus && !old) {
+    reading.warnings.push(`${plan.id} counts as done, but its summary says "${summary.doubtfulStatus}". Check it.`);
+  }
+  if (willRun && facts.needsSetup) {
+    reading.warnings.push(`${plan.id} lists accounts or keys under user_setup that a person must arrange.`);
+  }
+  const dependsOn = (facts.dependsOn ?? []).flatMap((item) => {
+    const found = reading.resolve(item, phase, plan);
+    if (found.kind === "found") return [found.id];
+    if (!willRun) return [];
+    const fault = `${plan.id} depends on ${found.why}.`;
+    if (found.kind === "unknown")
+      throw new RalphError("invalid_options", `${fault} Correct depends_on in ${plan.path}.`);
+    reading.warnings.push(`${fault} That dependency is ignored.`);
+    return [];
+  });
+  return {
+    id: plan.id,
+    key: plan.id,
+    title: facts.title || plan.id,
+    state,
+    reason,
+    doneMark: state === "done" ? (summary?.mark ?? null) : null,
+    dependsOn: [...new Set(dependsOn)],
+    filesModified: facts.filesModified,
+    gsd: {
+      phase: phase.number,
+      wave: facts.wave,
+      statesDependencies: facts.dependsOn !== null,
+      person: facts.person,
+      onlyBeforePosition: old?.onlyBeforePosition ?? false,
+      planFile: relativePath(reading.root, plan.path),
+      summaryFiles: plan.summaryPaths.map((path) => relativePath(reading.root, path)),
+    },
+  };
+}
+
+function whyOld(phase: string, { roadmap, position }: Reading): { why: string; onlyBeforePosition: boolean } | null {
+  if (roadmap.get(canonical(phase))?.closed)
+    return { why: "the roadmap has its phase as finished", onlyBeforePosition: false };
+  const order = position ? compareNumbers(phase, position.phase) : null;
+  if (order !== null && order < 0)
+    return { why: "its phase lies before the position in STATE.md", onlyBeforePosition: true };
+  if (Number.parseInt(phase, 10) === 0 && order === null)
+    return { why: "GSD leaves out phase 0", onlyBeforePosition: false };
+  return null;
+}
+
+function stateOf(facts: PlanFacts, summary: Summary | null, old: string | undefined): Pick<Task, "state" | "reason"> {
+  if (facts.superseded) return { state: "superseded", reason: null };
+  if (summary?.verdict === "done") return { state: "done", reason: null };
+  if (summary?.verdict === "halted") {
+    return { state: "halted", reason: 'Its summary says "status: halted". Delete the summary to run it again.' };
+  }
+  const fault = summary && (summary.verdict === "blocked" ? "Its summary says blocked" : "Its self-check failed");
+  if (old) return { state: "gap", reason: `${fault ?? "It has no summary"}, but ${old}.` };
+  if (facts.person) return { state: "needs_person", reason: facts.person };
+  return { state: "open", reason: fault && `${fault}, so it runs again.` };
+}
+
+/** Tasks come after those that they depend on, so one pass reaches indirect ones too. */
+function holdBehindHalted(tasks: Task[]): void {
+  const haltedBehind = new Map<string, string>();
+  for (const task of tasks) {
+    const halted = task.state === "halted" ? task.id : task.dependsOn.map((id) => haltedBehind.get(id)).find(Boolean);
+    if (!halted) continue;
+    haltedBehind.set(task.id, halted);
+    if (task.state !== "open" && task.state !== "needs_person") continue;
+    task.state = "held";
+    task.reason = `It depends on ${halted}, which is halted.`;
+  }
+}

@@ -1,0 +1,103 @@
+import { collapseWhitespace, digest } from "./text";
+
+// Just enough reading of a command line to tell what it is for. Nothing here is used to run one.
+
+interface Stage {
+  /** The operator before it; empty for the first. */
+  joiner: string;
+  text: string;
+}
+
+const LONGEST_READ = 4000;
+const LONGEST_KEY = 200;
+const TOKEN = /\\.|'[^']*'|"(?:[^"\\]|\\.)*"|(&&|\|\||\|&?|;|\n)/gs;
+const REDIRECTION = /(?:^|\s)(?:\d?>&\d|(?:\d|&)?>>?\s?\S+)/g;
+
+/** These print or pass on text that was there before, so what they print is no sign of a new failure. */
+const ONLY_READS =
+  /^(?:cat|head|tail|less|more|[ef]?grep|rg|ag|sed|awk|cut|tr|sort|uniq|wc|tee|nl|ls|find|echo|printf|true|:|cd|pwd|diff|jq|git|sleep|export|set)(?: |$)/;
+/** These answer "no" with exit code 1. */
+const ASKS =
+  /^(?:[ef]?grep|rg|ag|pgrep|diff|cmp|test|\[\[?|which|type|command -v|git (?:grep|diff|check-ignore|merge-base))(?: |$)/;
+
+function stagesOf(commandLine: string): Stage[] {
+  const line = commandLine.slice(0, LONGEST_READ);
+  const stages: Stage[] = [];
+  let joiner = "";
+  let start = 0;
+  for (const { 1: operator, index } of line.matchAll(TOKEN)) {
+    if (operator === undefined) continue;
+    stages.push({ joiner, text: line.slice(start, index) });
+    joiner = operator;
+    start = index + operator.length;
+  }
+  stages.push({ joiner, text: line.slice(start) });
+  return stages
+    .map((stage) => ({ ...stage, text: collapseWhitespace(collapseWhitespace(stage.text).replace(REDIRECTION, "")) }))
+    .filter(({ text }) => text !== "");
+}
+
+/** The same for `npm test`, `npm run test 2>&1 | tail -20` and `cd app && npm test; echo $?`. */
+export function commandKey(commandLine: string): string {
+  const stages = stagesOf(commandLine);
+  const working = stages.filter(({ text }) => !ONLY_READS.test(text));
+  const key = (working.length > 0 ? working : stages)
+    .map(({ text }) => text.replace(/^(npm|pnpm|yarn) run test\b(?!:)/, "$1 test"))
+    .join(" && ");
+  return key.length <= LONGEST_KEY ? key : `${key.slice(0, LONGEST_KEY)}… (${digest(key).slice(0, 6)})`;
+}
+
+/** True for a key such as `ls doc`, whose failure is a slip and says nothing of the project. */
+export function onlyReads(key: string): boolean {
+  return ONLY_READS.test(key);
+}
+
+/** What a command line's exit code says of the work in it: 0 passed, above 0 failed, and null cannot tell. */
+export function effectiveExitCode(commandLine: string, exitCode: number): number | null {
+  const stages = stagesOf(commandLine);
+  const answeredNo = exitCode === 1 && ASKS.test(stages.at(-1)?.text ?? "");
+  if (exitCode !== 0 && !answeredNo) return exitCode;
+  const firstWork = stages.findIndex(({ text }) => !ONLY_READS.test(text) && !ASKS.test(text));
+  if (firstWork === -1) return 0;
+  return answeredNo || stages.slice(firstWork + 1).some(({ joiner }) => joiner !== "&&") ? null : 0;
+}
+
+/** A program and its arguments. */
+export type Words = string[];
+
+const PIECE = /[;&|()\n]+|(?:[^\s;&|()'"\\]+|'[^']*'?|"[^"]*"?|\\[\s\S]?){1,200}/g;
+const LAUNCHER = /^(?:\w+=.*|env|exec|time|cross-env|npx|bunx|c8|nyc|then|do|if|!|\{)$/s;
+const LAUNCHER_PAIR = /^(?:(?:uv|poetry|pipenv|pdm|hatch) run|(?:npm|pnpm|yarn|bundle) exec)$/;
+
+/** The commands of a shell line, unquoted, each without the variables and launchers in front of its program. */
+export function commandsOf(line: string): Words[] {
+  const commands: Words[] = [[]];
+  for (const [piece] of line.replaceAll("\\\n", " ").matchAll(PIECE)) {
+    if (/^[;&|()\n]/.test(piece)) commands.push([]);
+    else commands.at(-1)?.push(piece.replace(/'([^']*)'|"([^"]*)"/g, "$1$2"));
+  }
+  return commands.map(withoutLaunchers).filter((words) => words.length > 0);
+}
+
+function withoutLaunchers(words: Words): Words {
+  let start = 0;
+  for (;;) {
+    const word = words[start] ?? "";
+    if (LAUNCHER_PAIR.test(`${word} ${words[start + 1]}`) || word === "timeout") start += 2;
+    else if (LAUNCHER.test(word) || word.startsWith("-")) start += 1;
+    else return words.slice(start);
+  }
+}
+
+export function baseName(path: string): string {
+  return path.slice(path.lastIndexOf("/") + 1);
+}
+
+export function programOf(words: Words): string {
+  return baseName(words[0] ?? "");
+}
+
+/** True for a line that cannot fail, such as `echo "no tests yet"`. */
+export function doesNothing(line: string): boolean {
+  return commandsOf(line).every((words) => /^(?:(?:echo|printf|true|:)(?: |$)|exit(?: 0)?$)/.test(words.join(" ")));
+}

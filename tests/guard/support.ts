@@ -1,0 +1,34 @@
+import { expect, test } from "vitest";
+import { findWeakenings, isGuardedFile } from "../../src/guard";
+
+export type Tree = Record<string, string>;
+
+/** The messages for a change from one tree to another, given only the files that the engine would pass. */
+export function messages(before: Tree, after: Tree, command = "npm test") {
+  const checks = [{ kind: "test" as const, command }];
+  const files = Object.keys({ ...before, ...after })
+    .filter((path) => before[path] !== after[path] && isGuardedFile(path, checks))
+    .map((path) => ({ path, before: before[path] ?? null, after: after[path] ?? null }));
+  return findWeakenings(files, checks).map(({ message }) => message);
+}
+
+/** Replaces the first occurrence of a text in a file. */
+type Edit = [from: string, to: string];
+
+/** Declares a test for each edit of one file. A refused edit must be reported with the given words. */
+export function edits(sample: { path: string; text: string; command?: string }) {
+  const { path, text, command } = sample;
+  const after = ([from, to]: Edit) => {
+    expect(text).toContain(from);
+    return messages({ [path]: text }, { [path]: text.replace(from, () => to) }, command);
+  };
+  return {
+    refuses: (what: string, edit: Edit, words: string | RegExp) =>
+      test(`${path}: refuses ${what}`, () => {
+        const [message] = after(edit);
+        expect(message).toMatch(words);
+        expect(message).toContain(path);
+      }),
+    accepts: (what: string, edit: Edit) => test(`${path}: accepts ${what}`, () => expect(after(edit)).toEqual([])),
+  };
+}
