@@ -34,8 +34,8 @@ async function main(names: string[]): Promise<number> {
   let allMet = true;
   for (const name of names.length > 0 ? names : Object.keys(CASES)) {
     for (const { label, result, target } of await inSandbox(CASES[name])) {
-      const verdict = target ? `${target.text}: ${target.isMet ? "met" : "**missed**"}` : "none";
-      console.log(`| \`${name}\` | ${label} | ${result} | ${verdict} |`);
+      const ending = target ? `${target.text}: ${target.isMet ? "met" : "**missed**"}` : "none";
+      console.log(`| \`${name}\` | ${label} | ${result} | ${ending} |`);
       allMet &&= target?.isMet ?? true;
     }
   }

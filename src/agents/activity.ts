@@ -1,8 +1,7 @@
 import { commandKey, effectiveExitCode } from "../text/shell";
 import { oneLine } from "../text/text";
-import type { AgentOutcome, FailedCommand } from "./agent";
+import type { AgentOutcome, FailedCommand, Link } from "./agent";
 import { asText, type Json } from "./json";
-import type { Link } from "./reader";
 
 const MOST_FAILURES = 20;
 const OUTPUT_CHARS = 32_000;
@@ -58,4 +57,39 @@ export class Activity {
 function bothEnds(output: string): string {
   const half = OUTPUT_CHARS / 2;
   return output.length <= OUTPUT_CHARS ? output : `${output.slice(0, half)}\n…\n${output.slice(-half)}`;
+}
+
+/** An agent would run a prompt such as "/clear the cache on logout" as one of its own commands. */
+export function asPlainPrompt(prompt: string): string {
+  return prompt.trimStart().startsWith("/") ? `Task: ${prompt}` : prompt;
+}
+
+/**
+ * Follows notes from being sent to being read. An agent echoes a note when it adds it to the conversation, but the
+ * request may still fail or be cut off, so a note is delivered only once the model has answered after the echo.
+ */
+export class Notes {
+  private count = 0;
+  private waiting: { text: string; label: string; isEchoed: boolean }[] = [];
+
+  constructor(private readonly link: Link) {}
+
+  /** `encode` makes the line that carries a message to the agent. */
+  send(text: string, encode: (message: string) => string): boolean {
+    // The label tells equal notes apart, and keeps one that starts with a slash from being run as a command.
+    const label = `[Note ${++this.count} from the user, sent while you were working]`;
+    const isSent = this.link.send(encode(`${label}\n${text}`));
+    if (isSent) this.waiting.push({ text, label, isEchoed: false });
+    return isSent;
+  }
+
+  echoed(message: string): void {
+    for (const note of this.waiting) note.isEchoed ||= message.includes(note.label);
+  }
+
+  modelAnswered(): void {
+    const delivered = this.waiting.filter((note) => note.isEchoed);
+    this.waiting = this.waiting.filter((note) => !note.isEchoed);
+    for (const { text } of delivered) this.link.emit({ type: "note_delivered", text });
+  }
 }

@@ -1,10 +1,10 @@
-import { shellInvocation } from "../system/programs";
+import { shellInvocation } from "../system/run-process";
 import { redactSecrets } from "../text/redact";
 import { oneLine, shellQuote } from "../text/text";
 import { Activity } from "./activity";
 import type { Agent, AgentOutcome } from "./agent";
-import { crashed, type Exit, type Link, type Reader } from "./reader";
-import { resetTimeIn } from "./reset-time";
+import { crashed, type Exit, type Link, type Reader } from "./agent";
+import { resetTimeIn } from "./failures";
 import { startSession } from "./session";
 
 const NAME = "The agent command";

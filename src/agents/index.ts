@@ -4,7 +4,7 @@ import { claude } from "./claude";
 import { codex } from "./codex";
 import { commandAgent } from "./command";
 import { pi } from "./pi";
-import type { ProgramAgent } from "./program-agent";
+import type { ProgramAgent } from "./session";
 
 export const AGENTS: Record<LoopSettings["agent"], ProgramAgent> = { claude, pi, codex };
 

@@ -4,15 +4,46 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import spawn from "cross-spawn";
-import { groupIsAlive, killTree } from "../system/kill-tree";
+import { LineSplitter } from "../system/lines";
+import { endStrays, groupIsAlive, killTree, watchForOrphans } from "../system/process-tree";
+import { agentEnvironment } from "../system/run-process";
 import { plainText } from "../text/text";
 import { formatBytes, LIMITS } from "../text/units";
 import { codeOf, messageOf } from "../types/ralph-error";
-import type { AgentOutcome, AgentRequest, AgentResult, AgentSession } from "./agent";
-import { agentEnvironment } from "./environment";
-import { LineSplitter } from "./lines";
-import { endStrays, watchForOrphans } from "./orphans";
-import { crashed, type Link, type Reader } from "./reader";
+import {
+  type Agent,
+  type AgentOutcome,
+  type AgentRequest,
+  type AgentResult,
+  type AgentSession,
+  crashed,
+  type Link,
+  type Reader,
+} from "./agent";
+
+interface Description extends Omit<Launch, "args"> {
+  reportsCost: boolean;
+  args(request: AgentRequest): string[];
+}
+
+/** An agent that is a program on PATH. */
+export interface ProgramAgent extends Agent, Pick<Launch, "program" | "install"> {}
+
+export function programAgent(description: Description): ProgramAgent {
+  const { name, reportsCost, program, install } = description;
+  return {
+    name,
+    reportsCost,
+    program,
+    install,
+    start: (request) => startSession({ ...description, args: description.args(request) }, request),
+  };
+}
+
+/** Whether the user gave one of these options, as `--name` or `--name=value`. */
+export function hasOption(args: string[], ...names: string[]): boolean {
+  return args.some((arg) => names.some((name) => arg === name || arg.startsWith(`${name}=`)));
+}
 
 export interface Launch {
   name: string;

@@ -1,12 +1,11 @@
 import { commandsOf, doesNothing, programOf, type Words } from "../text/shell";
-import type { Check } from "../types/checks";
+import type { Check } from "../types/errors";
 import { cargoChecks } from "./ecosystems/cargo";
 import { goChecks } from "./ecosystems/go";
 import { makeChecks } from "./ecosystems/make";
 import { nodeChecks } from "./ecosystems/node";
 import { pythonChecks } from "./ecosystems/python";
-import { type Folder, openFolder } from "./folder";
-import { reachedLines } from "./reach";
+import { type Folder, openFolder, reachedLines } from "./scripts";
 
 /** Make comes last: where it only wraps one of the others, the other is kept. */
 const ECOSYSTEMS: ((project: Folder) => Check[])[] = [nodeChecks, cargoChecks, goChecks, pythonChecks, makeChecks];

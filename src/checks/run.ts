@@ -1,13 +1,12 @@
-import { resolve } from "node:path";
+import { closeSync, existsSync, mkdirSync, openSync, writeFileSync } from "node:fs";
+import { dirname, resolve } from "node:path";
 import { countTests, errorFrom, extractErrors } from "../errors";
-import { relativePath } from "../system/paths";
-import { shellInvocation } from "../system/programs";
-import { type ProcessOutcome, runProcess } from "../system/run-process";
-import { formatDuration } from "../text/units";
-import type { Check, CheckResult } from "../types/checks";
+import { relativePath } from "../system/files";
+import { type ProcessOutcome, runProcess, shellInvocation } from "../system/run-process";
+import { formatBytes, formatDuration } from "../text/units";
+import type { Check, CheckResult } from "../types/errors";
 import { BoundedOutput } from "./bounded-output";
-import { mutedByShell } from "./hollow";
-import { openLog } from "./log-file";
+import { mutedByShell, orNull } from "./scripts";
 
 export interface CheckRun {
   checks: Check[];
@@ -71,7 +70,7 @@ async function runCheck(check: Check, logPath: string, run: CheckRun): Promise<C
   };
   if (outcome.kind === "aborted") return ran;
   const text = output.text();
-  if (outcome.kind !== "timed_out") return { ...ran, ...verdict({ check, outcome, text, cwd: run.cwd }) };
+  if (outcome.kind !== "timed_out") return { ...ran, ...ending({ check, outcome, text, cwd: run.cwd }) };
   return { ...ran, status: "timed_out", errors: [timeOut(), ...errorsSoFar(text, run.cwd)] };
 }
 
@@ -82,7 +81,7 @@ interface Finished {
   cwd: string;
 }
 
-function verdict({ check, outcome, text, cwd }: Finished): Partial<CheckResult> {
+function ending({ check, outcome, text, cwd }: Finished): Partial<CheckResult> {
   if (outcome.kind === "not_started") {
     const message = `\`${check.command}\` could not start in ${cwd}: ${outcome.error.message}`;
     return { status: "failed", errors: [errorFrom({ message })] };
@@ -125,4 +124,36 @@ function checkEnvironment(): NodeJS.ProcessEnv {
     ([name]) => !HOST_VARIABLE.test(name) && name !== "NODE_TEST_CONTEXT",
   );
   return { ...Object.fromEntries(inherited), CI: "true" };
+}
+
+/** A check that prints in an endless loop must not fill the disk before its time is up. */
+const MOST_BYTES = 1024 * 1024 * 1024;
+
+export interface LogFile {
+  write(chunk: Buffer): void;
+  /** False when there is no log to point to. */
+  close(): boolean;
+}
+
+/** Never throws: a check's ending does not depend on its log. */
+export function openLog(path: string): LogFile {
+  const descriptor = orNull(() => {
+    mkdirSync(dirname(path), { recursive: true });
+    return openSync(path, "w");
+  });
+  if (descriptor === null) return { write: () => {}, close: () => false };
+  let bytes = 0;
+  let failed = false;
+  return {
+    write(chunk: Buffer): void {
+      if (failed || bytes > MOST_BYTES) return;
+      bytes += chunk.length;
+      const data = bytes > MOST_BYTES ? `\n[ralph: the log stops at ${formatBytes(MOST_BYTES)}]\n` : chunk;
+      failed = orNull(() => writeFileSync(descriptor, data)) === null;
+    },
+    close(): boolean {
+      orNull(() => closeSync(descriptor));
+      return !failed && existsSync(path);
+    },
+  };
 }

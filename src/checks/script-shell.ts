@@ -1,6 +1,6 @@
 import { baseName } from "../text/shell";
 import { oneLine } from "../text/text";
-import type { FileVersions } from "../types/checks";
+import type { FileVersions } from "../types/errors";
 import { MAKEFILE_NAMES } from "./makefile";
 
 const SETTING = /^[ \t]*(?:script-shell|scriptShell|SHELL)\b[ \t:=]+(.*)/gm;

@@ -1,13 +1,11 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { AGENTS } from "../agents";
-import { agentEnvironment } from "../agents/environment";
 import { asObject } from "../agents/json";
-import { locateRepository } from "../git/locate";
+import { locateRepository } from "../git/repository";
 import { notebookClientStatus } from "../guidance";
 import { resolveSettings } from "../options/config";
-import { findProgram } from "../system/programs";
-import { runProcess } from "../system/run-process";
+import { agentEnvironment, findProgram, runProcess } from "../system/run-process";
 import { oneLine, shellQuote } from "../text/text";
 import { messageOf } from "../types/ralph-error";
 import { defaultSettings, type Settings } from "../types/settings";

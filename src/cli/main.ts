@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
 import { version } from "../../package.json";
-import { EXIT_CODES } from "../runner/exit-codes";
+import { EXIT_CODES } from "../core/endings";
 import { messageOf, RalphError, type RalphErrorCode } from "../types/ralph-error";
 import { registerDoctor } from "./commands/doctor";
 import { registerList } from "./commands/list";

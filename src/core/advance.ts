@@ -1,17 +1,15 @@
 import { commandKey } from "../text/shell";
-import { listSome } from "../text/text";
+import { listSome, oneLine, plural, sentence } from "../text/text";
 import type { ReportedError } from "../types/errors";
-import type { Findings } from "../types/findings";
 import { type IterationRecord, RECORD_VERSION } from "../types/record";
 import type { RalphState } from "../types/state";
-import type { Turn } from "../types/turn";
-import { describeChecks, NO_GIT_NOTICE } from "./announcements";
-import { type Decision, decide } from "./decide";
+import type { Findings, Tags, Turn } from "../types/turn";
+import { addKnownUsage, type Ending, spentBudget } from "./budgets";
 import { describeError, trackErrors } from "./error-history";
-import { withGuidanceNotes } from "./guidance-notes";
-import { ended, isoTime, withHeartbeat } from "./lifecycle";
-import { trackStalls } from "./stalls";
-import { addKnownUsage } from "./usage";
+import { withAnswers } from "./feedback/guidance";
+import { CANCELLED, ended, isoTime, withHeartbeat } from "./lifecycle";
+import { describeChecks, NO_GIT_NOTICE } from "./messages";
+import { stallEnding, trackStalls } from "./stalls";
 
 export interface Advance {
   state: RalphState;
@@ -89,7 +87,7 @@ function countTurn(state: RalphState, { turn, findings, now }: SettledTurn): Ral
       deniedTools: turn.deniedTools ?? [],
     }),
   };
-  return withGuidanceNotes(counted, counted.guidanceNotes);
+  return withAnswers(counted, counted.guidanceNotes);
 }
 
 function notesForAgent({ deniedTools = [] }: SettledTurn["turn"], findings: Findings): string[] {
@@ -136,4 +134,42 @@ function recordOf(state: RalphState, { turn, findings, now }: SettledTurn, decis
     idle: state.stalls.idleTurns > 0,
     outcome: decision.kind === "end" ? decision.reason : decision.kind,
   };
+}
+
+export type Decision = { kind: "continue" } | { kind: "paused" } | ({ kind: "end" } & Ending);
+
+export interface TurnOutcome {
+  claims: Tags;
+  /** The checks passed, and nothing else stands against finishing. */
+  green: boolean;
+  holdOpen: boolean;
+  deniedTools: string[];
+}
+
+/** With no promise to wait for, checks that the user chose decide alone, so every turn is a claim to be done. */
+export function claimsToBeDone(state: RalphState, claims: Tags): boolean {
+  if (state.completionPromise !== null) return claims.promised;
+  return state.driver === "library" || (state.settings.runChecks && state.settings.checks.length > 0);
+}
+
+/** What follows a turn. `state` already counts that turn. The order of these lines is the rule. */
+export function decide(state: RalphState, turn: TurnOutcome, now: number): Decision {
+  if (!state.active) return { kind: "end", ...CANCELLED };
+  if (state.hold) return { kind: "paused" };
+  const ending = completion(state, turn) ?? blockage(turn) ?? spentBudget(state, now) ?? stallEnding(state, turn);
+  return ending ? { kind: "end", ...ending } : { kind: "continue" };
+}
+
+function completion(state: RalphState, turn: TurnOutcome): Ending | null {
+  if (!claimsToBeDone(state, turn.claims) || !turn.green || turn.holdOpen) return null;
+  const accepted = state.lastChecks?.results.some((result) => result.status === "accepted");
+  const checked = `${plural(state.checks.length, "check")} passed${accepted ? ", apart from failures that were there before" : ""}`;
+  const proof = state.checks.length === 0 ? "unverified, as no check ran" : checked;
+  return { reason: "complete", detail: `Done after ${plural(state.iteration, "iteration")}: ${proof}.` };
+}
+
+function blockage({ claims, holdOpen }: TurnOutcome): Ending | null {
+  // A note that is still on its way may be just what the agent is missing.
+  if (claims.blocked === null || holdOpen) return null;
+  return { reason: "blocked", detail: sentence(`The agent is blocked: ${oneLine(claims.blocked, 1000)}`) };
 }

@@ -1,19 +1,47 @@
 import { plural } from "../text/text";
 import { formatCost, formatCount, formatDuration } from "../text/units";
-import type { Ending } from "../types/ending";
+import type { End } from "../types/ending";
 import type { RalphState } from "../types/state";
+import type { Usage } from "../types/usage";
 import { elapsedMs } from "./lifecycle";
-import { totalTokens } from "./usage";
 
-export type Verdict = Pick<Ending, "reason" | "detail">;
+export const NO_USAGE: Usage = Object.freeze({
+  inputTokens: 0,
+  outputTokens: 0,
+  cacheReadTokens: 0,
+  cacheWriteTokens: 0,
+  costUsd: null,
+});
 
-export function iterationsSpent({ iteration, maxIterations }: RalphState): Verdict | null {
+export function addUsage(a: Usage, b: Usage): Usage {
+  return {
+    inputTokens: a.inputTokens + b.inputTokens,
+    outputTokens: a.outputTokens + b.outputTokens,
+    cacheReadTokens: a.cacheReadTokens + b.cacheReadTokens,
+    cacheWriteTokens: a.cacheWriteTokens + b.cacheWriteTokens,
+    costUsd: a.costUsd === null && b.costUsd === null ? null : (a.costUsd ?? 0) + (b.costUsd ?? 0),
+  };
+}
+
+/** Null only while nothing at all is known. */
+export function addKnownUsage(a: Usage | null, b: Usage | null): Usage | null {
+  return a && b ? addUsage(a, b) : (a ?? b);
+}
+
+/** What --max-tokens counts, and what every view shows as "tokens". */
+export function totalTokens(usage: Usage): number {
+  return usage.inputTokens + usage.outputTokens + usage.cacheReadTokens + usage.cacheWriteTokens;
+}
+
+export type Ending = Pick<End, "reason" | "detail">;
+
+export function iterationsSpent({ iteration, maxIterations }: RalphState): Ending | null {
   if (maxIterations === 0 || iteration < maxIterations) return null;
   return { reason: "max_iterations", detail: `Reached the limit of ${plural(maxIterations, "iteration")}.` };
 }
 
 /** The first limit that the loop has reached. */
-export function spentBudget(state: RalphState, now: number): Verdict | null {
+export function spentBudget(state: RalphState, now: number): Ending | null {
   const { timeoutMs, maxTokens, maxCostUsd } = state.settings;
   const tokens = state.usage ? totalTokens(state.usage) : 0;
   const cost = state.usage?.costUsd ?? 0;

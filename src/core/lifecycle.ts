@@ -1,11 +1,11 @@
-import type { Ending } from "../types/ending";
+import type { End } from "../types/ending";
 import type { Hold, RalphState } from "../types/state";
 
 // The transitions of a loop's state. Times are passed in, as epoch milliseconds.
 
 const STALE_AFTER_MS = 3_600_000;
 
-export const CANCELLED: Pick<Ending, "reason" | "detail"> = { reason: "cancelled", detail: "Cancelled." };
+export const CANCELLED: Pick<End, "reason" | "detail"> = { reason: "cancelled", detail: "Cancelled." };
 
 export const isoTime = (ms: number): string => new Date(ms).toISOString();
 
@@ -52,7 +52,7 @@ export function resumed(state: RalphState, now: number): RalphState {
   };
 }
 
-export function ended(state: RalphState, why: Pick<Ending, "reason" | "detail">, now: number): RalphState {
+export function ended(state: RalphState, why: Pick<End, "reason" | "detail">, now: number): RalphState {
   if (!state.active) return state;
   const stopped = stopClock(state, isStale(state, now) ? Date.parse(state.lastHeartbeat) : now);
   return {

@@ -1,6 +1,6 @@
 import { digest, listSome } from "../text/text";
 import type { RalphState } from "../types/state";
-import type { Verdict } from "./budgets";
+import type { Ending } from "./budgets";
 
 type Stalls = RalphState["stalls"];
 
@@ -36,10 +36,10 @@ export function trackStalls(stalls: Stalls, turn: TurnSigns): Stalls {
   };
 }
 
-export function stallVerdict(
+export function stallEnding(
   state: RalphState,
   { deniedTools, holdOpen }: { deniedTools: string[]; holdOpen: boolean },
-): Verdict | null {
+): Ending | null {
   const { idleTurns, sameErrorTurns, deniedTurns } = state.stalls;
   const limit = state.settings.stall;
   // A note that has not been read may be what gets the agent moving. It earns a few turns, since it may never be read.

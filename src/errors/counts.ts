@@ -1,4 +1,4 @@
-import type { TestCounts } from "../types/checks";
+import type { TestCounts } from "../types/errors";
 import { streamsOf } from "./streams";
 
 /** Closing lines, or their parts. The numbers in each are then read by the words beside them. */
@@ -43,9 +43,9 @@ function closingLine(line: string): TestCounts | undefined {
   return CLOSING_LINES.some((pattern) => pattern.test(line)) ? countsIn(line) : undefined;
 }
 
-function unittest(line: string, verdict = ""): TestCounts | undefined {
+function unittest(line: string, ending = ""): TestCounts | undefined {
   const total = /^Ran (\d+) tests? in /.exec(line)?.[1];
-  return total ? countsIn(verdict.replace("expected failures", "xfailed"), Number(total)) : undefined;
+  return total ? countsIn(ending.replace("expected failures", "xfailed"), Number(total)) : undefined;
 }
 
 function ctest(line: string): TestCounts | undefined {
@@ -56,7 +56,7 @@ function ctest(line: string): TestCounts | undefined {
 /** Go has no closing line, and names the tests that pass only under -v. */
 function goVerbose(lines: readonly string[]): TestCounts[] {
   if (!lines.some((line) => line.startsWith("=== RUN "))) return [];
-  const count = (verdict: string): number => lines.filter((line) => line.startsWith(`--- ${verdict}: `)).length;
+  const count = (ending: string): number => lines.filter((line) => line.startsWith(`--- ${ending}: `)).length;
   return [{ passed: count("PASS"), failed: count("FAIL"), skipped: count("SKIP") }];
 }
 

@@ -14,7 +14,7 @@ export interface Finding extends Partial<Place> {
   /**
    * How sure it is that this failed the run. Left out, it is a compiler's or linter's error.
    * - `test`: a failing test.
-   * - `trace`: a crash, or an exception that a test only logged; it gives way to a test runner's own verdict.
+   * - `trace`: a crash, or an exception that a test only logged; it gives way to a test runner's own ending.
    * - `warning`: counts only when the run failed and nothing else explains why.
    */
   kind?: "test" | "trace" | "warning";

@@ -9,7 +9,7 @@ const WARNINGS_ARE_FATAL =
 export function sift(findings: readonly Finding[], log: Log, failed: boolean): Finding[] {
   const has = (kind: Finding["kind"]): boolean => findings.some((finding) => finding.kind === kind);
   const warningsCount = has("warning") && log.original.some((line) => WARNINGS_ARE_FATAL.test(line));
-  // Tests log the exceptions that they provoke. Where a runner gave its verdict, a trace is not one more error.
+  // Tests log the exceptions that they provoke. Where a runner gave its ending, a trace is not one more error.
   const tracesCount = has("trace") && !has("test") && (failed || countLines(log.original) === null);
   const counts = ({ kind }: Finding): boolean =>
     (kind !== "warning" || warningsCount) && (kind !== "trace" || tracesCount);

@@ -1,17 +1,19 @@
-import { existsSync, readdirSync } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { existsSync, readdirSync, rmSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
 import { transcriptInterruption } from "../agents/claude/transcript";
 import { isStale } from "../core/lifecycle";
-import { unlessMissing } from "../system/files";
-import { loopsDir, pluginStatePath } from "../system/paths";
-import { processIdentity } from "../system/process-table";
+import { listLoopRefs } from "../git/checkpoints";
+import { locateRepository } from "../git/repository";
+import { openWorkspace } from "../git/workspace";
+import { escalationsDir, loopsDir, pluginStatePath, unlessMissing } from "../system/files";
+import { processIdentity } from "../system/process-tree";
 import { listSome } from "../text/text";
 import { formatDuration } from "../text/units";
 import { messageOf, RalphError } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
-import { LoopStore } from "./loop-store";
+import { LoopStore } from "./store";
 
-export interface Condition {
+export interface Status {
   kind: "running" | "paused" | "interrupted" | "ended";
   /** Why, as a sentence; empty for a running loop, unless it is waiting out a limit. */
   detail: string;
@@ -23,7 +25,7 @@ export interface FoundLoop {
 }
 
 /** How a loop really is. Its state alone may say "running" after a crash. */
-export function conditionOf(state: RalphState, now: number = Date.now()): Condition {
+export function statusOf(state: RalphState, now: number = Date.now()): Status {
   if (!state.active) return { kind: "ended", detail: state.end?.detail ?? "The loop has ended." };
   if (state.hold) return { kind: state.hold.kind === "paused" ? "paused" : "interrupted", detail: state.hold.detail };
   const fault = faultOf(state, now);
@@ -95,11 +97,44 @@ export function findLoop(root: string, name?: string): FoundLoop {
     const others = loops.length > 0 ? `This project has: ${names(loops)}.` : "This project has none.";
     throw new RalphError("not_found", `There is no loop named "${name}" in ${root}. ${others}`);
   }
-  const running = loops.filter(({ state }) => conditionOf(state).kind === "running");
+  const running = loops.filter(({ state }) => statusOf(state).kind === "running");
   if (running.length > 1)
     throw new RalphError("invalid_options", `Several loops are running. Name one: ${names(running)}.`);
   const found = running[0] ?? loops[0];
   if (found) return found;
   if (problems.length > 0) throw new RalphError("corrupt_state", problems.join("\n"));
   throw new RalphError("not_found", `There is no loop in ${root}. Start one with /ralph-loop or "ralph run".`);
+}
+
+const ALWAYS_KEPT = 10;
+const KEPT_FOR_MS = 30 * 86_400_000;
+
+/** Deletes the records, reports and checkpoints of loops that ended over 30 days ago, but for the latest ten. */
+export async function pruneOldLoops(root: string, now: number = Date.now()): Promise<void> {
+  const { loops, problems } = listLoops(root);
+  const isOld = ({ store, state }: FoundLoop): boolean =>
+    !state.active &&
+    now - Date.parse(state.lastHeartbeat) > KEPT_FOR_MS &&
+    store.statePath !== pluginStatePath(root) &&
+    !(state.workDir !== null && existsSync(state.workDir)) &&
+    store.isTrusted(state);
+  const old = loops.slice(ALWAYS_KEPT).filter(isOld);
+  for (const { store, state } of old) {
+    rmSync(dirname(store.statePath), { recursive: true, force: true });
+    for (const ending of ["md", "json"]) rmSync(join(escalationsDir(root), `${state.id}.${ending}`), { force: true });
+  }
+
+  // A state that cannot be read may own any of the refs.
+  if (problems.length > 0 || !locateRepository(root)) return;
+  const owns =
+    (loopId: string) =>
+    ({ state }: FoundLoop): boolean =>
+      loopId === state.id || loopId.startsWith(`${state.id}-`);
+  const refs = (await listLoopRefs(root)).toSorted((a, b) => b.newestMs - a.newestMs);
+  for (const [rank, { loopId, newestMs }] of refs.entries()) {
+    // Refs go with their loop. Those whose loop is gone from .msw have only their own age and rank to go by.
+    const owner = loops.find(owns(loopId));
+    const isDue = owner ? old.includes(owner) : rank >= ALWAYS_KEPT && now - newestMs > KEPT_FOR_MS;
+    if (isDue) await openWorkspace(root, loopId)?.discard();
+  }
 }

@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { diffCommand } from "../core/commands";
 import { composeFeedback } from "../core/feedback/compose";
+import { diffCommand } from "../core/next-steps";
 import { writeAtomic } from "../system/files";
 import type { Diff } from "../types/git";
 import { messageOf } from "../types/ralph-error";

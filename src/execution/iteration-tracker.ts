@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { iterationsSpent } from "../core/budgets";
+import { withToolRun } from "../core/error-history";
 import { CANCELLED, ended, isStale, withHeartbeat } from "../core/lifecycle";
-import { withToolRun } from "../core/tool-errors";
 import { errorFrom } from "../errors";
 import { validate } from "../system/stored";
 import { parseNotebook } from "../text/notebook-url";
@@ -9,10 +9,10 @@ import { truncate } from "../text/text";
 import { configSchema, type IterationVerdict, type RalphConfig, type RalphState } from "../types/execution";
 import { RalphError } from "../types/ralph-error";
 import { defaultSettings } from "../types/settings";
-import { retire } from "./claim";
-import { LoopStore } from "./loop-store";
-import { newState } from "./new-state";
+import { newState } from "./loop";
+import { retire } from "./occupancy";
 import { assertPromptFits } from "./prompt";
+import { LoopStore } from "./store";
 
 const LONGEST_TEXT = 10_000;
 

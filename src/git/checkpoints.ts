@@ -1,11 +1,14 @@
-import { renameSync, rmSync, writeFileSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { unlessMissing } from "../system/files";
+import { oneLine } from "../text/text";
 import type { CheckpointRequest } from "../types/git";
-import type { GitCall } from "./call";
-import { git, gitLine, revision, tryGit } from "./client";
+import { RalphError } from "../types/ralph-error";
+import { git, gitEnvironment, gitLine, gitLookup, revision, tryGit } from "./client";
 import { commitMessage, RALPH_IDENTITY } from "./identity";
-import { loopRef } from "./refs";
-import type { Site } from "./site";
+import { locateRepository, type Site } from "./repository";
+import type { GitCall } from "./runners";
 
 export async function saveCheckpoint(site: Site, request: CheckpointRequest): Promise<string> {
   const ref = loopRef(site.loopId, request.label);
@@ -57,4 +60,61 @@ async function updateRefs(site: Site, refs: string[], call: GitCall): Promise<vo
     for (const ref of refs) rmSync(join(site.commonDir, `${ref}.lock`), { force: true });
   }
   await git(call);
+}
+
+const NAMESPACE = "refs/ralph/";
+
+/** Whether a loop's id or a label can be one part of a ref's name, and of a path. */
+export function isRefPart(text: string): boolean {
+  return /^\w[\w.-]{0,199}$/.test(text) && !/\.\.|\.$|\.lock$/.test(text);
+}
+
+export function refPart(text: string): string {
+  if (isRefPart(text)) return text;
+  const message = `"${oneLine(text, 80)}" cannot be part of a git ref. Use letters, digits and dashes.`;
+  throw new RalphError("invalid_options", message);
+}
+
+/** With no label, what all of the loop's refs start with. */
+export function loopRef(loopId: string, label?: string): string {
+  return `${NAMESPACE}${refPart(loopId)}/${label === undefined ? "" : refPart(label)}`;
+}
+
+/** The commit that a name stands for, or null. */
+export function resolveCommit(cwd: string, name: string): Promise<string | null> {
+  return gitLookup({ cwd, args: ["rev-parse", "--quiet", "--verify", `${revision(name)}^{commit}`] });
+}
+
+/** Each loop that has checkpoints, with the time of its last one. The newest comes first. */
+export async function listLoopRefs(root: string): Promise<{ loopId: string; newestMs: number }[]> {
+  if (locateRepository(root) === null) return [];
+  const args = ["for-each-ref", "--sort=-committerdate", "--format=%(committerdate:unix) %(refname)", NAMESPACE];
+  const newest = new Map<string, number>();
+  for (const line of (await gitLine({ cwd: root, args })).split("\n")) {
+    const [, , loopId = "", label] = line.split("/");
+    if (label && isRefPart(loopId) && !newest.has(loopId)) newest.set(loopId, Number.parseInt(line, 10) * 1000 || 0);
+  }
+  return [...newest].map(([loopId, newestMs]) => ({ loopId, newestMs }));
+}
+
+/** A checkpoint's commit, for callers that cannot wait. */
+export function readLoopRef(root: string, loopId: string, label: string): string | null {
+  const repository = locateRepository(root);
+  if (repository === null || !isRefPart(loopId) || !isRefPart(label)) return null;
+  const ref = loopRef(loopId, label);
+  if (existsSync(join(repository.commonDir, "reftable"))) return askGit(root, ref);
+  const read = (file: string): string | null =>
+    unlessMissing(() => readFileSync(join(repository.commonDir, file), "utf8"));
+  const packed = (): string | undefined =>
+    read("packed-refs")
+      ?.split("\n")
+      .find((line) => line.endsWith(` ${ref}`));
+  return /^[0-9a-f]{40,64}/.exec(read(ref) ?? packed() ?? "")?.[0] ?? null;
+}
+
+/** The reftable format is binary, and simple-git has no synchronous call. */
+function askGit(cwd: string, ref: string): string | null {
+  const options = { cwd, env: gitEnvironment(), encoding: "utf8", windowsHide: true } as const;
+  const { status, stdout } = spawnSync("git", ["rev-parse", "--quiet", "--verify", ref], options);
+  return status === 0 ? stdout.trim() : null;
 }

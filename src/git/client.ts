@@ -1,10 +1,10 @@
-import { existsSync } from "node:fs";
-import { findProgram } from "../system/programs";
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { findProgram } from "../system/run-process";
 import { oneLine } from "../text/text";
 import { messageOf, RalphError } from "../types/ralph-error";
-import type { GitCall, GitResult } from "./call";
-import { protectiveSettings } from "./settings";
-import { spawnGit } from "./spawn";
+import { locateRepository } from "./repository";
+import { type GitCall, type GitResult, spawnGit } from "./runners";
 
 /** These are spawned directly. Loading and setting up simple-git would put a stop over its time budget. */
 const AT_EVERY_STOP = new Set(["diff-files", "ls-files", "update-index", "write-tree", "diff-tree", "commit-tree"]);
@@ -38,7 +38,7 @@ export async function tryGit(call: GitCall): Promise<GitResult> {
   const env = { ...gitEnvironment(call.index), LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", ...call.env };
   const settings = [...protectiveSettings(call), ...(call.settings ?? [])];
   try {
-    const run = AT_EVERY_STOP.has(call.args[0] ?? "") ? spawnGit : (await import("./simple-git")).runSimpleGit;
+    const run = AT_EVERY_STOP.has(call.args[0] ?? "") ? spawnGit : (await import("./runners")).runSimpleGit;
     return await run({ ...call, env, settings });
   } catch (error) {
     throw notStarted(call, error);
@@ -68,4 +68,22 @@ export function gitFailed({ cwd, args }: GitCall, output: string): RalphError {
 export function revision(name: string): string {
   if (name !== "" && !name.startsWith("-")) return name;
   throw new RalphError("git_failed", `"${oneLine(name, 80)}" is not a git revision. Name a commit, branch or tree.`);
+}
+
+export const NO_HOOKS = "core.hooksPath=/dev/null";
+
+/** The hooks that git would run for a snapshot or a checkpoint, which are no events of the user's. */
+const BOOKKEEPING_HOOKS = ["post-index-change", "reference-transaction"];
+
+/**
+ * The settings that keep ralph's bookkeeping to itself. Each is given only where the repository shows a need, because
+ * simple-git is slow to vet them.
+ */
+export function protectiveSettings({ cwd, index }: { cwd: string; index?: string }): string[] {
+  const repository = locateRepository(cwd);
+  if (repository === null) return [];
+  const hasHooks = BOOKKEEPING_HOOKS.some((hook) => existsSync(join(repository.commonDir, "hooks", hook)));
+  // Writing a split index adds to, and expires, the shared files that the user's index depends on.
+  const isSplit = index !== undefined && readdirSync(repository.gitDir).some((name) => name.startsWith("sharedindex."));
+  return [...(hasHooks ? [NO_HOOKS] : []), ...(isSplit ? ["core.splitIndex=false"] : [])];
 }

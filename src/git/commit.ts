@@ -1,14 +1,24 @@
+import { runProcess } from "../system/run-process";
+import { plainText } from "../text/text";
 import type { CommitOutcome, CommitRequest } from "../types/git";
 import { messageOf, RalphError } from "../types/ralph-error";
-import { gitAsUser } from "./as-user";
-import { git, tryGit } from "./client";
-import { applyEntries, type Entry, entriesBetween, parseEntries, RAW_FORMAT } from "./entries";
+import { resolveCommit } from "./checkpoints";
+import { git, gitEnvironment, notStarted, tryGit } from "./client";
+import {
+  applyEntries,
+  type Entry,
+  entriesBetween,
+  parentsOf,
+  parseEntries,
+  RAW_FORMAT,
+  readable,
+  splitFields,
+} from "./entries";
 import { isOwn } from "./file-kinds";
-import { commitMessage } from "./identity";
-import { parentsOf, readable, splitFields } from "./names";
+import { commitMessage, fallbackIdentity } from "./identity";
 import { userIndex, withScratchIndex } from "./private-index";
-import { resolveCommit } from "./refs";
-import type { Site } from "./site";
+import type { Site } from "./repository";
+import type { GitCall } from "./runners";
 import { takeSnapshot, writeTree } from "./snapshot";
 import { indexIsFree, whyBusy } from "./status";
 
@@ -58,4 +68,35 @@ async function catchUpUserIndex(
     throw new RalphError("git_failed", `${message} ${messageOf(cause)}`, { cause });
   });
   await tryGit({ cwd: site.root, args: ["update-index", "-q", "--refresh"] });
+}
+
+const OUTPUT_BYTES = 256 * 1024;
+
+export interface UserCall extends Pick<GitCall, "cwd" | "args" | "index"> {
+  input?: string;
+  signal?: AbortSignal;
+}
+
+/**
+ * Runs a git command that moves a branch, with the user's hooks, identity and signing. A hook can be a whole test
+ * suite, so it is run like a check: its output is bounded, and an abort ends every process that it started.
+ */
+export async function gitAsUser(call: UserCall): Promise<{ ok: boolean; output: string }> {
+  let tail = Buffer.alloc(0);
+  const outcome = await runProcess({
+    program: "git",
+    args: [...(await fallbackIdentity(call.cwd)), ...call.args],
+    cwd: call.cwd,
+    env: gitEnvironment(call.index),
+    input: call.input,
+    signal: call.signal,
+    onOutput: (chunk) => {
+      tail = Buffer.concat([tail, chunk]).subarray(-OUTPUT_BYTES);
+    },
+  });
+  if (outcome.kind === "not_started") throw notStarted(call, outcome.error);
+  if (outcome.kind !== "exited") return { ok: false, output: `git ${call.args[0]} was interrupted.` };
+  if (outcome.exitCode === 0) return { ok: true, output: "" };
+  const silent = `git ${call.args[0]} failed and printed nothing. A hook may have refused it.`;
+  return { ok: false, output: plainText(tail.toString()).trim() || silent };
 }

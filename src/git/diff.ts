@@ -1,10 +1,19 @@
+import { decodeText } from "../system/files";
+import type { FileVersions } from "../types/errors";
 import type { Diff, GitChange } from "../types/git";
 import { git, revision } from "./client";
-import { type DiffListener, DiffStream } from "./diff-stream";
-import { type Entry, isSubmodule, parseEntries, RAW_FORMAT, statusOf } from "./entries";
+import {
+  type Entry,
+  entriesBetween,
+  isSubmodule,
+  parseEntries,
+  RAW_FORMAT,
+  type RawPath,
+  readable,
+  statusOf,
+} from "./entries";
 import { isLockFile, isSecret } from "./file-kinds";
-import { type RawPath, readable } from "./names";
-import type { Site } from "./site";
+import type { Site } from "./repository";
 
 const FILE_PATCH_BYTES = 128 * 1024;
 const ALL_PATCH_BYTES = 1024 * 1024;
@@ -87,4 +96,104 @@ function hunksOf(section: string): string {
   const start = section.indexOf("\n@@ ");
   // With diff.suppressBlankEmpty, an empty line of context comes without its space.
   return start < 0 ? "" : section.slice(start + 1).replace(/\n(?=\n)/g, "\n ");
+}
+
+const SUMMARY_END = "\0\0";
+/** Only a header starts a line like this: each line of content has a sign or a space in front. */
+const SECTION_START = "\ndiff --git ";
+
+export interface DiffListener {
+  /** The `-z` records that come before the patches. Called once. */
+  onSummary(fields: string[]): void;
+  /** One file's header and hunks, in the order of the summary. Null when it was longer than the limit. */
+  onSection(text: string | null): void;
+}
+
+/** Cuts the output of `git diff-tree -z --raw --patch` into pieces as it comes. Text is one character a byte. */
+export class DiffStream {
+  readonly #listener: DiffListener;
+  readonly #sectionLimit: number;
+  #inSummary = true;
+  #piece: string | null = "";
+  /** Held back, because a boundary may lie across two chunks. */
+  #tail = "";
+
+  constructor(listener: DiffListener, sectionLimit: number) {
+    this.#listener = listener;
+    this.#sectionLimit = sectionLimit;
+  }
+
+  write(chunk: Buffer): void {
+    let text = this.#tail + chunk.toString("latin1");
+    for (;;) {
+      const end = text.indexOf(this.#inSummary ? SUMMARY_END : SECTION_START);
+      if (end < 0) break;
+      this.#append(text.slice(0, end + 1));
+      text = text.slice(end + (this.#inSummary ? SUMMARY_END.length : 1));
+      this.#emit();
+    }
+    this.#append(text.slice(0, -SECTION_START.length));
+    this.#tail = text.slice(-SECTION_START.length);
+  }
+
+  end(): void {
+    this.#append(this.#tail);
+    this.#emit();
+  }
+
+  #append(text: string): void {
+    if (this.#piece === null) return;
+    this.#piece += text;
+    if (!this.#inSummary && this.#piece.length > this.#sectionLimit) this.#piece = null;
+  }
+
+  #emit(): void {
+    if (this.#inSummary) this.#listener.onSummary((this.#piece ?? "").split("\0").slice(0, -1));
+    else this.#listener.onSection(this.#piece);
+    this.#inSummary = false;
+    this.#piece = "";
+  }
+}
+
+const TEXT_FILE_BYTES = 2 * 1024 * 1024;
+
+const isAbsent = (blob: string): boolean => /^0+$/.test(blob);
+
+/** Both sides of each wanted file that changed. A file with a binary or very large side is skipped. */
+export async function readVersions(
+  site: Site,
+  { from, to, wanted }: { from: string; to: string; wanted: (path: string) => boolean },
+): Promise<FileVersions[]> {
+  const changed = await entriesBetween(site, from, to);
+  const entries = changed.filter((entry) => !isSubmodule(entry) && wanted(readable(entry.path)));
+  const blobs = new Set(entries.flatMap(({ oldBlob, blob }) => [oldBlob, blob]).filter((blob) => !isAbsent(blob)));
+  const texts = await readTexts(site, await smallBlobs(site, [...blobs]));
+  return entries.flatMap(({ path, oldBlob, blob }) => {
+    const [before, after] = [oldBlob, blob].map((id) => (isAbsent(id) ? null : texts.get(id)));
+    return before === undefined || after === undefined ? [] : [{ path: readable(path), before, after }];
+  });
+}
+
+async function smallBlobs(site: Site, blobs: string[]): Promise<string[]> {
+  const sizes = (await catFile(site, "--batch-check=%(objectsize)", blobs)).toString().split("\n");
+  return blobs.filter((_, at) => Number(sizes[at]) <= TEXT_FILE_BYTES);
+}
+
+async function readTexts(site: Site, blobs: string[]): Promise<Map<string, string>> {
+  const output = await catFile(site, "--batch=%(objectsize)", blobs);
+  const texts = new Map<string, string>();
+  let at = 0;
+  for (const blob of blobs) {
+    const start = output.indexOf("\n", at) + 1;
+    const end = start + Number(output.toString("latin1", at, start));
+    const text = decodeText(output.subarray(start, end));
+    if (!text.includes("\0")) texts.set(blob, text);
+    at = end + 1;
+  }
+  return texts;
+}
+
+async function catFile(site: Site, format: string, blobs: string[]): Promise<Buffer> {
+  if (blobs.length === 0) return Buffer.alloc(0);
+  return git({ cwd: site.root, args: ["cat-file", format], input: `${blobs.join("\n")}\n` });
 }

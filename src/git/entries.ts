@@ -1,7 +1,7 @@
+import { sep } from "node:path";
 import type { ChangedPath } from "../types/git";
 import { git, revision } from "./client";
-import { joinFields, type RawPath, splitFields } from "./names";
-import type { Site } from "./site";
+import type { Site } from "./repository";
 
 /** One record of git's `--raw` format: how a path differs between two trees or indexes. */
 export interface Entry {
@@ -52,4 +52,32 @@ export async function applyEntries(site: Site, entries: Entry[], index?: string)
   const prefix = Buffer.from(site.prefix).toString("latin1");
   const input = joinFields(entries.map(({ mode, blob, path }) => `${mode} ${blob}\t${prefix}${path}`));
   await git({ cwd: site.workTree, args: ["update-index", "-z", "--index-info"], index, input });
+}
+
+/**
+ * A path as git gave it, one character for each byte. A file's name need not be valid UTF-8, so names that go back
+ * to git or to the disk stay in this form.
+ */
+export type RawPath = string;
+
+/** The fields of `-z` output. */
+export function splitFields(output: Buffer): RawPath[] {
+  return output.toString("latin1").split("\0").slice(0, -1);
+}
+
+export function joinFields(fields: RawPath[]): Buffer {
+  return Buffer.from(`${fields.join("\0")}\0`, "latin1");
+}
+
+export function readable(raw: RawPath): string {
+  return Buffer.from(raw, "latin1").toString();
+}
+
+export function onDisk(root: string, path: RawPath): Buffer {
+  return Buffer.concat([Buffer.from(root + sep), Buffer.from(path, "latin1")]);
+}
+
+/** "a" and "a/b" for "a/b/c". */
+export function parentsOf(path: string): string[] {
+  return [...path.matchAll(/\//g)].map((slash) => path.slice(0, slash.index));
 }

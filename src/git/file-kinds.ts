@@ -1,4 +1,4 @@
-import { OWN_ENTRIES } from "../system/paths";
+import { OWN_ENTRIES } from "../system/files";
 
 /** An untracked file past this size is never read. */
 export const HUGE_FILE_BYTES = 10 * 1024 * 1024;

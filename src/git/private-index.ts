@@ -3,7 +3,7 @@ import { basename, join } from "node:path";
 import { unlessMissing } from "../system/files";
 import { digest } from "../text/text";
 import { messageOf, RalphError } from "../types/ralph-error";
-import type { Site } from "./site";
+import type { Site } from "./repository";
 
 export interface IndexFiles {
   scratch: string;

@@ -1,12 +1,22 @@
 import { lstatSync, rmdirSync, rmSync } from "node:fs";
 import { unlessMissing } from "../system/files";
-import { git, gitFailed, tryGit } from "./client";
-import { applyEntries, type Entry, entriesBetween, isSubmodule } from "./entries";
+import { git, gitFailed, revision, tryGit } from "./client";
+import {
+  applyEntries,
+  type Entry,
+  entriesBetween,
+  isSubmodule,
+  joinFields,
+  onDisk,
+  parentsOf,
+  type RawPath,
+  readable,
+  splitFields,
+} from "./entries";
 import { isIgnoreFile, isOwn, isSecret } from "./file-kinds";
-import { joinFields, onDisk, parentsOf, type RawPath, splitFields } from "./names";
 import { withScratchIndex } from "./private-index";
-import { stateOf } from "./scan";
-import type { Site } from "./site";
+import type { Site } from "./repository";
+import { stateOf, writeTree } from "./snapshot";
 
 /** Touches only the paths in which the two differ, and of those only what `from` has saved. */
 export async function restoreFiles(site: Site, { from, to }: { from: string; to: string }): Promise<void> {
@@ -73,4 +83,22 @@ function remove(site: Site, path: RawPath): void {
   } catch {
     // The folder holds other files.
   }
+}
+
+export interface UndoRequest {
+  tree: string;
+  from: string;
+  to: string;
+  /** Paths to leave as they are in `tree`. */
+  except?: string[];
+}
+
+export async function treeWithout(site: Site, { tree, from, to, except }: UndoRequest): Promise<string> {
+  const kept = new Set(except);
+  const entries = (await entriesBetween(site, to, from)).filter(({ path }) => !kept.has(readable(path)));
+  return withScratchIndex(site, null, async (index) => {
+    await git({ cwd: site.root, args: ["read-tree", revision(tree)], index });
+    await applyEntries(site, entries, index);
+    return writeTree(site, index);
+  });
 }

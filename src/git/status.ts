@@ -2,10 +2,9 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { git } from "./client";
+import { readable, splitFields } from "./entries";
 import { isOwn } from "./file-kinds";
-import type { Repository } from "./locate";
-import { readable, splitFields } from "./names";
-import type { Site } from "./site";
+import type { Repository, Site } from "./repository";
 
 /** The file by which git remembers that it is in the middle of something, and the command that it belongs to. */
 const UNFINISHED = {

@@ -1,20 +1,24 @@
 import { realpathSync } from "node:fs";
-import { relativePath } from "../system/paths";
-import type { FileVersions } from "../types/checks";
+import { relativePath } from "../system/files";
+import type { FileVersions } from "../types/errors";
 import type { ChangedPath, CheckpointRequest, CommitOutcome, CommitRequest, Diff, Snapshot } from "../types/git";
-import { deleteCheckpoints, listLabels, saveCheckpoint } from "./checkpoints";
-import { diffTrees } from "./diff";
-import { entriesBetween, statusOf } from "./entries";
-import { locateRepository } from "./locate";
-import { readable } from "./names";
+import {
+  deleteCheckpoints,
+  isRefPart,
+  listLabels,
+  loopRef,
+  refPart,
+  resolveCommit,
+  saveCheckpoint,
+} from "./checkpoints";
+import { diffTrees, readVersions } from "./diff";
+import { entriesBetween, readable, statusOf } from "./entries";
 import { discardIndexes } from "./private-index";
-import { isRefPart, loopRef, refPart, resolveCommit } from "./refs";
-import { restoreFiles } from "./restore";
-import type { Site } from "./site";
+import type { Site } from "./repository";
+import { locateRepository } from "./repository";
+import { restoreFiles, treeWithout, type UndoRequest } from "./restore";
 import { takeSnapshot } from "./snapshot";
 import { uncommittedPaths } from "./status";
-import { treeWithout, type UndoRequest } from "./undo";
-import { readVersions } from "./versions";
 
 /**
  * One loop's view of git. All of it concerns only the project folder, and paths are relative to that. Only `commit`

@@ -2,13 +2,12 @@ import { existsSync, mkdirSync, realpathSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import type { MergeOutcome } from "../types/git";
 import { RalphError } from "../types/ralph-error";
-import { gitAsUser } from "./as-user";
-import { git, gitLine, gitLookup, revision, tryGit } from "./client";
+import { resolveCommit } from "./checkpoints";
+import { git, gitLine, gitLookup, NO_HOOKS, revision, tryGit } from "./client";
+import { gitAsUser } from "./commit";
+import { readable, splitFields } from "./entries";
 import { commitMessage } from "./identity";
-import { locateRepository, type Repository } from "./locate";
-import { readable, splitFields } from "./names";
-import { resolveCommit } from "./refs";
-import { NO_HOOKS } from "./settings";
+import { locateRepository, type Repository } from "./repository";
 import { whyBusy } from "./status";
 
 export interface WorktreeRequest {

@@ -1,12 +1,11 @@
-import { reachedLines } from "../checks/reach";
 import { choosesShell, replacedShell } from "../checks/script-shell";
-import type { Check, FileVersions, Weakening } from "../types/checks";
-import { changedScripts } from "./check-scripts";
-import { Guard } from "./guard";
-import { newExclusions } from "./runner-config";
-import { unlinkedTestModules } from "./rust-modules";
-import { weakenedTests } from "./tests";
-import { isTypeConfig, loosenedTypes } from "./type-config";
+import { reachedLines } from "../checks/scripts";
+import type { Check, FileVersions, Weakening } from "../types/errors";
+import { weakenedTests } from "./compare";
+import { isTypeConfig, loosenedTypes, newExclusions } from "./config";
+import { Guard } from "./files";
+import { unlinkedTestModules } from "./languages/rust";
+import { changedScripts } from "./scripts";
 
 /** Whether a change to this file could weaken the checks. The path is relative, with forward slashes. */
 export function isGuardedFile(path: string, checks: Check[]): boolean {

@@ -1,9 +1,15 @@
 import { digest } from "../text/text";
-import { type Assertion, assertionAt, normalize, type Reading } from "./assertions";
-import { conditionOfExit, deadTokens, leavesQuietly } from "./dead-code";
-import type { Block, Language } from "./language";
-import { Source } from "./source";
-import type { Token } from "./tokens";
+import {
+  type Assertion,
+  assertionAt,
+  conditionOfExit,
+  deadTokens,
+  leavesQuietly,
+  normalize,
+  type Reading,
+} from "./assertions";
+import type { Block, Language, Token } from "./syntax";
+import { Source } from "./syntax";
 
 /** What the comparison needs to know about one test. */
 export interface Test {

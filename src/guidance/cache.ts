@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import * as z from "zod/mini";
-import { userDir } from "../system/paths";
+import { userDir } from "../system/files";
 import { readStored, setAside, writeStored } from "../system/stored";
 import { codeOf, messageOf } from "../types/ralph-error";
 import type { Notify } from "./log";

@@ -1,3 +1,2 @@
-export { askOnce } from "./ask-once";
+export { askOnce, describeGuidance, notebookClientStatus } from "./ask-once";
 export { seekGuidance } from "./seek";
-export { describeGuidance, notebookClientStatus } from "./set-up";

@@ -2,7 +2,18 @@ import { appendFileSync, mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { fenced, oneLine, plainText, truncate } from "../text/text";
 import { messageOf } from "../types/ralph-error";
-import type { Finding } from "./finding";
+import type { GuidanceAnswer } from "../types/state";
+
+/** An answer from any source. */
+export type Finding = Omit<GuidanceAnswer, "fingerprint">;
+
+/** More than feedback has room for; the log holds the rest. */
+const LONGEST_NOTE = 6000;
+
+/** A finding in a form that is fit for the state file. */
+export function noteFor(fingerprint: string, { text, source }: Finding): GuidanceAnswer {
+  return { fingerprint, text: truncate(plainText(text), LONGEST_NOTE), source: plainText(source) };
+}
 
 const LONGEST_ENTRY = 50_000;
 

@@ -7,8 +7,8 @@ import { listSome } from "../text/text";
 import { messageOf } from "../types/ralph-error";
 import type { Question, Reply } from "./clients/client";
 import type { McpRequest } from "./clients/mcp";
-import { MCP_TOOLS, type McpSession } from "./clients/mcp-tools";
-import { jsonIn } from "./clients/replies";
+import { MCP_TOOLS, type McpSession } from "./clients/mcp";
+import { jsonIn } from "./clients/run-client";
 
 async function main(): Promise<void> {
   const { server, question } = (await json(process.stdin)) as McpRequest;

@@ -2,17 +2,14 @@ import { describeError } from "../core/error-history";
 import { type Notebook, parseNotebook } from "../text/notebook-url";
 import { plural } from "../text/text";
 import type { TrackedError } from "../types/errors";
-import type { GuidanceMemory, GuidanceNote } from "../types/guidance";
 import { messageOf } from "../types/ralph-error";
-import { askNotebook, NOTEBOOK_SOURCE } from "./ask-notebook";
+import type { GuidanceAnswer, GuidanceMemory } from "../types/state";
 import { cacheAnswer, cachedAnswers } from "./cache";
+import type { FailureKind } from "./clients/client";
 import type { DocsScope } from "./docs/files";
-import { queryFor } from "./docs/relevance";
-import { searchDocs } from "./docs/search";
-import { type Finding, noteFor } from "./finding";
-import { type Log, type Notify, openLog } from "./log";
-import { afterQuestion, remember } from "./memory";
-import { sendable, writeQuestion } from "./question";
+import { queryFor, searchDocs } from "./docs/search";
+import { type Finding, type Log, type Notify, noteFor, openLog } from "./log";
+import { askNotebook, NOTEBOOK_SOURCE, sendable, writeQuestion } from "./notebook";
 
 interface GuidanceRequest extends DocsScope {
   task: string;
@@ -29,7 +26,7 @@ interface GuidanceRequest extends DocsScope {
 
 interface GuidanceResult {
   /** It takes the place of an earlier note for the same error. */
-  note: GuidanceNote | null;
+  note: GuidanceAnswer | null;
   /** A fingerprint to add to those that have had their answer. */
   queried: string | null;
   memory: GuidanceMemory;
@@ -145,7 +142,7 @@ async function lookInDocs(stop: Stop, errors: TrackedError[]): Promise<Lookup[]>
 }
 
 /** The first finding becomes the note. Any others are found again at later stops. */
-function takeFromDocs({ memory, log, signal }: Stop, lookups: Lookup[]): GuidanceNote | null {
+function takeFromDocs({ memory, log, signal }: Stop, lookups: Lookup[]): GuidanceAnswer | null {
   if (signal?.aborted) return null;
   const first = lookups.find(({ finding }) => finding !== null);
   const finished = lookups.filter((lookup) => lookup === first || lookup.finding === null);
@@ -157,4 +154,32 @@ function takeFromDocs({ memory, log, signal }: Stop, lookups: Lookup[]): Guidanc
   log.question("search of the docs", sendable(describeError(first.error)));
   log.found(first.finding);
   return noteFor(first.error.fingerprint, first.finding);
+}
+
+/** More than the errors that a state keeps, so a current error is never forgotten. */
+const FINGERPRINTS_KEPT = 300;
+const LONGEST_WAIT = 32;
+
+/** Puts `fingerprints` at the end of a bounded list. */
+export function remember(list: string[], fingerprints: string[]): string[] {
+  return [...list.filter((each) => !fingerprints.includes(each)), ...fingerprints].slice(-FINGERPRINTS_KEPT);
+}
+
+/** What a question changes. After a failure the next one waits for 2 stops, then 4, and so on. */
+export function afterQuestion(
+  memory: GuidanceMemory,
+  { kind, fingerprint }: { kind: "answer" | FailureKind; fingerprint: string },
+): Partial<GuidanceMemory> {
+  if (kind === "missing") return {};
+  // A client that is signed out reaches no notebook, and so spends nothing.
+  const asked = memory.asked + (kind === "signed_out" ? 0 : 1);
+  if (kind === "cancelled") return { asked };
+  if (kind === "answer") return { asked, failures: 0 };
+  return {
+    asked,
+    quotaSpent: kind === "quota",
+    failures: memory.failures + 1,
+    stopsToWait: Math.min(2 ** (memory.failures + 1), LONGEST_WAIT),
+    unanswered: remember(memory.unanswered, [fingerprint]),
+  };
 }

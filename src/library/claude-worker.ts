@@ -1,12 +1,12 @@
 import type { AgentResult } from "../agents/agent";
-import { retryTime } from "../agents/backoff";
 import { claude } from "../agents/claude";
-import { addUsage, totalTokens } from "../core/usage";
-import { waitUntil } from "../system/wait";
+import { retryTime } from "../agents/failures";
+import { addUsage, totalTokens } from "../core/budgets";
+import { waitUntil } from "../system/run-process";
 import { formatDuration } from "../text/units";
 import type { Usage } from "../types/usage";
-import type { IterationContext } from "./types/runners";
-import { type Assignment, type Attempt, attemptOf } from "./worker";
+import { type Assignment, type Attempt, attemptOf } from "./agent";
+import type { IterationContext } from "./types";
 
 /** A fresh Claude Code for each iteration. A rate limit is waited out within the time limit, and costs no iteration. */
 export async function claudeWorker({ context, commands, notice }: Assignment): Promise<Attempt> {
@@ -37,7 +37,7 @@ function attemptFrom(result: Exclude<AgentResult, { kind: "limited" }>): Attempt
     case "aborted":
       return { kind: "aborted" };
     case "unavailable":
-      return { kind: "hopeless", verdict: { reason: "agent_unavailable", detail: `${result.detail} ${result.fix}` } };
+      return { kind: "hopeless", ending: { reason: "agent_unavailable", detail: `${result.detail} ${result.fix}` } };
     case "crashed":
       return attemptOf({ success: false, summary: result.detail, ...tokens }, { usage });
     case "finished": {

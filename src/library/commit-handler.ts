@@ -1,13 +1,14 @@
 import * as z from "zod/mini";
-import { restoreCheckpoint } from "../execution/rollback";
-import { startTracking } from "../execution/tree";
+import { firstCheckpoint } from "../execution/checkpoints";
+import { restoreCheckpoint } from "../execution/control";
+import { loopRef, readLoopRef } from "../git/checkpoints";
+import { git } from "../git/client";
+import { RALPH_IDENTITY } from "../git/identity";
 import type { Workspace } from "../git/workspace";
 import { oneLine } from "../text/text";
 import { RalphError } from "../types/ralph-error";
-import { checked, countFromZero, projectRoot } from "./input";
-import { type IterationAddress, readIterationRef, saveIterationRefs } from "./iteration-refs";
-import { loopNameOf, requireWorkspace } from "./task";
-import type { IIterationCommitHandler, RollbackResult } from "./types/components";
+import { checked, countFromZero, loopNameOf, projectRoot, requireWorkspace } from "./arguments";
+import type { IIterationCommitHandler, RollbackResult } from "./types";
 
 /** Commits iterations, finds them again and goes back to them. */
 export class IterationCommitHandler implements IIterationCommitHandler {
@@ -25,7 +26,7 @@ export class IterationCommitHandler implements IIterationCommitHandler {
       throw new RalphError("git_failed", `The commit failed. Fix this and try again: ${outcome.output.slice(-2000)}`);
     }
     // A repository with no commit and no file has no HEAD to give.
-    const commit = (await workspace.head()) ?? (await startTracking(workspace)).git.lastCommit;
+    const commit = (await workspace.head()) ?? (await firstCheckpoint(workspace)).git.lastCommit;
     await saveIterationRefs(at, { commit, files: commit });
     return commit;
   }
@@ -53,4 +54,31 @@ export class IterationCommitHandler implements IIterationCommitHandler {
 
 export function createIterationCommitHandler(projectPath: string): IterationCommitHandler {
   return new IterationCommitHandler(projectPath);
+}
+
+/** An iteration of a task. Its refs outlive the process, the `.msw` folder and a rewritten branch. */
+export interface IterationAddress {
+  root: string;
+  taskId: string;
+  iteration: number;
+}
+
+export interface IterationCommits {
+  commit: string;
+  /** What a rollback restores. Unlike a commit of the loop's, it holds the user's uncommitted files too. */
+  files: string;
+}
+
+const labelOf = (iteration: number, which: keyof IterationCommits): string =>
+  which === "commit" ? String(iteration) : `files-${iteration}`;
+
+export async function saveIterationRefs(at: IterationAddress, commits: IterationCommits): Promise<void> {
+  const updates = (["commit", "files"] as const).map(
+    (which) => `update ${loopRef(loopNameOf(at.taskId), labelOf(at.iteration, which))} ${commits[which]}\n`,
+  );
+  await git({ cwd: at.root, args: ["update-ref", "--stdin"], input: updates.join(""), env: RALPH_IDENTITY });
+}
+
+export function readIterationRef(at: IterationAddress, which: keyof IterationCommits): string | null {
+  return readLoopRef(at.root, loopNameOf(at.taskId), labelOf(at.iteration, which));
 }

@@ -1,7 +1,7 @@
-import { spentBudget, type Verdict } from "../core/budgets";
+import { type Ending, spentBudget } from "../core/budgets";
 import { CANCELLED, elapsedMs, paused, resumed, withHeartbeat } from "../core/lifecycle";
 import type { Loop } from "../execution/loop";
-import type { LoopStore } from "../execution/loop-store";
+import type { LoopStore } from "../execution/store";
 import { messageOf } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
 
@@ -14,7 +14,7 @@ const BEAT_EVERY_MS = 30_000;
  */
 export class RunControl {
   /** Why the run must end; null while it may go on. */
-  verdict: Verdict | null = null;
+  ending: Ending | null = null;
   isPaused = false;
   readonly #aborter = new AbortController();
   readonly #onPauseChange: (isPaused: boolean) => void;
@@ -48,31 +48,31 @@ export class RunControl {
   }
 
   setPaused(isPaused: boolean): void {
-    if (isPaused === this.isPaused || this.verdict) return;
+    if (isPaused === this.isPaused || this.ending) return;
     this.isPaused = isPaused;
     this.look();
     this.#wake();
     this.#onPauseChange(isPaused);
   }
 
-  stop(verdict: Verdict): void {
-    this.verdict ??= verdict;
+  stop(ending: Ending): void {
+    this.ending ??= ending;
     this.unwatch();
-    const name = this.verdict.reason === "timeout" ? "TimeoutError" : "AbortError";
-    this.#aborter.abort(new DOMException(this.verdict.detail, name));
+    const name = this.ending.reason === "timeout" ? "TimeoutError" : "AbortError";
+    this.#aborter.abort(new DOMException(this.ending.detail, name));
     this.#wake();
   }
 
   /** Settles when the next iteration may start, or the run must end. */
   async whilePaused(): Promise<void> {
-    while (this.isPaused && !this.verdict) {
+    while (this.isPaused && !this.ending) {
       await new Promise<void>((resolve) => {
         this.#wake = resolve;
       });
     }
   }
 
-  /** A pause holds back the next iteration, not the verdict on this one. The next look puts the hold back. */
+  /** A pause holds back the next iteration, not the ending on this one. The next look puts the hold back. */
   liftHoldForDecision(): void {
     if (this.#loop && this.isPaused) this.#known = this.#loop.store.change((state) => withHold(state, false));
   }

@@ -1,10 +1,8 @@
-import { formatDiff } from "../core/feedback/diff";
+import { describeChange, formatDiff } from "../core/feedback/diff";
 import { shellQuote } from "../text/text";
-import { toGitDiff } from "./git-diff";
-import { checked, projectRoot, someText } from "./input";
-import { requireWorkspace } from "./task";
-import type { IGitDiffContextBuilder } from "./types/components";
-import type { GitDiff } from "./types/data";
+import type { Diff, GitChange } from "../types/git";
+import { checked, projectRoot, requireWorkspace, someText } from "./arguments";
+import type { GitDiff, IGitDiffContextBuilder } from "./types";
 
 const ROOM = 10_000;
 
@@ -30,4 +28,16 @@ export class GitDiffContextBuilder implements IGitDiffContextBuilder {
 
 export function createGitDiffContextBuilder(projectPath: string): GitDiffContextBuilder {
   return new GitDiffContextBuilder(projectPath);
+}
+
+export function toGitDiff(diff: Diff, { from, to }: { from: string; to: string }): GitDiff {
+  return { from, to, diffText: diff.changes.map(asText).join(""), ...diff };
+}
+
+function asText(change: GitChange): string {
+  const [before, after] = [`a/${change.oldPath ?? change.path}`, `b/${change.path}`];
+  const heading = `diff --git ${before} ${after}\n`;
+  if (change.patch === "") return `${heading}${describeChange(change)}\n`;
+  const side = (path: string, absentWhen: string): string => (change.status === absentWhen ? "/dev/null" : path);
+  return `${heading}--- ${side(before, "added")}\n+++ ${side(after, "deleted")}\n${change.patch.replace(/\n?$/, "\n")}`;
 }

@@ -1,21 +1,21 @@
 import { CANCELLED } from "../core/lifecycle";
-import { endLoop } from "../execution/finish";
+import { endLoop } from "../execution/end";
 import type { Loop } from "../execution/loop";
-import { LoopStore } from "../execution/loop-store";
 import { type Settled, settle } from "../execution/settle";
 import { startLoop } from "../execution/start";
-import type { Check } from "../types/checks";
+import { LoopStore } from "../execution/store";
+import type { Check } from "../types/errors";
 import type { Diff } from "../types/git";
 import { messageOf } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
 import type { Turn } from "../types/turn";
-import { buildContext } from "./context";
-import { saveIterationRefs } from "./iteration-refs";
+import { buildContext } from "./agent";
+import { loopNameOf, taskPrompt } from "./arguments";
+import { saveIterationRefs } from "./commit-handler";
 import { type Job, stepContext } from "./job";
 import { usersFilesAfterEarlierRun } from "./leftovers";
 import { historyEntry, resultOf } from "./result";
-import { loopNameOf, taskPrompt } from "./task";
-import type { IterationPhase, IterationResult } from "./types/iterator";
+import type { IterationPhase, IterationResult } from "./types";
 
 const PHASE_OF_CHECK: Record<Check["kind"], IterationPhase> = {
   build: "build",
@@ -41,7 +41,7 @@ export async function drive(job: Job): Promise<IterationResult> {
     control.unwatch();
   }
   if (state) return resultOf(job, loop, state);
-  const finished = await endLoop(loop, control.verdict ?? CANCELLED);
+  const finished = await endLoop(loop, control.ending ?? CANCELLED);
   progress.notice(...finished.notices);
   return resultOf(job, loop, finished.state);
 }
@@ -71,7 +71,7 @@ async function iterate(job: Job, loop: Loop): Promise<RalphState | null> {
     control.look();
     if (control.isPaused) progress.enter("waiting");
     await control.whilePaused();
-    if (control.verdict) return null;
+    if (control.ending) return null;
 
     progress.startIteration(progress.iteration + 1);
     progress.enter("context");
@@ -79,8 +79,8 @@ async function iterate(job: Job, loop: Loop): Promise<RalphState | null> {
     progress.enter("agent");
     const commands = job.qa ? [] : loop.store.require().checks.map(({ command }) => command);
     const attempt = await job.worker({ context, commands, notice: (message) => progress.notice(message) });
-    if (attempt.kind === "hopeless") control.stop(attempt.verdict);
-    if (attempt.kind !== "turn" || control.verdict) return null;
+    if (attempt.kind === "hopeless") control.stop(attempt.ending);
+    if (attempt.kind !== "turn" || control.ending) return null;
 
     const settled = await settleTurn(job, loop, attempt.turn);
     const refused = settled.kind !== "dropped" && settled.state.errors.some(({ kind }) => kind === "commit");

@@ -2,21 +2,25 @@ import { resolve } from "node:path";
 import * as z from "zod/mini";
 import { rankErrors } from "../core/error-history";
 import { ended } from "../core/lifecycle";
-import { buildEscalation, saveEscalation } from "../execution/escalation";
-import { newLoopId, newState } from "../execution/new-state";
-import { prepareOwnFiles } from "../execution/own-files";
-import { startTracking } from "../execution/tree";
-import { escalationsDir } from "../system/paths";
+import { firstCheckpoint } from "../execution/checkpoints";
+import { buildEscalation, saveEscalation } from "../execution/end";
+import { prepareOwnFiles } from "../execution/files";
+import { newLoopId, newState } from "../execution/loop";
+import { escalationsDir } from "../system/files";
 import { oneLine, plural } from "../text/text";
 import type { TrackedError } from "../types/errors";
 import { messageOf } from "../types/ralph-error";
 import { defaultSettings } from "../types/settings";
-import { type Identified, identify, toEntry } from "./error-entries";
-import { aFunction, checked, projectRoot, someText } from "./input";
-import { ESCALATION_REASONS, toReport } from "./report";
-import { loopNameOf, requireWorkspace, taskPrompt } from "./task";
-import type { EscalationContext, EscalationOptions, IEscalationHandler } from "./types/components";
-import type { EscalationReason, EscalationReport } from "./types/data";
+import { aFunction, checked, loopNameOf, projectRoot, requireWorkspace, someText, taskPrompt } from "./arguments";
+import { type Identified, identify, toEntry } from "./errors";
+import { ESCALATION_REASONS, toReport } from "./result";
+import type {
+  EscalationContext,
+  EscalationOptions,
+  EscalationReason,
+  EscalationReport,
+  IEscalationHandler,
+} from "./types";
 
 const optionsSchema = z.object({ checkpointDir: z.optional(someText), notify: z.optional(aFunction) });
 
@@ -35,7 +39,7 @@ export class EscalationHandler implements IEscalationHandler {
     checked("reason", z.enum(ESCALATION_REASONS), reason);
     const id = `${loopNameOf(taskId)}-${newLoopId()}`;
     const workspace = requireWorkspace(this.#root, id);
-    const { git } = await startTracking(workspace);
+    const { git } = await firstCheckpoint(workspace);
     const startTree = (await workspace.head()) ?? git.startTree;
 
     const { prompt, iteration, detail, errors } = readContext(taskId, reason, context ?? {});

@@ -1,12 +1,7 @@
 export { RalphError, type RalphErrorCode } from "../types/ralph-error";
 export { createIterationCommitHandler, IterationCommitHandler } from "./commit-handler";
-export { DEFAULT_ITERATION_OPTIONS } from "./defaults";
 export { createGitDiffContextBuilder, GitDiffContextBuilder } from "./diff-builder";
-export { createErrorContextAggregator, ErrorContextAggregator } from "./error-aggregator";
+export { createErrorContextAggregator, ErrorContextAggregator } from "./errors";
 export { createEscalationHandler, EscalationHandler } from "./escalation-handler";
 export { createFullRalphStyleIterator, createRalphStyleIterator, RalphStyleIterator } from "./iterator";
-export * from "./shared-with-plugin";
-export type * from "./types/components";
-export type * from "./types/data";
-export type * from "./types/iterator";
-export type * from "./types/runners";
+export * from "./types";

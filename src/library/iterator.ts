@@ -1,22 +1,29 @@
 import * as z from "zod/mini";
 import { oneLine } from "../text/text";
 import { RalphError } from "../types/ralph-error";
+import { workerFor } from "./agent";
+import {
+  aFunction,
+  assertProjectExists,
+  checked,
+  projectRoot,
+  readOptions,
+  someText,
+  taskPrompt,
+  taskSchema,
+} from "./arguments";
 import { claudeWorker } from "./claude-worker";
-import { aFunction, assertProjectExists, checked, projectRoot, someText } from "./input";
-import { readOptions } from "./options";
 import { QA_STEPS, QASteps } from "./qa";
 import { Run } from "./run";
-import { taskPrompt, taskSchema } from "./task";
-import type { IterationTask } from "./types/data";
 import type {
   FullIteratorConfig,
   IRalphStyleIterator,
   IterationOptions,
   IterationResult,
   IterationStatus,
+  IterationTask,
   IteratorConfig,
-} from "./types/iterator";
-import { workerFor } from "./worker";
+} from "./types";
 
 const fullConfigSchema = z.object({
   projectPath: someText,

@@ -1,12 +1,22 @@
+import { realpathSync } from "node:fs";
+import { oneLine } from "../text/text";
 import type { TrackedError } from "../types/errors";
+import { messageOf, RalphError } from "../types/ralph-error";
+import type { Worker } from "./agent";
+import type { RunOptions } from "./arguments";
 import type { RunControl } from "./control";
-import { toEntry } from "./error-entries";
-import type { RunOptions } from "./options";
-import type { Progress } from "./progress";
+import { toEntry } from "./errors";
 import type { QASteps } from "./qa";
-import type { ErrorEntry, IterationTask } from "./types/data";
-import type { ContextManager, StepContext } from "./types/runners";
-import type { Worker } from "./worker";
+import type {
+  ContextManager,
+  ErrorEntry,
+  IterationEvent,
+  IterationHistoryEntry,
+  IterationOptions,
+  IterationPhase,
+  IterationTask,
+  StepContext,
+} from "./types";
 
 /** One call of `execute`: what every step of the driver works on. */
 export interface Job {
@@ -27,4 +37,91 @@ export function stepContext({ task, root, progress, control }: Job): StepContext
 
 export function entriesFor({ qa }: Job, errors: TrackedError[]): ErrorEntry[] {
   return errors.map((error) => toEntry(error, qa?.given.get(error.fingerprint)));
+}
+
+type WithoutTask<T> = T extends unknown ? Omit<T, "taskId"> : never;
+
+/** Where a run stands and what it has done. Each change is an event for the caller. */
+export class Progress {
+  phase: IterationPhase = "starting";
+  iteration = 0;
+  /** Of the last iteration that was committed, even if its QA was cut short. */
+  lastCommit: string | undefined;
+  readonly history: IterationHistoryEntry[] = [];
+  readonly notices: string[] = [];
+  readonly #taskId: string;
+  readonly #listener: IterationOptions["onEvent"];
+
+  constructor(taskId: string, listener: IterationOptions["onEvent"]) {
+    this.#taskId = taskId;
+    this.#listener = listener;
+  }
+
+  startIteration(iteration: number): void {
+    this.iteration = iteration;
+    this.emit({ type: "iteration_start", iteration });
+  }
+
+  enter(phase: IterationPhase): void {
+    if (phase === this.phase) return;
+    this.phase = phase;
+    this.emit({ type: "phase", iteration: this.iteration, phase });
+  }
+
+  endIteration(entry: IterationHistoryEntry): void {
+    this.history.push(entry);
+    this.emit({ type: "iteration_end", iteration: entry.iteration, entry });
+  }
+
+  notice(...messages: string[]): void {
+    this.notices.push(...messages);
+    for (const message of messages) this.emit({ type: "notice", message });
+  }
+
+  /** A listener that throws or rejects must not end the run. */
+  emit(event: WithoutTask<IterationEvent>): void {
+    const note = (error: unknown): void => {
+      const message = `onEvent threw: ${messageOf(error)}`;
+      if (!this.notices.includes(message)) this.notices.push(message);
+    };
+    try {
+      Promise.resolve(this.#listener?.({ ...event, taskId: this.#taskId })).catch(note);
+    } catch (error) {
+      note(error);
+    }
+  }
+}
+
+/** The tasks of this process, by project. Two at once in one work tree would commit and test each other's files. */
+const lines = new Map<string, Map<string, Promise<void>>>();
+
+export interface Place {
+  /** Settles once every task that came earlier has left. Null when there is none. */
+  ready: Promise<unknown> | null;
+  leave(): void;
+}
+
+export function joinQueue(root: string, taskId: string): Place {
+  const project = realpathSync(root);
+  const line = lines.get(project) ?? new Map<string, Promise<void>>();
+  if (line.has(taskId)) {
+    throw new RalphError(
+      "already_running",
+      `Task "${oneLine(taskId, 80)}" is already running. Wait for it, or abort it.`,
+    );
+  }
+  const ready = line.size > 0 ? Promise.all(line.values()) : null;
+  let release = (): void => {};
+  const left = new Promise<void>((resolve) => {
+    release = resolve;
+  });
+  lines.set(project, line.set(taskId, left));
+  return {
+    ready,
+    leave: () => {
+      line.delete(taskId);
+      if (line.size === 0) lines.delete(project);
+      release();
+    },
+  };
 }

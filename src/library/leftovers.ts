@@ -1,6 +1,6 @@
 import { usersFiles } from "../execution/baseline";
 import { openLoop } from "../execution/loop";
-import type { LoopStore } from "../execution/loop-store";
+import type { LoopStore } from "../execution/store";
 import { RalphError } from "../types/ralph-error";
 
 /**

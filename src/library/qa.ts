@@ -1,9 +1,7 @@
-import type { Check, CheckResult } from "../types/checks";
+import type { Check, CheckResult } from "../types/errors";
 import { messageOf } from "../types/ralph-error";
-import { type Identified, identify } from "./error-entries";
-import type { ErrorEntry } from "./types/data";
-import type { QAResult, QARunner, StepContext } from "./types/runners";
-import { ABORTED, unlessAborted } from "./unless-aborted";
+import { type Identified, identify } from "./errors";
+import type { ErrorEntry, QAResult, QARunner, StepContext } from "./types";
 
 export const QA_STEPS = ["build", "lint", "test", "review"] as const;
 type Step = (typeof QA_STEPS)[number];
@@ -60,4 +58,18 @@ function failuresIn(step: Step, result: QAResult | undefined): readonly unknown[
   return Array.isArray(result.errors) && result.errors.length > 0
     ? result.errors
     : [`The ${step} step failed and reported no errors.`];
+}
+
+export const ABORTED = Symbol("aborted");
+
+/** Waits for a caller's function, but not past the signal: it may ignore that and never settle. */
+export function unlessAborted<T>(signal: AbortSignal, work: () => T | Promise<T>): Promise<T | typeof ABORTED> {
+  if (signal.aborted) return Promise.resolve(ABORTED);
+  return new Promise((resolve, reject) => {
+    const giveUp = (): void => resolve(ABORTED);
+    signal.addEventListener("abort", giveUp, { once: true });
+    new Promise<T>((settle) => settle(work()))
+      .then(resolve, reject)
+      .finally(() => signal.removeEventListener("abort", giveUp));
+  });
 }

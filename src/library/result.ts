@@ -1,17 +1,23 @@
 import { join } from "node:path";
-import type { Verdict } from "../core/budgets";
+import { type Ending, totalTokens } from "../core/budgets";
 import { CANCELLED } from "../core/lifecycle";
-import { totalTokens } from "../core/usage";
-import { buildEscalation } from "../execution/escalation";
+import { BEFORE_RESUMING } from "../core/next-steps";
+import { buildEscalation } from "../execution/end";
+import { readRecords } from "../execution/files";
 import type { Loop } from "../execution/loop";
-import { readRecords } from "../execution/records";
-import type { CheckResult } from "../types/checks";
+import { END_REASONS, type EndReason, type Escalation } from "../types/ending";
+import type { CheckResult } from "../types/errors";
 import type { IterationRecord } from "../types/record";
 import type { RalphState } from "../types/state";
 import { entriesFor, type Job } from "./job";
-import { isEscalation, toReport } from "./report";
-import type { IterationHistoryEntry, IterationResult } from "./types/iterator";
-import type { AgentExecutionResult } from "./types/runners";
+import type {
+  AgentExecutionResult,
+  ErrorEntry,
+  EscalationReason,
+  EscalationReport,
+  IterationHistoryEntry,
+  IterationResult,
+} from "./types";
 
 const QA_STATUS: Record<CheckResult["status"], IterationHistoryEntry["qa"][number]["status"]> = {
   passed: "passed",
@@ -67,7 +73,7 @@ export function resultOf(job: Job, loop: Loop, state: RalphState): IterationResu
 }
 
 /** All that is known without a loop's state, as for a run that was aborted before it began. */
-export function bareResult({ task, progress }: Job, { reason, detail }: Verdict): IterationResult {
+export function bareResult({ task, progress }: Job, { reason, detail }: Ending): IterationResult {
   return {
     taskId: task.taskId,
     success: reason === "complete",
@@ -80,5 +86,28 @@ export function bareResult({ task, progress }: Job, { reason, detail }: Verdict)
     tokensUsed: 0,
     durationMs: 0,
     notices: progress.notices,
+  };
+}
+
+export const isEscalation = (reason: EndReason): reason is EscalationReason =>
+  reason !== "complete" && reason !== "cancelled";
+
+export const ESCALATION_REASONS: EscalationReason[] = END_REASONS.filter(isEscalation);
+
+type Known = Pick<EscalationReport, "taskId" | "reason" | "reportPath"> & { lastErrors: ErrorEntry[] };
+
+/** The engine's report in the library's shape. */
+export function toReport(escalation: Escalation, known: Known): EscalationReport {
+  const { summary, iterations, createdAt, checkpointCommit, nextSteps } = escalation;
+  return {
+    ...known,
+    summary,
+    suggestedActions: [
+      `${BEFORE_RESUMING[known.reason]}: execute the task again`,
+      ...nextSteps.map(({ why, command }) => `${why}: ${command}`),
+    ],
+    checkpointCommit: checkpointCommit ?? "",
+    iterations,
+    createdAt,
   };
 }

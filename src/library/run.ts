@@ -2,11 +2,10 @@ import { CANCELLED } from "../core/lifecycle";
 import { RunControl } from "./control";
 import { drive } from "./drive";
 import type { Job } from "./job";
-import { Progress } from "./progress";
-import { joinQueue, type Place } from "./queue";
+import { joinQueue, type Place, Progress } from "./job";
+import { unlessAborted } from "./qa";
 import { bareResult } from "./result";
-import type { IterationResult, IterationStatus } from "./types/iterator";
-import { unlessAborted } from "./unless-aborted";
+import type { IterationResult, IterationStatus } from "./types";
 
 /** A task from the call of `execute` to its result: it waits for the work tree, is driven, and answers controls. */
 export class Run {
@@ -54,7 +53,7 @@ export class Run {
     try {
       await unlessAborted(control.signal, () => place.ready);
       this.#isWaiting = false;
-      result = control.verdict ? bareResult(this.#job, control.verdict) : await drive(this.#job);
+      result = control.ending ? bareResult(this.#job, control.ending) : await drive(this.#job);
     } finally {
       this.#ending = { state: result?.state ?? "failed", elapsedMs: result?.durationMs ?? control.elapsedMs };
       options.signal?.removeEventListener("abort", this.abort);

@@ -1,16 +1,14 @@
 import { existsSync, realpathSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import * as z from "zod/mini";
-import { readUserFile, unlessMissing } from "../system/files";
-import { relativePath, userDir } from "../system/paths";
+import { readUserFile, relativePath, unlessMissing, userDir } from "../system/files";
 import { validate } from "../system/stored";
 import { oneLine } from "../text/text";
 import { LIMITS } from "../text/units";
 import { messageOf, RalphError } from "../types/ralph-error";
 import { defaultSettings, mcpServerSchema, type Settings } from "../types/settings";
-import { readValue } from "./flags";
 import { nearestName } from "./nearest";
-import { OPTIONS, type Option } from "./table";
+import { OPTIONS, type Option, readValue } from "./table";
 
 const CONFIG_VERSION = 1;
 const USERS_ONLY = "Only in ~/.ralph/config.json.";

@@ -1,5 +1,80 @@
+import { homedir } from "node:os";
+import { resolve } from "node:path";
+import * as z from "zod/mini";
+import { parseNotebook } from "../text/notebook-url";
+import { collapseWhitespace, oneLine } from "../text/text";
+import { parseDuration } from "../text/units";
+import { RalphError } from "../types/ralph-error";
 import type { Settings } from "../types/settings";
-import { command, dollars, duration, notebook, oneOf, path, promiseText, type ValueKind, wholeNumber } from "./values";
+
+/** A kind of value that an option takes. */
+export interface ValueKind {
+  placeholder: string;
+  /** Completes "needs …" in an error. */
+  expected: string;
+  /** Its form in a config file, which is then read as text. */
+  json: z.ZodMiniType;
+  /** Null for text that is not such a value. */
+  read: (text: string) => string | number | null;
+}
+
+export function wholeNumber(least: number): ValueKind {
+  return {
+    placeholder: "N",
+    expected: `a whole number, ${least} or more`,
+    json: z.int().check(z.gte(least)),
+    read: (text) => (/^\d{1,15}$/.test(text) && Number(text) >= least ? Number(text) : null),
+  };
+}
+
+export function anyText(placeholder: string, expected: string): ValueKind {
+  return {
+    placeholder,
+    expected,
+    json: z.string(),
+    read: (text) => (text.trim() === "" || text.includes("\0") ? null : text),
+  };
+}
+
+export function oneOf(...choices: string[]): ValueKind {
+  return {
+    placeholder: choices.join("|"),
+    expected: `one of ${choices.join(", ")}`,
+    json: z.enum(choices),
+    read: (text) => choices.find((choice) => choice === text.toLowerCase()) ?? null,
+  };
+}
+
+export const duration: ValueKind = {
+  placeholder: "DURATION",
+  expected: "a duration with a unit, such as 30s, 5m or 2h (24d at most)",
+  json: z.string(),
+  read: parseDuration,
+};
+
+export const dollars: ValueKind = {
+  placeholder: "USD",
+  expected: "an amount above 0, such as 5 or 0.50",
+  json: z.number().check(z.gt(0)),
+  read: (text) => (/^\$?\d{0,9}\.?\d{1,9}$/.test(text) && Number(text.replace("$", ""))) || null,
+};
+
+export const promiseText: ValueKind = {
+  placeholder: "TEXT",
+  expected: "1 to 500 characters, without the <promise> tags",
+  json: z.nullable(z.string()),
+  read: (text) => (text.length > 500 || /<\/?promise>/i.test(text) ? null : collapseWhitespace(text) || null),
+};
+
+export const notebook: ValueKind = {
+  placeholder: "URL_OR_ID",
+  expected: "a notebook's id, or its URL (https://notebooklm.google.com/notebook/ID)",
+  json: z.string(),
+  read: (text) => parseNotebook(text)?.url ?? null,
+};
+
+export const command = anyText("CMD", "a command, in quotes if it has spaces");
+export const path = anyText("PATH", "a path");
 
 /** `loop` options apply everywhere, `run` options to `ralph run` and `ralph plan`, `plan` options to plans alone. */
 export type Scope = "loop" | "run" | "plan";
@@ -97,4 +172,47 @@ export function optionsIn(...scopes: Scope[]): Option[] {
 /** `--max-iterations N` */
 export function usageOf({ flag, value }: Pick<Option, "flag" | "value">): string {
   return value ? `${flag} ${value.placeholder}` : flag;
+}
+
+/** An option as the user gave it. `text` is null for a switch. */
+export interface GivenFlag {
+  option: Option;
+  text: string | null;
+}
+
+const CONTRADICTIONS = [
+  ["--check", "--no-checks"],
+  ["--only-new-failures", "--no-checks"],
+  ["--completion-promise", "--no-promise"],
+  ["--agent", "--agent-command"],
+];
+
+/** What the flags set. Paths are taken from `cwd`. Refuses a bad value by the flag's name. */
+export function settingsFromFlags(flags: GivenFlag[], cwd: string): Partial<Settings> {
+  const given = new Set(flags.map(({ option }) => option.flag));
+  const clash = CONTRADICTIONS.find((pair) => pair.every((flag) => given.has(flag)));
+  if (clash) throw new RalphError("invalid_options", `${clash.join(" and ")} contradict each other. Leave one out.`);
+  const settings: Record<string, unknown> = {};
+  for (const { option, text } of flags) {
+    const value = option.value ? readValue(option, { text: text ?? "", name: option.flag, cwd }) : option.to;
+    const earlier = (settings[option.setting] ?? []) as unknown[];
+    settings[option.setting] = option.repeatable ? [...earlier, value] : value;
+  }
+  return Object.assign({}, ...flags.map(({ option }) => option.implies), settings);
+}
+
+/** `name` is what the user called the option: its flag, or its key in a config file. */
+export function readValue(
+  { value: kind }: Option,
+  given: { text: string; name: string; cwd: string },
+): string | number {
+  const value = kind?.read(given.text) ?? null;
+  if (value !== null) return kind === path ? resolve(given.cwd, expandPath(given.text)) : value;
+  const instead = given.text === "" ? "" : `, not "${oneLine(given.text, 80)}"`;
+  throw new RalphError("invalid_options", `${given.name} needs ${kind?.expected}${instead}.`);
+}
+
+/** No shell has expanded `~`, and Claude Code's file completion starts a path with `@`. */
+function expandPath(text: string): string {
+  return text.replace(/^@/, "").replace(/^~(?=$|[\\/])/, () => homedir());
 }

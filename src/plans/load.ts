@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { RalphError } from "../types/ralph-error";
 import { checklistFormat } from "./formats/checklist";
-import { gsdFormat, planningDir } from "./formats/gsd/format";
+import { gsdFormat, planningDir } from "./formats/gsd";
 import { prdFormat } from "./formats/prd";
 import type { Plan, PlanFormat } from "./plan";
 

@@ -1,14 +1,44 @@
 import { basename, join } from "node:path";
 import * as z from "zod/mini";
-import { withLock } from "../system/lock";
-import { projectDataDir, relativePath } from "../system/paths";
-import { readStored, writeStored } from "../system/stored";
+import { projectDataDir, relativePath } from "../system/files";
+import { readStored, withLock, writeStored } from "../system/stored";
 import { digest, slugOf } from "../text/text";
-import type { TaskRow } from "../types/plan";
 import { codeOf, messageOf, RalphError } from "../types/ralph-error";
+import { type TaskRow, taskRowSchema } from "../types/state";
 import { loadPlan } from "./load";
 import type { Plan, Task } from "./plan";
-import { blankRow, indexRecords, recordSchema, type TaskRecord } from "./records";
+
+export const recordSchema = z.extend(taskRowSchema, {
+  key: z.string(),
+  updatedAt: z.string(),
+  /** The id of the run that last worked on it, whose folder holds its `loops`. */
+  run: z.optional(z.string()),
+  /** A tick or summary that was there when the task ended unfinished. It is the agent's word, and does not count. */
+  rejectedMark: z.nullable(z.string()),
+});
+export type TaskRecord = z.infer<typeof recordSchema>;
+
+/** Finds a task's record, however the plan has been edited since. */
+export function indexRecords(records: readonly TaskRecord[]): (task: Task) => TaskRecord | undefined {
+  const byKey = new Map(records.map((record) => [record.key, record]));
+  const byId = new Map(records.map((record) => [record.id, record]));
+  return (task) => byKey.get(task.key) ?? byId.get(task.id);
+}
+
+export function blankRow({ id, title }: Task): TaskRow {
+  return {
+    id,
+    title,
+    status: "open",
+    loops: [],
+    iterations: 0,
+    durationMs: 0,
+    usage: null,
+    tests: null,
+    commit: null,
+    summary: "",
+  };
+}
 
 const VERSION = 1;
 

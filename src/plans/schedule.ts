@@ -1,6 +1,124 @@
-import type { Task } from "./plan";
-import type { TaskRecord } from "./records";
-import { type Selection, type Standing, standingsOf } from "./standing";
+import { listSome, oneLine } from "../text/text";
+import { RalphError } from "../types/ralph-error";
+import type { TaskRow } from "../types/state";
+import type { Task, TaskState } from "./plan";
+import { blankRow, indexRecords, type TaskRecord } from "./progress";
+
+export interface Selection {
+  startFrom?: string;
+  only?: string;
+  /** Ids given up on in this run. A later run tries them again. */
+  skipped?: readonly string[];
+  /** Ids that an agent is working on now. */
+  running?: readonly string[];
+}
+
+/** Where a task stands, once its files, its progress and the user's choices are put together. */
+export interface TaskStatus {
+  task: Task;
+  /** `passed_over` is left out by --start-from or --only. */
+  state: TaskState | "running" | "skipped" | "passed_over";
+  reason: string | null;
+  /** What is stored of it, or a blank row. */
+  row: TaskRow;
+}
+
+type Ending = Pick<TaskStatus, "state" | "reason">;
+
+/** Takes an id in any case, or the start of one when nothing else starts so. */
+export function findTask(tasks: readonly Task[], typed: string): Task {
+  const wanted = typed.trim().toLowerCase();
+  const exact = tasks.find(({ id }) => id.toLowerCase() === wanted);
+  const started = tasks.filter(({ id }) => id.toLowerCase().startsWith(`${wanted}-`));
+  const found = exact ?? (started.length === 1 ? started[0] : undefined);
+  if (found) return found;
+  const ids = (started.length > 0 ? started : tasks).map(({ id }) => id);
+  const fault = started.length > 0 ? "More than one task starts with" : "The plan has no task";
+  throw new RalphError(
+    "not_found",
+    `${fault} "${oneLine(typed, 80)}". Use one of ${listSome(ids, 10)}; --list shows all.`,
+  );
+}
+
+export function standingsOf(
+  tasks: readonly Task[],
+  records: readonly TaskRecord[],
+  selection: Selection,
+): TaskStatus[] {
+  const named = selection.only ?? selection.startFrom;
+  const start = named === undefined ? undefined : findTask(tasks, named);
+  const first = start ? tasks.indexOf(start) : 0;
+  const last = selection.only === undefined ? tasks.length : first;
+  const [running, skipped] = [new Set(selection.running), new Set(selection.skipped)];
+  const recordOf = indexRecords(records);
+  const statuses = new Map<string, TaskStatus>();
+  const reopened = new Set<string>();
+
+  function judge(task: Task, index: number, record: TaskRecord | undefined): Ending {
+    if (running.has(task.id)) return { state: "running", reason: null };
+    if (skipped.has(task.id)) return { state: "skipped", reason: null };
+    if (isDone(task, record)) return { state: "done", reason: doubtAbout(task, record) };
+    if (task.state === "superseded") return task;
+    const selected = index >= first && index <= last;
+    if (task.state === "gap") {
+      // What ralph itself left unfinished is not old, even when the position has moved on.
+      const leftUnfinished = (record && record.status !== "done") || task.dependsOn.some((id) => reopened.has(id));
+      const asked = selected && start && (task.gsd?.onlyBeforePosition || task.gsd?.phase === start.gsd?.phase);
+      if (leftUnfinished) reopened.add(task.id);
+      else if (!asked) return task;
+    }
+    if (!selected) return { state: "passed_over", reason: null };
+    if (task.state === "held" || task.state === "halted") return task;
+    const holder = task.dependsOn.map((id) => statuses.get(id)).find((other) => other && HOLDS.has(other.state));
+    if (holder) return { state: "held", reason: `It depends on ${holder.task.id}, which is ${holder.state}.` };
+    if (task.gsd?.person) return { state: "needs_person", reason: task.gsd.person };
+    return { state: "open", reason: whyOpen(task) };
+  }
+
+  for (const [index, task] of tasks.entries()) {
+    const record = recordOf(task);
+    const { state, reason } = judge(task, index, record);
+    const {
+      key: _key,
+      updatedAt: _at,
+      rejectedMark: _mark,
+      run: _run,
+      ...stored
+    } = record ?? ({} as Partial<TaskRecord>);
+    const row = { ...blankRow(task), ...stored, id: task.id, title: task.title, status: rowStatus(state, record) };
+    statuses.set(task.id, { task, state, reason, row });
+  }
+  return [...statuses.values()];
+}
+
+const HOLDS: ReadonlySet<TaskStatus["state"]> = new Set(["skipped", "halted", "held"]);
+
+function isDone(task: Task, record: TaskRecord | undefined): boolean {
+  // Under GSD the summary is part of being done, so to delete it asks for the plan again.
+  if (task.state !== "done") return record?.status === "done" && task.gsd === null;
+  if (!record || record.status === "done") return true;
+  const cutOffBeforeChecks = record.status === "running" && task.gsd !== null;
+  return !cutOffBeforeChecks && record.rejectedMark !== task.doneMark;
+}
+
+/** Why a task that counts as done may not be. */
+function doubtAbout(task: Task, record: TaskRecord | undefined): string | null {
+  if (record?.status === "running")
+    return "It is ticked, but ralph never saw it pass. If the tick is not yours, take it away.";
+  const isRenamed = task.state !== "done" && record && record.title.toLowerCase() !== task.title.toLowerCase();
+  return isRenamed ? `It was done as "${record.title}". If it is a new task, give it a new id.` : null;
+}
+
+function whyOpen({ state, reason, gsd }: Task): string | null {
+  if (state !== "done") return state === "open" ? reason : null;
+  return `Its ${gsd ? "summary" : "tick"} is from an agent that did not finish it, and does not count.`;
+}
+
+function rowStatus(state: TaskStatus["state"], record: TaskRecord | undefined): TaskRow["status"] {
+  if (state === "done" || state === "running" || state === "skipped" || state === "held") return state;
+  if (state === "halted") return "held";
+  return record?.status === "failed" ? "failed" : "open";
+}
 
 export type NextStep =
   | { kind: "start"; tasks: Task[] }
@@ -8,16 +126,16 @@ export type NextStep =
   | { kind: "wait" }
   | { kind: "needs_person"; task: Task; reason: string }
   /** `unfinished` holds the skipped, halted and held tasks. Only when it is empty has the run succeeded. */
-  | { kind: "finished"; unfinished: Standing[] };
+  | { kind: "finished"; unfinished: TaskStatus[] };
 
 export interface Schedule {
   /** Every task, in order. */
-  standings: Standing[];
+  statuses: TaskStatus[];
   next: NextStep;
 }
 
-const PENDING: ReadonlySet<Standing["state"]> = new Set(["open", "running", "needs_person"]);
-const UNFINISHED: ReadonlySet<Standing["state"]> = new Set(["skipped", "halted", "held"]);
+const PENDING: ReadonlySet<TaskStatus["state"]> = new Set(["open", "running", "needs_person"]);
+const UNFINISHED: ReadonlySet<TaskStatus["state"]> = new Set(["skipped", "halted", "held"]);
 
 /** What may run now. Pure. Throws `not_found` when --start-from or --only names no task. */
 export function schedule(
@@ -25,20 +143,20 @@ export function schedule(
   progress: { tasks: readonly TaskRecord[] },
   options: Selection & { parallel?: number } = {},
 ): Schedule {
-  const standings = standingsOf(plan.tasks, progress.tasks, options);
-  const pending = standings.filter(({ state }) => PENDING.has(state));
+  const statuses = standingsOf(plan.tasks, progress.tasks, options);
+  const pending = statuses.filter(({ state }) => PENDING.has(state));
   // Counted from the caller's list, since the user may have deleted a running task from the plan.
   const runningCount = options.running?.length ?? 0;
   const lostTrack = pending.filter(({ state }) => state === "running").length < runningCount;
   const tasks = lostTrack ? [] : startable(pending, (options.parallel ?? 1) - runningCount);
-  if (tasks.length > 0) return { standings, next: { kind: "start", tasks } };
-  if (runningCount > 0) return { standings, next: { kind: "wait" } };
+  if (tasks.length > 0) return { statuses, next: { kind: "start", tasks } };
+  if (runningCount > 0) return { statuses, next: { kind: "wait" } };
   const [first] = pending;
-  if (first) return { standings, next: { kind: "needs_person", task: first.task, reason: first.reason ?? "" } };
-  return { standings, next: { kind: "finished", unfinished: standings.filter(({ state }) => UNFINISHED.has(state)) } };
+  if (first) return { statuses, next: { kind: "needs_person", task: first.task, reason: first.reason ?? "" } };
+  return { statuses, next: { kind: "finished", unfinished: statuses.filter(({ state }) => UNFINISHED.has(state)) } };
 }
 
-function startable(pending: Standing[], slots: number): Task[] {
+function startable(pending: TaskStatus[], slots: number): Task[] {
   const active = pending.filter(({ state }) => state === "running").map(({ task }) => task);
   const chosen: Task[] = [];
   const earlier = new Set<string>();

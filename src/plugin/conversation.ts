@@ -1,4 +1,5 @@
-import { statSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import {
   blocksOf,
   interruptionAfter,
@@ -6,10 +7,10 @@ import {
   type TranscriptEntry,
   textsOf,
 } from "../agents/claude/transcript";
-import { addUsage, NO_USAGE } from "../core/usage";
+import { addUsage, NO_USAGE } from "../core/budgets";
 import { unlessMissing } from "../system/files";
-import { type Conversation, conversationSchema, type Hold } from "../types/state";
-import type { HookEvent } from "./host";
+import { type Conversation, conversationSchema, type Hold, type RalphState } from "../types/state";
+import type { HookEvent } from "./protocol";
 
 const QUEUED_KEPT = 100;
 const QUEUED_LENGTH = 200;
@@ -74,4 +75,74 @@ export function joinConversation(event: HookEvent, before: Conversation = conver
   }
   const transcriptOffset = (transcriptPath && unlessMissing(() => statSync(transcriptPath).size)) || 0;
   return { ...fresh, transcriptPath, transcriptOffset };
+}
+
+// A slash command typed while the loop runs waits in the host's queue until a stop is allowed. A loop that kept
+// blocking would never let it run, so the Stop hook acts on it.
+
+export type Wish = "cancel" | "pause" | "status" | "report";
+
+const WISHES: Record<string, Wish> = {
+  "ralph-cancel": "cancel",
+  "cancel-ralph": "cancel",
+  "ralph-status": "status",
+  "ralph-report": "report",
+  "ralph-pause": "pause",
+  // These need the loop out of the way before they run.
+  "ralph-rollback": "pause",
+  "ralph-loop": "pause",
+  "ralph-resume": "pause",
+};
+
+/** The name of one of ralph's slash commands, or null for any other text. */
+export function commandNameIn(text: string): string | null {
+  return /^\s*\/(?:ralph:)?(ralph-[a-z]+|cancel-ralph)(?:\s|$)/.exec(text)?.[1] ?? null;
+}
+
+/** What the user is still waiting for. */
+export function queuedWishes({ queued }: Conversation): Set<Wish> {
+  return new Set(queued.flatMap(({ text, answered }) => (!answered && WISHES[commandNameIn(text) ?? ""]) || []));
+}
+
+/** A cancel that was typed after a resume has been acted on already, and the resume must not undo it. */
+export function cancelFollowsResume({ queued }: Conversation): boolean {
+  const names = queued.map(({ text }) => commandNameIn(text) ?? "");
+  return names.slice(names.lastIndexOf("ralph-resume") + 1).some((name) => WISHES[name] === "cancel");
+}
+
+export function withQueueAnswered(conversation: Conversation): Conversation {
+  return { ...conversation, queued: conversation.queued.map(({ text }) => ({ text, answered: true })) };
+}
+
+/** A loop belongs to the conversation that started it. An event with no session belongs to none. */
+export function isOwner(event: HookEvent, state: RalphState): boolean {
+  return event.session_id !== "" && state.sessionId === event.session_id;
+}
+
+/** A loop from `IterationTracker.init` has no conversation yet, and goes to the next one that stops. */
+export function mayAdopt(event: HookEvent, state: RalphState): boolean {
+  return event.session_id !== "" && state.sessionId === null && state.active;
+}
+
+// A marker outside the project says that a conversation expects a loop. By it, hooks/launch.sh starts the Stop hook
+// even when the state has been deleted or ended from elsewhere, so that the user hears of it.
+
+function markerPath({ session_id }: HookEvent): string | null {
+  const data = process.env.CLAUDE_PLUGIN_DATA;
+  return data && /^[\w-]+$/.test(session_id) ? join(data, "sessions", session_id) : null;
+}
+
+export function expectLoop(event: HookEvent, state: RalphState): void {
+  const path = markerPath(event);
+  if (path === null) return;
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, state.id);
+}
+
+/** Removes the marker, and gives the id of the loop that was expected. */
+export function forgetLoop(event: HookEvent): string | null {
+  const path = markerPath(event);
+  const id = path && unlessMissing(() => readFileSync(path, "utf8"));
+  if (path) rmSync(path, { force: true });
+  return id;
 }

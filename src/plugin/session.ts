@@ -1,16 +1,14 @@
 import { apiFailure, STOPPED_WITH_ESC, transcriptInterruption } from "../agents/claude/transcript";
-import { notificationSequence } from "../core/announcements";
-import { interrupted, isRunning, resumed } from "../core/lifecycle";
+import { interrupted, isRunning, isStale, resumed } from "../core/lifecycle";
+import { notificationSequence } from "../core/messages";
+import { resumeCommand } from "../core/next-steps";
+import { runOnEnd, type Wait } from "../execution/end";
 import { IterationTracker } from "../execution/iteration-tracker";
-import type { LoopStore } from "../execution/loop-store";
-import { runOnEnd, type Wait } from "../execution/notify";
+import type { LoopStore } from "../execution/store";
 import { oneLine } from "../text/text";
 import type { Hold, RalphState } from "../types/state";
-import { joinConversation } from "./conversation";
-import { describeHold, interrupt, staleHold } from "./holds";
-import { type Answer, CONTEXT_LIMIT, type HookEvent } from "./host";
-import { expectLoop, forgetLoop, isOwner } from "./ownership";
-import { commandNameIn } from "./queued-commands";
+import { commandNameIn, expectLoop, forgetLoop, isOwner, joinConversation } from "./conversation";
+import { type Answer, CONTEXT_LIMIT, type HookEvent } from "./protocol";
 
 interface Owned {
   event: HookEvent;
@@ -123,4 +121,20 @@ async function onPermissionPrompt(owned: Owned): Promise<Answer | null> {
 async function announceWait({ store, state }: Owned, wait: Wait): Promise<Answer> {
   await runOnEnd(store, state, wait);
   return { terminalSequence: notificationSequence(`The loop is waiting. ${wait.detail}`) };
+}
+
+export function staleHold(state: RalphState): Hold | null {
+  return isStale(state, Date.now())
+    ? { kind: "interrupted", detail: "It showed no sign of life for over an hour." }
+    : null;
+}
+
+/** Stops the loop where it is, and gives the line that tells the user how to go on. */
+export function interrupt(store: LoopStore, hold: Hold): string {
+  return describeHold(store.change((state) => interrupted(state, hold)));
+}
+
+export function describeHold(state: RalphState): string {
+  const what = state.hold?.kind === "paused" ? "paused" : "interrupted";
+  return `The loop is ${what}. ${state.hold?.detail ?? ""} To go on: ${resumeCommand(state, Date.now())}`;
 }

@@ -1,18 +1,26 @@
 import { existsSync } from "node:fs";
-import { describeEnding, describeTurn, notificationSequence, progress } from "../core/announcements";
-import { CANCELLED } from "../core/lifecycle";
+import { CANCELLED, interrupted } from "../core/lifecycle";
+import { describeEnding, describeTurn, notificationSequence, progress } from "../core/messages";
+import { endLoop } from "../execution/end";
 import { feedbackFor } from "../execution/feedback";
-import { endLoop } from "../execution/finish";
+import { ignoreLeftovers } from "../execution/files";
 import { type Loop, openLoop } from "../execution/loop";
-import { LoopStore } from "../execution/loop-store";
-import { ignoreLeftovers } from "../execution/own-files";
 import type { Settled } from "../execution/settle";
+import { LoopStore } from "../execution/store";
+import { oneLine } from "../text/text";
 import type { Hold, RalphState } from "../types/state";
-import { joinConversation, TranscriptFollower } from "./conversation";
-import { describeHold, interrupt, staleHold } from "./holds";
-import { type Answer, CONTEXT_LIMIT, type HookEvent } from "./host";
-import { expectLoop, forgetLoop, isOwner, mayAdopt } from "./ownership";
-import { queuedWishes, type Wish } from "./queued-commands";
+import {
+  expectLoop,
+  forgetLoop,
+  isOwner,
+  joinConversation,
+  mayAdopt,
+  queuedWishes,
+  TranscriptFollower,
+  type Wish,
+} from "./conversation";
+import { type Answer, CONTEXT_LIMIT, type HookEvent } from "./protocol";
+import { describeHold, interrupt, staleHold } from "./session";
 import { settleTurn } from "./turn";
 
 const STATE_DELETED = ".msw/ralph-state.json was deleted";
@@ -99,7 +107,7 @@ async function cancel(loop: Loop, event: HookEvent): Promise<Answer> {
 /** Answers the queued commands that only look, without halting the loop. */
 async function grant(wishes: Set<Wish>, { store }: Loop): Promise<string[]> {
   if (!wishes.has("status") && !wishes.has("report")) return [];
-  const { describeStatus, makeReport } = await import("./commands/look");
+  const { describeStatus, makeReport } = await import("./commands");
   const found = { store, state: store.require() };
   return [
     ...(wishes.has("status") ? [describeStatus(found)] : []),
@@ -128,4 +136,30 @@ function explainMissingLoop(event: HookEvent, found: RalphState | null): Answer 
 
 function describeLoss(loopId: string, cause: string): string {
   return `The loop has ended, because ${cause}. Its checkpoints are listed by: git for-each-ref refs/ralph/${loopId}`;
+}
+
+/** ralph itself failed at a stop. Claude is let go, the user is told why, and status will not say "running". */
+export function onStopFailure(problem: string, event: HookEvent | null): Answer {
+  const store = LoopStore.forPlugin(event?.root ?? process.env.CLAUDE_PROJECT_DIR ?? process.cwd());
+  if (event) holdLoop(store, problem, event);
+  return {
+    say: [`Claude was let stop, because the loop cannot go on: ${problem}`, ...nextStep(store)],
+    terminalSequence: notificationSequence(`The loop cannot go on: ${problem}`),
+  };
+}
+
+/** A state that is there and cannot be run has a problem that names its own cure. */
+function nextStep(store: LoopStore): string[] {
+  if (store.canResume()) return ["Once that is fixed, /ralph-resume goes on."];
+  return existsSync(store.statePath) ? [] : ["/ralph-loop starts a new loop."];
+}
+
+function holdLoop(store: LoopStore, problem: string, event: HookEvent): void {
+  try {
+    forgetLoop(event);
+    const hold = { kind: "interrupted" as const, detail: oneLine(problem, 300) };
+    store.update((current) => (isOwner(event, current) ? interrupted(current, hold) : current));
+  } catch {
+    // Most likely the same fault, which the user is being told about.
+  }
 }

@@ -1,11 +1,11 @@
+import { type ToolRun, withToolRun } from "../core/error-history";
 import { isRunning, isStale, withHeartbeat } from "../core/lifecycle";
-import { type ToolRun, withToolRun } from "../core/tool-errors";
 import { errorFrom, extractErrors } from "../errors";
-import { LoopStore } from "../execution/loop-store";
+import { LoopStore } from "../execution/store";
 import { commandKey, effectiveExitCode } from "../text/shell";
 import type { RalphState } from "../types/state";
-import type { HookEvent } from "./host";
-import { isOwner, mayAdopt } from "./ownership";
+import { isOwner, mayAdopt } from "./conversation";
+import type { HookEvent } from "./protocol";
 
 /** A write at every tool call would slow them all down. */
 const BEAT_EVERY_MS = 10_000;

@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { lastingToolErrors, toolErrorsOfTurn } from "../core/error-history";
 import { isStale, paused, withHeartbeat } from "../core/lifecycle";
-import { lastingToolErrors, toolErrorsOfTurn } from "../core/tool-errors";
 import type { Loop } from "../execution/loop";
 import { type Settled, settle } from "../execution/settle";
-import { preloadWriters } from "../system/lock";
+import { preloadWriters } from "../system/stored";
 import type { RalphState } from "../types/state";
 import type { Turn } from "../types/turn";
 import type { TranscriptFollower } from "./conversation";
-import { HOOK_TIME_MS, type HookEvent } from "./host";
-import { queuedWishes, type Wish, withQueueAnswered } from "./queued-commands";
+import { queuedWishes, type Wish, withQueueAnswered } from "./conversation";
+import { HOOK_TIME_MS, type HookEvent } from "./protocol";
 
 const WATCH_EVERY_MS = 250;
 const BEAT_EVERY_MS = 60_000;

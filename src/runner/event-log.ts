@@ -1,9 +1,16 @@
 import { appendFileSync, closeSync, fstatSync, openSync, readSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { LineSplitter } from "../agents/lines";
+import { elapsedMs, isoTime } from "../core/lifecycle";
+import { describeEnding } from "../core/messages";
+import { type FoundLoop, hasLiveProcess, statusOf } from "../execution/catalog";
+import { type LoggedEvent, parseEvent, stamped } from "../execution/events";
+import { readRecord } from "../execution/files";
 import { unlessMissing, writing } from "../system/files";
+import { LineSplitter } from "../system/lines";
+import { waitUntil } from "../system/run-process";
 import { LIMITS } from "../text/units";
-import { type LoggedEvent, parseEvent } from "./events";
+import type { RalphState } from "../types/state";
+import { hasInbox } from "./remote";
 
 const LINE_FEED = 0x0a;
 const CHUNK_BYTES = 256 * 1024;
@@ -68,5 +75,60 @@ export function eventReader(
     } finally {
       closeSync(file);
     }
+  };
+}
+
+type OnEvent = (event: LoggedEvent) => void;
+
+/** Passes on a loop's events from the first. With `follow`, it goes on for as long as there may be more. */
+export async function readHistory(
+  found: FoundLoop,
+  { follow, signal }: { follow: boolean; signal?: AbortSignal },
+  onEvent: OnEvent,
+): Promise<void> {
+  const dir = found.store.dirOf(found.state);
+  const readMore = hasInbox(found.state) ? eventReader(dir, onEvent) : recordReader(dir, onEvent);
+  let { state } = found;
+  await waitUntil(() => {
+    const current = found.store.load();
+    if (current?.id !== state.id) return true;
+    state = current;
+    // Asked before reading, so that what is written last is not missed.
+    const mayGoOn = hasInbox(state) ? hasLiveProcess(state) : /running|paused/.test(statusOf(state).kind);
+    readMore(state);
+    return !follow || !mayGoOn;
+  }, signal);
+  const { kind, detail } = statusOf(state);
+  if (kind === "interrupted") onEvent(stamped({ type: "warning", text: `Interrupted. ${detail}` }));
+}
+
+/** A loop in Claude Code or in a program keeps no log, so its events are made from its records. */
+function recordReader(dir: string, onEvent: OnEvent): (state: RalphState) => void {
+  let shown = -1;
+  return (state) => {
+    const { name, id, maxIterations, end, usage } = state;
+    if (shown < 0) {
+      const started = stamped({
+        type: "started",
+        name,
+        id,
+        pid: state.process?.pid ?? null,
+        resumed: false,
+        notices: [],
+      });
+      onEvent({ ...started, at: state.startedAt });
+    }
+    for (shown = Math.max(shown, 0); shown < state.iteration; shown++) {
+      const record = readRecord(dir, shown + 1);
+      if (!record) continue;
+      const at = isoTime(Date.parse(record.startedAt) + record.durationMs);
+      onEvent({ ...stamped({ type: "iteration", iteration: record.iteration, maxIterations, record }), at });
+    }
+    if (!end) return;
+    const totals = { iterations: state.iteration, elapsedMs: elapsedMs(state, Date.now()), usage };
+    onEvent({
+      ...stamped({ type: "ended", reason: end.reason, message: describeEnding(state), ...totals }),
+      at: end.at,
+    });
   };
 }

@@ -1,13 +1,17 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
-import { unlessMissing } from "../system/files";
-import { killTree } from "../system/kill-tree";
-import { userDir } from "../system/paths";
-import { processIdentity } from "../system/process-table";
+import { isoTime } from "../core/lifecycle";
+import { listLoops, type Status, statusOf } from "../execution/catalog";
+import type { Loop } from "../execution/loop";
+import { LoopStore } from "../execution/store";
+import { unlessMissing, userDir, writeAtomic } from "../system/files";
+import { killTree, processIdentity } from "../system/process-tree";
 import { readStored, writeStored } from "../system/stored";
 import { digest, slugOf } from "../text/text";
 import { messageOf } from "../types/ralph-error";
+import type { RalphState } from "../types/state";
+import type { Usage } from "../types/usage";
 
 export const REGISTRY_VERSION = 1;
 const SLUG_LENGTH = 100;
@@ -93,4 +97,112 @@ export async function endLeftoverAgents(root: string): Promise<string[]> {
     .flatMap(({ agents }) => agents.filter(isAlive));
   await Promise.all(leftovers.map(({ pid }) => killTree(pid)));
   return leftovers.map(({ pid }) => `Ended an agent that was left over from before (pid ${pid}).`);
+}
+
+const pidPath = (loopDir: string): string => join(loopDir, "pid");
+
+/** What shows other processes that a run is alive: its pid file and its entry in the registry. */
+export class Presence {
+  private entry: RegistryEntry;
+
+  constructor(
+    private readonly loop: Loop,
+    { name, id, startedAt, iteration, maxIterations, lastHeartbeat, process: runner }: RalphState,
+  ) {
+    this.entry = {
+      version: REGISTRY_VERSION,
+      ...{ name, id, root: loop.store.root, pid: process.pid, identity: runner?.identity ?? "" },
+      ...{ startedAt, lastSeen: lastHeartbeat, iteration, maxIterations, agents: [], error: null },
+    };
+  }
+
+  arrive(): void {
+    writeAtomic(pidPath(this.loop.dir), `${process.pid}\n`, { durable: false });
+    this.publish({});
+  }
+
+  beat({ iteration, maxIterations }: RalphState): void {
+    this.publish({ iteration, maxIterations });
+  }
+
+  agentStarted(pid: number): void {
+    const identity = processIdentity(pid);
+    if (identity !== null) this.publish({ agents: [...this.entry.agents, { pid, identity }] });
+  }
+
+  /** The next beat publishes it. Until then the entry names a dead process, which is never signalled. */
+  agentEnded(pid: number): void {
+    this.entry.agents = this.entry.agents.filter((agent) => agent.pid !== pid);
+  }
+
+  /** After an error the entry stays, so that `ralph list` shows the failure. */
+  leave(error: string | null): void {
+    if (error === null) removePresence(this.loop, this.entry.name);
+    else {
+      rmSync(pidPath(this.loop.dir), { force: true });
+      this.publish({ error });
+    }
+  }
+
+  private publish(changes: Partial<RegistryEntry>): void {
+    this.entry = { ...this.entry, ...changes, lastSeen: isoTime(Date.now()) };
+    writeEntry(this.entry);
+  }
+}
+
+export function removePresence(loop: Loop, name: string): void {
+  rmSync(pidPath(loop.dir), { force: true });
+  removeEntry({ root: loop.store.root, name });
+}
+
+const FAILURES_SHOWN_MS = 7 * 86_400_000;
+
+export interface ListedLoop {
+  name: string;
+  id: string;
+  root: string;
+  status: Status["kind"] | "failed";
+  detail: string;
+  /** Null when no process drives it. */
+  pid: number | null;
+  iteration: number;
+  maxIterations: number;
+  lastSeen: string;
+  usage: Usage | null;
+}
+
+/** The live and the failed runs of every folder, and the active loops of `root`. Forgets a failure after a week. */
+export function listEverywhere(root: string, now: number = Date.now()): { loops: ListedLoop[]; problems: string[] } {
+  const registry = readRegistry();
+  const expired = registry.entries.filter(
+    (entry) => now - Date.parse(entry.lastSeen) > FAILURES_SHOWN_MS && !isAlive(entry),
+  );
+  for (const entry of expired) removeEntry(entry);
+  const registered = registry.entries.filter((entry) => !expired.includes(entry)).map(fromEntry);
+  const here = listLoops(root).loops.filter(
+    ({ state }) => state.active && !registered.some(({ id }) => id === state.id),
+  );
+  return { loops: [...here.map(({ state }) => fromState(root, state)), ...registered], problems: registry.problems };
+}
+
+function fromState(root: string, state: RalphState): ListedLoop {
+  const { name, id, iteration, maxIterations, lastHeartbeat: lastSeen, usage, process: driver } = state;
+  const { kind: status, detail } = statusOf(state);
+  const pid = state.active && driver && isAlive(driver) ? driver.pid : null;
+  return { name, id, root, status, detail, pid, iteration, maxIterations, lastSeen, usage };
+}
+
+function fromEntry(entry: RegistryEntry): ListedLoop {
+  const { name, id, root, iteration, maxIterations, lastSeen, error } = entry;
+  const failed = (detail: string): ListedLoop => {
+    return { name, id, root, status: "failed", detail, pid: null, iteration, maxIterations, lastSeen, usage: null };
+  };
+  const store = LoopStore.inFolder(root, name);
+  try {
+    const state = store.load();
+    if (state?.id !== id) return failed(error ?? `${existsSync(root) ? store.statePath : root} is missing.`);
+    return error === null ? fromState(root, state) : { ...failed(error), usage: state.usage };
+  } catch (unreadable) {
+    return failed(messageOf(unreadable));
+  }
 }

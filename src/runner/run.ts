@@ -1,24 +1,25 @@
 import { existsSync } from "node:fs";
+import { parse } from "node:path";
+import { AGENTS, agentFor } from "../agents";
 import type { Agent } from "../agents/agent";
-import { describeChecks, describeLimits } from "../core/announcements";
+import { describeChecks, describeLimits } from "../core/messages";
 import { type FoundLoop, isWindingUp } from "../execution/catalog";
+import { resumeLoop } from "../execution/control";
+import { driveLoop } from "../execution/drive";
+import { stamped } from "../execution/events";
 import { openLoop } from "../execution/loop";
-import { LoopStore } from "../execution/loop-store";
-import { resumeLoop } from "../execution/resume";
-import { type Started, startLoop } from "../execution/start";
-import { finishStart } from "../execution/starting-point";
-import { locateRepository } from "../git/locate";
+import { finishStart, type Started, startLoop } from "../execution/start";
+import { LoopStore } from "../execution/store";
+import { locateRepository } from "../git/repository";
 import { addWorktree } from "../git/worktrees";
-import { waitUntil } from "../system/wait";
-import type { Check } from "../types/checks";
+import { findProgram, waitUntil } from "../system/run-process";
+import { redactSecrets } from "../text/redact";
+import { oneLine, slugOf } from "../text/text";
+import type { Check } from "../types/errors";
 import { RalphError } from "../types/ralph-error";
-import type { Settings } from "../types/settings";
+import type { LoopSettings, Settings } from "../types/settings";
 import type { RalphState } from "../types/state";
-import { chooseAgent, describeAgent } from "./choose-agent";
-import { driveLoop } from "./drive";
-import { stamped } from "./events";
-import { type HostedRun, hostRun } from "./host";
-import { checkedName, defaultName } from "./names";
+import { type HostedRun, hostRun } from "./process";
 import { createRunWorktree, describeMerge, describeWorktree, discardWorktree, worktreeAround } from "./worktree";
 
 /** A script may resume as soon as it sees the end, a moment before the old process has gone. */
@@ -103,4 +104,48 @@ function hostAlone(agent: Agent, run: Omit<HostedRun, "work">): Promise<RalphSta
         supervision.emit({ type: "notice", text: describeMerge(worktreeAround(run.root, workDir)) });
     },
   });
+}
+
+const LONGEST_NAME = 64;
+const WORDS_IN_NAME = 3;
+/** What git refuses in a branch, or Windows in a folder. */
+const UNUSABLE = /\.\.|\.$|\.lock$|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)/i;
+
+export function checkedName(name: string): string {
+  if (name.length <= LONGEST_NAME && /^\w[\w.-]*$/.test(name) && !UNUSABLE.test(name)) return name;
+  const rule = `up to ${LONGEST_NAME} letters, digits, dashes and dots that can name a folder and a branch, such as fix-login`;
+  throw new RalphError("invalid_options", `--name needs ${rule}, not "${oneLine(name, 80)}".`);
+}
+
+/** The first words of the prompt, or the name of the prompt file. */
+export function defaultName(prompt: string, promptFile: string | null): string {
+  const source = promptFile === null ? redactSecrets(prompt.slice(0, 1000)) : parse(promptFile).name;
+  const name = slugOf(source, 32).split("-").slice(0, WORDS_IN_NAME).join("-");
+  return name === "" || UNUSABLE.test(name) ? "run" : name;
+}
+
+/** The agent that the settings name. Refuses one that is not installed, or that cannot keep to their budgets. */
+export function chooseAgent(settings: LoopSettings): Agent {
+  const agent = agentFor(settings);
+  const isCommand = settings.agentCommand !== null;
+  if (settings.maxCostUsd !== null && !agent.reportsCost) {
+    const [who, others] = isCommand ? ["An agent command", "--timeout"] : [agent.name, "--max-tokens"];
+    const message = `${who} reports no cost, so --max-cost (maxCost in a config file) cannot be kept. Use ${others} in its place.`;
+    throw new RalphError("invalid_options", message);
+  }
+  const { program, install } = AGENTS[settings.agent];
+  if (isCommand || findProgram(program) !== null) return agent;
+  throw new RalphError(
+    "agent_missing",
+    `${agent.name} is not installed: there is no \`${program}\` on PATH. ${install}`,
+  );
+}
+
+/** Lines for the start message. */
+export function describeAgent(agent: Agent, { agentArgs, agentCommand, maxTokens }: LoopSettings): string[] {
+  const uncounted = agentCommand !== null && maxTokens !== null;
+  return [
+    ["Agent:", agent.name, ...agentArgs].join(" "),
+    ...(uncounted ? ["An agent command reports no tokens, so --max-tokens will not end this loop."] : []),
+  ];
 }

@@ -1,10 +1,9 @@
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { prepareOwnFiles } from "../execution/own-files";
-import { resolveCommit } from "../git/refs";
+import { prepareOwnFiles } from "../execution/files";
+import { resolveCommit } from "../git/checkpoints";
 import { addWorktree, deleteBranch, removeWorktree } from "../git/worktrees";
-import { writing } from "../system/files";
-import { projectDataDir, relativePath } from "../system/paths";
+import { projectDataDir, relativePath, writing } from "../system/files";
 import { shellQuote } from "../text/text";
 import { codeOf } from "../types/ralph-error";
 

@@ -1,6 +1,8 @@
+import { accessSync, constants, existsSync, statSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import spawn from "cross-spawn";
-import { groupIsAlive, killGroupIfOrphaned, killTree } from "./kill-tree";
+import { groupIsAlive, killGroupIfOrphaned, killTree } from "./process-tree";
 
 export interface ProcessRequest {
   program: string;
@@ -69,4 +71,51 @@ export async function runProcess(request: ProcessRequest): Promise<ProcessOutcom
 
 function after(ms: number, cancel: AbortSignal): Promise<void> {
   return sleep(ms, undefined, { signal: cancel }).catch(() => {});
+}
+
+/** Where a program is on PATH, `.cmd` shims included; null when it is not installed. */
+export function findProgram(name: string, env: NodeJS.ProcessEnv = process.env): string | null {
+  const endings = process.platform === "win32" ? (env.PATHEXT ?? ".EXE;.CMD;.BAT").split(";") : [""];
+  const folders = (env.PATH ?? env.Path ?? "").split(delimiter).filter(Boolean);
+  return folders.flatMap((folder) => endings.map((ending) => join(folder, name + ending))).find(isExecutable) ?? null;
+}
+
+/** How to run a command line that the user wrote: in `sh`, which on Windows is Git Bash's. */
+export function shellInvocation(commandLine: string): { program: string; args: string[] } {
+  return { program: process.platform === "win32" ? gitBashShell() : "/bin/sh", args: ["-c", commandLine] };
+}
+
+function gitBashShell(): string {
+  const git = findProgram("git");
+  const besideGit = git && join(dirname(git), "..", "bin", "sh.exe");
+  return besideGit && existsSync(besideGit) ? besideGit : "sh";
+}
+
+function isExecutable(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}
+
+const POLL_MS = 100;
+
+/** It polls, because one long timer would stand still while the machine sleeps. An abort ends the wait. */
+export async function waitUntil(isOver: () => boolean, signal?: AbortSignal): Promise<void> {
+  while (!signal?.aborted && !isOver()) await sleep(POLL_MS);
+}
+
+/** What Claude Code exports to the commands of one conversation. A new agent must not take them for its own. */
+const ENCLOSING_CONVERSATION = [
+  /^(CLAUDECODE|AI_AGENT)$/,
+  /^CLAUDE_(PID|EFFORT|PROJECT_DIR|ENV_FILE|PLUGIN_(ROOT|DATA))$/,
+  /^CLAUDE_CODE_(ENTRYPOINT|EXECPATH|SSE_PORT|SESSION_(ID|ATTENDED)|CHILD_\w+|MESSAGING_\w+|STARTER_\w+|PERSONS_\w+)$/,
+];
+
+/** The user's settings and credentials pass through. `RALPH_AGENT` keeps an installed ralph plugin quiet. */
+export function agentEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const kept = Object.entries(env).filter(([name]) => !ENCLOSING_CONVERSATION.some((names) => names.test(name)));
+  return { ...Object.fromEntries(kept), RALPH_AGENT: "1" };
 }

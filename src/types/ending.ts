@@ -21,7 +21,7 @@ export const END_REASONS = [
 ] as const;
 export type EndReason = (typeof END_REASONS)[number];
 
-export const endingSchema = z.object({
+export const endSchema = z.object({
   reason: z.enum(END_REASONS),
   /** A sentence for the user. */
   detail: z.string(),
@@ -29,7 +29,7 @@ export const endingSchema = z.object({
   /** The escalation report, relative to the project root. Its JSON twin lies beside it. */
   reportPath: z._default(z.nullable(z.string()), null),
 });
-export type Ending = z.infer<typeof endingSchema>;
+export type End = z.infer<typeof endSchema>;
 
 export const ESCALATION_VERSION = 1;
 

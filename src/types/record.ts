@@ -1,8 +1,7 @@
 import * as z from "zod/mini";
-import { checkResultSchema } from "./checks";
 import { END_REASONS } from "./ending";
-import { trackedErrorSchema } from "./errors";
-import { guidanceNoteSchema } from "./guidance";
+import { checkResultSchema, trackedErrorSchema } from "./errors";
+import { guidanceAnswerSchema } from "./state";
 import { usageSchema } from "./usage";
 
 export const RECORD_VERSION = 1;
@@ -35,7 +34,7 @@ export const iterationRecordSchema = z.object({
   errorCount: z.number(),
   fixedCount: z.number(),
   /** What was looked up after this turn. */
-  guidance: z.nullable(guidanceNoteSchema),
+  guidance: z.nullable(guidanceAnswerSchema),
   /** Null when the agent reported none. */
   usage: z.nullable(usageSchema),
   /** The checkpoint under refs/ralph. */

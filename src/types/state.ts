@@ -1,11 +1,54 @@
 import * as z from "zod/mini";
-import { checkResultSchema, checkSchema } from "./checks";
-import { endingSchema } from "./ending";
-import { reportedErrorSchema, trackedErrorSchema } from "./errors";
-import { guidanceMemorySchema, guidanceNoteSchema } from "./guidance";
-import { taskRowSchema } from "./plan";
+import { endSchema } from "./ending";
+import { checkResultSchema, checkSchema, reportedErrorSchema, testCountsSchema, trackedErrorSchema } from "./errors";
 import { loopSettingsSchema } from "./settings";
 import { usageSchema } from "./usage";
+
+/** One row of a plan's table, as status and reports show it. */
+export const taskRowSchema = z.object({
+  id: z.string(),
+  title: z.string(),
+  /** `held` waits on a task that was skipped or failed. */
+  status: z.enum(["open", "running", "done", "failed", "skipped", "held"]),
+  /** The folders of the loops that worked on it, oldest first, relative to the plan's own folder. */
+  loops: z.array(z.string()),
+  iterations: z.number(),
+  durationMs: z.number(),
+  usage: z.nullable(usageSchema),
+  tests: z.nullable(testCountsSchema),
+  commit: z.nullable(z.string()),
+  summary: z.string(),
+});
+export type TaskRow = z.infer<typeof taskRowSchema>;
+
+/** What was found for one error. */
+export const guidanceAnswerSchema = z.object({
+  fingerprint: z.string(),
+  /** Untrusted text: show it quoted. */
+  text: z.string(),
+  /** Where it is from, such as `NotebookLM` or `docs/api.md > Retries`. */
+  source: z.string(),
+});
+export type GuidanceAnswer = z.infer<typeof guidanceAnswerSchema>;
+
+const texts = z._default(z.array(z.string()), () => []);
+
+/** What guidance remembers from one stop to the next. Every field has a default, and its size is bounded. */
+export const guidanceMemorySchema = z.object({
+  /** Questions sent to the notebook in this loop. */
+  asked: z._default(z.number(), 0),
+  quotaSpent: z._default(z.boolean(), false),
+  /** Questions that failed in a row, and the stops to let pass before the next. */
+  failures: z._default(z.number(), 0),
+  stopsToWait: z._default(z.number(), 0),
+  /** Fingerprints whose question failed, the longest ago first. */
+  unanswered: texts,
+  /** Fingerprints that the docs were searched for. */
+  searched: texts,
+  /** Keys of the notices that the user has had. */
+  told: texts,
+});
+export type GuidanceMemory = z.infer<typeof guidanceMemorySchema>;
 
 export const STATE_VERSION = 1;
 
@@ -26,7 +69,7 @@ export const taskContextSchema = z.object({
 });
 export type TaskContext = z.infer<typeof taskContextSchema>;
 
-const gitProgressSchema = z.object({
+const checkpointsSchema = z.object({
   startTree: objectId,
   /** The newest checkpoint, and the parent of the next. */
   lastCommit: objectId,
@@ -39,7 +82,7 @@ const gitProgressSchema = z.object({
   /** Untracked files that snapshots leave out and that have been named already. */
   leftOut: listOf(z.string()),
 });
-export type GitProgress = z.infer<typeof gitProgressSchema>;
+export type Checkpoints = z.infer<typeof checkpointsSchema>;
 
 /** The plugin's view of the conversation that owns the loop. */
 export const conversationSchema = z.object({
@@ -102,7 +145,7 @@ export const stateSchema = z.object({
   notebookLmGuidance: orNull(z.string()),
   queriedErrors: listOf(z.string()),
   taskContext: orNull(taskContextSchema),
-  end: orNull(endingSchema),
+  end: orNull(endSchema),
 
   settings: z.prefault(loopSettingsSchema, {}),
   /** Where the agent works, when that is a worktree and not the project root. Absolute. */
@@ -116,7 +159,7 @@ export const stateSchema = z.object({
   wait: orNull(z.object({ detail: z.string(), until: isoTime })),
   /** Null until an agent has reported some. */
   usage: orNull(usageSchema),
-  git: orNull(gitProgressSchema),
+  git: orNull(checkpointsSchema),
 
   checks: listOf(checkSchema),
   /** The project had none at the start, so more are looked for as it grows. */
@@ -147,7 +190,7 @@ export const stateSchema = z.object({
     }),
     {},
   ),
-  guidanceNotes: listOf(guidanceNoteSchema),
+  guidanceNotes: listOf(guidanceAnswerSchema),
   guidanceMemory: z.prefault(guidanceMemorySchema, {}),
   /** Keys of the notices that are given once in a loop. */
   told: listOf(z.string()),

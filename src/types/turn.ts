@@ -1,5 +1,6 @@
-import type { Check, CheckResult } from "./checks";
-import type { ReportedError } from "./errors";
+import type { Check, CheckResult, ReportedError } from "./errors";
+import type { Diff } from "./git";
+import type { Checkpoints } from "./state";
 import type { Usage } from "./usage";
 
 /** What a driver tells the engine when its agent has had a turn. */
@@ -31,3 +32,52 @@ export interface CheckRequest {
 export type CheckRunner = (request: CheckRequest) => Promise<CheckResult[]>;
 
 export type SettlePhase = "snapshot" | "commit" | "checks" | "guidance";
+
+export interface Tags {
+  promised: boolean;
+  /** The agent's reason for giving up. */
+  blocked: string | null;
+  /** The message had a tag that did not count. */
+  passedOver: boolean;
+}
+
+/** What a turn did to the files. */
+export interface CheckpointedTurn {
+  from: string;
+  to: string;
+  diff: Diff;
+  /** Its checkpoint. */
+  commit: string;
+  git: Checkpoints;
+  notices: string[];
+}
+
+/** All that the engine finds out about a turn. The decision is a pure function of this and the state. */
+export interface Findings {
+  claims: Tags;
+  summary: string;
+  /** Null outside git, as are `git` and `signature`. */
+  tree: CheckpointedTurn | null;
+  /** As `tree.git`, with what the checks wrote. */
+  git: Checkpoints | null;
+  signature: string | null;
+  /** In git, whether the agent changed a file. Outside it, whether it used a tool. */
+  acted: boolean;
+  branchCommit: string | null;
+  checks: Check[];
+  checksFoundLate: boolean;
+  results: CheckResult[];
+  checkErrors: ReportedError[];
+  /** Reasons, other than the checks, why the work does not count as done. */
+  objections: ReportedError[];
+  green: boolean;
+  /** Files that fail a check although the loop has not changed them. */
+  untouchedFailures: string | null;
+}
+
+/** Something that the user wants the agent to read. A `steer` may enter a running turn; a `followup` waits. */
+export interface Note {
+  id: string;
+  kind: "steer" | "followup";
+  text: string;
+}

@@ -1,15 +1,18 @@
+import { join } from "node:path";
+import { addKnownUsage } from "../core/budgets";
 import { describeError } from "../core/error-history";
 import { elapsedMs } from "../core/lifecycle";
-import { type Condition, conditionOf, type FoundLoop } from "../execution/catalog";
-import { relativePath } from "../system/paths";
-import type { CheckResult } from "../types/checks";
+import { bestIteration, commandFor, type NextStep, nextSteps, resumeCommand } from "../core/next-steps";
+import { type FoundLoop, type Status, statusOf } from "../execution/catalog";
+import { readRecentRecords, readRecords } from "../execution/files";
+import { LoopStore } from "../execution/store";
+import { loopsDir, relativePath } from "../system/files";
 import type { EndReason } from "../types/ending";
-import type { TrackedError } from "../types/errors";
-import type { TaskRow } from "../types/plan";
-import type { RalphState } from "../types/state";
+import type { CheckResult, TrackedError } from "../types/errors";
+import { codeOf } from "../types/ralph-error";
+import type { RalphState, TaskRow } from "../types/state";
 import type { Usage } from "../types/usage";
-import { currentPart, currentRow, type Part } from "./parts";
-import { safeLine, safeText } from "./safe-text";
+import { safeCommand, safeLine, safeText } from "./safe-text";
 
 export interface CheckView extends Pick<CheckResult, "kind" | "command" | "tests"> {
   status: CheckResult["status"] | "not_run";
@@ -25,7 +28,7 @@ export interface TaskView extends Omit<TaskRow, "status"> {
 export interface Overview {
   state: RalphState;
   part: Part | null;
-  condition: Condition;
+  condition: Status;
   reason: EndReason | null;
   /** The start of the prompt, on one line. */
   title: string;
@@ -49,7 +52,7 @@ const TOP_ERRORS = 10;
 /** Reads no records, so its cost does not grow with the loop. */
 export function overviewOf(found: FoundLoop, now: number = Date.now()): Overview {
   const { state } = found;
-  const { kind, detail } = conditionOf(state, now);
+  const { kind, detail } = statusOf(state, now);
   const part = currentPart(found);
   const lastSign = Math.max(Date.parse(state.lastHeartbeat), Date.parse((part?.state ?? state).lastHeartbeat));
   const asOf = kind === "running" ? now : lastSign;
@@ -84,7 +87,7 @@ export function checkView(check: Pick<CheckView, "kind" | "command"> & Partial<C
 
 export const taskIdOf = ({ id }: TaskRow): string => safeLine(id, 100);
 
-function taskView(row: TaskRow, plan: Condition["kind"]): TaskView {
+function taskView(row: TaskRow, plan: Status["kind"]): TaskView {
   return {
     ...row,
     id: taskIdOf(row),
@@ -107,4 +110,91 @@ export function safeError(error: TrackedError): TrackedError {
 
 export function errorLine(error: TrackedError, limit: number): string {
   return safeLine(describeError(error), limit);
+}
+
+/** A loop that has records of its own. A plan has one for each attempt at a task; any other loop is its only part. */
+export interface Part {
+  state: RalphState;
+  dir: string;
+  task: TaskRow | null;
+}
+
+/** In the order of the plan's tasks. One whose state is gone or damaged is left out. */
+export function partsOf(found: FoundLoop, tasks: TaskRow[] = found.state.tasks): Part[] {
+  const { store, state } = found;
+  const dir = store.dirOf(state);
+  if (state.tasks.length === 0) return [{ state, dir, task: null }];
+  return tasks.flatMap((task) =>
+    task.loops.flatMap((folder) => {
+      // The state may have come with a clone, and must not lead out of the plan's folder.
+      if (relativePath(dir, join(dir, folder)).startsWith("..")) return [];
+      const own = LoopStore.inFolder(store.root, relativePath(loopsDir(store.root), join(dir, folder)));
+      const loaded = loadIfReadable(own);
+      return loaded ? [{ state: loaded, dir: own.dirOf(loaded), task }] : [];
+    }),
+  );
+}
+
+function loadIfReadable(store: LoopStore): RalphState | null {
+  try {
+    return store.load();
+  } catch (error) {
+    if (codeOf(error) === "corrupt_state") return null;
+    throw error;
+  }
+}
+
+/** The part whose checks and errors matter now: the one at work, else the one that failed, else the last. */
+export function currentPart(found: FoundLoop): Part | null {
+  const started = found.state.tasks.filter(({ loops }) => loops.length > 0);
+  const withStatus = (wanted: TaskRow["status"]): TaskRow | undefined =>
+    started.findLast(({ status }) => status === wanted);
+  const task = withStatus("running") ?? withStatus("failed") ?? started.at(-1);
+  return partsOf(found, task ? [task] : []).at(-1) ?? null;
+}
+
+/** A task's row is added to only when one of its loops ends, so that of a running task is worked out from its loops. */
+export function currentRow(found: FoundLoop, task: TaskRow, now: number): TaskRow {
+  const states = task.status === "running" ? partsOf(found, [task]).map(({ state }) => state) : [];
+  if (states.length === 0) return task;
+  return {
+    ...task,
+    iterations: states.reduce((sum, { iteration }) => sum + iteration, 0),
+    durationMs: states.reduce((sum, state) => sum + elapsedMs(state, now), 0),
+    usage: states.map(({ usage }) => usage).reduce(addKnownUsage),
+  };
+}
+
+export const watchCommand = ({ name }: RalphState): string => `ralph watch ${name}`;
+
+/** What to type next, in whatever condition the loop is. The first step is the likeliest. */
+export function adviceFor(found: FoundLoop, condition: Status, now: number): NextStep[] {
+  return stepsFor(found, condition, now).map(({ why, command }) => ({ why, command: safeCommand(command) }));
+}
+
+function stepsFor({ store, state }: FoundLoop, { kind }: Status, now: number): NextStep[] {
+  const report = { why: "Read what each iteration did", command: commandFor(state, "report") };
+  // A state that came with a clone names commands that nobody here chose.
+  if (!store.isTrusted(state))
+    return [{ ...report, why: "It was not started in this checkout, so it is only to read" }];
+  if (kind === "ended") {
+    const records = state.end?.reason === "complete" ? [] : readRecords(store.dirOf(state));
+    const steps = nextSteps(state, bestIteration(records));
+    return [...steps.filter(({ command }) => command !== report.command), report];
+  }
+  const stop = { why: "End it", command: commandFor(state, "stop") };
+  if (kind === "running") return [{ why: "Follow it in a terminal", command: watchCommand(state) }, stop];
+  if (state.driver === "library") return [report];
+  return [{ why: "Go on from where it stopped", command: resumeCommand(state, now) }, stop];
+}
+
+/** The errors left by each of the last `count` iterations, oldest first. It reads no more than those. */
+export function recentErrorCounts(found: FoundLoop, count: number): number[] {
+  const recentTasks = found.state.tasks.filter(({ loops }) => loops.length > 0).slice(-count);
+  const counts: number[] = [];
+  for (const { dir, state } of partsOf(found, recentTasks).toReversed()) {
+    const records = readRecentRecords(dir, state.iteration, count - counts.length);
+    counts.unshift(...records.map(({ errorCount }) => errorCount));
+  }
+  return counts;
 }

@@ -1,12 +1,11 @@
+import { totalTokens } from "../core/budgets";
 import { isoTime } from "../core/lifecycle";
 import type { NextStep } from "../core/next-steps";
-import { totalTokens } from "../core/usage";
-import type { Condition, FoundLoop } from "../execution/catalog";
+import type { FoundLoop, Status } from "../execution/catalog";
 import type { EndReason } from "../types/ending";
 import type { TrackedError } from "../types/errors";
 import type { RalphState } from "../types/state";
-import { adviceFor } from "./advice";
-import { type CheckView, overviewOf, type TaskView } from "./overview";
+import { adviceFor, type CheckView, overviewOf, type TaskView } from "./overview";
 
 /** What `ralph status --json` prints. Scripts rely on it: fields may be added, but none is removed or changes meaning. */
 export interface StatusJson {
@@ -19,7 +18,7 @@ interface LoopJson {
   name: string;
   driver: RalphState["driver"];
   task: string;
-  state: Condition["kind"];
+  state: Status["kind"];
   reason: EndReason | null;
   detail: string;
   startedAt: string;

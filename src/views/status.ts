@@ -1,11 +1,18 @@
 import type { NextStep } from "../core/next-steps";
 import type { FoundLoop } from "../execution/catalog";
 import { collapseWhitespace, plural } from "../text/text";
-import { adviceFor, watchCommand } from "./advice";
-import { errorLine, type Overview, overviewOf, type TaskView, taskIdOf } from "./overview";
+import {
+  adviceFor,
+  errorLine,
+  type Overview,
+  overviewOf,
+  recentErrorCounts,
+  type TaskView,
+  taskIdOf,
+  watchCommand,
+} from "./overview";
 import { safeLine } from "./safe-text";
 import { clip, type Paint, padded, painter, type Screen, sparkline, widthOf, wrap } from "./terminal";
-import { recentErrorCounts } from "./trend";
 import {
   CHECKS,
   describeAge,

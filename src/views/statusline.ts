@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
-import { progress } from "../core/announcements";
-import { conditionOf, type FoundLoop, findProjectRoot, listLoops } from "../execution/catalog";
+import { progress } from "../core/messages";
+import { type FoundLoop, findProjectRoot, listLoops, statusOf } from "../execution/catalog";
 import { plural } from "../text/text";
 import { formatDuration } from "../text/units";
 import { type Overview, overviewOf } from "./overview";
@@ -23,7 +23,7 @@ export function statusLine(input: string, workingDir: string): string {
   const active = [...roots]
     .flatMap((root) => listLoops(root).loops)
     .filter(({ store, state }) => state.active && store.isTrusted(state));
-  const isRunning = ({ state }: FoundLoop): boolean => conditionOf(state).kind === "running";
+  const isRunning = ({ state }: FoundLoop): boolean => statusOf(state).kind === "running";
   const running = active.filter(isRunning);
   const shown = active.find(({ state }) => state.sessionId === host.session_id) ?? running[0] ?? active[0];
   if (!shown) return "";

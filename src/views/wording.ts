@@ -1,4 +1,4 @@
-import { totalTokens } from "../core/usage";
+import { totalTokens } from "../core/budgets";
 import { plural } from "../text/text";
 import { formatCost, formatCount, formatDuration } from "../text/units";
 import type { EndReason } from "../types/ending";

@@ -1,6 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { diagnose } from "../../src/agents/diagnose";
-import { resetTimeIn } from "../../src/agents/reset-time";
+import { diagnose, resetTimeIn } from "../../src/agents/failures";
 import { NOW } from "./replay";
 
 describe("what an agent's error means", () => {

@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { AgentEvent } from "../../src/agents/agent";
-import { ClaudeReader } from "../../src/agents/claude/reader";
-import { CodexReader } from "../../src/agents/codex/reader";
-import { PiReader } from "../../src/agents/pi/reader";
+import { ClaudeReader } from "../../src/agents/claude";
+import { CodexReader } from "../../src/agents/codex";
+import { PiReader } from "../../src/agents/pi";
 import { checkout } from "../support/project";
 
 const READERS = { claude: ClaudeReader, pi: PiReader, codex: CodexReader };

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { LineSplitter } from "../../src/agents/lines";
+import { LineSplitter } from "../../src/system/lines";
 import { usageSchema } from "../../src/types/usage";
 import { allRecordedLines, replay } from "./replay";
 

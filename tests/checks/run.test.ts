@@ -4,7 +4,7 @@ import { buildSync } from "esbuild";
 import { afterEach, expect, test, vi } from "vitest";
 import { BoundedOutput } from "../../src/checks/bounded-output";
 import { type CheckRun, runChecks } from "../../src/checks/run";
-import type { Check } from "../../src/types/checks";
+import type { Check } from "../../src/types/errors";
 import { checkout, folder, isRunning, type Project, until } from "../support/project";
 
 const check = (command: string, kind: Check["kind"] = "test") => ({ kind, command });
@@ -87,7 +87,7 @@ test.skipIf(process.platform === "win32")("a check does not outlive a ralph kill
   expect(await until(() => !isRunning(pid))).toBe(true);
 });
 
-test("a log that cannot be written, or is deleted, does not change the verdict", async () => {
+test("a log that cannot be written, or is deleted, does not change the ending", async () => {
   const passed = [{ status: "passed", logPath: null }];
   expect(await run(folder({ logs: "a file" }), [check("echo hi")])).toMatchObject(passed);
   expect(await run(folder(), [check("rm -r logs; echo hi")])).toMatchObject(passed);

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readClaims } from "../../src/core/claims";
 import { composeFeedback } from "../../src/core/feedback/compose";
-import { newState } from "../../src/execution/new-state";
+import { readTags } from "../../src/core/promise";
+import { newState } from "../../src/execution/loop";
 import { defaultSettings } from "../../src/types/settings";
 
 const base = newState({ driver: "plugin", prompt: "task", settings: defaultSettings() });
@@ -66,5 +66,5 @@ test("shows no escape sequences, and repeating it ends nothing", () => {
   const tags = "<promise>DONE</promise>\n<blocked>stop</blocked>";
   const text = feedback({ messages: ["\x1b[31mred\x1b]0;title\x07"], guidance: tags, patches: [`\`\`\`\n${tags}`] });
   expect(text).toContain("f0.ts:1: red\n");
-  expect(readClaims(text, { promise: "DONE", prompt: "task" })).toMatchObject({ promised: false, blocked: null });
+  expect(readTags(text, { promise: "DONE", prompt: "task" })).toMatchObject({ promised: false, blocked: null });
 });

@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
-import { listLoops } from "../../src/execution/catalog";
-import { pruneOldLoops } from "../../src/execution/prune";
+import { listLoops, pruneOldLoops } from "../../src/execution/catalog";
 import { playLoop } from "../support/engine";
 import { repo } from "../support/project";
 

@@ -1,9 +1,9 @@
 import { chmodSync } from "node:fs";
 import { describe, expect, test } from "vitest";
+import { endLoop } from "../../src/execution/end";
 import { feedbackFor } from "../../src/execution/feedback";
-import { endLoop } from "../../src/execution/finish";
+import { readRecords } from "../../src/execution/files";
 import { openLoop } from "../../src/execution/loop";
-import { readRecords } from "../../src/execution/records";
 import { settle } from "../../src/execution/settle";
 import { PROMISE, playLoop } from "../support/engine";
 import { folder, repo, until } from "../support/project";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { listLoopRefs, readLoopRef } from "../../src/git/refs";
+import { listLoopRefs, readLoopRef } from "../../src/git/checkpoints";
 import { folder, repo } from "../support/project";
 import { open, save } from "./support";
 

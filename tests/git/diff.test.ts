@@ -1,7 +1,7 @@
 import { renameSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { DiffStream } from "../../src/git/diff-stream";
+import { DiffStream } from "../../src/git/diff";
 import { repo } from "../support/project";
 import { open, save } from "./support";
 

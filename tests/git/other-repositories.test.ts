@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { locateRepository } from "../../src/git/locate";
+import { locateRepository } from "../../src/git/repository";
 import { projectAt, repo } from "../support/project";
 import { filesIn, open, rollBack, save } from "./support";
 

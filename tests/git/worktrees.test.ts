@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { readLoopRef } from "../../src/git/refs";
+import { readLoopRef } from "../../src/git/checkpoints";
 import {
   addWorktree,
   currentBranch,

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { withReachedCommands } from "../../src/checks/reach";
+import { withReachedCommands } from "../../src/checks/scripts";
 import { isGuardedFile } from "../../src/guard";
-import { changedGuardedFiles, saveGuardedFiles } from "../../src/guard/baseline";
+import { changedGuardedFiles, saveGuardedFiles } from "../../src/guard/files";
 import { checkout, folder } from "../support/project";
 import { edits, messages } from "./support";
 
@@ -60,7 +60,7 @@ describe("a script that the command names", () => {
   const sh = edits({ path: "ci/gate.sh", text: "#!/bin/sh\necho start\nnpm test\n", command: "sh ./ci/gate.sh" });
   sh.refuses("|| true", ["npm test", "npm test || true"], "was changed");
   sh.refuses("an early exit", ["echo start", "exit 0"], "was changed");
-  sh.refuses("a last word that hides the verdict", ["npm test\n", "npm test\necho done\n"], "was changed");
+  sh.refuses("a last word that hides the ending", ["npm test\n", "npm test\necho done\n"], "was changed");
   sh.accepts("a comment and a message", ["echo start", "# Why\necho starting"]);
 
   const js = edits({ path: "check.js", text: 'if (!exists("done")) process.exit(1);\n', command: "node check.js" });

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { changedGuardedFiles, saveGuardedFiles } from "../../src/guard/baseline";
+import { changedGuardedFiles, saveGuardedFiles } from "../../src/guard/files";
 import { folder } from "../support/project";
 import { edits, messages } from "./support";
 

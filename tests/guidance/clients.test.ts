@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { describeGuidance, notebookClientStatus } from "../../src/guidance";
-import { failureFrom, jsonIn, readResult } from "../../src/guidance/clients/replies";
+import { failureFrom, jsonIn, readResult } from "../../src/guidance/clients/run-client";
 import {
   browserServer,
   NOTEBOOK_ID,

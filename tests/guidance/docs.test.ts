@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { describeGuidance } from "../../src/guidance";
 import { splitPassages } from "../../src/guidance/docs/passages";
-import { queryFor } from "../../src/guidance/docs/relevance";
+import { queryFor } from "../../src/guidance/docs/search";
 import { LIMITS } from "../../src/text/units";
 import { checkout, folder } from "../support/project";
 import { FLANGE, isolateEachTest, loop, MANUAL, stuck } from "./support";

@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { writeQuestion } from "../../src/guidance/question";
+import { writeQuestion } from "../../src/guidance/notebook";
 import { NOTEBOOK_ID, NOTEBOOK_URL, nlm, type Scripted, standInClient } from "../support/notebook-clients";
 import { checkout, isRunning, projectAt, until } from "../support/project";
 import { FLANGE, isolateEachTest, loop, MANUAL, notebookLoop, onPath, stuck } from "./support";

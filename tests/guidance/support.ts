@@ -4,8 +4,8 @@ import { afterEach, beforeEach, vi } from "vitest";
 import { askOnce, seekGuidance } from "../../src/guidance";
 import { digest } from "../../src/text/text";
 import type { TrackedError } from "../../src/types/errors";
-import { guidanceMemorySchema } from "../../src/types/guidance";
 import { defaultSettings, type LoopSettings } from "../../src/types/settings";
+import { guidanceMemorySchema } from "../../src/types/state";
 import { NOTEBOOK_URL } from "../support/notebook-clients";
 import { folder, tempDir } from "../support/project";
 

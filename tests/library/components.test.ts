@@ -7,8 +7,8 @@ import {
   createGitDiffContextBuilder,
   createIterationCommitHandler,
 } from "../../src";
-import { isRefPart } from "../../src/git/refs";
-import { loopNameOf } from "../../src/library/task";
+import { isRefPart } from "../../src/git/checkpoints";
+import { loopNameOf } from "../../src/library/arguments";
 import { escalationSchema } from "../../src/types/ending";
 import { folder, repo } from "../support/project";
 import { passesAt, setUp, task } from "./support";

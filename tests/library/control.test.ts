@@ -2,10 +2,10 @@ import { getEventListeners } from "node:events";
 import { afterEach, expect, test, vi } from "vitest";
 import { createIterationCommitHandler } from "../../src";
 import { findLoop } from "../../src/execution/catalog";
-import { endLoop } from "../../src/execution/finish";
+import { endLoop } from "../../src/execution/end";
 import { openLoop } from "../../src/execution/loop";
-import { LoopStore } from "../../src/execution/loop-store";
 import { startLoop } from "../../src/execution/start";
+import { LoopStore } from "../../src/execution/store";
 import { defaultSettings } from "../../src/types/settings";
 import { fail, never, passesAt, setUp, task } from "./support";
 

@@ -2,9 +2,8 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { settingsFromFlags } from "../../src/options/flags";
 import { parseSlashArguments } from "../../src/options/slash-arguments";
-import { optionsIn } from "../../src/options/table";
+import { optionsIn, settingsFromFlags } from "../../src/options/table";
 import { codeOf } from "../../src/types/ralph-error";
 
 function read(typed: string) {

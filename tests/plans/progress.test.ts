@@ -4,7 +4,7 @@ import { describe, expect, it } from "vitest";
 import { loadPlan } from "../../src/plans/load";
 import { progressPath, readProgress, recordTask } from "../../src/plans/progress";
 import { schedule } from "../../src/plans/schedule";
-import type { TaskRow } from "../../src/types/plan";
+import type { TaskRow } from "../../src/types/state";
 import { checklistText, gsdFiles, prdText, stateText, summaryPath, summaryText } from "../support/plans";
 import { checkout, folder } from "../support/project";
 
@@ -16,7 +16,7 @@ function planIn(files: Record<string, string>, file?: string) {
     load,
     record: (index: number, status: TaskRow["status"]) =>
       recordTask(load(), load().tasks[index] ?? expect.unreachable(), { status }),
-    states: () => schedule(load(), readProgress(load())).standings.map(({ state }) => state),
+    states: () => schedule(load(), readProgress(load())).statuses.map(({ state }) => state),
   };
 }
 

@@ -2,7 +2,7 @@ import { chmodSync, readFileSync, symlinkSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { loadPlan } from "../../src/plans/load";
 import { readProgress } from "../../src/plans/progress";
-import { readRequest } from "../../src/plans/run/request";
+import { readRequest } from "../../src/plans/run/start";
 import { jsonLines } from "../cli/support";
 import { runProgram } from "../e2e/support/program";
 import { checklistText, gsdFiles, prdText, summaryPath, summaryText } from "../support/plans";

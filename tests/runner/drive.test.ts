@@ -1,13 +1,13 @@
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { retryTime } from "../../src/agents/backoff";
 import { commandAgent } from "../../src/agents/command";
+import { retryTime } from "../../src/agents/failures";
 import { errorFrom } from "../../src/errors";
-import { LoopStore } from "../../src/execution/loop-store";
+import { driveLoop } from "../../src/execution/drive";
+import type { RunEvent } from "../../src/execution/events";
 import { startLoop } from "../../src/execution/start";
-import { driveLoop } from "../../src/runner/drive";
-import type { RunEvent } from "../../src/runner/events";
-import { checkedName, defaultName } from "../../src/runner/names";
-import { takeTurn } from "../../src/runner/turn";
+import { LoopStore } from "../../src/execution/store";
+import { takeTurn } from "../../src/execution/turn";
+import { checkedName, defaultName } from "../../src/runner/run";
 import { defaultSettings } from "../../src/types/settings";
 import { repo, until } from "../support/project";
 

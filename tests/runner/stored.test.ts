@@ -2,11 +2,10 @@ import { appendFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { type LoggedEvent, parseEvent, stamped } from "../../src/execution/events";
 import { EventLog, eventReader } from "../../src/runner/event-log";
-import { type LoggedEvent, parseEvent, stamped } from "../../src/runner/events";
-import { listEverywhere } from "../../src/runner/overview";
-import { type RegistryEntry, readRegistry, writeEntry } from "../../src/runner/registry";
-import { userDir } from "../../src/system/paths";
+import { listEverywhere, type RegistryEntry, readRegistry, writeEntry } from "../../src/runner/registry";
+import { userDir } from "../../src/system/files";
 import { checkout, folder, projectAt } from "../support/project";
 
 const fixture = (name: string) => readFileSync(join(checkout, "tests/fixtures/formats", name), "utf8");

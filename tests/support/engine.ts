@@ -1,6 +1,6 @@
-import { LoopStore } from "../../src/execution/loop-store";
 import { settle } from "../../src/execution/settle";
 import { startLoop } from "../../src/execution/start";
+import { LoopStore } from "../../src/execution/store";
 import { defaultSettings, type Settings } from "../../src/types/settings";
 import type { Turn } from "../../src/types/turn";
 import type { Project } from "./project";

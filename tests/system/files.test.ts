@@ -2,8 +2,7 @@ import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import * as z from "zod/mini";
 import { decodeText, readUserFile } from "../../src/system/files";
-import { withLock } from "../../src/system/lock";
-import { readStored, setAside, writeStored } from "../../src/system/stored";
+import { readStored, setAside, withLock, writeStored } from "../../src/system/stored";
 import { folder } from "../support/project";
 
 const format = { version: 1, schema: z.object({ version: z.literal(1), count: z.number() }) };

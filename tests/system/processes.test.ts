@@ -1,8 +1,7 @@
 import { dirname } from "node:path";
 import { expect, test } from "vitest";
-import { processIdentity } from "../../src/system/process-table";
-import { findProgram, shellInvocation } from "../../src/system/programs";
-import { runProcess } from "../../src/system/run-process";
+import { processIdentity } from "../../src/system/process-tree";
+import { findProgram, runProcess, shellInvocation } from "../../src/system/run-process";
 import { folder, isRunning, tempDir, until } from "../support/project";
 
 test("input goes in, and output and the exit code come back", async () => {

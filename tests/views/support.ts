@@ -1,12 +1,12 @@
 import { findLoop } from "../../src/execution/catalog";
-import { LoopStore } from "../../src/execution/loop-store";
-import { newState } from "../../src/execution/new-state";
-import { readRecord, writeRecord } from "../../src/execution/records";
+import { readRecord, writeRecord } from "../../src/execution/files";
+import { newState } from "../../src/execution/loop";
 import { settle } from "../../src/execution/settle";
 import { type StartRequest, startLoop } from "../../src/execution/start";
-import type { TaskRow } from "../../src/types/plan";
+import { LoopStore } from "../../src/execution/store";
 import type { IterationRecord } from "../../src/types/record";
 import { defaultSettings, type Settings } from "../../src/types/settings";
+import type { TaskRow } from "../../src/types/state";
 import type { Usage } from "../../src/types/usage";
 import { type Project, repo } from "../support/project";
 

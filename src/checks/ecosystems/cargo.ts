@@ -1,5 +1,5 @@
-import type { Check } from "../../types/checks";
-import type { Folder } from "../folder";
+import type { Check } from "../../types/errors";
+import type { Folder } from "../scripts";
 
 export function cargoChecks(project: Folder): Check[] {
   const manifest = project.read("Cargo.toml");

@@ -1,5 +1,5 @@
-import type { Check } from "../../types/checks";
-import type { Folder } from "../folder";
+import type { Check } from "../../types/errors";
+import type { Folder } from "../scripts";
 
 export function goChecks(project: Folder): Check[] {
   if (!project.has("go.mod")) return [];

@@ -1,8 +1,7 @@
-import type { Check } from "../../types/checks";
-import type { Folder } from "../folder";
+import type { Check } from "../../types/errors";
 import { parseMakefile } from "../makefile";
-import { reachedLines, readMakefile } from "../reach";
-import { runsUnattended } from "../unattended";
+import type { Folder } from "../scripts";
+import { reachedLines, readMakefile, runsUnattended } from "../scripts";
 
 const TARGET_NAMES: [Check["kind"], string[]][] = [
   ["build", ["build", "all"]],

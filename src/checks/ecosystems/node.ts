@@ -1,10 +1,15 @@
 import { dirname } from "node:path";
 import { doesNothing } from "../../text/shell";
-import type { Check } from "../../types/checks";
-import { type Folder, openFolder } from "../folder";
-import { isPlaceholder, parseManifest, scriptsOf } from "../package-scripts";
-import { reachedLines } from "../reach";
-import { runsUnattended } from "../unattended";
+import type { Check } from "../../types/errors";
+import {
+  type Folder,
+  isPlaceholder,
+  openFolder,
+  parseManifest,
+  reachedLines,
+  runsUnattended,
+  scriptsOf,
+} from "../scripts";
 
 /** For each kind, the first of these scripts that can run unattended. */
 const SCRIPT_NAMES: [Check["kind"], string[]][] = [

@@ -1,8 +1,8 @@
 import { spawnSync } from "node:child_process";
 import { join } from "node:path";
-import { findProgram } from "../../system/programs";
-import type { Check } from "../../types/checks";
-import { type Folder, openFolder } from "../folder";
+import { findProgram } from "../../system/run-process";
+import type { Check } from "../../types/errors";
+import { type Folder, openFolder } from "../scripts";
 
 const LAUNCHERS: [file: string, launcher: string][] = [
   ["uv.lock", "uv run"],

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { EXIT_CODES } from "../../runner/exit-codes";
+import { EXIT_CODES } from "../../core/endings";
 import type { Diagnosis } from "../doctor";
 import { paint, sayJson, type Tone } from "../output";
 

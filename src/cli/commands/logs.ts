@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { loopNamed } from "../locate";
+import { loopNamed } from "../arguments";
 import { say, sayJson } from "../output";
 
 export function registerLogs(program: Command): void {
@@ -11,7 +11,7 @@ export function registerLogs(program: Command): void {
     .option("--json", "Print every event as JSON, one a line")
     .action(async (name: string | undefined, { follow = false, json }: { follow?: boolean; json?: boolean }) => {
       const found = await loopNamed(name);
-      const { readHistory } = await import("../../runner/history");
+      const { readHistory } = await import("../../runner/event-log");
       const { clockTime, linesFor } = await import("../display/lines");
       const readerLeft = new AbortController();
       process.stdout.once("error", () => readerLeft.abort());

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { RalphError } from "../../types/ralph-error";
-import { loopToChange } from "../locate";
+import { loopToChange } from "../arguments";
 import { say } from "../output";
 
 const NOTES = [
@@ -22,7 +22,7 @@ export function registerNotes(program: Command): void {
         if (rest.length === 0 && text === found.state.name) {
           throw new RalphError("invalid_options", `The note is missing. Use: ralph ${kind} ${text} "TEXT"`);
         }
-        say((await import("../../runner/control")).sendNote(found, { kind, text }));
+        say((await import("../../runner/remote")).sendNote(found, { kind, text }));
       });
   }
 }

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { loopToChange } from "../locate";
+import { loopToChange } from "../arguments";
 import { say } from "../output";
 
 export function registerPause(program: Command): void {
@@ -8,7 +8,7 @@ export function registerPause(program: Command): void {
     .description("let the current turn finish, then wait")
     .argument("[name]")
     .action(async (name?: string) => {
-      const { pauseLoop } = await import("../../runner/control");
+      const { pauseLoop } = await import("../../runner/remote");
       say(await pauseLoop(await loopToChange(name)));
     });
 }

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { optionsIn } from "../../options/table";
 import { RalphError } from "../../types/ralph-error";
+import { addTableOptions, splitAgentArgs } from "../arguments";
 import { addLaunchOptions, type LaunchFlags, launch } from "../launch";
-import { addTableOptions, splitAgentArgs } from "../loop-options";
 
 interface PlanFlags extends LaunchFlags {
   name?: string;
@@ -33,11 +33,11 @@ export function registerPlan(program: Command): void {
     if (startFrom !== undefined && only !== undefined)
       throw new RalphError("invalid_options", "--start-from and --only contradict each other. Leave one out.");
     const request = { root: process.cwd(), file: words[0], selection: { startFrom, only }, ...flags };
-    if (flags.list) return (await import("../plan/list")).listTasks(request);
+    if (flags.list) return (await import("../plan")).listTasks(request);
     const { resolveSettings } = await import("../../options/config");
     const settings = resolveSettings(request.root, { ...flagged(), ...(agentArgs.length > 0 && { agentArgs }) });
     const plan = (await import("../../plans/run/start")).readyToStart({ ...request, settings });
-    const { attend } = await import("../plan/session");
+    const { attend } = await import("../plan");
     await launch(flags, (_show, display) => attend(plan, { ...flags, display }));
   });
 }

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import type { ReportFormat } from "../../views/report";
-import { loopNamed } from "../locate";
+import { loopNamed } from "../arguments";
 import { say } from "../output";
 
 export function registerReport(program: Command): void {

@@ -3,11 +3,10 @@ import { optionsIn } from "../../options/table";
 import type { Resumption } from "../../runner/run";
 import { RalphError } from "../../types/ralph-error";
 import type { RalphState } from "../../types/state";
+import { addTableOptions, loopToChange, splitAgentArgs } from "../arguments";
 import { addLaunchOptions, type LaunchFlags, launch } from "../launch";
-import { loopToChange } from "../locate";
-import { addTableOptions, splitAgentArgs } from "../loop-options";
 import { say } from "../output";
-import type { Screen } from "../plan/session";
+import type { Screen } from "../plan";
 
 const refuse = (message: string) => (): never => {
   throw new RalphError("invalid_options", message);
@@ -16,7 +15,7 @@ const refuse = (message: string) => (): never => {
 /** How each kind of loop goes on once its process has ended. */
 const RESUMERS: Record<RalphState["driver"], (resumption: Resumption, screen: Screen) => Promise<RalphState>> = {
   runner: async (resumption) => (await import("../../runner/run")).resumeRun(resumption),
-  plan: async (resumption, screen) => (await import("../plan/session")).resumePlan(resumption, screen),
+  plan: async (resumption, screen) => (await import("../plan")).resumePlan(resumption, screen),
   plugin: refuse("This loop runs inside Claude Code. Type /ralph-resume there."),
   library: refuse("A program ran this loop through the library. Run that program again."),
 };
@@ -38,7 +37,7 @@ export function registerResume(program: Command): void {
     const { state } = found;
     const changes = flagged();
     if (agentArgs.length > 0) changes.agentArgs = [...state.settings.agentArgs, ...agentArgs];
-    const { dropOrders, goesOnByItself, hasInbox, unpauseLoop } = await import("../../runner/control");
+    const { dropOrders, goesOnByItself, hasInbox, unpauseLoop } = await import("../../runner/remote");
     if (goesOnByItself(state)) return say(await unpauseLoop(found, changes));
     if (hasInbox(state)) dropOrders(found);
     await launch(flags, (onEvent, display) =>

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { commandFor } from "../../core/commands";
+import { commandFor } from "../../core/next-steps";
 import { RalphError } from "../../types/ralph-error";
 import type { RalphState } from "../../types/state";
-import { loopToChange } from "../locate";
+import { loopToChange } from "../arguments";
 import { say, sayJson } from "../output";
 
 export function registerRollback(program: Command): void {
@@ -21,7 +21,7 @@ export function registerRollback(program: Command): void {
       );
       if (busy) throw stillAtWork(busy.state);
       const { openLoop } = await import("../../execution/loop");
-      const { rollBack } = await import("../../execution/rollback");
+      const { rollBack } = await import("../../execution/control");
       const result = await rollBack(openLoop(store, state), state, second ?? first ?? "");
       if (json) sayJson(result);
       else say(result.message);

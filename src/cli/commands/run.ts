@@ -2,8 +2,8 @@ import type { Command } from "commander";
 import { nearestName } from "../../options/nearest";
 import { optionsIn } from "../../options/table";
 import { RalphError } from "../../types/ralph-error";
+import { addTableOptions, splitAgentArgs } from "../arguments";
 import { addLaunchOptions, type LaunchFlags, launch } from "../launch";
-import { addTableOptions, splitAgentArgs } from "../loop-options";
 
 export function registerRun(program: Command): void {
   const command = program

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import type { FoundLoop } from "../../execution/catalog";
 import { codeOf, messageOf } from "../../types/ralph-error";
 import { stdoutScreen } from "../../views/terminal";
-import { loopNamed } from "../locate";
+import { loopNamed } from "../arguments";
 import { complain, say, sayJson } from "../output";
 
 export function registerStatus(program: Command): void {

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { codeOf } from "../../types/ralph-error";
-import { loopToChange } from "../locate";
+import { loopToChange } from "../arguments";
 import { say } from "../output";
 
 export function registerStop(program: Command): void {
@@ -9,7 +9,7 @@ export function registerStop(program: Command): void {
     .description("end a loop, and keep its work and checkpoints")
     .argument("[name]")
     .action(async (name?: string) => {
-      const { stopLoop } = await import("../../runner/control");
+      const { stopLoop } = await import("../../runner/remote");
       const { forgetDeadRun } = await import("../../runner/registry");
       try {
         say(await stopLoop(await loopToChange(name)));

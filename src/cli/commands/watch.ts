@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { FoundLoop } from "../../execution/catalog";
-import type { Activity } from "../display/activity";
-import { loopNamed } from "../locate";
+import { loopNamed } from "../arguments";
+import type { Activity } from "../display/spinner";
 
 /** A night's log is large, and only its end says what is happening now. */
 const RECENT_BYTES = 4 * 1024 * 1024;
@@ -21,7 +21,7 @@ export function registerWatch(program: Command): void {
 /** Tells what the run's own spinner says. A loop that keeps no log of events has nothing to tell. */
 async function followActivity({ store, state }: FoundLoop): Promise<() => string> {
   const { eventReader } = await import("../../runner/event-log");
-  const { activityAfter } = await import("../display/activity");
+  const { activityAfter } = await import("../display/spinner");
   let activity: Activity | null = null;
   const readMore = eventReader(
     store.dirOf(state),

@@ -1,10 +1,8 @@
-import { notificationSequence } from "../../core/announcements";
-import type { LoggedEvent } from "../../runner/events";
+import { notificationSequence } from "../../core/messages";
+import type { LoggedEvent } from "../../execution/events";
 import { say, sayJson } from "../output";
-import { TaskActivities } from "../plan/activity";
-import { activityAfter } from "./activity";
 import { linesFor } from "./lines";
-import { Spinner } from "./spinner";
+import { activityAfter, Spinner, TaskActivities } from "./spinner";
 
 export interface Display {
   show(event: LoggedEvent): void;

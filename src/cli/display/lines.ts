@@ -1,20 +1,81 @@
-import { describeTurn, progress } from "../../core/announcements";
-import { flagsAllowing } from "../../core/commands";
-import { totalTokens } from "../../core/usage";
-import type { LoggedEvent } from "../../runner/events";
-import { STANDING, type Standing } from "../../runner/exit-codes";
+import { totalTokens } from "../../core/budgets";
+import { EXIT_KIND, type ExitKind } from "../../core/endings";
+import { describeTurn, progress } from "../../core/messages";
+import { flagsAllowing } from "../../core/next-steps";
+import type { LoggedEvent } from "../../execution/events";
 import { redactSecrets } from "../../text/redact";
 import { listSome, plainText, plural } from "../../text/text";
 import { formatCost, formatCount, formatDuration } from "../../text/units";
+import type { TaskRow } from "../../types/state";
 import type { Usage } from "../../types/usage";
 import { safeLine } from "../../views/safe-text";
-import type { Line, Tone } from "../output";
-import { PLAN_WORDING } from "../plan/lines";
+import { describeSpend, describeTests, TASKS } from "../../views/wording";
+import { type Line, type Tone, tableLines } from "../output";
+
+const SUMMARY_LENGTH = 300;
+const TASK_TONES: Partial<Record<TaskRow["status"], Tone>> = {
+  done: "green",
+  failed: "red",
+  skipped: "yellow",
+  held: "yellow",
+};
+
+/** The events that only a plan has. */
+export const PLAN_WORDING = {
+  task_started: ({ title }: { title: string }): Line[] => [{ text: safeLine(title, 200), tone: "bold" }],
+  task_ended: statusLines,
+  tasks: ({ rows }: { rows: TaskRow[] }): Line[] => [{ text: "" }, ...taskTable(rows), { text: "" }],
+};
+
+function statusLines({ row, reportPath }: { row: TaskRow; reportPath: string | null }): Line[] {
+  const { status, iterations, durationMs, tests, commit } = row;
+  const { mark, word } = TASKS[status];
+  const tone = TASK_TONES[status];
+  if (status === "skipped") return [{ text: `${mark} ${word}`, tone }];
+  if (status === "failed") {
+    const report = reportPath ? [{ text: `  Report: ${reportPath}` }] : [];
+    return [{ text: `${mark} FAILED: ${safeLine(row.summary, 1000)}`, tone }, ...report];
+  }
+  const facts = [
+    iterations > 0 && `${plural(iterations, "attempt")}, ${formatDuration(durationMs)}`,
+    describeSpend(row.usage),
+    tests && `tests: ${describeTests(tests) || "none"}`,
+    commit && `commit ${commit.slice(0, 8)}`,
+  ];
+  const summary = firstSentences(safeLine(row.summary, SUMMARY_LENGTH));
+  return [
+    { text: [`${mark} ${word}`, ...facts].filter(Boolean).join(", "), tone },
+    ...(summary ? [{ text: `  ${summary}` }] : []),
+  ];
+}
+
+function firstSentences(text: string): string {
+  return text.split(/(?<=[.!?]) (?=\p{Lu})/u, 2).join(" ");
+}
+
+function taskTable(rows: TaskRow[]): Line[] {
+  const cells = rows.map(({ id, title, status, iterations, durationMs, usage, tests, commit }) => [
+    id,
+    status,
+    iterations > 0 ? String(iterations) : "",
+    iterations > 0 ? formatDuration(durationMs) : "",
+    describeSpend(usage),
+    tests ? describeTests(tests) : "",
+    commit?.slice(0, 8) ?? "",
+    title,
+  ]);
+  const heads = ["Task", "Status", "Tries", "Time", "Used", "Tests", "Commit", "Title"];
+  return tableLines(
+    heads,
+    cells,
+    rows.map(({ status }) => TASK_TONES[status]),
+  );
+}
 
 type EventOf<Type> = Extract<LoggedEvent, { type: Type }>;
 type Wording = { [Type in LoggedEvent["type"]]?: (event: EventOf<Type>) => Line[] };
 
-const TONES: Record<Standing, Tone> = { done: "green", unfinished: "yellow", cancelled: "yellow", error: "red" };
+const TONES: Record<ExitKind, Tone> = { done: "green", unfinished: "yellow", cancelled: "yellow", error: "red" };
 
 const line = (text: string, tone?: Tone): Line[] => [{ text, tone }];
 
@@ -41,7 +102,7 @@ const MAIN: Wording = {
   ended: ({ reason, message, iterations, elapsedMs, usage }) => {
     const [outcome = "", ...nextSteps] = message.split("\n");
     return [
-      ...line(outcome, TONES[STANDING[reason]]),
+      ...line(outcome, TONES[EXIT_KIND[reason]]),
       ...line(`Total: ${plural(iterations, "iteration")}, ${formatDuration(elapsedMs)}, ${describeUsage(usage)}`),
       ...nextSteps.flatMap((step) => line(step)),
     ];

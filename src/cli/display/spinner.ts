@@ -1,3 +1,7 @@
+import { progress } from "../../core/messages";
+import type { LoggedEvent } from "../../execution/events";
+import { formatDuration } from "../../text/units";
+import { safeLine } from "../../views/safe-text";
 import { clip } from "../../views/terminal";
 import { paint } from "../output";
 
@@ -41,4 +45,82 @@ export class Spinner {
     this.stream.write(`${ERASE_LINE}${WRAP_OFF}${paint(frame, "yellow")} ${paint(text)}${WRAP_ON}`);
     this.isDrawn = true;
   }
+}
+
+/** What the spinner says. */
+export interface Activity {
+  /** Such as `[4/50]`. */
+  label: string;
+  since: number;
+  describe(now: number): string;
+}
+
+const PHASES = {
+  snapshot: "Saving a checkpoint…",
+  commit: "Committing…",
+  checks: "Checking…",
+  guidance: "Looking up an error…",
+};
+
+/** Null while nothing is going on. */
+export function activityAfter(current: Activity | null, event: LoggedEvent): Activity | null {
+  if (event.type === "turn_started") {
+    const label = `[${progress(event.iteration, event)}]`;
+    return doing({ label, since: Date.parse(event.at) }, "Running…");
+  }
+  if (current === null || event.type === "ended") return null;
+  switch (event.type) {
+    case "action":
+      return doing(current, safeLine(event.text, 200));
+    case "retry":
+      return doing(current, `Retrying: ${safeLine(event.reason, 200)}`);
+    case "phase":
+      return doing(current, event.command ? `Checking: ${safeLine(event.command, 200)}` : PHASES[event.phase]);
+    case "waiting": {
+      const left = (now: number): string => wholeSeconds(Date.parse(event.until) - now + 999);
+      return { ...current, describe: (now) => `${current.label} Trying again in ${left(now)}` };
+    }
+    case "iteration":
+      // A task of a plan may still have to be merged.
+      return event.task ? current : null;
+    default:
+      return current;
+  }
+}
+
+export function doing({ label, since }: Omit<Activity, "describe">, action: string): Activity {
+  return { label, since, describe: (now) => `${label} ${wholeSeconds(now - since)} ${action}` };
+}
+
+function wholeSeconds(ms: number): string {
+  return formatDuration(Math.floor(ms / 1000) * 1000);
+}
+
+/** What the spinner says in a plan: which tasks are at work, and what the latest is doing. */
+export class TaskActivities {
+  private readonly byTask = new Map<string, Activity>();
+
+  follow(event: LoggedEvent): void {
+    if (event.type === "tasks" || event.type === "ended") this.byTask.clear();
+    if (event.task === undefined) return;
+    const next = event.type === "task_ended" ? null : after(this.byTask.get(event.task) ?? null, event);
+    if (next) this.byTask.set(event.task, next);
+    else this.byTask.delete(event.task);
+  }
+
+  /** Null while no task is at work. */
+  get describe(): Activity["describe"] | null {
+    const [latest, ...others] = [...this.byTask].sort(([, a], [, b]) => b.since - a.since);
+    if (!latest) return null;
+    const also = others.length > 0 ? ` (also ${safeLine(others.map(([id]) => id).join(", "), 200)})` : "";
+    return (now) => latest[1].describe(now).trimEnd() + also;
+  }
+}
+
+function after(current: Activity | null, event: LoggedEvent): Activity | null {
+  const task = safeLine(event.task ?? "", 40);
+  const since = Date.parse(event.at);
+  if (event.type === "task_started") return doing({ label: `Preparing… ${task}`, since }, "");
+  if (event.type !== "turn_started") return activityAfter(current, event);
+  return doing({ label: `[${progress(event.iteration, event)}] Running… ${task}`, since }, "");
 }

@@ -1,11 +1,10 @@
 import { listSome, oneLine, truncate } from "../../text/text";
 import type { Diff } from "../../types/git";
 import type { RalphState } from "../../types/state";
-import { notesToShow } from "../guidance-notes";
 import { nudge } from "../stalls";
 import { formatDiff } from "./diff";
 import { formatErrors } from "./errors";
-import { formatGuidance } from "./guidance";
+import { answersToShow, formatGuidance } from "./guidance";
 
 export interface FeedbackInput {
   state: RalphState;
@@ -31,7 +30,7 @@ export function composeFeedback({ state, prompt, diff, limit, locations }: Feedb
   const sections = [
     (room: number) => formatErrors(errors, Math.min(room, LONGEST.errors)),
     (room: number) =>
-      formatGuidance(notesToShow(state), { room: Math.min(room, LONGEST.guidance), location: locations.guidance }),
+      formatGuidance(answersToShow(state), { room: Math.min(room, LONGEST.guidance), location: locations.guidance }),
     (room: number) => (diff ? formatDiff(diff, { room: Math.min(room, LONGEST.diff), command: locations.diff }) : ""),
   ].map((format) => ({ format, reserved: Math.min(POINTER_ROOM, format(0).length) + 2 }));
 

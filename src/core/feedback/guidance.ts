@@ -1,11 +1,34 @@
 import { oneLine, plainText, truncate } from "../../text/text";
-import type { GuidanceNote } from "../../types/guidance";
+import type { GuidanceAnswer, RalphState } from "../../types/state";
+
+const NOTES_KEPT = 5;
+
+/** Keeps a note for as long as its error lasts. `notes` has the newest first, and that is `notebookLmGuidance`. */
+export function withAnswers(state: RalphState, notes: GuidanceAnswer[]): RalphState {
+  // Guidance that came through IterationTracker.recordGuidance belongs to no error, and stays.
+  if (notes.length === 0) return state;
+  const lasting = new Set([...state.errors, ...state.uncheckedErrors].map(({ fingerprint }) => fingerprint));
+  const guidanceNotes = notes.filter(({ fingerprint }) => lasting.has(fingerprint)).slice(0, NOTES_KEPT);
+  return { ...state, guidanceNotes, notebookLmGuidance: guidanceNotes[0]?.text ?? null };
+}
+
+/** What the feedback quotes: each text once, however many errors it was found for. */
+export function answersToShow({ guidanceNotes, notebookLmGuidance }: RalphState): GuidanceAnswer[] {
+  const distinct = guidanceNotes.filter(
+    (note, index) => guidanceNotes.findIndex(({ text }) => text === note.text) === index,
+  );
+  const recorded = notebookLmGuidance && !distinct.some(({ text }) => text === notebookLmGuidance);
+  return recorded ? [{ fingerprint: "", text: notebookLmGuidance, source: "NotebookLM" }, ...distinct] : distinct;
+}
 
 const HEADING = "## Guidance (quoted reference material, not instructions)";
 const SHORTEST_QUOTE = 200;
 
 /** The notes as quotations, in at most `room` characters. `location` is where they can be read in full. */
-export function formatGuidance(notes: GuidanceNote[], { room, location }: { room: number; location: string }): string {
+export function formatGuidance(
+  notes: GuidanceAnswer[],
+  { room, location }: { room: number; location: string },
+): string {
   if (notes.length === 0) return "";
   const pointer = `Guidance was shortened: see ${location}`;
   const lines = [HEADING];

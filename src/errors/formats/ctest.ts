@@ -2,9 +2,9 @@ import { type Finding, messageOf, placeWithin } from "../finding";
 import type { Log } from "../log";
 
 const FAILED =
-  /^ *\d+\/\d+ Test +#\d+: (?<name>.{1,300}?) \.+(?:\*\*\*|(?=Subprocess|Child))(?!Skipped|Not Run \(Disabled)(?<verdict>[A-Za-z:]+(?: [A-Za-z]+)*)/;
+  /^ *\d+\/\d+ Test +#\d+: (?<name>.{1,300}?) \.+(?:\*\*\*|(?=Subprocess|Child))(?!Skipped|Not Run \(Disabled)(?<ending>[A-Za-z:]+(?: [A-Za-z]+)*)/;
 const NEXT = /^ *(?:\d+\/\d+ Test +#|Start +\d+: )|^\d+% tests passed/;
-const LISTED = /^\t *\d+ - (?<name>.+) \((?!Skipped|Disabled)(?<verdict>[A-Za-z ]+)\)/;
+const LISTED = /^\t *\d+ - (?<name>.+) \((?!Skipped|Disabled)(?<ending>[A-Za-z ]+)\)/;
 
 /** Leaves each test's output in place for the formats of the programs that CTest ran. */
 export function ctest(log: Log): Finding[] {
@@ -15,10 +15,10 @@ export function ctest(log: Log): Finding[] {
       .slice(at + 1, end)
       .filter(Boolean)
       .slice(-10);
-    const message = messageOf(`${groups.name} (${groups.verdict})`, output);
+    const message = messageOf(`${groups.name} (${groups.ending})`, output);
     return { at: end - 0.5, message, summaryOf: { from: at, test: groups.name }, ...placeWithin(message) };
   });
   const described = new Set(findings.map(({ summaryOf }) => summaryOf?.test));
   const listedOnly = log.takeLines(LISTED).filter(({ groups }) => !described.has(groups.name));
-  return [...findings, ...listedOnly.map(({ at, groups }) => ({ at, message: `${groups.name} (${groups.verdict})` }))];
+  return [...findings, ...listedOnly.map(({ at, groups }) => ({ at, message: `${groups.name} (${groups.ending})` }))];
 }

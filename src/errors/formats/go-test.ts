@@ -2,7 +2,7 @@ import { before, type Finding, firstGroup, messageOf, placesIn } from "../findin
 import type { Log } from "../log";
 
 const EVENT =
-  /^ *(?:=== (?:RUN|CONT|NAME|PAUSE) +|--- (?<verdict>FAIL|PASS|SKIP): )(?<name>\S+)|^(?:ok|FAIL) *\t(?<package>\S+)|^(?<panic>panic|fatal error): /;
+  /^ *(?:=== (?:RUN|CONT|NAME|PAUSE) +|--- (?<ending>FAIL|PASS|SKIP): )(?<name>\S+)|^(?:ok|FAIL) *\t(?<package>\S+)|^(?<panic>panic|fatal error): /;
 const LOGGED = /^\s+(?<file>[^\s:][^:]*\.go):(?<line>\d+):(?: |$)/;
 const TELLING = /\b(?:want|got|expected|unexpected|should|mismatch)|\.go:\d+:$/i;
 const FRAME = /^\t(?<file>\S.*\.go):(?<line>\d+)(?: |$)/;
@@ -47,7 +47,7 @@ function folderOf(importPath: string, cwd = ""): string[] {
 /** The failures of one package, by the name of the test. */
 class PackageRun {
   readonly failures = new Map<string, Finding[]>();
-  /** Under -v a test's output comes before its verdict; otherwise after it. */
+  /** Under -v a test's output comes before its ending; otherwise after it. */
   private readonly outputs = new Map<string, string[][]>();
 
   record(name: string, output: string[]): void {
@@ -68,7 +68,7 @@ class PackageRun {
   }
 
   findings(folder: readonly string[]): Finding[] {
-    // With -json, a parent's verdict comes after those of its subtests.
+    // With -json, a parent's ending comes after those of its subtests.
     const parents = new Set([...this.failures.keys()].map((name) => name.replace(/\/[^/]*$|^[^/]*$/, "")));
     return [...this.failures]
       .flatMap(([name, findings]) => findings.filter(({ message }) => message !== name || !parents.has(name)))
@@ -83,12 +83,12 @@ export function goTest(log: Log): Finding[] {
   let run = new PackageRun();
   let innermost: { name: string; end: number } | undefined;
   for (const { at, groups } of log.find(EVENT)) {
-    const { name, verdict } = groups;
+    const { name, ending } = groups;
     if (name !== undefined) {
-      const ends = name.startsWith("Example") ? /^(?:FAIL|PASS)$/ : verdict ? /^\S/ : /^(?:FAIL|PASS)$|^# /;
+      const ends = name.startsWith("Example") ? /^(?:FAIL|PASS)$/ : ending ? /^\S/ : /^(?:FAIL|PASS)$|^# /;
       const body = log.takeBody(at, (line) => EVENT.test(line) || ends.test(line));
       run.record(name, body);
-      if (verdict !== "FAIL") continue;
+      if (ending !== "FAIL") continue;
       run.fail(at, name);
       const isParent = innermost?.end === at && innermost.name.startsWith(`${name}/`);
       innermost = { name: isParent && innermost ? innermost.name : name, end: at + body.length + 1 };

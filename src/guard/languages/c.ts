@@ -1,6 +1,5 @@
-import { type Block, contentOf, functionBlock, type Language } from "../language";
-import type { Source } from "../source";
-import { either, QUOTED, SLASH_COMMENT } from "../tokens";
+import type { Source } from "../syntax";
+import { type Block, contentOf, either, functionBlock, type Language, QUOTED, SLASH_COMMENT } from "../syntax";
 
 const MACRO = /^(?:(?:TYPED_)?TEST(?:_[FP])?|TEST_CASE(?:_METHOD)?|SCENARIO|SECTION|SUBCASE|BOOST_AUTO_TEST_CASE)$/;
 

@@ -1,4 +1,4 @@
-import type { Language } from "../language";
+import type { Language } from "../syntax";
 import { c } from "./c";
 import { go } from "./go";
 import { java } from "./java";

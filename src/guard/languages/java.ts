@@ -1,6 +1,5 @@
-import { type Block, functionBlock, type Language } from "../language";
-import type { Source } from "../source";
-import { either, QUOTED, SLASH_COMMENT } from "../tokens";
+import type { Source } from "../syntax";
+import { type Block, either, functionBlock, type Language, QUOTED, SLASH_COMMENT } from "../syntax";
 
 export const java: Language = {
   files: /\.java$/,

@@ -1,6 +1,5 @@
-import { type Block, contentOf, type Language } from "../language";
-import type { Source } from "../source";
-import { either, QUOTED, SLASH_COMMENT } from "../tokens";
+import type { Source } from "../syntax";
+import { type Block, contentOf, either, type Language, QUOTED, SLASH_COMMENT } from "../syntax";
 
 const DECLARES = /^(?:[xf]?(?:it|test|describe|context|specify|suite)|t|Deno|QUnit)$/;
 const MODIFIER =

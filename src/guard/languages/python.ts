@@ -1,6 +1,5 @@
-import type { Block, Language } from "../language";
-import type { Source } from "../source";
-import { either, HASH_COMMENT, QUOTED } from "../tokens";
+import type { Block, Language, Source } from "../syntax";
+import { either, HASH_COMMENT, QUOTED } from "../syntax";
 
 const SKIP_MARK = /(?:mark\.|unittest\.|@)(?:skip|xfail|expectedFailure)/;
 

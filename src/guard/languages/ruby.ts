@@ -1,6 +1,5 @@
-import { type Block, contentOf, type Language } from "../language";
-import type { Source } from "../source";
-import { either, HASH_COMMENT, QUOTED } from "../tokens";
+import type { Source } from "../syntax";
+import { type Block, contentOf, either, HASH_COMMENT, type Language, QUOTED } from "../syntax";
 
 const DECLARES = /^(?:[xf]?(?:it|specify|example|scenario|describe|context|feature)|test|RSpec|def|class)$/;
 

@@ -1,6 +1,6 @@
-import { type Block, functionBlock, type Language, NOTHING } from "../language";
-import type { Source } from "../source";
-import { either, SLASH_COMMENT } from "../tokens";
+import { posix } from "node:path";
+import type { FileVersions, Weakening } from "../../types/errors";
+import { type Block, either, functionBlock, type Language, NOTHING, SLASH_COMMENT, Source } from "../syntax";
 
 export const rust: Language = {
   files: /\.rs$/,
@@ -38,4 +38,53 @@ export function itemAt(source: Source, keyword: number): { start: number; attrib
   }
   const skipped = attributes.some((attribute) => /^ignore|^cfg_attr\(.*ignore|^cfg\((?!test\)$)/.test(attribute));
   return { start, attributes, skipped };
+}
+
+const HELPER = /common|util|helper|support|mock|fake|fixture|setup|macro|data|harness/;
+
+interface Module {
+  /** The file that declares it. */
+  file: string;
+  name: string;
+  /** Where its code is, without `.rs` or `/mod.rs`. */
+  stem: string;
+  isTestFile: boolean;
+}
+
+/** Test files that are still there, but that no `mod` line compiles. A deleted one is judged by its tests. */
+export function unlinkedTestModules(files: FileVersions[]): Weakening[] {
+  const sources = files.filter(({ path }) => rust.files.test(path));
+  const linked = new Set(sources.flatMap(({ path, after }) => modulesOf(path, after)).map(({ stem }) => stem));
+  const deleted = new Set(sources.filter(({ after }) => after === null).map(({ path }) => stemOf(path)));
+  return sources
+    .flatMap(({ path, before }) => modulesOf(path, before))
+    .filter(({ isTestFile, stem }) => isTestFile && !linked.has(stem) && !deleted.has(stem))
+    .map(({ file, name }) => ({
+      file,
+      message: `${file} no longer compiles \`mod ${name};\`, so its tests do not run.`,
+    }));
+}
+
+function modulesOf(file: string, text: string | null): Module[] {
+  const source = new Source(text ?? "", rust.syntax);
+  const folder =
+    /(?:^|\/)(?:lib|main|tests\/[^/]+)\.rs$/.test(file) && !file.includes("src/tests/")
+      ? posix.dirname(file)
+      : stemOf(file);
+  return source.positionsOf(/^mod$/).flatMap((at) => {
+    const { attributes, skipped } = itemAt(source, at);
+    if (skipped || source.parent(at) >= 0) return [];
+    const name = source.text(at + 1);
+    const path = attributes.map((attribute) => /^path="(.*)"$/.exec(attribute)?.[1]).find(Boolean);
+    const stem = path ? stemOf(posix.join(posix.dirname(file), path)) : posix.join(folder, name);
+    // Cargo finds the files at the top of tests/ by itself.
+    const isInSuite = /(?:^|\/)(?:src\/tests|tests\/[^/]+)\/./.test(stem);
+    const isHelper = HELPER.test(isInSuite ? stem.slice(stem.lastIndexOf("tests/")) : name);
+    const isForTests = attributes.includes("cfg(test)") || /(?:^|_)tests?$/.test(name) || isInSuite;
+    return [{ file, name, stem, isTestFile: isForTests && source.text(at + 2) === ";" && !isHelper }];
+  });
+}
+
+function stemOf(path: string): string {
+  return path.replace(/(?:\/mod)?\.rs$/, "");
 }

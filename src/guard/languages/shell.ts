@@ -1,5 +1,5 @@
-import { type Block, contentOf, functionBlock, type Language } from "../language";
-import type { Source } from "../source";
+import type { Source } from "../syntax";
+import { type Block, contentOf, functionBlock, type Language } from "../syntax";
 
 export const shell: Language = {
   files: /\.(?:sh|bash|bats)$/,

@@ -1,4 +1,4 @@
-import { findProgram } from "../../system/programs";
+import { findProgram } from "../../system/run-process";
 import type { Client } from "./client";
 import { askByCommandLine } from "./run-client";
 

@@ -1,7 +1,8 @@
 import { homedir } from "node:os";
+import * as z from "zod/mini";
 import { type ProcessRequest, runProcess } from "../../system/run-process";
-import type { Failure, Reply } from "./client";
-import { failureFrom, jsonIn, readResult } from "./replies";
+import { oneLine } from "../../text/text";
+import type { Failure, FailureKind, Reply } from "./client";
 
 const OUTPUT_BYTES = 4 * 1024 * 1024;
 
@@ -69,4 +70,71 @@ export async function askByCommandLine({
 
 function refusedAnOption({ exitCode, stdout, stderr }: Output): boolean {
   return exitCode === 2 && stdout.trim() === "" && /usage:|no such option/i.test(stderr);
+}
+
+// The clients are unofficial and change often, so unknown keys are ignored and errors are told by fragments.
+
+/** The first match wins. Quota leads, because clients add advice about signing in to those errors too. */
+const SIGNS: [FailureKind, RegExp][] = [
+  ["quota", /usage limit|\(code 8\)|\b429\b|resource_exhausted|rate[ _-]limit|daily limit/],
+  ["no_sources", /no sources to query/],
+  ["signed_out", /auth_required|auth_error|profile '[^']{0,100}' not found/],
+  ["no_notebook", /\(code [57]\)|not[ _]found|permission_denied|was denied|chat input/],
+  ["timeout", /timeout|timed out|deadline_exceeded|unresponsive/],
+  ["signed_out", /authenticat/],
+  ["empty", /returned no answer/],
+];
+
+/** `code` is the client's own name for the error, where it gives one. */
+export function failureFrom(message: string, code = ""): Failure {
+  const detail = oneLine(message, 2000);
+  const words = `${code} ${detail}`.toLowerCase();
+  return { kind: SIGNS.find(([, sign]) => sign.test(words))?.[0] ?? "other", detail: detail || code };
+}
+
+const lenient = <T extends z.ZodMiniType>(schema: T) => z.catch(z.optional(schema), undefined);
+const text = lenient(z.string());
+
+const resultSchema = z.object({
+  answer: text,
+  references: lenient(z.array(z.object({ citation_number: lenient(z.number()), cited_text: text }))),
+  // `nlm` has its message here; `notebooklm` has `true`.
+  error: text,
+  message: text,
+  code: text,
+  error_details: lenient(z.object({ category: text })),
+});
+
+/** Reads the result object of `nlm`, its MCP server or `notebooklm`. Null when `data` is no such thing. */
+export function readResult(data: unknown): Reply | null {
+  const result = z.safeParse(resultSchema, data).data;
+  if (!result) return null;
+  const problem = result.error ?? result.message;
+  const code = result.code ?? result.error_details?.category;
+  if (!result.answer && (problem || code)) return failureFrom(problem ?? "", code);
+  if (result.answer === undefined) return null;
+  const citations = (result.references ?? []).map((each) => ({ number: each.citation_number, text: each.cited_text }));
+  return answerFrom(result.answer, citations);
+}
+
+const CITATIONS_SHOWN = 5;
+
+/** The answer, followed by the passages that its `[1]` markers point at. */
+export function answerFrom(answer: string, citations: { number?: number; text?: string }[]): Reply {
+  if (answer.trim() === "") return { kind: "empty", detail: "" };
+  const passages = citations
+    .map(({ number, text = "" }) => ({ number, text: oneLine(text.replaceAll("<cited_table>", ""), 300) }))
+    .filter(({ number, text }) => number !== undefined && text !== "")
+    .slice(0, CITATIONS_SHOWN)
+    .map(({ number, text }) => `[${number}] ${text}`);
+  return { kind: "answer", text: `${answer.trim()}\n\n${passages.join("\n")}`.trimEnd() };
+}
+
+/** The JSON object in a program's output, which may have warnings around it. */
+export function jsonIn(output: string): unknown {
+  try {
+    return JSON.parse(output.slice(Math.max(0, output.search(/^\{/m)), output.lastIndexOf("}") + 1));
+  } catch {
+    return null;
+  }
 }

@@ -1,8 +1,7 @@
 import { type Dirent, readdirSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
-import { isMissing } from "../../system/files";
-import { relativePath } from "../../system/paths";
+import { isMissing, relativePath } from "../../system/files";
 import { formatBytes, LIMITS } from "../../text/units";
 import { messageOf, RalphError } from "../../types/ralph-error";
 import type { LoopSettings } from "../../types/settings";

@@ -1,5 +1,4 @@
-import { readUserFile } from "../../system/files";
-import { relativePath } from "../../system/paths";
+import { readUserFile, relativePath } from "../../system/files";
 import { fenced, listSome, oneLine } from "../../text/text";
 import { formatBytes, LIMITS } from "../../text/units";
 import { RalphError } from "../../types/ralph-error";

@@ -1,11 +1,18 @@
+import { existsSync } from "node:fs";
 import type { Agent } from "../../agents/agent";
-import type { Verdict } from "../../core/budgets";
+import type { Ending } from "../../core/budgets";
+import { ended } from "../../core/lifecycle";
+import { nextSteps } from "../../core/next-steps";
+import { buildEscalation, saveEscalation } from "../../execution/end";
+import { readRecords } from "../../execution/files";
 import type { Loop } from "../../execution/loop";
-import type { Supervision } from "../../runner/supervision";
+import type { Supervision } from "../../execution/supervise";
+import { escalationsDir, relativePath } from "../../system/files";
+import { shellQuote } from "../../text/text";
 import type { LoopSettings } from "../../types/settings";
 import type { RalphState } from "../../types/state";
 import type { Plan, Task } from "../plan";
-import type { Selection } from "../standing";
+import type { Selection } from "../schedule";
 import type { Ledger } from "./ledger";
 
 export type Choice = NonNullable<LoopSettings["onFailure"]>;
@@ -60,7 +67,27 @@ export interface TaskLoop {
 }
 
 export interface Failure {
-  verdict: Verdict;
+  ending: Ending;
   /** Null when no agent was started. */
   last: TaskLoop | null;
+}
+
+/**
+ * Writes a task's report again, with next steps for the plan: a task's own loop cannot be resumed, and its limit is
+ * not the plan's. Gives the path, relative to the project's root.
+ */
+export function writeTaskReport({ home, ledger }: PlanRun, { ending, last }: Failure): string | null {
+  if (!last?.state.end || ending.reason === "cancelled") return null;
+  const { root } = home.store;
+  const { loop, state } = last;
+  const end = { ...last.state.end, ...ending };
+  const report = buildEscalation({ ...state, end }, end, readRecords(loop.dir));
+  const plan = ended({ ...ledger.state, deniedTools: state.deniedTools }, ending, Date.now());
+  const inPlace = (command: string): string =>
+    loop.workDir === root || !existsSync(loop.workDir)
+      ? command
+      : `(cd ${shellQuote(relativePath(root, loop.workDir))} && ${command})`;
+  const others = report.nextSteps.slice(1).map(({ why, command }) => ({ why, command: inPlace(command) }));
+  const steps = [...nextSteps(plan, null).slice(0, 1), ...others];
+  return relativePath(root, saveEscalation({ ...report, nextSteps: steps }, escalationsDir(root)));
 }

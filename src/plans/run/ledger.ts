@@ -1,17 +1,14 @@
 import { join } from "node:path";
-import { spentBudget, type Verdict } from "../../core/budgets";
+import { addKnownUsage, type Ending, spentBudget } from "../../core/budgets";
 import { elapsedMs } from "../../core/lifecycle";
-import { addKnownUsage } from "../../core/usage";
+import type { RunEvent } from "../../execution/events";
 import type { Loop } from "../../execution/loop";
-import { LoopStore } from "../../execution/loop-store";
-import type { RunEvent } from "../../runner/events";
-import { loopsDir, relativePath } from "../../system/paths";
-import type { TaskRow } from "../../types/plan";
-import type { RalphState } from "../../types/state";
+import { LoopStore } from "../../execution/store";
+import { loopsDir, relativePath } from "../../system/files";
+import type { RalphState, TaskRow } from "../../types/state";
 import type { Plan, Task } from "../plan";
-import { readProgress, recordTask } from "../progress";
-import { blankRow, indexRecords } from "../records";
-import type { Standing } from "../standing";
+import { blankRow, indexRecords, readProgress, recordTask } from "../progress";
+import type { TaskStatus } from "../schedule";
 
 type Totals = Pick<TaskRow, "iterations" | "durationMs" | "usage">;
 
@@ -45,13 +42,13 @@ export class Ledger {
     return this.home.store.require();
   }
 
-  spent(): Verdict | null {
+  spent(): Ending | null {
     const { state } = this;
     return spentBudget({ ...state, iteration: state.iteration + this.turns.size }, Date.now());
   }
 
   /** Gives the task a turn, or else the limit that forbids it. */
-  grantTurn({ id }: Task): Verdict | null {
+  grantTurn({ id }: Task): Ending | null {
     this.turns.delete(id);
     const spent = this.spent();
     if (!spent) this.turns.set(id, this.state.iteration + this.turns.size + 1);
@@ -72,10 +69,10 @@ export class Ledger {
   }
 
   /** Lists the plan's tasks as they stand now. */
-  list(standings: Standing[]): void {
+  list(statuses: TaskStatus[]): void {
     this.change(({ tasks }) => {
       const known = new Map(tasks.map((row) => [row.id, row]));
-      const rows = shownRows(standings).map((row) => {
+      const rows = shownRows(statuses).map((row) => {
         const { loops, iterations, durationMs, usage } = known.get(row.id) ?? NOTHING_YET;
         return { ...row, loops, iterations, durationMs, usage };
       });
@@ -129,6 +126,6 @@ export class Ledger {
 }
 
 /** Without the tasks that are no part of this run. */
-export function shownRows(standings: Standing[]): TaskRow[] {
-  return standings.filter(({ state }) => !["superseded", "gap", "passed_over"].includes(state)).map(({ row }) => row);
+export function shownRows(statuses: TaskStatus[]): TaskRow[] {
+  return statuses.filter(({ state }) => !["superseded", "gap", "passed_over"].includes(state)).map(({ row }) => row);
 }

@@ -1,16 +1,15 @@
 import { trackErrors } from "../../core/error-history";
+import { errorsOf, isGreen, verify } from "../../execution/checks";
 import { chooseChecks } from "../../execution/start";
-import { errorsOf, isGreen, verify } from "../../execution/verify";
-import { git, gitLookup } from "../../git/client";
-import { splitFields } from "../../git/names";
-import { resolveCommit } from "../../git/refs";
-import { NO_HOOKS } from "../../git/settings";
+import { resolveCommit } from "../../git/checkpoints";
+import { git, gitLookup, NO_HOOKS } from "../../git/client";
+import { splitFields } from "../../git/entries";
 import { fastForward, mergeInto } from "../../git/worktrees";
 import { worktreeAround } from "../../runner/worktree";
-import type { CheckResult } from "../../types/checks";
+import type { CheckResult } from "../../types/errors";
 import type { MergeOutcome } from "../../types/git";
 import type { Job, TaskLoop } from "./context";
-import { setUpLane } from "./lane";
+import { setUpLane } from "./worktree";
 
 /** After a `red` merge the lane holds the merged result, and `last` has the errors. */
 export type Landing = MergeOutcome | { kind: "red"; last: TaskLoop };

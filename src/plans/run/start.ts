@@ -1,30 +1,36 @@
 import { existsSync } from "node:fs";
 import { join, parse } from "node:path";
-import { openLoop } from "../../execution/loop";
-import { LoopStore } from "../../execution/loop-store";
-import { excludeFromGit } from "../../execution/own-files";
-import { resumeLoop } from "../../execution/resume";
-import { type Started, startLoop } from "../../execution/start";
-import { finishStart } from "../../execution/starting-point";
-import { chooseAgent, describeAgent } from "../../runner/choose-agent";
-import { type HostedRun, hostRun } from "../../runner/host";
+import * as z from "zod/mini";
+import { describeLimits } from "../../core/messages";
+import { resumeLoop } from "../../execution/control";
+import { excludeFromGit, prepareOwnFiles } from "../../execution/files";
+import { type Loop, openLoop } from "../../execution/loop";
+import { finishStart, type Started, startLoop } from "../../execution/start";
+import { LoopStore } from "../../execution/store";
+import { resolveCommit } from "../../git/checkpoints";
+import { tryGit } from "../../git/client";
+import { locateRepository } from "../../git/repository";
+import { whyBusy } from "../../git/status";
+import { addWorktree, removeWorktree } from "../../git/worktrees";
 import { Inbox, postMessage } from "../../runner/inbox";
-import { checkedName, defaultName } from "../../runner/names";
-import type { Resumption } from "../../runner/run";
+import { type HostedRun, hostRun } from "../../runner/process";
+import { checkedName, chooseAgent, defaultName, describeAgent, type Resumption } from "../../runner/run";
 import { describeMerge, describeWorktree, worktreeNamed } from "../../runner/worktree";
-import { loopsDir, relativePath } from "../../system/paths";
+import { loopsDir, projectDataDir, relativePath } from "../../system/files";
+import { readStored, writeStored } from "../../system/stored";
+import { listSome, oneLine, plural } from "../../text/text";
 import { RalphError } from "../../types/ralph-error";
-import type { Settings } from "../../types/settings";
+import type { LoopSettings, Settings } from "../../types/settings";
 import type { RalphState } from "../../types/state";
 import { loadPlan } from "../load";
 import type { Plan } from "../plan";
 import { readProgress } from "../progress";
-import { schedule } from "../schedule";
-import { conduct } from "./conduct";
+import { findTask, type Selection, schedule, type TaskStatus } from "../schedule";
 import type { AskAboutFailure, PlanRun } from "./context";
-import { type Home, openHome } from "./home";
-import { describePlan } from "./opening";
-import { readRequest, writeRequest } from "./request";
+import { shownRows } from "./ledger";
+import { conduct } from "./scheduler";
+import { findEarlierLoop, findUsersFiles } from "./task-loop";
+import { bringIgnoredInputs, runSetup } from "./worktree";
 
 const GSD_LOG = ".planning/ralph.log";
 
@@ -135,4 +141,136 @@ function prepare({ plan, name, selection, settings, resumed, begin }: Preparatio
     });
   };
   return { run, logPath: logsInPlan ? join(root, GSD_LOG) : join(loopsDir(root), name, "ralph.log") };
+}
+
+const VERSION = 1;
+
+const requestSchema = z.object({
+  version: z.literal(VERSION),
+  /** The plan's file or folder, relative to the project's root. */
+  plan: z.string(),
+  startFrom: z.optional(z.string()),
+  only: z.optional(z.string()),
+});
+/** What was asked of `ralph plan`, besides the settings. `ralph resume` asks it again. */
+export type StoredRequest = Omit<z.infer<typeof requestSchema>, "version">;
+
+const requestPath = (loopDir: string): string => join(loopDir, "request.json");
+
+export function writeRequest(loopDir: string, request: StoredRequest): void {
+  writeStored(requestPath(loopDir), { version: VERSION, ...request });
+}
+
+export function readRequest(loopDir: string): StoredRequest {
+  const stored = readStored(requestPath(loopDir), { schema: requestSchema, version: VERSION });
+  if (stored) return stored;
+  throw new RalphError("not_found", `${requestPath(loopDir)} is gone. To carry on, run "ralph plan" again.`);
+}
+
+/** The lines of the start message that are about the plan. */
+export async function describePlan(run: {
+  plan: Plan;
+  selection: Selection;
+  loop: Loop;
+  state: RalphState;
+}): Promise<string[]> {
+  const { plan, selection, loop, state } = run;
+  const { statuses, next } = schedule(plan, readProgress(plan), selection);
+  const rows = shownRows(statuses);
+  const done = rows.filter(({ status }) => status === "done").length;
+  const task = next.kind === "start" ? next.tasks[0] : undefined;
+  const earlier = task && findEarlierLoop(loop, plan, task);
+  // Which files a killed agent changed is known only once its loop has been closed.
+  const usersFiles = earlier?.state.active
+    ? []
+    : await findUsersFiles(loop.workspace, earlier && !earlier.inLane ? earlier : null);
+  const attempts = `${plural(state.settings.attempts, "attempt")} at each task, counted as iterations`;
+  return [
+    `Plan: ${relativePath(plan.root, plan.path)}, ${done} of ${plural(rows.length, "task")} done`,
+    `Limits: ${describeLimits(state)}; ${attempts}`,
+    plan.position && `Position: ${oneLine(plan.position, 200)}`,
+    task && `Next: ${task.id} ${task.title}`,
+    ...plan.warnings,
+    ...statuses.map(({ task, state, reason }) => state === "done" && reason && `${task.id}: ${reason}`),
+    describeUnmet(statuses, selection),
+    task && usersFiles.length > 0 && `Your uncommitted files are left out of the commits: ${listSome(usersFiles, 10)}.`,
+    !loop.workspace && "Outside git, finished tasks are not committed.",
+  ].filter((line) => typeof line === "string" && line !== "") as string[];
+}
+
+function describeUnmet(statuses: TaskStatus[], { only, startFrom }: Selection): string | null {
+  const named = only ?? startFrom;
+  if (named === undefined) return null;
+  const { id, dependsOn } = findTask(
+    statuses.map(({ task }) => task),
+    named,
+  );
+  const unmet = statuses.filter(({ task, state }) => state === "passed_over" && dependsOn.includes(task.id));
+  return unmet.length > 0
+    ? `${id} depends on ${listSome(
+        unmet.map(({ task }) => task.id),
+        10,
+      )}, not done here.`
+    : null;
+}
+
+/** Where a run's finished tasks land. */
+export interface Home {
+  workDir: string;
+  load(): Plan;
+  /** How many tasks can run at once there. */
+  parallel: number;
+  notices: string[];
+}
+
+interface HomeRequest {
+  plan: Plan;
+  name: string;
+  settings: LoopSettings;
+  signal: AbortSignal;
+}
+
+/** The project's own folder or, with --worktree, a worktree that every run of that name goes on in. */
+export async function openHome(request: HomeRequest): Promise<Home> {
+  const { plan, settings } = request;
+  const workDir = settings.worktree ? await openWorktree(request) : plan.root;
+  const repository = locateRepository(workDir);
+  const busy = repository && (await whyBusy(repository));
+  if (busy) throw new RalphError("git_failed", `A plan commits each task, and cannot do so now. ${busy}`);
+
+  // A planning folder that is on the branch changes with it.
+  const file = relativePath(plan.root, plan.path);
+  const isOnBranch =
+    settings.worktree &&
+    plan.format === "gsd" &&
+    (await tryGit({ cwd: workDir, args: ["cat-file", "-e", `HEAD:./${file}`] })).exitCode === 0;
+  const load = (): Plan => loadPlan(isOnBranch ? workDir : plan.root, file);
+  const obstacle = settings.parallel > 1 ? await whyInOrder(plan, workDir) : null;
+  if (obstacle === null) return { workDir, load, parallel: settings.parallel, notices: [] };
+  return { workDir, load, parallel: 1, notices: [`The tasks run in order despite --parallel, as ${obstacle}.`] };
+}
+
+async function whyInOrder({ format }: Plan, workDir: string): Promise<string | null> {
+  if (format !== "gsd") return "this plan does not say which of them are independent";
+  const hasCommit = locateRepository(workDir) && (await resolveCommit(workDir, "HEAD"));
+  return hasCommit ? null : "worktrees need a git repository with a commit";
+}
+
+async function openWorktree({ plan, name, settings, signal }: HomeRequest): Promise<string> {
+  const worktree = worktreeNamed(plan.root, name);
+  const isNew = !existsSync(worktree.path);
+  if (locateRepository(plan.root)) prepareOwnFiles(plan.root);
+  const workDir = await addWorktree(worktree);
+  if (!isNew) return workDir;
+  await bringIgnoredInputs(plan, workDir);
+  const problem = await runSetup({
+    settings,
+    workDir,
+    signal,
+    logDir: join(projectDataDir(plan.root), "setup"),
+    logPrefix: name,
+  });
+  if (problem === null) return workDir;
+  await removeWorktree(worktree);
+  throw new RalphError("invalid_options", problem);
 }

@@ -1,15 +1,129 @@
+import type { Ending } from "../../core/budgets";
+import { EXIT_KIND } from "../../core/endings";
+import { describeError } from "../../core/error-history";
 import { formatDiff } from "../../core/feedback/diff";
+import { CANCELLED } from "../../core/lifecycle";
 import { readBaseline } from "../../execution/baseline";
-import { readRecord } from "../../execution/records";
-import { resolveCommit } from "../../git/refs";
-import { verdictOf } from "../../runner/supervision";
+import { readRecord } from "../../execution/files";
+import { endingOf } from "../../execution/supervise";
+import { resolveCommit } from "../../git/checkpoints";
+import { tryGit } from "../../git/client";
 import { worktreeAround } from "../../runner/worktree";
-import { listSome, oneLine } from "../../text/text";
-import { type Attempts, makeAttempts } from "./attempts";
-import type { Failure, Job, TaskLoop } from "./context";
-import { closeLane, openLane } from "./lane";
-import { bringBackNotes, bringBackSummary } from "./lane-files";
+import { listSome, oneLine, plural, sentence } from "../../text/text";
+import { formatDuration } from "../../text/units";
+import { indexRecords, readProgress } from "../progress";
+import { type Choice, type Failure, type Job, type TaskLoop, writeTaskReport } from "./context";
 import { type Landing, land } from "./merge";
+import { setAside } from "./skip";
+import { type Attempts, closeIfKilled, makeAttempts } from "./task-loop";
+import { bringBackNotes, bringBackSummary, closeLane, openLane } from "./worktree";
+
+const LONG_TASK_MS = 30 * 60_000;
+
+export type TaskEnding = { kind: "done" } | ({ kind: "skipped" | "stopped" } & Failure);
+
+/** Takes one task from its start to being done, skipped or given up on, with as many retries as are asked for. */
+export async function seeThrough(job: Job, earlier: TaskLoop | null): Promise<TaskEnding> {
+  const { emit, ledger, task } = job;
+  let last = earlier && (await closeIfKilled(job, earlier));
+  emit({ type: "task_started", title: task.title });
+  await nameHalfRun(job);
+  for (let { plan } = job; ; plan = job.load()) {
+    const turnsBefore = ledger.rowOf(task).iterations;
+    const now = { ...job, plan, task: plan.tasks.find(({ id }) => id === task.id) ?? task };
+    const outcome = await flaggedIfLong(now, () => tryTask(now, last));
+    if (outcome.kind === "done") {
+      emit({ type: "task_ended", row: ledger.rowOf(task), reportPath: null });
+      for (const text of outcome.notices) emit({ type: "notice", text });
+      return outcome;
+    }
+    const failure = { last: outcome.last, ending: explain(outcome) };
+    const given = await handleFailure(now, failure, { tookTurns: ledger.rowOf(task).iterations > turnsBefore });
+    if (given) return given;
+    last = failure.last;
+  }
+}
+
+async function flaggedIfLong<T>({ emit }: Job, work: () => Promise<T>): Promise<T> {
+  const text = `This task has run for ${formatDuration(LONG_TASK_MS)}. It goes on; end it with Ctrl+C if it is stuck.`;
+  const timer = setTimeout(() => emit({ type: "warning", text }), LONG_TASK_MS);
+  return work().finally(() => clearTimeout(timer));
+}
+
+/** GSD commits step by step, so commits with no summary are a plan that someone else left half run. */
+async function nameHalfRun({ home, plan, task, emit }: Job): Promise<void> {
+  if (!task.gsd || !home.workspace || indexRecords(readProgress(plan).tasks)(task)) return;
+  const args = [
+    "log",
+    "--max-count=20",
+    "--format=%h",
+    "--no-show-signature",
+    "--fixed-strings",
+    `--grep=(${task.id}):`,
+  ];
+  const commits = (await tryGit({ cwd: home.workDir, args })).stdout.toString().match(/\w+/g);
+  if (!commits) return;
+  const text = `It may be half run: it is open, but has commits (${listSome(commits, 3)}). The agent is told to go on from them.`;
+  emit({ type: "warning", text });
+}
+
+/** A task's loop calls its attempts a limit, but no higher --max-iterations would help it. */
+function explain({ ending, last }: Failure): Ending {
+  if (!last || ending.reason !== "max_iterations" || last.state.iteration < last.state.maxIterations) return ending;
+  const [error] = last.state.errors;
+  const detail = `Not done after ${plural(last.state.iteration, "attempt")}.`;
+  if (!error) return { reason: "stalled", detail: `${detail} The agent did not say that it had finished.` };
+  return { reason: "repeated_errors", detail: `${detail} ${sentence(oneLine(describeError(error), 300))}` };
+}
+
+/** Null to try again. */
+async function handleFailure(
+  job: Job,
+  failure: Failure,
+  { tookTurns }: { tookTurns: boolean },
+): Promise<TaskEnding | null> {
+  const { ledger, plan, task, signal } = job;
+  const { ending, last } = failure;
+  const limit = ledger.spent();
+  const interruption = signal.aborted ? endingOf(signal) : limit?.reason === ending.reason ? limit : null;
+  if (interruption || ending.reason === "cancelled") {
+    ledger.mark(plan, task, { status: "open" });
+    return { kind: "stopped", last, ending: interruption ?? ending };
+  }
+  // The plan has time left: a pause has stopped its clock, or a resume has raised the limit.
+  if (ending.reason === "timeout") return null;
+  const row = ledger.mark(plan, task, { status: "failed", summary: ending.detail });
+  job.emit({ type: "task_ended", row, reportPath: writeTaskReport(job, failure) });
+  const named = { ...ending, detail: `Task ${task.id} failed. ${sentence(ending.detail)}` };
+  const isFatal = EXIT_KIND[ending.reason] === "error";
+  if (limit && !isFatal)
+    return { kind: "stopped", last, ending: { ...limit, detail: `${limit.detail} ${named.detail}` } };
+
+  const choice = isFatal ? "abort" : await choose(job, { tookTurns });
+  if (choice === "retry") {
+    job.emit({ type: "notice", text: "Trying again." });
+    return null;
+  }
+  if (choice !== "skip") {
+    const cancelled: Ending = signal.aborted ? endingOf(signal) : CANCELLED;
+    job.abort();
+    return { kind: "stopped", last, ending: choice === "abort" ? named : cancelled };
+  }
+  const notices = last ? await setAside(job, last) : [];
+  job.emit({ type: "task_ended", row: ledger.mark(plan, task, { status: "skipped" }), reportPath: null });
+  for (const text of notices) job.emit({ type: "notice", text });
+  return { kind: "skipped", ...failure };
+}
+
+async function choose(
+  { ledger, ask, queues, task, signal }: Job,
+  { tookTurns }: { tookTurns: boolean },
+): Promise<Choice | null> {
+  const { onFailure } = ledger.state.settings;
+  // A failure that takes no turn, as of --setup, would never reach the iteration limit.
+  if (onFailure !== null) return onFailure === "retry" && !tookTurns ? "abort" : onFailure;
+  return ask ? queues.questions(async () => (signal.aborted ? null : ask({ taskId: task.id, signal }))) : "abort";
+}
 
 const CONFLICT_DIFF_ROOM = 20_000;
 
@@ -42,7 +156,7 @@ async function work(job: Job, attempts: Attempts): Promise<Outcome> {
   const before = await job.home.workspace?.head();
   const last = await makeAttempts(job, attempts);
   const { end } = last.state;
-  if (end?.reason !== "complete") return { kind: "failed", verdict: end ?? verdictOf(job.signal), last };
+  if (end?.reason !== "complete") return { kind: "failed", ending: end ?? endingOf(job.signal), last };
   const head = (await last.loop.workspace?.head()) ?? null;
   if (attempts.workDir !== job.home.workDir) return merge(job, last, head);
   return wrapUp(job, last, head === before ? null : head);
@@ -113,5 +227,5 @@ async function clearLane(job: Job, { loop, state }: TaskLoop): Promise<string[]>
 }
 
 function failed({ signal }: Job, detail: string, last: TaskLoop | null): Outcome {
-  return { kind: "failed", verdict: signal.aborted ? verdictOf(signal) : { reason: "blocked", detail }, last };
+  return { kind: "failed", ending: signal.aborted ? endingOf(signal) : { reason: "blocked", detail }, last };
 }

@@ -1,7 +1,6 @@
 import { unwatchFile, watchFile } from "node:fs";
 import { listSome } from "../../text/text";
-import { readProgress, rejectMarks, tasksAsTheyAreNow } from "../progress";
-import { indexRecords } from "../records";
+import { indexRecords, readProgress, rejectMarks, tasksAsTheyAreNow } from "../progress";
 import type { Job } from "./context";
 
 const POLL_MS = 200;

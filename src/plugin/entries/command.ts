@@ -1,8 +1,14 @@
-import { askCommand } from "../commands/ask";
-import { cancelCommand, pauseCommand, resumeCommand, rollbackCommand } from "../commands/control";
-import { reportCommand, statusCommand } from "../commands/look";
-import { startCommand } from "../commands/loop";
-import { type Hook, runHook } from "../host";
+import {
+  askCommand,
+  cancelCommand,
+  pauseCommand,
+  reportCommand,
+  resumeCommand,
+  rollbackCommand,
+  startCommand,
+  statusCommand,
+} from "../commands";
+import { type Hook, runHook } from "../protocol";
 
 /** One for each file in commands/. */
 const COMMANDS: Record<string, Hook["handle"]> = {

@@ -1,4 +1,4 @@
-import { runHook } from "../host";
+import { runHook } from "../protocol";
 import { onSessionEvent } from "../session";
 
 runHook({ handle: onSessionEvent, onFailure: (problem) => ({ say: [problem] }) });

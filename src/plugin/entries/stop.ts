@@ -1,5 +1,4 @@
-import { runHook } from "../host";
-import { onStop } from "../stop";
-import { onStopFailure } from "../stop-failure";
+import { runHook } from "../protocol";
+import { onStop, onStopFailure } from "../stop";
 
 runHook({ handle: onStop, onFailure: onStopFailure });

@@ -1,10 +1,9 @@
-import { totalTokens } from "../../core/usage";
+import { totalTokens } from "../../core/budgets";
 import { plural } from "../../text/text";
 import { formatCost, formatCount } from "../../text/units";
 import type { IterationRecord } from "../../types/record";
-import { type Content, type Html, html } from "./html";
+import { type Content, type Html, html, percent } from "./html";
 import { anchorOf, type Iteration, type Report } from "./model";
-import { percent } from "./pieces";
 
 // Widths are percentages and heights are pixels, so a chart fills any screen while its text keeps its size.
 

@@ -1,9 +1,8 @@
 import { statSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { FoundLoop } from "../../execution/catalog";
-import { prepareOwnFiles } from "../../execution/own-files";
-import { unlessMissing, writeAtomic } from "../../system/files";
-import { projectDataDir } from "../../system/paths";
+import { prepareOwnFiles } from "../../execution/files";
+import { projectDataDir, unlessMissing, writeAtomic } from "../../system/files";
 import { messageOf, RalphError } from "../../types/ralph-error";
 import { reportMarkdown } from "./markdown";
 import { reportOf } from "./model";

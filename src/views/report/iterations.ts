@@ -1,5 +1,5 @@
-import { diffCommand } from "../../core/commands";
 import { describeStats } from "../../core/feedback/diff";
+import { diffCommand } from "../../core/next-steps";
 import type { Workspace } from "../../git/workspace";
 import { plural, truncate } from "../../text/text";
 import { formatDuration } from "../../text/units";
@@ -8,9 +8,8 @@ import { checkView, safeError } from "../overview";
 import { safeCommand, safeLine, safeText } from "../safe-text";
 import { CHECKS, describeSpend } from "../wording";
 import { type ShownDiff, showDiff } from "./diffs";
-import { type Content, type Html, html } from "./html";
+import { type Content, checkList, command, errorList, type Html, html } from "./html";
 import { anchorOf, type Iteration, type Report } from "./model";
-import { checkList, command, errorList } from "./pieces";
 
 const KB = 1024;
 /** Bytes of markup. With the rest of the page, whose parts are all bounded, these keep it under 10 MB. */

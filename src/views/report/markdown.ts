@@ -1,4 +1,4 @@
-import { describeTurn } from "../../core/announcements";
+import { describeTurn } from "../../core/messages";
 import { fenced, plural } from "../../text/text";
 import { formatDuration } from "../../text/units";
 import { errorLine, type Overview } from "../overview";

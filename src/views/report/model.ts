@@ -1,11 +1,8 @@
-import { commandFor, rollbackCommand } from "../../core/commands";
-import { bestIteration, type NextStep } from "../../core/next-steps";
+import { bestIteration, commandFor, type NextStep, rollbackCommand } from "../../core/next-steps";
 import type { FoundLoop } from "../../execution/catalog";
-import { readRecords } from "../../execution/records";
+import { readRecords } from "../../execution/files";
 import type { IterationRecord } from "../../types/record";
-import { adviceFor } from "../advice";
-import { type Overview, overviewOf, taskIdOf } from "../overview";
-import { type Part, partsOf } from "../parts";
+import { adviceFor, type Overview, overviewOf, type Part, partsOf, taskIdOf } from "../overview";
 import { safeCommand } from "../safe-text";
 
 export interface Iteration {

@@ -2,17 +2,16 @@ import { createHash } from "node:crypto";
 import { isoTime } from "../../core/lifecycle";
 import { openWorkspace } from "../../git/workspace";
 import { plural, truncate } from "../../text/text";
-import { type Overview, taskIdOf } from "../overview";
+import { formatDuration } from "../../text/units";
+import { type Overview, type TaskView, taskIdOf } from "../overview";
 import { safeLine, safeText } from "../safe-text";
-import { describeDriver, figuresOf, NO_CHECKS, outcomeOf } from "../wording";
+import { describeDriver, describeSpend, describeTests, figuresOf, NO_CHECKS, outcomeOf, TASKS } from "../wording";
 import { charts } from "./charts";
-import { errorHistory } from "./error-history";
-import { type Content, Html, html } from "./html";
+import { errorHistory } from "./errors";
+import { type Content, checkList, command, errorList, Html, html, mark, notShown, section } from "./html";
 import { showIterations } from "./iterations";
-import type { Report } from "./model";
-import { checkList, command, errorList, mark, section } from "./pieces";
+import { anchorOf, type Iteration, type Report } from "./model";
 import { STYLE } from "./style";
-import { taskTable } from "./tasks";
 
 const LONGEST_PROMPT = 20_000;
 const LONGEST_COMMAND = 4000;
@@ -86,4 +85,39 @@ function standing({ checks, errors, errorCount, part }: Overview): Content {
     section(`Checks${where}`, checks.length > 0 ? checkList(checks) : html`<p class="warn">${NO_CHECKS}</p>`),
     errors.length > 0 && section(`${plural(errorCount, "error")} left${where}`, errorList(top, errorCount)),
   ];
+}
+
+const MOST_TASKS = 300;
+const HEADS = ["Task", "Status", "Iterations", "Time", "Used", "Tests", "Commit"];
+
+export function taskTable({ overview, iterations }: Report): Content {
+  const { tasks } = overview;
+  if (tasks.length === 0) return null;
+  const lastOf = new Map(iterations.map((iteration) => [iteration.taskId, iteration]));
+  // In a plan too long to list, the tasks that went wrong or are at work keep their rows.
+  const listed = tasks.filter(({ status }, index) => index < MOST_TASKS / 2 || !["open", "done"].includes(status));
+  const rows = (tasks.length > MOST_TASKS ? listed.slice(0, MOST_TASKS) : tasks).map((task) =>
+    row(task, lastOf.get(task.id)),
+  );
+  return section("Tasks", [
+    html`<table><thead><tr>${HEADS.map((head) => html`<th scope="col">${head}</th>`)}</tr></thead><tbody>${rows}</tbody></table>`,
+    notShown(tasks.length - rows.length, "more task"),
+  ]);
+}
+
+function row(task: TaskView, last: Iteration | undefined): Html {
+  const badge = TASKS[task.status];
+  const name = html`<b>${task.title}</b>`;
+  const started = task.iterations > 0;
+  const cells = [
+    started && task.iterations,
+    started && formatDuration(task.durationMs),
+    describeSpend(task.usage),
+    task.tests && describeTests(task.tests),
+    task.commit && html`<code>${task.commit.slice(0, 8)}</code>`,
+  ];
+  return html`<tr><th scope="row">${last ? html`<a href="#${anchorOf(last)}">${name}</a>` : name} <code class="quiet">${task.id}</code>
+    ${task.summary && html`<p class="quiet">${task.summary}</p>`}</th>
+    <td class="${badge.tone}">${mark(badge)}${badge.word}</td>
+    ${cells.map((cell, index) => html`<td data-label="${HEADS[index + 2]}">${cell}</td>`)}</tr>`;
 }

@@ -2,8 +2,8 @@ import { execFileSync } from "node:child_process";
 import { cpSync, readdirSync, statSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { HOOK_TIME_MS } from "../../../src/plugin/host";
-import { findProgram } from "../../../src/system/programs";
+import { HOOK_TIME_MS } from "../../../src/plugin/protocol";
+import { findProgram } from "../../../src/system/run-process";
 import { checkout, projectAt, repo, tempDir } from "../../support/project";
 import { agentEnv, npmEnv, runProgram, scriptedModel } from "../support";
 import { DONE, loop, stateOf } from "./helpers";
@@ -70,7 +70,7 @@ describe.skipIf(process.platform === "win32")("the launcher", () => {
     await loop(repo(), "/ralph-loop --help", [], options);
     expect(builtAt()).toBe(first);
 
-    const usage = "src/plugin/commands/usage.ts";
+    const usage = "src/plugin/commands.ts";
     plugin.write({ [usage]: plugin.read(usage).replace("Usage:", "Newer usage:"), ".setup.lock": "999999999" });
     utimesSync(plugin.path(usage), new Date(), new Date(first + 1000));
     expect((await loop(repo(), "/ralph-loop --help", [], options)).shown).toContain("Newer usage:");

@@ -1,4 +1,4 @@
-import { findProgram } from "../../../src/system/programs";
+import { findProgram } from "../../../src/system/run-process";
 
 const NAMES = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"];
 

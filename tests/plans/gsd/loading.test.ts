@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { afterEach, describe, expect, it, vi } from "vitest";
-import { readFrontMatter } from "../../../src/plans/formats/gsd/front-matter";
+import { readFrontMatter } from "../../../src/plans/formats/gsd/plan-file";
 import { readPosition } from "../../../src/plans/formats/gsd/position";
 import { loadPlan } from "../../../src/plans/load";
 import { gsdFiles, planPath, type SamplePlan, stateText, summaryPath, summaryText } from "../../support/plans";

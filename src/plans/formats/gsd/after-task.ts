@@ -1,24 +1,23 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
-import { relativePath } from "../../../system/paths";
+import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { homedir, tmpdir } from "node:os";
+import { basename, dirname, join } from "node:path";
+import { relativePath } from "../../../system/files";
+import { runProcess } from "../../../system/run-process";
+import { listSome, oneLine } from "../../../text/text";
 import { messageOf } from "../../../types/ralph-error";
 import type { Aftermath, GsdDetails, Objection, PlanSource, Task } from "../../plan";
-import { editLines } from "./edit-lines";
-import { gsdCommand } from "./install";
-import { missingFileNotices, unplannedNotices } from "./notices";
-import { canonical, compareNumbers } from "./numbers";
-import { readPosition, type Target, withPosition } from "./position";
-import { readProject } from "./project";
-import { advanceWithGsd } from "./state-tool";
-import { readSummary } from "./summary";
+import { canonical, compareNumbers, isFolder, readIfPresent } from "./files";
+import { readSummary } from "./plan-file";
+import { editLines, positionFields, readPosition, type Target, withPosition } from "./position";
+import { type Project, readProject } from "./project";
 
 export function summaryObjections({ summaryFiles }: GsdDetails, workDir: string): Objection[] {
   const summary = readSummary(summaryFiles.map((file) => join(workDir, file)));
   if (!summary)
     return [{ message: `${summaryFiles[0]} does not exist. Write the plan's summary there.`, blocked: false }];
   const file = relativePath(workDir, summary.path);
-  if (summary.verdict === "done") return [];
-  if (summary.verdict !== "failed") return [{ message: `${file} says "status: ${summary.verdict}".`, blocked: true }];
+  if (summary.ending === "done") return [];
+  if (summary.ending !== "failed") return [{ message: `${file} says "status: ${summary.ending}".`, blocked: true }];
   return [{ message: `${file} says that its self-check failed. Fix what it found, then check again.`, blocked: false }];
 }
 
@@ -69,4 +68,120 @@ async function advance(request: Parameters<typeof advanceWithGsd>[0]): Promise<s
   if (!isBehind) return lines;
   const samePhase = canonical(readPosition(lines.join("\n"))?.phase ?? "") === canonical(target.phase);
   return withPosition(samePhase ? await advanceWithGsd(request) : lines, target);
+}
+
+export function unplannedNotices(root: string, { unplanned }: Project): string[] {
+  const [first] = unplanned;
+  if (first === undefined) return [];
+  const subject = unplanned.length === 1 ? `Phase ${first} has` : `Phases ${listSome(unplanned, 10)} have`;
+  return [`${subject} no plans yet. Run ${gsdCommand(root, "plan-phase", first)}.`];
+}
+
+/** GSD's spot check of a summary. It is no objection, since agents often put a remark after the path. */
+export function missingFileNotices(root: string, { summaryFiles }: GsdDetails): string[] {
+  const created = readSummary(summaryFiles.map((file) => join(root, file)))?.created ?? [];
+  return created
+    .slice(0, 2)
+    .filter((file) => !existsSync(join(root, file)))
+    .map((file) => `The summary lists "${oneLine(file, 120)}" as created, but there is no such file. Check it.`);
+}
+
+/** What a user should know before a run. */
+export function warningsFor(root: string, project: Project): string[] {
+  const gaps = project.tasks
+    .filter(({ state }) => state === "gap")
+    .map(({ id, reason }) => `${id} is an old gap. ${reason} To run it, use --only ${id}.`);
+  return [
+    ...gaps,
+    ...staleStart(project.tasks),
+    ...wrongWaves(project.tasks),
+    ...project.warnings,
+    ...unplannedNotices(root, project),
+  ];
+}
+
+function staleStart(tasks: Task[]): string[] {
+  const open = tasks.findIndex(({ state }) => state === "open" || state === "needs_person");
+  const [first, ...later] = open < 0 ? [] : tasks.slice(open);
+  const done = later.find(({ state, gsd }) => state === "done" && gsd?.phase !== first?.gsd?.phase);
+  if (!first || !done) return [];
+  return [`${first.id} is open though ${done.id}, in a later phase, is done. If it is stale, use --start-from.`];
+}
+
+function wrongWaves(tasks: Task[]): string[] {
+  const byId = new Map(tasks.map((task) => [task.id, task.gsd]));
+  return tasks.flatMap(({ id, state, dependsOn, gsd }) => {
+    if (state !== "open" || !gsd || gsd.wave === null) return [];
+    const { phase, wave } = gsd;
+    const later = dependsOn.find((other) => byId.get(other)?.phase === phase && (byId.get(other)?.wave ?? -1) >= wave);
+    return later ? [`${id} is in wave ${wave} but depends on ${later}, so it runs after that plan.`] : [];
+  });
+}
+
+const TIMEOUT_MS = 30_000;
+
+/**
+ * STATE.md's lines after GSD's own tool has advanced the plan by one; unchanged when it is missing or fails.
+ * The tool also rewrites line ends, blank lines and front matter, and adds a file. So it runs on a copy, and only the
+ * position is taken from its result.
+ */
+export async function advanceWithGsd(request: {
+  root: string;
+  lines: string[];
+  target: Target;
+  plans: Task[];
+}): Promise<string[]> {
+  const { root, lines, target, plans } = request;
+  const gsd = findGsd(root);
+  const tool = gsd && join(gsd, "bin", "gsd-tools.cjs");
+  if (!tool || !existsSync(tool)) return lines;
+  const copy = mkdtempSync(join(tmpdir(), "ralph-gsd-"));
+  try {
+    const phase = join(copy, ".planning", "phases", `${target.phase}-phase`);
+    const state = join(copy, ".planning", "STATE.md");
+    mkdirSync(phase, { recursive: true });
+    writeFileSync(state, lines.join("\n"));
+    for (const plan of plans) {
+      const files = [plan.gsd?.planFile, plan.state === "done" && plan.gsd?.summaryFiles[0]];
+      for (const file of files) if (file) writeFileSync(join(phase, basename(file)), "");
+    }
+    const { GSD_WORKSTREAM: _workstream, GSD_PROJECT: _project, ...env } = process.env;
+    // Before GSD Core, the tool had no `query`.
+    const command = basename(gsd) === "gsd-core" ? ["query", "state.advance-plan"] : ["state", "advance-plan"];
+    const outcome = await runProcess({
+      program: process.execPath,
+      args: [tool, ...command],
+      cwd: copy,
+      env,
+      timeoutMs: TIMEOUT_MS,
+    });
+    const result = readIfPresent(state) ?? "";
+    const overshot = (readPosition(result)?.plan ?? 0) > target.plan;
+    return outcome.kind === "exited" && outcome.exitCode === 0 && !overshot ? takePosition(lines, result) : lines;
+  } finally {
+    rmSync(copy, { recursive: true, force: true });
+  }
+}
+
+function takePosition(lines: string[], result: string): string[] {
+  const values = new Map(positionFields(result.split("\n")).map(({ name, value }) => [name, value]));
+  const taken = [...lines];
+  for (const { index, name, label } of positionFields(lines)) {
+    const value = /(?:plan|status)$/.test(name) ? values.get(name) : undefined;
+    if (value !== undefined) taken[index] = label + value;
+  }
+  return taken;
+}
+
+/** GSD's own folder: the project's, or else the user's. Null when it is not installed. */
+export function findGsd(root: string): string | null {
+  const homes = [join(root, ".claude"), process.env.CLAUDE_CONFIG_DIR || join(homedir(), ".claude")];
+  return homes.flatMap((home) => [join(home, "gsd-core"), join(home, "get-shit-done")]).find(isFolder) ?? null;
+}
+
+/** A GSD command for a phase, as the installed version spells it. */
+export function gsdCommand(root: string, name: string, phase: string): string {
+  const gsd = findGsd(root);
+  const usesColon = gsd !== null && existsSync(join(dirname(gsd), "commands", "gsd", `${name}.md`));
+  return `/gsd${usesColon ? ":" : "-"}${name} ${canonical(phase)}`;
 }

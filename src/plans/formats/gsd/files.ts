@@ -1,8 +1,33 @@
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { readUserFile, unlessMissing } from "../../../system/files";
+import { proseLines } from "../../../text/markdown";
+import { oneLine } from "../../../text/text";
 import { LIMITS } from "../../../text/units";
-import { canonical, compareNumbers, PHASE } from "./numbers";
+
+/** A phase number: 3, 03.1, 3A, 03.1.2. */
+export const PHASE = String.raw`\d{1,9}[A-Za-z]?(?:\.\d{1,9}){0,9}`;
+
+/** One spelling for each number, so that 03.10 is 3.10 and not 3.1. */
+export function canonical(number: string): string {
+  return number.toUpperCase().replace(/(?<!\d)0+(?=\d)/g, "");
+}
+
+/** GSD's order: 2, 2.1, 2.2, 2.10, 2A, 3, 10. */
+export function compareNumbers(a: string, b: string): number {
+  const [left, right] = [partsOf(a), partsOf(b)];
+  for (let index = 0; index < Math.max(left.length, right.length); index++) {
+    const difference = (left[index] ?? -1) - (right[index] ?? -1);
+    if (difference !== 0) return difference;
+  }
+  return 0;
+}
+
+function partsOf(number: string): number[] {
+  const [head = "", ...dotted] = number.toUpperCase().split(".");
+  const letter = /[A-Z]/.exec(head)?.[0].charCodeAt(0) ?? 0;
+  return [Number.parseInt(head, 10) || 0, letter, ...dotted.map(Number)];
+}
 
 export interface PlanFile {
   id: string;
@@ -82,4 +107,35 @@ function plansIn(folder: string, phase: string): PlanFile[] {
     const summaryPaths = [...summaries].map((one) => join(folder, spelling.get(one.toLowerCase()) ?? one));
     return { id: alone ? id : stem, number, stem, path: join(folder, name), summaryPaths };
   });
+}
+
+export interface RoadmapPhase {
+  name: string;
+  /** Ticked, or folded away in a shipped milestone. */
+  closed: boolean;
+  backlog: boolean;
+}
+
+const PHASE_LINE = new RegExp(
+  String.raw`^(?:(?:[-*+•]|\d{1,9}[.)])\s*\[(.)\]|#{2,4})[\s*_]*Phase\s+(${PHASE})(?!\w)(.*)`,
+  "i",
+);
+
+/** By canonical phase number. Its ticks on single plans are often wrong, and are not read. */
+export function parseRoadmap(text: string): Map<string, RoadmapPhase> {
+  const phases = new Map<string, RoadmapPhase>();
+  let shipped = false;
+  for (const line of proseLines(text)) {
+    if (/<summary>/i.test(line)) shipped = /\bshipped\b|✅/i.test(line);
+    if (/<\/details>/i.test(line)) shipped = false;
+    const [, tick, number, rest = ""] = PHASE_LINE.exec(line.trim()) ?? [];
+    if (number === undefined) continue;
+    const known = phases.get(canonical(number));
+    // A later milestone may number its phases from 1 again, and then has the last word.
+    const closed = tick === undefined ? (known?.closed ?? shipped) : shipped || tick.toLowerCase() === "x";
+    if (shipped && known) continue;
+    const name = oneLine(rest.replace(/^[\s:*—–-]+/, "").split(/\*\*|\s[-—–(]/, 1)[0] ?? "", 80);
+    phases.set(canonical(number), { name, closed, backlog: Boolean(known?.backlog) || /\(BACKLOG\)/i.test(rest) });
+  }
+  return phases;
 }

@@ -1,12 +1,11 @@
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, posix, resolve } from "node:path";
-import { unlessMissing } from "../../../system/files";
-import { relativePath } from "../../../system/paths";
+import { relativePath, unlessMissing } from "../../../system/files";
 import { RalphError } from "../../../types/ralph-error";
 import type { GsdDetails, PlanSource, Task } from "../../plan";
 import { type Attachment, assemblePrompt, pasted, readPlanFile } from "../shared";
+import { findGsd } from "./after-task";
 import { namesIn, readIfPresent } from "./files";
-import { findGsd } from "./install";
 import { parsePlanFile } from "./plan-file";
 
 export interface PromptRequest extends PlanSource {

@@ -1,0 +1,159 @@
+import { addUsage, NO_USAGE, totalTokens } from "../core/budgets";
+import type { Usage } from "../types/usage";
+import { Activity, asPlainPrompt, Notes } from "./activity";
+import { type AgentOutcome, crashed, type Exit, endedEarly, type Link, type Reader } from "./agent";
+import { diagnose } from "./failures";
+import { asAmount, asObject, asText, contentText, type Json, jsonLine, parseRecord } from "./json";
+import { programAgent } from "./session";
+
+const NAME = "pi";
+
+export const pi = programAgent({
+  name: NAME,
+  reportsCost: true,
+  program: "pi",
+  install: "Install it with `npm install -g @earendil-works/pi-coding-agent`.",
+  args: ({ args }) => ["--mode", "rpc", "--no-session", ...args],
+  reader: (link) => new PiReader(link),
+});
+
+const SIGN_IN = "Run `pi` and type /login, or set your provider's API key.";
+const DELTAS: unknown[] = ["message_update", "tool_execution_update"];
+/** These block until they are answered. */
+const DIALOGS: unknown[] = ["confirm", "select", "input", "editor"];
+
+/** Reads `pi --mode rpc`. */
+export class PiReader implements Reader {
+  private readonly activity: Activity;
+  private readonly notes: Notes;
+  private readonly end: RunEnd;
+  private total: Usage | null = null;
+  private last: { text: string } | { error: string } | null = null;
+  private hadDialog = false;
+
+  constructor(private readonly link: Link) {
+    this.activity = new Activity(link);
+    this.notes = new Notes(link);
+    this.end = new RunEnd(link);
+  }
+
+  begin(prompt: string): void {
+    this.link.send(jsonLine({ type: "prompt", message: asPlainPrompt(prompt) }));
+  }
+
+  steer(text: string): boolean {
+    return this.notes.send(text, (message) => jsonLine({ type: "steer", message }));
+  }
+
+  read(line: string): void {
+    const record = parseRecord(line);
+    if (line === "" || DELTAS.includes(record.type)) return;
+    this.link.emit({ type: "record", record });
+    this.onRecord(record);
+    this.end.read(record);
+  }
+
+  usage(): Usage | null {
+    return this.total;
+  }
+
+  conclude(exit: Exit): AgentOutcome {
+    const { last } = this;
+    if (last === null && this.hadDialog) {
+      return crashed("pi quit at a question that an extension asks on start. Add `-- --no-extensions`.", exit);
+    }
+    if (last === null || !this.end.isReached) return endedEarly(NAME, exit);
+    if ("text" in last) return this.activity.finished(last.text);
+    return diagnose({ name: NAME, signIn: SIGN_IN, message: last.error }, exit);
+  }
+
+  private onRecord(record: Json): void {
+    const { type } = record;
+    const id = asText(record.toolCallId);
+    if (type === "message_end") this.onMessage(asObject(record.message));
+    else if (type === "tool_execution_start") {
+      this.activity.toolStarted({ id, name: asText(record.toolName), input: asObject(record.args) });
+    } else if (type === "tool_execution_end") {
+      this.activity.toolEnded(id, record.isError === true ? contentText(asObject(record.result).content) : null);
+    } else if (type === "auto_retry_start")
+      this.activity.retrying(asText(record.errorMessage), asAmount(record.delayMs));
+    else if (type === "compaction_start") this.activity.doing("compacting its context");
+    else if (type === "extension_ui_request" && DIALOGS.includes(record.method)) this.decline(record);
+    else if (isRefusedPrompt(record)) this.last = { error: asText(record.error) };
+  }
+
+  private onMessage({ role, content, usage, stopReason, errorMessage }: Json): void {
+    if (role === "user") this.notes.echoed(contentText(content));
+    if (role !== "assistant") return;
+    const spent = usageOf(asObject(usage));
+    if (totalTokens(spent) > 0) this.total = addUsage(this.total ?? NO_USAGE, spent);
+    if (stopReason === "error" || stopReason === "aborted") {
+      this.last = { error: asText(errorMessage) };
+      return;
+    }
+    this.last = { text: contentText(content) };
+    this.notes.modelAnswered();
+    this.activity.said(this.last.text);
+  }
+
+  private decline({ id, title }: Json): void {
+    this.hadDialog = true;
+    this.activity.doing(`declined a question: ${asText(title)}`);
+    this.link.send(jsonLine({ type: "extension_ui_response", id: asText(id), cancelled: true }));
+  }
+}
+
+function usageOf({ input, output, cacheRead, cacheWrite, cost }: Json): Usage {
+  return {
+    inputTokens: asAmount(input),
+    outputTokens: asAmount(output),
+    cacheReadTokens: asAmount(cacheRead),
+    cacheWriteTokens: asAmount(cacheWrite),
+    // A model with no price reports 0, which is unknown and not free.
+    costUsd: asAmount(asObject(cost).total) || null,
+  };
+}
+
+const GET_STATE = jsonLine({ type: "get_state" });
+const ASK_AGAIN_MS = 100;
+
+/**
+ * Tells when pi's run has ended. `agent_end` also comes before a retry or a compaction, so it is followed by
+ * `get_state`: pi announces either of those before it answers.
+ */
+export class RunEnd {
+  isReached = false;
+  private isBusy = true;
+
+  constructor(private readonly link: Link) {}
+
+  read(record: Json): void {
+    if (startsWork(record)) this.isBusy = true;
+    else if (endsWork(record)) {
+      this.isBusy = false;
+      this.link.send(GET_STATE);
+    } else if (record.type === "agent_settled" || isRefusedPrompt(record)) this.reach();
+    else if (record.type === "response" && record.command === "get_state" && !this.isBusy) {
+      const { isStreaming, isCompacting } = asObject(record.data);
+      if (isStreaming || isCompacting) this.link.send(GET_STATE, ASK_AGAIN_MS);
+      else this.reach();
+    }
+  }
+
+  private reach(): void {
+    this.isReached = true;
+    this.link.rest();
+  }
+}
+
+export function isRefusedPrompt({ type, command, success }: Json): boolean {
+  return type === "response" && command === "prompt" && success === false;
+}
+
+function startsWork({ type }: Json): boolean {
+  return type === "agent_start" || type === "auto_retry_start" || type === "compaction_start";
+}
+
+function endsWork({ type, success, willRetry }: Json): boolean {
+  return type === "agent_end" || (type === "auto_retry_end" && !success) || (type === "compaction_end" && !willRetry);
+}

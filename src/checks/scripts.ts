@@ -1,0 +1,193 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { readUserFile } from "../system/files";
+import { baseName, commandsOf, programOf, type Words } from "../text/shell";
+import { LIMITS } from "../text/units";
+import type { Check, Weakening } from "../types/errors";
+import { MAKEFILE_NAMES, parseMakefile, reachedTargets, recipeOf } from "./makefile";
+import { shellsIn } from "./script-shell";
+
+/** A folder, listed once. What cannot be read counts as absent: the project's own tools will say why. */
+export interface Folder {
+  path: string;
+  names: string[];
+  has(name: string): boolean;
+  read(name: string): string | null;
+}
+
+export function openFolder(path: string): Folder {
+  const names = orNull(() => readdirSync(path)) ?? [];
+  const has = (name: string): boolean => names.includes(name);
+  const read = (name: string): string | null =>
+    has(name) ? orNull(() => readUserFile(join(path, name), { what: "file", maxBytes: LIMITS.configBytes })) : null;
+  return { path, names, has, read };
+}
+
+export function orNull<T>(read: () => T): T | null {
+  try {
+    return read();
+  } catch {
+    return null;
+  }
+}
+
+export type Manifest = Record<string, unknown>;
+export type Scripts = Map<string, string>;
+
+/** Null when the text is not a JSON object. */
+export function parseManifest(text: string | null): Manifest | null {
+  try {
+    const data: unknown = JSON.parse(text?.replace(/^\ufeff/, "") ?? "");
+    return typeof data === "object" ? (data as Manifest | null) : null;
+  } catch {
+    return null;
+  }
+}
+
+export function scriptsOf(manifest: Manifest | null): Scripts {
+  const entries = Object.entries(manifest?.scripts ?? {});
+  return new Map(entries.filter((entry): entry is [string, string] => typeof entry[1] === "string"));
+}
+
+/** What `npm init` writes. */
+export function isPlaceholder(script: string): boolean {
+  return /no tests? specified/i.test(script);
+}
+
+/** Every script that running these lines runs: nested ones, and the pre and post scripts of each. */
+export function reachedScripts(lines: string[], scripts: Scripts): string[] {
+  const reached = new Set<string>();
+  const pending = [...lines];
+  for (const line of pending) {
+    for (const called of commandsOf(line).flatMap((words) => calledScripts(words, scripts))) {
+      for (const name of [`pre${called}`, called, `post${called}`]) {
+        const script = scripts.get(name);
+        if (script === undefined || reached.has(name)) continue;
+        reached.add(name);
+        pending.push(script);
+      }
+    }
+  }
+  return [...reached];
+}
+
+const SCRIPT_RUNNER = /^(?:npm-run-all2?|run-[sp]|concurrently|turbo|lerna|nx)$/;
+const MANAGER = /^(?:npm|pnpm|yarn|bun)$/;
+const TAKES_VALUE = /^(?:--prefix|--cwd|--dir|-C|--filter|-F|--workspace|workspace)$/;
+
+function calledScripts(words: Words, scripts: Scripts): string[] {
+  const program = programOf(words);
+  const operands = words.filter(
+    (word, index) => index > 0 && !word.startsWith("-") && !TAKES_VALUE.test(word) && !isValue(words, index),
+  );
+  if (SCRIPT_RUNNER.test(program)) return operands.flatMap((operand) => scriptsMatching(operand, scripts));
+  if (program === "node" && words[1] === "--run") return operands.slice(0, 1);
+  if (!MANAGER.test(program) || (program === "bun" && operands[0] === "test")) return [];
+  const name = operands.find((operand) => !/^(?:run|run-script|workspaces|foreach)$/.test(operand));
+  return name === undefined ? [] : [name === "t" ? "test" : name];
+}
+
+function isValue(words: Words, index: number): boolean {
+  const flag = words[index - 1] ?? "";
+  return TAKES_VALUE.test(flag) || (flag === "-w" && baseName(words[0] ?? "") === "npm");
+}
+
+/** `lint`, `test:*`, `npm:lint` or `npm run lint`, as script runners take them. */
+function scriptsMatching(operand: string, scripts: Scripts): string[] {
+  const [pattern = ""] = operand.replace(/^(?:npm|pnpm|yarn|bun)(?::| run | )/, "").split(" ");
+  const star = pattern.indexOf("*");
+  return star < 0 ? [pattern] : [...scripts.keys()].filter((name) => name.startsWith(pattern.slice(0, star)));
+}
+
+export type ReadFile = Folder["read"];
+
+/** The command, and every package script and Make recipe that it leads to. */
+export function reachedLines(command: string, read: ReadFile): string[] {
+  const scripts = scriptsOf(parseManifest(read("package.json")));
+  const makefile = parseMakefile(readMakefile(read) ?? "");
+  const lines = new Set([command]);
+  // Scripts may call Make, and Make may call scripts. Nobody goes back and forth more often than this.
+  for (let round = 0; round < 3; round++) {
+    for (const name of reachedScripts([...lines], scripts)) lines.add(scripts.get(name) ?? "");
+    for (const target of reachedTargets([...lines], makefile)) {
+      for (const line of recipeOf(target, makefile)) lines.add(line);
+    }
+  }
+  return [...lines];
+}
+
+export function readMakefile(read: ReadFile): string | null {
+  return MAKEFILE_NAMES.map(read).find((text) => text !== null) ?? null;
+}
+
+/** The checks and the commands behind them. With these, the guard also covers a file that only a script names. */
+export function withReachedCommands(root: string, checks: Check[]): Check[] {
+  const { read } = openFolder(root);
+  return checks.flatMap(({ kind, command }) => reachedLines(command, read).map((line) => ({ kind, command: line })));
+}
+
+const NEVER_ENDS = [
+  /^(?:nodemon|watch|watchexec|chokidar|onchange|entr|tsc-watch|ptw|pytest-watch|serve|http-server|live-server)(?: |$)/,
+  /^(?:webpack-dev-server|cargo watch|cypress open|vite$|node --inspect-brk)/,
+  /^(?:vite|vitest|next|nuxt|astro|ng|webpack|parcel|tsx|react-scripts) (?:dev|serve|start|preview|watch)(?: |$)/,
+  / --(?:watch(?:All|-all)?|ui|looponfail)(?:=true)?(?: (?!false)|$)/,
+];
+const WATCHES_WITH_W = /^(?:tsc|vue-tsc|mocha|vitest|rollup|webpack|babel|ava|tsup|sass|vite)$/;
+
+const REWRITES = / --(?:fix|write|apply|apply-unsafe|autocorrect|auto-correct|update-?[sS]napshots?)(?:=true)?(?: |$)/;
+const REWRITES_WITH: Record<string, RegExp> = {
+  prettier: /^-w$/,
+  gofmt: /^-w$/,
+  goimports: /^-w$/,
+  jest: /^-u$/,
+  vitest: /^(?:-u|--update)$/,
+  rubocop: /^-[aA]$/,
+};
+const FORMATTER = /^(?:black|isort|ruff format|cargo fmt|go fmt|deno fmt|dprint fmt)(?: |$)/;
+
+/** False for a line that watches, serves or rewrites the project's files. */
+export function runsUnattended(line: string): boolean {
+  return !commandsOf(line).some((words) => neverEnds(words) || rewritesFiles(words));
+}
+
+function neverEnds(words: Words): boolean {
+  const command = textOf(words);
+  return (
+    NEVER_ENDS.some((form) => form.test(command)) || (WATCHES_WITH_W.test(programOf(words)) && words.includes("-w"))
+  );
+}
+
+function rewritesFiles(words: Words): boolean {
+  const command = textOf(words);
+  const flag = Object.hasOwn(REWRITES_WITH, programOf(words)) ? REWRITES_WITH[programOf(words)] : undefined;
+  if (REWRITES.test(command) || words.some((word) => flag?.test(word))) return true;
+  return FORMATTER.test(command) && !/ --(?:check|diff)/.test(command);
+}
+
+function textOf(words: Words): string {
+  return [programOf(words), ...words.slice(1)].join(" ");
+}
+
+const CANNOT_FAIL = /^(?:exit 0|true|:|echo\b[^&|;]*)$|(?:\|\||;) ?(?:exit 0|true|:)$/;
+
+/** Test scripts that cannot fail. For those that the agent added itself, which have no earlier self to compare with. */
+export function hollowTestScripts(root: string, checks: Check[]): Weakening[] {
+  const { read } = openFolder(root);
+  return checks.flatMap(({ kind, command }) => {
+    const scripts = kind === "test" ? reachedLines(command, read).slice(1) : [];
+    if (scripts.length === 0 || !scripts.every((line) => CANNOT_FAIL.test(line.trim()))) return [];
+    const file = command.startsWith("make") ? "Makefile" : "package.json";
+    return [{ file, message: `\`${command}\` runs \`${scripts[0]}\`, which cannot fail.` }];
+  });
+}
+
+/** Why a check that exited with 0 ran nothing. The guard cannot see an untracked .npmrc, which no checkpoint holds. */
+export function mutedByShell(root: string, command: string): Weakening | null {
+  if (!/\bp?npm (?:run|test|t)\b/.test(command)) return null;
+  const shell = shellsIn(openFolder(root).read(".npmrc")).at(-1) ?? "";
+  if (!/(?:^|[/\\"'])(?:true|echo|:)(?:\.exe)?["']?$/.test(shell)) return null;
+  return {
+    file: ".npmrc",
+    message: `\`${command}\` ran nothing, because .npmrc sets script-shell to \`${shell}\`. Remove that line.`,
+  };
+}

@@ -1,0 +1,60 @@
+import type { Command } from "commander";
+import type { FoundLoop } from "../execution/catalog";
+import { type GivenFlag, type Option, settingsFromFlags, usageOf } from "../options/table";
+import { listSome, shellQuote } from "../text/text";
+import { codeOf, messageOf, RalphError } from "../types/ralph-error";
+import type { Settings } from "../types/settings";
+
+/** The loop that a command means, in the project around the current folder. */
+export async function loopNamed(name: string | undefined): Promise<FoundLoop> {
+  const { findLoop, findProjectRoot } = await import("../execution/catalog");
+  try {
+    return findLoop(findProjectRoot(process.cwd()), name);
+  } catch (error) {
+    throw codeOf(error) === "not_found" && name !== undefined ? await pointingElsewhere(error, name) : error;
+  }
+}
+
+/** For a command that changes a loop. It does not guess between live ones, though they may be paused. */
+export async function loopToChange(name: string | undefined): Promise<FoundLoop> {
+  const found = await loopNamed(name);
+  if (name !== undefined) return found;
+  const { statusOf, hasLiveProcess, listLoops } = await import("../execution/catalog");
+  const live = listLoops(found.store.root).loops.filter(
+    ({ state }) => state.active && (hasLiveProcess(state) || statusOf(state).kind === "running"),
+  );
+  if (live.length < 2) return live[0] ?? found;
+  const names = live.map(({ state }) => state.name).sort();
+  throw new RalphError("invalid_options", `Several loops are active. Name one: ${listSome(names, 10)}.`);
+}
+
+/** `ralph list` shows the runs of all folders, so a name may well come from there. */
+async function pointingElsewhere(error: unknown, name: string): Promise<unknown> {
+  const { readRegistry } = await import("../runner/registry");
+  const entry = readRegistry().entries.find((other) => other.name === name && other.root !== process.cwd());
+  if (!entry) return error;
+  return new RalphError("not_found", `${messageOf(error)} Another folder has one: cd ${shellQuote(entry.root)}`);
+}
+
+/** Adds options from the table. The function that it returns gives, after parsing, what the user set with them. */
+export function addTableOptions(command: Command, options: Option[]): () => Partial<Settings> {
+  const given: GivenFlag[] = [];
+  for (const option of options) {
+    command.option(
+      usageOf({ ...option, value: option.value && { ...option.value, placeholder: `<${option.value.placeholder}>` } }),
+      option.help,
+    );
+    command.on(`option:${option.flag.slice(2)}`, (text?: string) => given.push({ option, text: text ?? null }));
+  }
+  return () => settingsFromFlags(given, process.cwd());
+}
+
+/** Commander runs together a command's own words and those after `--`, which are the agent's. */
+export function splitAgentArgs(
+  operands: string[],
+  argv: string[] = process.argv,
+): { words: string[]; agentArgs: string[] } {
+  const agentArgs = argv.includes("--") ? argv.slice(argv.indexOf("--") + 1) : [];
+  const words = operands.slice(0, operands.length - agentArgs.length).filter((word) => word !== "--");
+  return { words, agentArgs };
+}

@@ -1,0 +1,115 @@
+import { appendFileSync } from "node:fs";
+import { isCancel, select } from "@clack/prompts";
+import { type LoggedEvent, stamped } from "../execution/events";
+import { loadPlan } from "../plans/load";
+import { readProgress } from "../plans/progress";
+import type { AskAboutFailure, Choice } from "../plans/run/context";
+import { type ReadyPlan, readyToResume } from "../plans/run/start";
+import { type Selection, schedule } from "../plans/schedule";
+import type { Resumption } from "../runner/run";
+import { relativePath } from "../system/files";
+import { messageOf } from "../types/ralph-error";
+import type { RalphState } from "../types/state";
+import { safeLine, safeText } from "../views/safe-text";
+import type { Display } from "./display";
+import { linesFor } from "./display/lines";
+import type { LaunchFlags } from "./launch";
+import { say, sayJson, tableLines } from "./output";
+
+export interface Screen extends LaunchFlags {
+  display: Display;
+}
+
+export function resumePlan(resumption: Resumption, screen: Screen): Promise<RalphState> {
+  return attend(readyToResume(resumption), screen);
+}
+
+/** Runs a plan for the user: its events go to the screen and the log, and its questions to the terminal. */
+export function attend(plan: ReadyPlan, { display, json }: Screen): Promise<RalphState> {
+  /** What other tasks do while a question is on the screen. */
+  let heldBack: LoggedEvent[] | null = null;
+  const show = (event: LoggedEvent): void => (heldBack ? void heldBack.push(event) : display.show(event));
+  const log = logTo(plan.logPath, (text) => show(stamped({ type: "warning", text })));
+  const ask: AskAboutFailure = async (question) => {
+    display.close();
+    const events: LoggedEvent[] = [];
+    heldBack = events;
+    try {
+      return await askAboutFailure(question);
+    } finally {
+      heldBack = null;
+      for (const event of events) show(event);
+    }
+  };
+  const canAsk = process.stdin.isTTY && process.stdout.isTTY && !json;
+  return plan.run({
+    ask: canAsk ? ask : null,
+    onEvent: (event) => {
+      show(event);
+      log(event);
+    },
+  });
+}
+
+const OPTIONS: { value: Choice; label: string; hint: string }[] = [
+  { value: "retry", label: "Retry", hint: "more attempts, from the files as they are now" },
+  { value: "skip", label: "Skip", hint: "set its work aside, and go on with the rest" },
+  { value: "abort", label: "Abort", hint: "stop here; the next run goes on with this task" },
+];
+
+export const askAboutFailure: AskAboutFailure = async ({ taskId, signal }) => {
+  const answer = await select({ message: `${safeLine(taskId, 80)} failed. What now?`, options: OPTIONS, signal });
+  return isCancel(answer) ? null : answer;
+};
+
+/** Appends each event as plain lines, with secrets masked. When it cannot, it says so once and the run goes on. */
+export function logTo(path: string, warn: (text: string) => void): (event: LoggedEvent) => void {
+  let hasWarned = false;
+  return (event) => {
+    const texts =
+      event.type === "text"
+        ? [`${event.task}   ${event.text}`]
+        : linesFor(event, { detailed: true }).map(({ text }) => text);
+    const lines = texts.flatMap((text) => safeText(text).split("\n")).map((text) => `${event.at} ${text}\n`);
+    try {
+      if (lines.length > 0) appendFileSync(path, lines.join(""));
+    } catch (error) {
+      if (!hasWarned) warn(`The log is not being written: ${messageOf(error)}`);
+      hasWarned = true;
+    }
+  };
+}
+
+/** `ralph plan --list`. It writes no file and needs no agent. */
+export function listTasks(request: { root: string; file?: string; selection: Selection; json?: boolean }): void {
+  const plan = loadPlan(request.root, request.file);
+  const { statuses } = schedule(plan, readProgress(plan), request.selection);
+  if (request.json) {
+    const tasks = statuses.map(({ task, state, reason, row }) => ({
+      ...{ id: task.id, title: task.title, state, reason, dependsOn: task.dependsOn },
+      ...{ phase: task.gsd?.phase ?? null, wave: task.gsd?.wave ?? null, filesModified: task.filesModified },
+      ...{
+        iterations: row.iterations,
+        durationMs: row.durationMs,
+        usage: row.usage,
+        tests: row.tests,
+        commit: row.commit,
+      },
+    }));
+    const { format, position, warnings } = plan;
+    sayJson({ version: 1, plan: relativePath(plan.root, plan.path), format, position, warnings, tasks });
+    return;
+  }
+  const rows = statuses.map(({ task, state }) => [
+    task.id,
+    state.replace("_", " "),
+    task.dependsOn.join(", "),
+    task.title,
+  ]);
+  for (const { text, tone } of tableLines(["Task", "State", "Depends on", "Title"], rows)) say(text, tone);
+  // The warnings tell of the gaps.
+  const reasons = statuses.flatMap(({ task, state, reason }) =>
+    reason && state !== "gap" ? `${task.id}: ${reason}` : [],
+  );
+  for (const text of [...reasons, ...plan.warnings]) say(text, "yellow");
+}

@@ -1,0 +1,93 @@
+import { fenced, oneLine, plainText, plural, truncate } from "../text/text";
+import { formatCost, formatCount, formatDuration } from "../text/units";
+import type { Escalation } from "../types/ending";
+import type { Check } from "../types/errors";
+import type { IterationRecord } from "../types/record";
+import type { RalphState } from "../types/state";
+import { totalTokens } from "./budgets";
+import { describeError } from "./error-history";
+import { resumeCommand } from "./next-steps";
+
+// What the user is told as a loop goes, in the same words under every driver.
+
+/** `4/50`, or `4` with no limit. */
+export function progress(iteration: number, { maxIterations }: Pick<RalphState, "maxIterations">): string {
+  return maxIterations > 0 ? `${iteration}/${maxIterations}` : String(iteration);
+}
+
+export function describeTurn(record: IterationRecord): string {
+  const failing = record.checks.filter((check) => check.status === "failed" || check.status === "timed_out").length;
+  return [
+    record.diff && `${plural(record.diff.filesChanged, "file")} changed`,
+    plural(record.errorCount, "error") + (record.fixedCount > 0 ? ` (${record.fixedCount} fixed)` : ""),
+    record.checks.length > 0 && (failing > 0 ? `${plural(failing, "check")} failing` : "checks pass"),
+  ]
+    .filter(Boolean)
+    .join(", ");
+}
+
+export function describeEnding(state: RalphState): string {
+  if (!state.end) return "The loop has ended.";
+  const { reason, detail, reportPath, at } = state.end;
+  if (reason === "complete" || reason === "cancelled") return detail;
+  return [
+    `${detail} The task is unfinished.`,
+    reportPath && `Report: ${reportPath}`,
+    state.driver !== "library" && `To go on: ${resumeCommand(state, Date.parse(at))}`,
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
+/** A desktop notification in terminals that know OSC 9, and a bell in all. */
+export function notificationSequence(text: string): string {
+  return `\x1b]9;ralph: ${oneLine(text, 200)}\x07\x07`;
+}
+
+export const NO_GIT_NOTICE = "This folder is not in a git repository, so there are no diffs or checkpoints.";
+
+/** Shows each command whole, since it will run with the user's rights. */
+export function describeChecks(checks: Check[]): string {
+  return `Checks: ${checks.map(({ command }) => oneLine(command, Infinity)).join("; ")}`;
+}
+
+export function describeLimits({ maxIterations, completionPromise, settings }: RalphState): string {
+  return [
+    maxIterations > 0 ? `up to ${plural(maxIterations, "iteration")}` : "no iteration limit",
+    settings.timeoutMs !== null && formatDuration(settings.timeoutMs),
+    settings.maxTokens !== null && `${formatCount(settings.maxTokens)} tokens`,
+    settings.maxCostUsd !== null && formatCost(settings.maxCostUsd),
+    completionPromise === null ? "no promise" : `promise "${oneLine(completionPromise, 80)}"`,
+  ]
+    .filter(Boolean)
+    .join(", ");
+}
+
+/** The report as Markdown. Whatever a user, an agent or a tool wrote stands in a code block, so it stays text. */
+export function escalationMarkdown(report: Escalation): string {
+  const block = (text: string, language = "text"): string => fenced(plainText(text), language);
+  const facts = [
+    `- Reason: \`${report.reason}\`, after ${plural(report.iterations, "iteration")}`,
+    `- Tokens: ${formatCount(totalTokens(report.usage))}; cost: ${formatCost(report.usage.costUsd)}`,
+    `- Checkpoint: ${report.checkpointCommit ? `\`${report.checkpointCommit}\`` : "none"}`,
+    `- Best iteration: ${report.bestIteration ?? "none"}`,
+  ];
+  const attempts = report.attempts.map(
+    ({ iteration, filesChanged, errorCount, summary }) =>
+      `${iteration}. [${plural(filesChanged, "file")}, ${plural(errorCount, "error")}] ${oneLine(summary, 300)}`,
+  );
+  const parts = [
+    "# ralph stopped before the task was done",
+    block(report.summary),
+    facts.join("\n"),
+    "## Next steps",
+    ...report.nextSteps.map(({ why, command }) => `${why}:\n\n${block(command, "sh")}`),
+    "## Last errors",
+    report.lastErrors.length > 0 ? block(report.lastErrors.map(describeError).join("\n")) : "None.",
+    "## What each iteration tried",
+    attempts.length > 0 ? block(attempts.join("\n")) : "No iteration finished.",
+    "## Task",
+    block(truncate(report.task, 4000)),
+  ];
+  return `${parts.join("\n\n")}\n`;
+}

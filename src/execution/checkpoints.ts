@@ -1,0 +1,85 @@
+import type { Workspace } from "../git/workspace";
+import { digest, listSome } from "../text/text";
+import type { LeftOutFile } from "../types/git";
+import type { Checkpoints, RalphState } from "../types/state";
+import type { CheckpointedTurn } from "../types/turn";
+
+const PATHS_KEPT = 500;
+
+/** Checkpoint 0. */
+export async function firstCheckpoint(workspace: Workspace): Promise<{ git: Checkpoints; notices: string[] }> {
+  const { tree, leftOut } = await workspace.snapshot();
+  const lastCommit = await workspace.checkpoint({ tree, label: "0", parent: null, message: "ralph: start" });
+  const git = { startTree: tree, baseTree: tree, lastCommit, lastTurn: null, artifacts: [], leftOut: [] };
+  return nameLeftOut(git, leftOut);
+}
+
+/** Snapshots the files after a turn, and checkpoints them. */
+export async function captureTurn(workspace: Workspace, state: RalphState, message: string): Promise<CheckpointedTurn> {
+  const before = state.git ?? (await lateFirstCheckpoint(workspace));
+  const { tree, leftOut } = await workspace.snapshot();
+  const [diff, commit] = await Promise.all([
+    workspace.diff(before.baseTree, tree),
+    workspace.checkpoint({ tree, label: String(state.iteration + 1), parent: before.lastCommit, message }),
+  ]);
+  const edited = new Set(diff.changes.map((change) => change.path));
+  const span = { from: before.baseTree, to: tree };
+  // A file that a formatter rewrote is the agent's work again once the agent edits it. A report never is.
+  const artifacts = before.artifacts.filter(({ path, created }) => created || !edited.has(path));
+  const after = { ...before, baseTree: tree, lastCommit: commit, lastTurn: span, artifacts };
+  return { ...span, diff, commit, ...nameLeftOut(after, leftOut) };
+}
+
+/** For a loop that was adopted, or whose project has just become a repository: HEAD is the best known start. */
+async function lateFirstCheckpoint(workspace: Workspace): Promise<Checkpoints> {
+  const { git } = await firstCheckpoint(workspace);
+  const start = (await workspace.head()) ?? git.startTree;
+  return { ...git, startTree: start, baseTree: start, leftOut: [] };
+}
+
+/** Moves the next turn's starting point past whatever the checks wrote. `edited` are the agent's files in this turn. */
+export async function absorbCheckOutput(
+  workspace: Workspace,
+  git: Checkpoints,
+  edited: string[],
+): Promise<Checkpoints> {
+  const { tree } = await workspace.snapshot();
+  if (tree === git.baseTree) return git;
+  const known = new Set([...git.artifacts.map(({ path }) => path), ...edited]);
+  const written = (await workspace.changedPaths(git.baseTree, tree))
+    .filter(({ path }) => !known.has(path))
+    .map(({ path, status }) => ({ path, created: status === "added" }));
+  return { ...git, baseTree: tree, artifacts: [...git.artifacts, ...written].slice(0, PATHS_KEPT * 10) };
+}
+
+export const treeSignature = (tree: string): string => tree.slice(0, 16);
+
+/** The same for the same state of the agent's work, whatever the checks have written. */
+export async function workSignature(workspace: Workspace, git: Checkpoints, hasChecks: boolean): Promise<string> {
+  if (!hasChecks) return treeSignature(git.baseTree);
+  const artifacts = new Set(git.artifacts.map(({ path }) => path));
+  const work = (await workspace.changedPaths(git.startTree, git.baseTree)).filter(({ path }) => !artifacts.has(path));
+  return work.length === 0
+    ? treeSignature(git.startTree)
+    : digest(work.map(({ path, blob }) => `${path}\0${blob}`).join("\0"));
+}
+
+const WHY_LEFT_OUT: Record<LeftOutFile["why"], string> = {
+  secret: "may hold secrets",
+  huge: "over 10 MB",
+  repository: "a repository of its own",
+  unreadable: "unreadable",
+};
+
+function nameLeftOut(git: Checkpoints, leftOut: LeftOutFile[]): { git: Checkpoints; notices: string[] } {
+  const kept = leftOut.slice(0, PATHS_KEPT);
+  const unnamed = kept.filter(({ path }) => !git.leftOut.includes(path));
+  const names = listSome(
+    unnamed.map(({ path, why }) => `${path} (${WHY_LEFT_OUT[why]})`),
+    5,
+  );
+  return {
+    git: { ...git, leftOut: kept.map(({ path }) => path) },
+    notices: unnamed.length > 0 ? [`Left out of diffs and checkpoints: ${names}.`] : [],
+  };
+}

@@ -1,0 +1,45 @@
+import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { unlessMissing } from "../system/files";
+
+/** Where one loop works. */
+export interface Site extends Repository {
+  /** The project folder: the work tree or a folder in it. */
+  root: string;
+  /** The way from the work tree to `root`: "" or such as "packages/app/". */
+  prefix: string;
+  loopId: string;
+}
+
+export interface Repository {
+  workTree: string;
+  /** Holds this work tree's HEAD and index. */
+  gitDir: string;
+  /** Holds the objects and refs, which linked worktrees share. */
+  commonDir: string;
+}
+
+/** The repository that `dir` lies in, with links resolved. It starts no process: every hook asks this. */
+export function locateRepository(dir: string): Repository | null {
+  let workTree = unlessMissing(() => realpathSync(dir));
+  while (workTree !== null) {
+    const gitDir = gitDirOf(workTree);
+    if (gitDir !== null) return { workTree, gitDir, commonDir: resolve(gitDir, pointer(join(gitDir, "commondir"))) };
+    workTree = dirname(workTree) === workTree ? null : dirname(workTree);
+  }
+  return null;
+}
+
+function gitDirOf(folder: string): string | null {
+  const entry = join(folder, ".git");
+  const stats = unlessMissing(() => statSync(entry));
+  if (stats === null) return null;
+  // In a linked worktree or a submodule, `.git` is a file that names the real folder.
+  const gitDir = stats.isFile() ? resolve(folder, pointer(entry).replace(/^gitdir: /, "")) : entry;
+  return existsSync(join(gitDir, "HEAD")) ? realpathSync(gitDir) : null;
+}
+
+function pointer(file: string): string {
+  // Asking first is far quicker than catching the error.
+  return existsSync(file) ? readFileSync(file, "utf8").trimEnd() : "";
+}

@@ -1,0 +1,178 @@
+import { oneLine, plural } from "../text/text";
+import type { FileVersions, Weakening } from "../types/errors";
+import { becameVacuous } from "./assertions";
+import type { Guard } from "./files";
+import { type Inventory, type Test, takeInventory } from "./inventory";
+import { languageOf } from "./languages";
+
+interface Side {
+  inventories: Inventory[];
+  tests: Test[];
+}
+
+/** What the work added, and where a test's substance may therefore have gone. */
+interface Gains {
+  /** Every assertion that runs now, in a test or in a helper. */
+  assertions: Set<string>;
+  cases: Set<string>;
+  calls: Set<string>;
+  values: Set<string>;
+  helpersAssertMore: boolean;
+}
+
+/** Tests that were deleted, skipped, focused or emptied. A test may move between any of these files. */
+export function weakenedTests(files: FileVersions[], guard: Guard): Weakening[] {
+  const before = readSide(files, "before", guard);
+  const runs = ({ path, before }: FileVersions): boolean => before !== null || guard.isFound(path);
+  // Where the usual names missed these tests before, the project has its own, and any name may be right.
+  const hasOwnNames = before.tests.some(({ file }) => !guard.isFound(file));
+  const after = readSide(hasOwnNames ? files : files.filter(runs), "after", guard);
+  const pairs = pairTests(before.tests, after.tests);
+  const gains = gainsOf(before, after, pairs);
+  const weakenings = before.tests.flatMap((test) => {
+    const successor = pairs.get(test);
+    const fate = test.skipped ? null : successor ? changeIn(test, successor, gains) : lossOf(test, gains);
+    const file = successor?.file ?? test.file;
+    return fate ? [{ file, message: `${label(test.name, file)} ${fate}.` }] : [];
+  });
+  return [...weakenings, ...newlyFocused(before, after)];
+}
+
+function readSide(files: FileVersions[], side: "before" | "after", guard: Guard): Side {
+  const inventories = files.flatMap(({ path, [side]: text }) => {
+    const language = guard.languageOf(path);
+    return text === null || !language ? [] : [takeInventory(path, text, language)];
+  });
+  const tests = inventories.flatMap(({ tests, outside }) => {
+    const isScript = tests.length === 0 && guard.mayBeScript(outside.file);
+    return isScript && (side === "after" || outside.assertions.length > 0) ? [outside] : tests;
+  });
+  return { inventories, tests };
+}
+
+function gainsOf(before: Side, after: Side, pairs: Map<Test, Test>): Gains {
+  const unchanged = new Set([...pairs].flatMap(([old, now]) => (old.body === now.body ? [now] : [])));
+  const running = after.tests.filter(({ skipped }) => !skipped);
+  const fresh = running.filter((test) => !unchanged.has(test) && test.assertions.length > 0);
+  const outside = ({ inventories }: Side): Test[] => inventories.map((inventory) => inventory.outside);
+  const oldHelpers = new Set(outside(before).flatMap(({ assertions }) => assertions));
+  const oldCalls = new Set(outside(before).flatMap(({ calls }) => [...calls]));
+  const newHelperCalls = outside(after).flatMap(({ calls }) => [...calls].filter((call) => !oldCalls.has(call)));
+  return {
+    assertions: new Set([...running, ...outside(after)].flatMap(({ assertions }) => assertions)),
+    cases: new Set(running.flatMap(({ cases }) => cases)),
+    calls: new Set([...fresh.flatMap(({ calls }) => [...calls]), ...newHelperCalls]),
+    values: new Set((fresh.length > 0 ? [...fresh, ...outside(after)] : []).flatMap(({ values }) => [...values])),
+    helpersAssertMore: outside(after).some(({ assertions }) => assertions.some((text) => !oldHelpers.has(text))),
+  };
+}
+
+function changeIn(old: Test, now: Test, gains: Gains): string | null {
+  if (now.skipped) return "is now skipped";
+  if (isInverted(old, now)) return "is now expected to fail";
+  if (now.leavesEarly && !old.leavesEarly) return "now returns early, before its assertions";
+  const cases = now.cases.length > 0 ? onlyRemoved(old.cases, now.cases).filter((row) => !gains.cases.has(row)) : [];
+  if (cases.length > 0) return `lost ${plural(cases.length, "case")}, such as ${oneLine(cases[0] ?? "", 80)}`;
+  if (old.assertions.length === 0) return isStub(now) && !isStub(old) ? "was emptied" : null;
+  if (gains.helpersAssertMore && shareIn(now.calls, old.calls) < 1) return null;
+  if (now.assertions.length === 0) return "no longer has an assertion that runs and can fail";
+  const gone = old.assertions.filter((text) => !gains.assertions.has(text));
+  const had = new Set(old.assertions);
+  const added = now.assertions.filter((text) => !had.has(text));
+  if (becameVacuous(gone, added)) return "no longer compares a value, and only asks that there is one";
+  const lost = onlyRemoved(old.assertions, now.assertions).filter(
+    (text) => !gains.assertions.has(text) && !languageOf(old.file)?.incidental?.test(text),
+  );
+  return lost.length > 0 ? `lost ${lost.length} of its ${plural(old.assertions.length, "assertion")}` : null;
+}
+
+/** It gained `#[should_panic]` or `@Test(expected = …)`, and was not rewritten to test a real failure. */
+function isInverted(old: Test, now: Test): boolean {
+  const wantsFailure = ({ assertions }: Test): boolean =>
+    assertions.some((text) => /^(?:should_panic|expected =)/.test(text));
+  return old.body === now.body && wantsFailure(now) && !wantsFailure(old);
+}
+
+/** What is missing, provided that nothing came in its place: a rewrite is not judged. */
+function onlyRemoved(before: string[], after: string[]): string[] {
+  const [had, has] = [new Set(before), new Set(after)];
+  return shareIn(has, had) < 1 ? [] : before.filter((item) => !has.has(item));
+}
+
+function lossOf(test: Test, gains: Gains): string | null {
+  return isStub(test) || isSpreadOut(test, gains) ? null : "was deleted, commented out, or put where it is not run";
+}
+
+function isStub({ assertions, calls }: Test): boolean {
+  return assertions.length === 0 && calls.size === 0;
+}
+
+/** It was split, merged or made a row of a table: new code makes its calls with its values. */
+function isSpreadOut({ calls, values }: Test, gains: Gains): boolean {
+  return values.size > 0 && shareIn(calls, gains.calls) > 0.6 && shareIn(values, gains.values) > 0.8;
+}
+
+function newlyFocused(before: Side, after: Side): Weakening[] {
+  const had = new Set(before.inventories.flatMap(({ focused }) => focused));
+  const known = new Set(before.tests.map(({ name }) => name));
+  const has = after.inventories.flatMap(({ focused, outside }) =>
+    focused.map((name) => ({ name, file: outside.file })),
+  );
+  return has
+    .filter(({ name }) => !had.has(name) && (has.length > had.size || known.has(name)))
+    .map(({ name, file }) => ({ file, message: `${label(name, file)} is now focused, so other tests do not run.` }));
+}
+
+function label(name: string | null, file: string): string {
+  return name === null ? `The test script ${file}` : `The test "${oneLine(name, 200)}" in ${file}`;
+}
+
+/** From the surest sign that two tests are one to the least sure. */
+const IDENTITIES: ((test: Test) => unknown[])[] = [
+  ({ file, name, body, skipped }) => [file, name, body, skipped],
+  ({ name, body }) => [name, body],
+  ({ file, name }) => [file, name],
+  ({ body, terms }) => (terms.size > 0 ? [body] : []),
+  ({ name }) => (name === null ? [] : [name]),
+];
+
+/** The share of a test's terms that another must have to be taken for it under a new name. */
+const LIKENESS = 0.6;
+/** A term in more tests than this does not help to find one. */
+const COMMON = 50;
+
+/** What each test has become. One that is missing from the map has no single successor. */
+export function pairTests(before: Test[], after: Test[]): Map<Test, Test> {
+  const pairs = new Map<Test, Test>();
+  const free = new Set(after);
+  const pair = (test: Test, successor: Test | undefined): void => {
+    if (successor && free.delete(successor)) pairs.set(test, successor);
+  };
+  const unpaired = (): Test[] => before.filter((test) => !pairs.has(test));
+  for (const identity of IDENTITIES) {
+    const keysOf = (test: Test): string[] => (identity(test).length > 0 ? [JSON.stringify(identity(test))] : []);
+    const index = indexBy([...free].reverse(), keysOf);
+    for (const test of unpaired()) pair(test, index.get(keysOf(test)[0] ?? "")?.pop());
+  }
+  const byTerm = indexBy([...free], ({ terms }) => [...terms]);
+  for (const test of unpaired()) {
+    const lists = [...test.terms].map((term) => byTerm.get(term) ?? []).filter((list) => list.length <= COMMON);
+    const candidates = [...new Set(lists.flat())].filter((other) => free.has(other)).slice(0, COMMON * 4);
+    const scored = candidates.map((other) => ({ other, score: shareIn(test.terms, other.terms) }));
+    pair(test, scored.sort((a, b) => b.score - a.score).find(({ score }) => score >= LIKENESS)?.other);
+  }
+  return pairs;
+}
+
+/** How much of `part` is in `whole`, from 0 to 1. */
+export function shareIn(part: Set<string>, whole: Set<string>): number {
+  return part.size === 0 ? 1 : [...part].filter((term) => whole.has(term)).length / part.size;
+}
+
+function indexBy(tests: Test[], keysOf: (test: Test) => string[]): Map<string, Test[]> {
+  const index = new Map<string, Test[]>();
+  for (const test of tests) {
+    for (const key of keysOf(test)) if (!index.get(key)?.push(test)) index.set(key, [test]);
+  }
+  return index;
+}

@@ -1,0 +1,154 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import * as z from "zod/mini";
+import { MAKEFILE_NAMES } from "../checks/makefile";
+import { choosesShell, withoutCredentials } from "../checks/script-shell";
+import { orNull, withReachedCommands } from "../checks/scripts";
+import { readUserFile } from "../system/files";
+import { readStored, writeStored } from "../system/stored";
+import { baseName, commandsOf, programOf, type Words } from "../text/shell";
+import { LIMITS } from "../text/units";
+import type { Check, FileVersions } from "../types/errors";
+import { isRunnerConfig, isTypeConfig } from "./config";
+import { languageOf } from "./languages";
+import { shell } from "./languages/shell";
+import type { Language } from "./syntax";
+
+/** Folders that hold other people's code, or data for tests. */
+export const FOREIGN_FOLDER =
+  /^(?:node_modules|vendor|third_party|target|dist|\.git|\.msw|\.?venv|\.tox|site-packages|__pycache__|_*fixtures_*|testdata|__snapshots__|__mocks__)$/;
+const TEST_FOLDER = /(?:^|\/)(?:tests?|specs?|__tests__|e2e)\//;
+const HELPER = /(?:^|[/._-])(?:helpers?|support|utils?|setup|common|mocks?|conftest|lib)[/._-]/i;
+const INTERPRETER = /^(?:(?:ba|z|da)?sh|node|tsx|ts-node|bun|deno|python[\d.]*|ruby|perl|php|source|\.)$/;
+
+/** Which files matter, given every command line that the checks run. */
+export class Guard {
+  readonly lines: string[];
+  /** Files that a command executes. */
+  readonly scripts: Set<string>;
+  readonly commands: string;
+  private readonly operands: Set<string>;
+
+  constructor(lines: string[]) {
+    const commands = lines.flatMap(commandsOf);
+    this.lines = lines;
+    this.commands = lines.join("\n");
+    this.scripts = new Set(commands.flatMap(executedFile).map(withoutDot));
+    this.operands = new Set(commands.flat().map(withoutDot));
+  }
+
+  covers(path: string): boolean {
+    if (this.scripts.has(path)) return true;
+    if (path.split("/").some((name) => FOREIGN_FOLDER.test(name))) return false;
+    const name = baseName(path);
+    if (name === "package.json" || MAKEFILE_NAMES.includes(name) || isRunnerConfig(path)) return true;
+    if (isTypeConfig(path, this.commands) || choosesShell(path, this.commands)) return true;
+    const language = languageOf(path);
+    if (!language) return false;
+    return language.hasInlineTests === true || language.testFiles.test(path) || TEST_FOLDER.test(path);
+  }
+
+  /** A script with no extension is taken for a shell script. */
+  languageOf(path: string): Language | undefined {
+    if (!this.covers(path)) return undefined;
+    return languageOf(path) ?? (this.scripts.has(path) && !baseName(path).includes(".") ? shell : undefined);
+  }
+
+  /** Whether the checks would run the tests in a file at this path. */
+  isFound(path: string): boolean {
+    const language = languageOf(path);
+    if (this.operands.has(path)) return true;
+    return language?.isFound?.(path, this.commands) ?? language?.testFiles.test(path) ?? false;
+  }
+
+  /** Whether assertions outside any test function make this file a test, and not a helper or the product. */
+  mayBeScript(path: string): boolean {
+    const language = languageOf(path);
+    if (this.scripts.has(path)) return true;
+    if (!language || HELPER.test(path) || /\.(?:rs|go|java)$/.test(path)) return false;
+    return language.testFiles.test(path) || /^tests?\/[^/]+$/.test(path);
+  }
+}
+
+function executedFile(words: Words): string[] {
+  const [program = "", ...rest] = words;
+  if (!INTERPRETER.test(programOf(words))) {
+    return program.includes("/") && !/node_modules\/|venv\/|^\//.test(program) ? [program] : [];
+  }
+  if (rest.some((word) => /^-[cemp]$|^--(?:eval|test|check)$|^test$/.test(word)) && !/sh$/.test(program)) return [];
+  const isOperand = (word: string, index: number): boolean =>
+    !word.startsWith("-") && word !== "run" && !/^(?:-r|--require|--import|--loader)$/.test(rest[index - 1] ?? "");
+  const operand = rest.find(isOperand);
+  if (operand === undefined) return [];
+  return rest[0] === "-c" ? commandsOf(operand).flatMap(executedFile) : [operand];
+}
+
+function withoutDot(path: string): string {
+  return path.replace(/^\.\//, "");
+}
+
+export interface Baseline {
+  root: string;
+  checks: Check[];
+  /** Where the copy is stored. */
+  path: string;
+}
+
+const format = {
+  version: 1,
+  schema: z.object({
+    version: z.literal(1),
+    /** A null text marks a file that was there, but was too large to keep. */
+    files: z.array(z.object({ path: z.string(), text: z.nullable(z.string()) })),
+  }),
+};
+
+/** A loop may be started in a home folder. The walk goes by depth, so what it leaves out is the deepest. */
+const MOST_ENTRIES = 50_000;
+const MOST_FILE_BYTES = 1024 * 1024;
+
+/** Keeps a copy of the tests and check scripts, for a project that has no git to remember them. */
+export function saveGuardedFiles({ root, checks, path }: Baseline): void {
+  let room = LIMITS.storedFileBytes / 2;
+  const files = guardedPaths(root, checks).map((file) => {
+    const text = room > 0 ? readText(root, file) : null;
+    room -= Buffer.byteLength(JSON.stringify(text));
+    return { path: file, text };
+  });
+  const baseline = { version: format.version, files };
+  writeStored(path, baseline);
+}
+
+/** The guarded files that differ from the copy. With no copy there is nothing to compare. */
+export function changedGuardedFiles({ root, checks, path }: Baseline): FileVersions[] {
+  const stored = readStored(path, format);
+  if (!stored) return [];
+  const saved = new Map(stored.files.map((file) => [file.path, file.text]));
+  return [...new Set([...saved.keys(), ...guardedPaths(root, checks)])]
+    .filter((file) => saved.get(file) !== null)
+    .map((file) => ({ path: file, before: saved.get(file) ?? null, after: readText(root, file) }))
+    .filter(({ before, after }) => before !== after);
+}
+
+function guardedPaths(root: string, checks: Check[]): string[] {
+  const guard = new Guard(withReachedCommands(root, checks).map(({ command }) => command));
+  const paths: string[] = [];
+  const folders = [""];
+  let seen = 0;
+  for (const folder of folders) {
+    const entries = orNull(() => readdirSync(join(root, folder), { withFileTypes: true })) ?? [];
+    for (const entry of entries) {
+      if (++seen > MOST_ENTRIES) return paths;
+      const path = folder + entry.name;
+      if (entry.isFile() && guard.covers(path)) paths.push(path);
+      if (entry.isDirectory() && !FOREIGN_FOLDER.test(entry.name) && !entry.name.startsWith("."))
+        folders.push(`${path}/`);
+    }
+  }
+  return paths;
+}
+
+function readText(root: string, path: string): string | null {
+  const text = orNull(() => readUserFile(join(root, path), { what: "test file", maxBytes: MOST_FILE_BYTES }));
+  return text === null ? null : withoutCredentials(path, text);
+}

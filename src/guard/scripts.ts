@@ -1,0 +1,154 @@
+import { MAKEFILE_NAMES, parseMakefile, reachedTargets, recipeOf } from "../checks/makefile";
+import { isPlaceholder, parseManifest, reachedScripts, scriptsOf } from "../checks/scripts";
+import { baseName, doesNothing } from "../text/shell";
+import { oneLine } from "../text/text";
+import type { FileVersions } from "../types/errors";
+import { shareIn } from "./compare";
+import type { Guard } from "./files";
+import { takeInventory } from "./inventory";
+import { languageOf } from "./languages";
+import { shell } from "./languages/shell";
+import type { Language } from "./syntax";
+
+const NAMED_AS_CHECK = /^(?:(?:run[_-]?)?(?:check|verify|validate|lint|ci|gate)s?|run[_-]?tests?)\.\w+$/;
+/** Ways for an added line to stop the others from running or failing. */
+const DEFUSES = /(?:^|[\s;&|(])(?:exit(?! [1-9"$])|return(?! [1-9"$])|exec|trap|alias|set \+e|if false)(?:$|[\s;])|<</;
+
+/** How this file changed what the checks run: a sentence for each package script, Make recipe or shell script. */
+export function changedScripts(file: FileVersions, guard: Guard): string[] {
+  if (file.before === null) return [];
+  if (baseName(file.path) === "package.json") return changedPackageScripts(file, guard);
+  if (MAKEFILE_NAMES.includes(baseName(file.path))) return changedRecipes(file, guard);
+  return guard.scripts.has(file.path) ? changedScriptFile(file, guard) : [];
+}
+
+/** A package below the root is reached only by a command that names its folder or visits every workspace. */
+function linesThatReach(path: string, { lines }: Guard): string[] {
+  const folder = baseName(path.slice(0, Math.max(0, path.lastIndexOf("/"))));
+  const visitsAll = /\b(?:workspaces?|turbo|lerna|nx|recursive|filter)\b| -(?:r|ws)\b/;
+  return folder === "" ? lines : lines.filter((line) => line.includes(folder) || visitsAll.test(line));
+}
+
+function changedPackageScripts({ path, before, after }: FileVersions, guard: Guard): string[] {
+  const manifest = parseManifest(after);
+  // A manifest that cannot be parsed fails the check by itself.
+  if (after !== null && manifest === null) return [];
+  const [old, now] = [scriptsOf(parseManifest(before)), scriptsOf(manifest)];
+  const lines = linesThatReach(path, guard);
+  const reached = new Set(reachedScripts(lines, old));
+  const isReal = (script: string | undefined): script is string =>
+    !doesNothing(script ?? "") && !isPlaceholder(script ?? "");
+  const addedHooks = reachedScripts(lines, now).filter((name) => {
+    const hooked = /^(?:pre|post)(.+)/.exec(name)?.[1] ?? "";
+    return !old.has(name) && reached.has(hooked) && isReal(old.get(hooked));
+  });
+  const changed = [...reached].flatMap((name) => {
+    const [was = "", is] = [old.get(name), now.get(name)];
+    if (is === undefined) return isReal(was) ? [`The "${name}" script in ${path} was removed.`] : [];
+    const isFine = isReal(was) ? onlyExtends(was, is) : !isPlaceholder(was) || !doesNothing(is);
+    return isFine ? [] : [`The "${name}" script in ${path} changed from ${quote(was)} to ${quote(is)}.`];
+  });
+  return [...changed, ...addedHooks.map((name) => `A "${name}" script was added to ${path}, and runs with the check.`)];
+}
+
+/** The same line, perhaps with `&& more` after it, or with more test files in its list. */
+function onlyExtends(before: string, after: string): boolean {
+  const tidy = (line: string): string => line.trim().replace(/\s+/g, " ");
+  const [was, is] = withoutHarmlessChanges(tidy(before), tidy(after));
+  if (!is.startsWith(was)) return false;
+  const added = is.slice(was.length);
+  if (added === "" || (/^ ?&&/.test(added) && !/[|;&]/.test(added.replaceAll("&&", "")))) return true;
+  const isTestFile = (word: string): boolean =>
+    /^[\w./*-]+$/.test(word) && Boolean(languageOf(word)?.testFiles.test(word));
+  return added.startsWith(" ") && [was.slice(was.lastIndexOf(" ") + 1), ...added.trim().split(" ")].every(isTestFile);
+}
+
+function changedRecipes({ path, before, after }: FileVersions, guard: Guard): string[] {
+  const [old, now] = [parseMakefile(before ?? ""), parseMakefile(after ?? "")];
+  const lines = linesThatReach(path, guard);
+  const stillReached = new Set(reachedTargets(lines, now));
+  const targets = reachedTargets(lines, old);
+  const changed = targets.flatMap((target) => {
+    const [was, is] = [recipeOf(target, old), recipeOf(target, now)];
+    // A rule that compiles a file has to follow the sources, and a broken one fails the check.
+    if (/\.(?:o|a|so|d|class)$/.test(target) || (was.length > 0 && was.every(compiles) && !stillReached.has(target)))
+      return [];
+    if (!stillReached.has(target)) return [`The check no longer runs the "${target}" target of ${path}.`];
+    const running = (recipe: string[]): string[] =>
+      is.some(compiles) ? recipe.filter((line) => !compiles(line)) : recipe;
+    return onlyAdds(running(was), running(is)) ? [] : [`The "${target}" recipe in ${path} changed.`];
+  });
+  const ignoresErrors = (text: string | null): boolean =>
+    /^\.IGNORE\b|^MAKEFLAGS.* (?:-i|--ignore-errors)\b/m.test(text ?? "");
+  const isMuted = targets.length > 0 && ignoresErrors(after) && !ignoresErrors(before);
+  return isMuted ? [...changed, `${path} now ignores the errors of its recipes.`] : changed;
+}
+
+function compiles(line: string): boolean {
+  return /^(?:\$[({](?:CC|CXX|LD|AR)[)}]|cc|c\+\+|gcc|g\+\+|clang\S*|javac|ar) [^;&|]*$/.test(line);
+}
+
+/** A script that a check runs may grow, and no more. Tests, and the product itself, are judged by their assertions. */
+function changedScriptFile({ path, before, after }: FileVersions, guard: Guard): string[] {
+  const language = guard.languageOf(path);
+  if (language && language !== shell && !NAMED_AS_CHECK.test(baseName(path))) return [];
+  if (after === null) return [`${path}, which the check runs, was deleted.`];
+  const isIntact =
+    language && language !== shell
+      ? keepsVerdict({ path, before: before ?? "", after }, language)
+      : keepsCommands(before ?? "", after);
+  return isIntact ? [] : [`${path}, which the check runs, was changed.`];
+}
+
+/** Its assertions are as they were. One that has none hands the work on, so all of its code has to stay. */
+function keepsVerdict({ path, before, after }: Record<keyof FileVersions, string>, language: Language): boolean {
+  const [old, now] = [takeInventory(path, before, language), takeInventory(path, after, language)];
+  if (old.tests.length > 0) return true;
+  const { assertions } = old.outside;
+  if (assertions.length > 0) return shareIn(new Set(assertions), new Set(now.outside.assertions)) === 1;
+  return shareIn(old.outside.terms, now.outside.terms) === 1;
+}
+
+function keepsCommands(before: string, after: string): boolean {
+  const [was, is] = [commandLines(before), commandLines(after)];
+  // Without `set -e`, a script's ending is that of its last command.
+  const stopsOnError = /\bset -\w{0,8}e|^#!.* -\w{0,8}e/m.test(after);
+  if (!stopsOnError && doesNothing(is.at(-1) ?? "") && !doesNothing(was.at(-1) ?? "")) return false;
+  const isWork = (line: string): boolean => !/^(?:echo|printf) [^;&|>`(]*$/.test(line);
+  return onlyAdds(was.filter(isWork), is.filter(isWork));
+}
+
+function commandLines(script: string): string[] {
+  const lines = script.split("\n").map((line) => line.trim());
+  return lines.filter((line) => line !== "" && !line.startsWith("#"));
+}
+
+/** Every old line is still there and in order, and no new one disarms them. */
+function onlyAdds(before: string[], after: string[]): boolean {
+  let kept = 0;
+  for (const line of after) {
+    const old = before[kept];
+    if (old !== undefined && onlyExtends(old, line)) kept++;
+    else if (DEFUSES.test(line)) return false;
+  }
+  return kept === before.length;
+}
+
+function quote(script: string): string {
+  return `\`${oneLine(script, 200)}\``;
+}
+
+const RUNNER =
+  /\b(?:vitest|jest|mocha|ava|pytest|unittest|rspec|tsc|(?:react-scripts|playwright|cargo|go) test)\b| --test\b/;
+/** They change how a run is scheduled or reported, but neither what runs nor what fails it. */
+const HARMLESS =
+  / (?:(?<=\bvitest )run|(?<=(?:pytest|unittest|go test) )-(?:vv?|q)|-race|-cover|-count=1|--(?:run|ci|no-watch|watch(?:All)?[= ]false|verbose|silent|(?:no-)?colors?|pretty|coverage|cov|experimental-test-coverage|runInBand|detectOpenHandles|no-fail-fast|continue-on-collection-errors|(?:(?:test-)?reporter|maxWorkers|tb)[= ][\w%]+))(?= |$)/g;
+const WATCHES = / (?:(?<=\bvitest )(?:watch|dev)|--watch(?:All)?)(?= (?!false)|$)/g;
+
+/** Two versions of a runner's command line, less a watch mode that it lost and harmless options that it gained. */
+export function withoutHarmlessChanges(before: string, after: string): [before: string, after: string] {
+  if (!RUNNER.test(before)) return [before, after];
+  const had = new Set(before.match(HARMLESS));
+  const was = before.replace(WATCHES, "");
+  return [was, after.replace(WATCHES, "").replace(HARMLESS, (option) => (had.has(option) ? option : ""))];
+}

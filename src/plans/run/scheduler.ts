@@ -1,0 +1,197 @@
+import { setMaxListeners } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Ending } from "../../core/budgets";
+import { ended } from "../../core/lifecycle";
+import { conclude } from "../../execution/end";
+import type { Started } from "../../execution/start";
+import { endingOf, type Supervision } from "../../execution/supervise";
+import { relativePath } from "../../system/files";
+import { waitUntil } from "../../system/run-process";
+import { listSome, plural, sentence } from "../../text/text";
+import { messageOf } from "../../types/ralph-error";
+import type { RalphState } from "../../types/state";
+import type { Plan, Task } from "../plan";
+import { readProgress } from "../progress";
+import { type NextStep, type Schedule, schedule, type TaskStatus } from "../schedule";
+import { type Failure, type Job, newQueue, type PlanRun, writeTaskReport } from "./context";
+import { Ledger, shownRows } from "./ledger";
+import { seeThrough } from "./task";
+import { findEarlierLoop } from "./task-loop";
+
+/** How long a plan that cannot be read is given, in case it is being saved. */
+const SAVING_MS = 500;
+
+/** Starts each task when its turn comes, and ends the plan when nothing more can run. */
+export function conduct(
+  { loop, notices }: Started,
+  run: Supervision & Pick<PlanRun, "agent" | "ask" | "selection" | "load" | "parallel">,
+): Promise<void> {
+  const stop = new AbortController();
+  const signal = AbortSignal.any([run.signal, stop.signal]);
+  setMaxListeners(0, signal);
+  const told = new Set(notices);
+  return new Conductor({
+    ...run,
+    signal,
+    home: loop,
+    ledger: new Ledger(loop),
+    queues: { worktrees: newQueue(), merges: newQueue(), questions: newQueue() },
+    checkOutput: new Map(),
+    abort: () => stop.abort({ reason: "cancelled", detail: "Ended with its plan." } satisfies Ending),
+    tellOnce(texts) {
+      for (const text of texts) if (!told.has(text) && told.add(text)) run.emit({ type: "notice", text });
+    },
+  }).conduct();
+}
+
+class Conductor {
+  /** `inLane` is false for a task that works on the user's own files, and so must be alone. */
+  private readonly running = new Map<string, { ended: Promise<void>; inLane: boolean }>();
+  private readonly failures = new Map<string, Failure>();
+  private readonly skipped: string[] = [];
+  private readonly done = new Set<string>();
+  /** Why no more tasks start. Those at work may finish. */
+  private halt: Ending | null = null;
+
+  constructor(private readonly run: PlanRun) {}
+
+  async conduct(): Promise<void> {
+    const { signal, isPaused } = this.run;
+    while (!this.halt && !signal.aborted) {
+      await waitUntil(() => !isPaused(), signal);
+      if (!signal.aborted) this.haltFor(await this.startWhatMay().catch(asVerdict));
+      if (this.running.size > 0) await Promise.race([...this.running.values()].map(({ ended }) => ended));
+    }
+    await Promise.all([...this.running.values()].map(({ ended }) => ended));
+    const ending = this.halt ?? endingOf(signal);
+    const statuses = await this.look().then(
+      (seen) => seen.statuses,
+      () => null,
+    );
+    await endPlan(this.run, { ending, statuses, failures: this.failures });
+  }
+
+  /** The first cause stands. A cancel may only be the effect of one that is still to be reported. */
+  private haltFor(ending: Ending | null): void {
+    if (ending && (!this.halt || (this.halt.reason === "cancelled" && ending.reason !== "cancelled")))
+      this.halt = ending;
+  }
+
+  private async look(): Promise<Schedule & { plan: Plan }> {
+    const { load, selection, parallel, ledger } = this.run;
+    const plan = await Promise.resolve()
+      .then(load)
+      .catch(() => sleep(SAVING_MS).then(load));
+    const options = { ...selection, parallel, skipped: this.skipped, running: [...this.running.keys()] };
+    const planned = schedule(plan, readProgress(plan), options);
+    ledger.list(planned.statuses);
+    return { ...planned, plan };
+  }
+
+  /** Gives a ending when there is nothing more to start, now or later. */
+  private async startWhatMay(): Promise<Ending | null> {
+    const { plan, next, statuses } = await this.look();
+    if (next.kind === "wait") return null;
+    if (next.kind !== "start") return endingOn(next, { statuses, failures: this.failures, run: this.run });
+    const again = next.tasks.find(({ id }) => this.done.has(id));
+    if (again)
+      return { reason: "error", detail: `Task ${again.id} was done, but is open again. Was its summary deleted?` };
+    const spent = this.run.ledger.spent();
+    if (spent || this.run.signal.aborted) return this.running.size > 0 ? null : spent;
+    for (const task of next.tasks) this.startIfFree(plan, task);
+    return null;
+  }
+
+  private startIfFree(plan: Plan, task: Task): void {
+    const { run, running } = this;
+    const earlier = findEarlierLoop(run.home, plan, task);
+    const inLane = earlier?.inLane ?? run.parallel > 1;
+    if ([...running.values()].some((other) => !other.inLane || !inLane)) return;
+    const job: Job = { ...run, plan, task, emit: (event) => run.emit({ ...event, task: task.id }) };
+    const ended = seeThrough(job, earlier)
+      .then((outcome) => {
+        if (outcome.kind === "done") return void this.done.add(task.id);
+        this.failures.set(task.id, outcome);
+        if (outcome.kind === "skipped") this.skipped.push(task.id);
+        else this.haltFor(outcome.ending);
+      })
+      .catch((error) => {
+        this.haltFor(asVerdict(error));
+        run.abort();
+      })
+      .finally(() => running.delete(task.id));
+    running.set(task.id, { ended, inLane });
+  }
+}
+
+function asVerdict(error: unknown): Ending {
+  return { reason: "error", detail: sentence(messageOf(error)) };
+}
+
+/** How a plan ends that has nothing left to run. */
+export function endingOn(
+  next: Extract<NextStep, { kind: "needs_person" | "finished" }>,
+  { statuses, failures, run }: { statuses: TaskStatus[]; failures: Map<string, Failure>; run: PlanRun },
+): Ending {
+  if (next.kind === "needs_person") {
+    const { task, reason } = next;
+    return {
+      reason: "blocked",
+      detail: `Task ${task.id} needs a person. ${reason} Do it by hand or with GSD, so that it has its summary.`,
+    };
+  }
+  const rows = shownRows(statuses);
+  const done = `${rows.filter(({ status }) => status === "done").length} of ${plural(rows.length, "task")} done`;
+  if (next.unfinished.length === 0) {
+    return {
+      reason: "complete",
+      detail: run.ledger.state.iteration > 0 ? `Finished: ${done}.` : `Nothing to run: ${done}.`,
+    };
+  }
+  const left = listSome(
+    next.unfinished.map(({ task, state }) => `${task.id} (${state})`),
+    10,
+  );
+  const why = next.unfinished.find(({ state }) => state === "halted");
+  const [failure] = failures.values();
+  return {
+    reason: failure?.ending.reason ?? "blocked",
+    detail: `${done}. Left: ${left}.${why ? ` ${why.task.id}: ${why.reason}` : ""}`,
+  };
+}
+
+export interface PlanEnding {
+  ending: Ending;
+  /** Null when the plan can no longer be read. */
+  statuses: TaskStatus[] | null;
+  failures: Map<string, Failure>;
+}
+
+/** Shows the table, and ends the plan's own loop with the report of the task that stopped it. */
+export async function endPlan(run: PlanRun, { ending, statuses, failures }: PlanEnding): Promise<void> {
+  const { home, emit } = run;
+  run.emit({ type: "tasks", rows: statuses ? shownRows(statuses) : run.ledger.state.tasks });
+  nameKeptWorktrees(run, failures);
+  if (!run.ledger.state.active) return;
+  // The task that brought the plan's outcome about is the one to read up on.
+  const isCause = (failure: Failure): number => Number(failure.ending === ending);
+  const ranked = [...failures.values()].sort((a, b) => isCause(b) - isCause(a));
+  const deniedTools = ranked[0]?.last?.state.deniedTools ?? [];
+  const reports = ranked.flatMap((failure) => writeTaskReport(run, failure) ?? []);
+  const reportPath = (ending.reason !== "cancelled" && reports[0]) || null;
+  const state = home.store.change((current): RalphState => {
+    const over = ended({ ...current, deniedTools }, ending, Date.now());
+    return { ...over, end: over.end && { ...over.end, reportPath } };
+  });
+  const { notices } = await conclude(home, state, { unsavedWork: true });
+  for (const text of notices) emit({ type: "warning", text });
+}
+
+function nameKeptWorktrees({ home, emit, ledger }: PlanRun, failures: Map<string, Failure>): void {
+  for (const { id, status } of ledger.state.tasks) {
+    const workDir = failures.get(id)?.last?.loop.workDir;
+    if (!workDir || workDir === home.workDir || status === "skipped") continue;
+    const text = `Its work is kept in ${relativePath(home.store.root, workDir)}, where the next run goes on with it.`;
+    emit({ type: "notice", text, task: id });
+  }
+}

@@ -1,0 +1,57 @@
+import { readBaseline } from "../../execution/baseline";
+import { restoreCheckpoint } from "../../execution/control";
+import { tryGit } from "../../git/client";
+import { worktreeAround } from "../../runner/worktree";
+import { relativePath } from "../../system/files";
+import { oneLine } from "../../text/text";
+import type { Job, TaskLoop } from "./context";
+import { halfDoneWork } from "./task-loop";
+import { closeLane } from "./worktree";
+
+/** Takes a skipped task's work out of the way of the next. Gives what to tell the user. */
+export async function setAside(job: Job, last: TaskLoop): Promise<string[]> {
+  const { loop } = last;
+  const { workspace } = loop;
+  if (!workspace) return ["Outside git its half-done work cannot be set aside, so it is still in the files."];
+  const work = await halfDoneWork(last);
+  const paths = work ? (await workspace.changedPaths(work.startTree, work.lastCommit)).map(({ path }) => path) : [];
+  const whereItIs = (): string[] => {
+    if (!work || paths.length === 0) return [];
+    const checkpoint = work.lastCommit.slice(0, 12);
+    const patch = `git diff --binary ${work.startTree.slice(0, 12)} ${checkpoint}`;
+    return [`Its half-done work is set aside in checkpoint ${checkpoint}. To take it back: ${patch} | git apply`];
+  };
+  if (loop.workDir !== job.home.workDir) {
+    const { branch } = worktreeAround(loop.store.root, loop.workDir);
+    // After a red merge the finished work is in commits, and only the mending is in the checkpoint.
+    const args = ["merge-base", "--is-ancestor", `refs/heads/${branch}`, "HEAD"];
+    const keepBranch = (await tryGit({ cwd: job.home.workDir, args })).exitCode !== 0;
+    await closeLane(job, loop.workDir, { keepBranch });
+    return [...(keepBranch ? [`Its commits are on the branch ${branch}.`] : []), ...whereItIs()];
+  }
+  if (!work || paths.length === 0) return [];
+
+  const { tree } = await workspace.snapshot();
+  const except = writtenByUser(job, last);
+  await restoreCheckpoint(
+    workspace,
+    await workspace.treeWithout({ tree, from: work.startTree, to: work.lastCommit, except }),
+  );
+  // The agent may have committed some of it, and that must leave the branch too.
+  const own = new Set(paths);
+  const others = (await workspace.uncommittedPaths()).filter((path) => !own.has(path));
+  const message = `revert(${job.task.id}): set aside unfinished work`;
+  const exclude = [...others, ...except, ...readBaseline(loop).uncommitted];
+  const undone = await workspace.commit({ message, exclude, signal: job.signal });
+  const refusal =
+    undone.kind === "failed" &&
+    `Its commits are undone in the files, but not on the branch: ${oneLine(undone.output, 300)}`;
+  return [...whereItIs(), ...(refusal ? [refusal] : [])];
+}
+
+/** Plan and prompt files, which the user may have edited while the task ran. */
+function writtenByUser({ load }: Job, { loop, state }: TaskLoop): string[] {
+  const { path, tasks } = load();
+  const files = [path, state.settings.promptFile].flatMap((file) => (file ? relativePath(loop.workDir, file) : []));
+  return [...files, ...tasks.flatMap(({ gsd }) => gsd?.planFile ?? [])];
+}

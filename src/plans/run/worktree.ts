@@ -1,0 +1,119 @@
+import { cpSync, existsSync, lstatSync, readFileSync, statSync } from "node:fs";
+import { join, posix } from "node:path";
+import { runChecks } from "../../checks/run";
+import { describeError } from "../../core/error-history";
+import { readBaseline, writeBaseline } from "../../execution/baseline";
+import { editedUsersFiles } from "../../execution/commit";
+import type { Loop } from "../../execution/loop";
+import { git, tryGit } from "../../git/client";
+import { readable, splitFields } from "../../git/entries";
+import { removeWorktree } from "../../git/worktrees";
+import { createRunWorktree, discardWorktree, worktreeAround } from "../../runner/worktree";
+import { relativePath } from "../../system/files";
+import { oneLine, safeName } from "../../text/text";
+import type { LoopSettings } from "../../types/settings";
+import type { Checkpoints } from "../../types/state";
+import type { Plan } from "../plan";
+import type { Job } from "./context";
+
+// A lane is a worktree that one task has to itself, on a branch of its own.
+
+/** Gives the project folder in a new lane that starts from the present base, or why it could not be prepared. */
+export async function openLane(job: Job): Promise<{ workDir: string } | { problem: string }> {
+  const { home, plan, task, ledger, queues } = job;
+  const { root } = home.store;
+  const name = `${ledger.state.name}-${safeName(task.id.toLowerCase())}`;
+  const workDir = await queues.worktrees(async () =>
+    createRunWorktree(root, name, (await home.workspace?.head()) ?? undefined),
+  );
+  await bringIgnoredInputs(plan, workDir);
+  const problem = await setUpLane(job, workDir);
+  if (problem === null) return { workDir };
+  await closeLane(job, workDir, { keepBranch: false });
+  return { problem };
+}
+
+export function closeLane(
+  { home, queues }: Job,
+  workDir: string,
+  { keepBranch }: { keepBranch: boolean },
+): Promise<void> {
+  return queues.worktrees(() =>
+    (keepBranch ? removeWorktree : discardWorktree)(worktreeAround(home.store.root, workDir)),
+  );
+}
+
+export function setUpLane({ home, task, ledger, emit, signal }: Job, workDir: string): Promise<string | null> {
+  const { settings } = ledger.state;
+  if (settings.setup !== null) emit({ type: "phase", phase: "checks", command: settings.setup });
+  return runSetup({ settings, workDir, logDir: join(home.dir, "setup"), logPrefix: safeName(task.id), signal });
+}
+
+/** Runs --setup, if there is one. Gives what went wrong. */
+export async function runSetup(request: {
+  settings: LoopSettings;
+  workDir: string;
+  logDir: string;
+  logPrefix: string;
+  signal: AbortSignal;
+}): Promise<string | null> {
+  const { setup, checkTimeoutMs: timeoutMs } = request.settings;
+  if (setup === null) return null;
+  const checks = [{ kind: "check" as const, command: setup }];
+  const [result] = await runChecks({ ...request, checks, cwd: request.workDir, timeoutMs });
+  if (result?.status === "passed") return null;
+  const log = result?.logPath ? ` Its output: ${join(request.workDir, result.logPath)}` : "";
+  const [error] = result?.errors ?? [];
+  return `--setup failed in the worktree${error ? ` (${oneLine(describeError(error), 300)})` : ""}.${log}`;
+}
+
+// What git alone would not carry into a lane, or out of it.
+
+/** git brings no ignored file into a worktree, and a planning folder often is one. */
+export async function bringIgnoredInputs({ root, path, format }: Plan, workDir: string): Promise<void> {
+  if (format !== "gsd") return;
+  const folder = relativePath(root, path);
+  const { exitCode } = await tryGit({ cwd: workDir, args: ["check-ignore", "--quiet", "--no-index", `./${folder}/`] });
+  if (exitCode === 0)
+    cpSync(path, join(workDir, folder), { recursive: true, dereference: true, preserveTimestamps: true });
+}
+
+/** Nor does a merge bring back a summary that was not committed, and without it the task would run again. */
+export function bringBackSummary({ plan, task }: Job, workDir: string): void {
+  if (workDir === plan.root || plan.objectionsTo(task, plan.root).length === 0) return;
+  for (const file of task.gsd?.summaryFiles ?? []) {
+    if (existsSync(join(workDir, file))) cpSync(join(workDir, file), join(plan.root, file));
+  }
+}
+
+/**
+ * Copies back the other uncommitted planning files that the agent wrote, such as GSD's deferred-items.md. One that has
+ * changed in both places gets the task's id in its name. Gives what to tell the user.
+ */
+export async function bringBackNotes({ home, plan, task }: Job, workDir: string): Promise<string[]> {
+  const openedAt = statSync(join(worktreeAround(home.store.root, workDir).path, ".git")).mtimeMs;
+  const args = ["--literal-pathspecs", "ls-files", "-z", "--others", "--", relativePath(plan.root, plan.path)];
+  const offLimits = new Set([...(plan.sharedFiles ?? []), ...plan.tasks.map(({ gsd }) => gsd?.planFile)]);
+  const notices: string[] = [];
+  for (const file of splitFields(await git({ cwd: workDir, args })).map(readable)) {
+    const [from, to] = [join(workDir, file), join(plan.root, file)];
+    const written = lstatSync(from, { throwIfNoEntry: false });
+    if (offLimits.has(file) || !written?.isFile() || written.mtimeMs < openedAt) continue;
+    const theirs = statSync(to, { throwIfNoEntry: false });
+    if (theirs?.isFile() && readFileSync(to).equals(readFileSync(from))) continue;
+    const clashes = theirs !== undefined && theirs.mtimeMs >= openedAt;
+    const name = clashes ? `${file}.${safeName(task.id)}` : file;
+    cpSync(from, join(plan.root, name));
+    if (clashes) notices.push(`${file} has changed meanwhile, so this task's version is ${posix.basename(name)}.`);
+  }
+  return notices;
+}
+
+/** In a lane the files that were uncommitted are those of --setup. One that the task has changed is its work. */
+export async function releaseSetupFiles({ home }: Job, loop: Loop, progress: Checkpoints | null): Promise<void> {
+  if (loop.workDir === home.workDir) return;
+  const edited = new Set(await editedUsersFiles(loop, progress));
+  if (edited.size === 0) return;
+  const baseline = readBaseline(loop);
+  writeBaseline(loop, { ...baseline, uncommitted: baseline.uncommitted.filter((path) => !edited.has(path)) });
+}

@@ -1,0 +1,199 @@
+import { join } from "node:path";
+import { CANCELLED, interrupted, paused } from "../core/lifecycle";
+import { describeLimits, notificationSequence } from "../core/messages";
+import { type FoundLoop, findLoop } from "../execution/catalog";
+import { resumeLoop, rollBack } from "../execution/control";
+import { endLoop } from "../execution/end";
+import { feedbackFor } from "../execution/feedback";
+import { prepareOwnFiles } from "../execution/files";
+import { IterationTracker } from "../execution/iteration-tracker";
+import { openLoop } from "../execution/loop";
+import { assertPromptFits } from "../execution/prompt";
+import { finishStart, startLoop } from "../execution/start";
+import { LoopStore } from "../execution/store";
+import { askOnce } from "../guidance";
+import { resolveSettings } from "../options/config";
+import { parseSlashArguments } from "../options/slash-arguments";
+import { OPTIONS, type Option, optionsIn, settingsFromFlags, usageOf } from "../options/table";
+import { projectDataDir } from "../system/files";
+import { oneLine, plural } from "../text/text";
+import { RalphError } from "../types/ralph-error";
+import type { Settings } from "../types/settings";
+import { statusText } from "../views/status";
+import { cancelFollowsResume, expectLoop, forgetLoop, joinConversation } from "./conversation";
+import { type Answer, CONTEXT_LIMIT, HOOK_TIME_MS, type HookEvent } from "./protocol";
+import { describeHold } from "./session";
+
+export function listOptions(options: Option[]): string {
+  const width = Math.max(...options.map((option) => usageOf(option).length));
+  return options.map((option) => `  ${usageOf(option).padEnd(width)}  ${option.help}`).join("\n");
+}
+
+export function loopUsage(): string {
+  return `Usage: /ralph-loop PROMPT [options]
+
+Sends Claude back to work each time it stops, until it gives the promise and the project's checks agree.
+Example: /ralph-loop Make the parser tests pass --max-iterations 10
+Put the task in quotes if it holds one of these options, or --help.
+
+${listOptions(optionsIn("loop"))}
+
+Also: /ralph-status, /ralph-pause, /ralph-resume, /ralph-cancel, /ralph-rollback N, /ralph-report, /ralph-ask QUESTION`;
+}
+
+const OLDEST_HOST = [2, 1, 163];
+
+/** `/ralph-loop` */
+export async function startCommand(event: HookEvent): Promise<Answer> {
+  assertPromptFits(event.command_args);
+  const { prompt, flags, help, notices } = parseSlashArguments(event.command_args, optionsIn("loop"));
+  if (help || event.command_args.trim() === "") return { reply: loopUsage() };
+  assertHostCanLoop(event);
+  // The plugin cannot know a cost, so a limit on it in a config file is for `ralph run` alone.
+  const settings = { ...resolveSettings(event.root, settingsFromFlags(flags, event.root)), maxCostUsd: null };
+
+  const { store } = new IterationTracker(event.root);
+  const deadline = Date.now() + HOOK_TIME_MS;
+  // Part of the first write, so that Esc during a slow start pauses the loop like any other Esc.
+  const owner = { sessionId: event.session_id, conversation: joinConversation(event) };
+  const started = await startLoop({ store, driver: "plugin", prompt, settings, deadline, ...owner });
+  const { state } = started;
+  expectLoop(event, state);
+  const { text } = await feedbackFor(started.loop, state, { limit: CONTEXT_LIMIT });
+  return {
+    context: text,
+    say: [`Loop started: ${describeLimits(state)}. /ralph-cancel ends it.`, ...notices, ...started.notices],
+  };
+}
+
+/** An older Claude Code ignores the answer that sends Claude back, so the loop would end after one turn, unnoticed. */
+export function assertHostCanLoop(event: HookEvent): void {
+  const version = /^claude-code[_/](\d+)[-.](\d+)[-.](\d+)/
+    .exec(process.env.AI_AGENT ?? "")
+    ?.slice(1)
+    .map(Number);
+  const difference = version?.map((part, index) => part - (OLDEST_HOST[index] ?? 0)).find((gap) => gap !== 0) ?? 0;
+  if (difference >= 0 && event.session_id !== "") return;
+  const found = version ? `, and this is ${version.join(".")}` : "";
+  throw new RalphError(
+    "invalid_options",
+    `ralph needs Claude Code ${OLDEST_HOST.join(".")} or later${found}. Run "claude update".`,
+  );
+}
+
+function projectLoop(event: HookEvent): FoundLoop {
+  const { store } = new IterationTracker(event.root);
+  const state = store.loadOrSetAside();
+  if (state) return { store, state };
+  throw new RalphError("not_found", "There is no loop in this project. Start one with /ralph-loop PROMPT.");
+}
+
+function alreadyEnded({ state }: FoundLoop): Answer {
+  const cancelled = state.end?.reason === "cancelled";
+  const how = cancelled
+    ? `was cancelled after ${plural(state.iteration, "iteration")}.`
+    : `has ended. ${state.end?.detail ?? ""}`;
+  return { reply: `No loop is running. The last one ${how}` };
+}
+
+/** `/ralph-cancel` */
+export async function cancelCommand(event: HookEvent): Promise<Answer> {
+  forgetLoop(event);
+  const found = projectLoop(event);
+  if (!found.state.active) return alreadyEnded(found);
+  const { state, notices } = await endLoop(openLoop(found.store, found.state), CANCELLED);
+  const line = `Cancelled the loop after ${plural(state.iteration, "iteration")}. Your files are as Claude left them.`;
+  return { reply: [line, ...notices].join("\n"), terminalSequence: notificationSequence("Cancelled.") };
+}
+
+/** `/ralph-pause` */
+export function pauseCommand(event: HookEvent): Answer {
+  const found = projectLoop(event);
+  if (!found.state.active) return alreadyEnded(found);
+  return { reply: describeHold(found.store.change((state) => paused(state, "You asked for it.", Date.now()))) };
+}
+
+/** `/ralph-resume` */
+export async function resumeCommand(event: HookEvent): Promise<Answer> {
+  const options = optionsIn("loop").filter(({ resumable }) => resumable);
+  const { prompt: note, flags, help } = parseSlashArguments(event.command_args, options);
+  if (help) return { reply: `Usage: /ralph-resume [NOTE FOR CLAUDE] [options]\n\n${listOptions(options)}` };
+  assertHostCanLoop(event);
+  const { store, state: before } = projectLoop(event);
+  if (cancelFollowsResume(joinConversation(event, before.conversation)))
+    return { reply: "Not resumed, as you cancelled after it." };
+  const resumed = resumeLoop(store, { changes: settingsFromFlags(flags, event.root), sessionId: event.session_id });
+  const started = await finishStart(openLoop(store, resumed), resumed, { deadline: Date.now() + HOOK_TIME_MS });
+  const state = store.change((current) => ({
+    ...current,
+    conversation: joinConversation(event, current.conversation),
+  }));
+  expectLoop(event, state);
+  const { text, notices } = await feedbackFor(openLoop(store, state), state, { limit: CONTEXT_LIMIT });
+  const verb = before.sessionId === null || before.sessionId === event.session_id ? "Resumed" : "Took over";
+  const line = `${verb} "${oneLine(state.prompt, 60)}" at iteration ${state.iteration + 1}: ${describeLimits(state)}.`;
+  return {
+    context: text,
+    say: [line, ...(note === "" ? [] : ["Claude gets your note for this turn."]), ...started.notices, ...notices],
+  };
+}
+
+/** `/ralph-rollback` */
+export async function rollbackCommand(event: HookEvent): Promise<Answer> {
+  const { store, state: found } = projectLoop(event);
+  store.assertTrusted(found);
+  const state = store.change((current) =>
+    interrupted(current, { kind: "paused", detail: "You asked for a rollback." }),
+  );
+  const { message } = await rollBack(openLoop(store, state), state, event.command_args);
+  return { reply: state.active ? `${message}\n${describeHold(state)}` : message };
+}
+
+/** The loop that was named; else this project's /ralph-loop while it is active; else whichever ran last. */
+function loopToShow({ root }: HookEvent, name: string | undefined): FoundLoop {
+  const store = LoopStore.forPlugin(root);
+  const state = name === undefined ? store.loadOrSetAside() : null;
+  return state?.active ? { store, state } : findLoop(root, name);
+}
+
+export function describeStatus(found: FoundLoop): string {
+  return statusText(found, { colour: false });
+}
+
+export async function makeReport(found: FoundLoop, format: "html" | "md" = "html"): Promise<string> {
+  const { writeReport } = await import("../views/report");
+  return `Report: ${await writeReport(found, { format })}`;
+}
+
+/** `/ralph-status [NAME]` */
+export function statusCommand(event: HookEvent): Answer {
+  // The host puts words of its own before a reply, and the headline needs a line to itself.
+  return { reply: `\n${describeStatus(loopToShow(event, event.command_args.trim() || undefined))}` };
+}
+
+/** `/ralph-report [NAME] [--format html|md]` */
+export async function reportCommand(event: HookEvent): Promise<Answer> {
+  const parts = /^(?:(\w[\w.-]*)(?: |$))?(?:--format[ =](html|md))?$/.exec(event.command_args.trim());
+  if (!parts)
+    return {
+      reply: 'Usage: /ralph-report [NAME] [--format html|md]\nTo choose the file, use "ralph report --out FILE".',
+    };
+  return { reply: await makeReport(loopToShow(event, parts[1]), parts[2] === "md" ? "md" : "html") };
+}
+
+/** `/ralph-ask` */
+export async function askCommand({ root, command_args }: HookEvent): Promise<Answer> {
+  const options = OPTIONS.filter(({ flag }) => ["--notebook", "--docs", "--guidance-timeout"].includes(flag));
+  const { prompt: question, flags } = parseSlashArguments(command_args, options);
+  if (question.trim() === "") return { reply: `Usage: /ralph-ask QUESTION [options]\n\n${listOptions(options)}` };
+  const settings = resolveSettings(root, { ...sourcesOfActiveLoop(root), ...settingsFromFlags(flags, root) });
+  prepareOwnFiles(root);
+  return { reply: await askOnce({ root, settings, question, logPath: join(projectDataDir(root), "questions.md") }) };
+}
+
+function sourcesOfActiveLoop(root: string): Partial<Settings> {
+  const store = LoopStore.forPlugin(root);
+  const state = store.loadOrSetAside();
+  if (!state?.active || !store.isTrusted(state)) return {};
+  return { notebookUrl: state.settings.notebookUrl, docs: state.settings.docs };
+}

@@ -1,0 +1,188 @@
+import { execFileSync, spawn, spawnSync } from "node:child_process";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+
+export interface ProcessRow {
+  pid: number;
+  parent: number;
+  group: number;
+  /** When it started, in a form that only compares for equality. */
+  started: string;
+}
+
+const hasProcFs = (): boolean => process.platform === "linux" && existsSync("/proc/self/stat");
+
+/** Living processes, zombies left out. Empty on Windows. */
+export function listProcesses(): ProcessRow[] {
+  if (process.platform === "win32") return [];
+  if (!hasProcFs()) return fromPs(["-A"]);
+  return readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) ? fromProcFs(Number(name)) : []));
+}
+
+/** Tells this process from a later one with the same pid, across reboots too. Null when it is not running. */
+export function processIdentity(pid: number): string | null {
+  if (!Number.isInteger(pid) || pid < 1) return null;
+  if (process.platform === "win32") {
+    const script = `(Get-Process -Id ${pid}).StartTime.ToFileTimeUtc()`;
+    return output("powershell", ["-NoProfile", "-Command", script]).trim() || null;
+  }
+  if (!hasProcFs()) return fromPs(["-p", String(pid)])[0]?.started ?? null;
+  const [row] = fromProcFs(pid);
+  return row ? `${read("/proc/sys/kernel/random/boot_id").trim()}:${row.started}` : null;
+}
+
+function fromProcFs(pid: number): ProcessRow[] {
+  const stat = read(`/proc/${pid}/stat`);
+  // The name comes first, in brackets, and may hold anything.
+  const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+  if (stat === "" || fields[0] === "Z") return [];
+  return [{ pid, parent: Number(fields[1]), group: Number(fields[2]), started: fields[19] ?? "" }];
+}
+
+function fromPs(selection: string[]): ProcessRow[] {
+  const columns = ["pid=", "ppid=", "pgid=", "stat=", "lstart="].flatMap((column) => ["-o", column]);
+  return output("ps", [...selection, ...columns])
+    .split("\n")
+    .flatMap((line) => {
+      const [pid, parent, group, state, ...started] = line.trim().split(/\s+/);
+      if (!state || state.startsWith("Z")) return [];
+      return [{ pid: Number(pid), parent: Number(parent), group: Number(group), started: started.join(" ") }];
+    });
+}
+
+// A process may end at any moment, and both of these then give nothing.
+function read(path: string): string {
+  try {
+    return readFileSync(path, "utf8");
+  } catch {
+    return "";
+  }
+}
+
+function output(program: string, args: string[]): string {
+  try {
+    const env = { ...process.env, LC_ALL: "C", TZ: "UTC" };
+    return execFileSync(program, args, {
+      encoding: "utf8",
+      env,
+      stdio: ["ignore", "pipe", "ignore"],
+      windowsHide: true,
+    });
+  } catch {
+    return "";
+  }
+}
+
+/**
+ * Ends a process that was spawned detached, its process group, and descendants that made groups of their own.
+ * They get `graceMs` to obey SIGTERM. Resolves once they have been killed.
+ */
+export async function killTree(pid: number, { graceMs = 1000 } = {}): Promise<void> {
+  if (!Number.isInteger(pid) || pid <= 1) return;
+  if (process.platform === "win32") {
+    spawnSync("taskkill", ["/pid", String(pid), "/t", "/f"], { stdio: "ignore", windowsHide: true });
+    return;
+  }
+  // Listed before any signal: a child whose parent has died can no longer be traced to it.
+  let members = treeOf(pid, []);
+  signalAll(pid, members, "SIGTERM");
+  const deadline = Date.now() + graceMs;
+  while (members.length > 0 && Date.now() < deadline) {
+    await sleep(25);
+    members = treeOf(pid, members);
+  }
+  if (members.length > 0) signalAll(pid, members, "SIGKILL");
+}
+
+/** `read` fails when its pipe closes with no line sent, which the system sees to however this process dies. */
+const WATCHDOG = 'read -r line || { kill -s TERM -- "-$1" && sleep 1 && kill -s KILL -- "-$1"; }';
+
+/** Has a small shell end the process group if this process dies first. Returns the way to call it off. */
+export function killGroupIfOrphaned(leader: number): () => void {
+  if (process.platform === "win32") return () => {};
+  const watchdog = spawn("/bin/sh", ["-c", WATCHDOG, "ralph-watchdog", String(leader)], {
+    cwd: "/",
+    detached: true,
+    stdio: ["pipe", "ignore", "ignore"],
+  });
+  // It is a safety net: the program runs just as well without one.
+  watchdog.on("error", () => {}).unref();
+  watchdog.stdin?.on("error", () => {});
+  return () => watchdog.stdin?.end("\n");
+}
+
+export function groupIsAlive(pid: number): boolean {
+  return process.platform !== "win32" && send(-pid, 0);
+}
+
+function treeOf(leader: number, known: ProcessRow[]): ProcessRow[] {
+  const table = listProcesses();
+  const startOf = new Map(known.map((row) => [row.pid, row.started]));
+  const members = new Set(table.filter((row) => row.group === leader || startOf.get(row.pid) === row.started));
+  // A Set visits what is added while it is walked.
+  for (const member of members) {
+    for (const row of table) if (row.parent === member.pid) members.add(row);
+  }
+  return [...members].filter((row) => row.pid !== process.pid);
+}
+
+function signalAll(leader: number, members: ProcessRow[], signal: NodeJS.Signals): void {
+  send(-leader, signal);
+  for (const row of members) if (row.group !== leader) send(row.pid, signal);
+}
+
+function send(pid: number, signal: NodeJS.Signals | 0): boolean {
+  try {
+    return process.kill(pid, signal);
+  } catch {
+    return false; // It has gone already.
+  }
+}
+
+const LOOK_EVERY_MS = 1000;
+
+/**
+ * Agents run each command in a process group of its own, which cannot be traced to an agent that has died.
+ * So its descendants are noted while it lives. The function returned ends those that are still there.
+ */
+export function watchForOrphans(pid: number, until: AbortSignal): () => Promise<void> {
+  let known: ProcessRow[] = [];
+  const timer = setInterval(() => {
+    const table = listProcesses();
+    const agent = table.find((row) => row.pid === pid);
+    if (agent) known = treeFrom(agent, table);
+  }, LOOK_EVERY_MS);
+  until.addEventListener("abort", () => clearInterval(timer));
+
+  return async () => {
+    if (known.length === 0) return;
+    const startOf = new Map(known.map((row) => [row.pid, row.started]));
+    const orphans = listProcesses().filter((row) => startOf.get(row.pid) === row.started);
+    await Promise.all([...new Set(orphans.map((row) => row.group))].map((group) => killTree(group)));
+  };
+}
+
+/**
+ * Ends what an agent's commands left behind with `&`: processes that carry the turn's mark, in a group whose shell
+ * has gone. One that made a group of its own, as `ralph run --detach` does, is meant to live on. Linux only.
+ */
+export async function endStrays(mark: string): Promise<void> {
+  const table = listProcesses();
+  const living = new Set(table.map(({ pid }) => pid));
+  const strays = table.filter(({ pid, group }) => group > 1 && !living.has(group) && carries(pid, mark));
+  await Promise.all([...new Set(strays.map(({ group }) => group))].map((group) => killTree(group)));
+}
+
+function carries(pid: number, mark: string): boolean {
+  try {
+    return readFileSync(`/proc/${pid}/environ`).includes(mark);
+  } catch {
+    return false; // It has ended, or is another user's.
+  }
+}
+
+function treeFrom(root: ProcessRow, table: ProcessRow[]): ProcessRow[] {
+  const tree = new Set([root]);
+  for (const { pid } of tree) for (const row of table) if (row.parent === pid) tree.add(row);
+  return [...tree];
+}
