@@ -1,30 +1,31 @@
 import { defineConfig } from "vitest/config";
 
-// Time-outs only catch hangs. They are generous because tests start real processes on slow machines.
-// For the same reason a test may try twice. Vitest marks one that did with "retry x1": treat that as a bug.
-const shared = { setupFiles: ["tests/support/isolate.ts"], hookTimeout: 600_000, retry: 1 };
+// A test file belongs to the first of these that names it. See "Working on it" in docs/architecture.md.
+const E2E = ["tests/e2e/**/*.test.ts"];
+const STRESS = ["tests/**/*.stress.test.ts"];
+const PROCESS = [
+  "tests/**/*.process.test.ts",
+  "tests/{cli,faults,hooks}/**/*.test.ts",
+  "tests/{drivers,released}*.test.ts",
+];
+const UNIT = ["tests/**/*.test.ts"];
+
+/** The time-out only catches a hang. It is generous, as tests start real processes on slow machines. */
+function project(name: string, include: string[], taken: string[], testTimeout: number) {
+  const exclude = [...taken, "tests/fixtures/**", "**/node_modules/**"];
+  const setupFiles = ["tests/support/isolate.ts"];
+  return { test: { name, include, exclude, setupFiles, testTimeout, hookTimeout: 600_000 } };
+}
 
 export default defineConfig({
   test: {
+    globalSetup: ["tests/support/build.ts"],
+    maxWorkers: 2,
     projects: [
-      {
-        test: {
-          ...shared,
-          name: "unit",
-          include: ["tests/**/*.test.ts"],
-          exclude: ["tests/e2e/**", "tests/fixtures/**"],
-          testTimeout: 120_000,
-        },
-      },
-      {
-        test: {
-          ...shared,
-          name: "e2e",
-          include: ["tests/e2e/**/*.test.ts"],
-          exclude: ["**/node_modules/**"],
-          testTimeout: 300_000,
-        },
-      },
+      project("unit", UNIT, [...E2E, ...STRESS, ...PROCESS], 120_000),
+      project("process", PROCESS, [...E2E, ...STRESS], 120_000),
+      project("stress", STRESS, E2E, 900_000),
+      project("e2e", E2E, [], 300_000),
     ],
   },
 });

@@ -1,23 +1,16 @@
 import { spawn } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { buildSync } from "esbuild";
-import { onTestFinished } from "vitest";
+import { inject, onTestFinished } from "vitest";
 import { shellQuote } from "../../src/text/text";
-import { checkout, folder, type Project, repo, tempDir, until } from "../support/project";
+import { folder, type Project, repo, tempDir, until } from "../support/project";
 
 export const DONE = "echo '<promise>DONE</promise>'";
 
-let bundle: string | undefined;
+/** A copy of ralph, built from the source as it was when the run began. */
+export const installed = () => inject("installed");
 
-/** The CLI as the source is now, whether or not `dist/` has been built. */
-function cliBundle() {
-  if (bundle) return bundle;
-  const outfile = join(tempDir("cli"), "cli.js");
-  buildSync({ entryPoints: [join(checkout, "src/cli/main.ts")], bundle: true, platform: "node", outfile });
-  bundle = outfile;
-  return bundle;
-}
+export const cli = () => [process.execPath, join(installed(), "dist/cli.js")];
 
 export interface Console {
   project: Project;
@@ -26,7 +19,7 @@ export interface Console {
 }
 
 /** Someone at a shell in a project. */
-export function userAt({ project, env, command = [process.execPath, cliBundle()] }: Console) {
+export function userAt({ project, env, command = cli() }: Console) {
   function start(...args: string[]) {
     const [program = "", ...first] = command;
     const child = spawn(program, [...first, ...args], { cwd: project.root, env, stdio: ["ignore", "pipe", "pipe"] });

@@ -39,7 +39,7 @@ async function withModel(script: Script) {
   return { ...user, model, terminal };
 }
 
-describe.skipIf(!hasTmux())("in a terminal", () => {
+describe.skipIf(!hasTmux())("in a terminal", { retry: 1 }, () => {
   it("shows the settings, a spinner with the action and a line for each iteration, and Ctrl+C exits 130", async () => {
     const s = await withModel([{ write: { "a.txt": "one\n" } }, "Began.", { shell: "sh wait.sh" }]);
     const terminal = s.terminal([bin, "run", "Go on", "--name", "job", "--", "--allowedTools", "Bash"]);

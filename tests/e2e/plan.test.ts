@@ -105,7 +105,7 @@ describe("ralph plan with Claude Code", () => {
   });
 });
 
-describe.skipIf(!hasTmux())("ralph plan in a terminal", () => {
+describe.skipIf(!hasTmux())("ralph plan in a terminal", { retry: 1 }, () => {
   const question = (count: number) => new RegExp(`(What now\\?.*){${count}}Retry.*Skip.*Abort`, "s");
 
   it("offers Retry, Skip and Abort", async () => {

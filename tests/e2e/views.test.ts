@@ -22,7 +22,7 @@ function watchInTerminal({ command, project, env }: ReturnType<typeof scripted>,
   return terminal;
 }
 
-describe.skipIf(!hasTmux())("in a real terminal", () => {
+describe.skipIf(!hasTmux())("in a real terminal", { retry: 1 }, () => {
   test("watch follows a detached run, and leaves its last status behind", async () => {
     const s = scripted(["hold; echo 1 > work.txt", `hold; ${DONE}`]);
     await s.run("--detach");

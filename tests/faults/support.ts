@@ -1,38 +1,23 @@
-import { execFileSync, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { appendFileSync, cpSync, readFileSync, symlinkSync } from "node:fs";
+import { appendFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { shellQuote } from "../../src/text/text";
-import { jsonLines, scripted, userAt } from "../cli/support";
+import { cli, installed, jsonLines, scripted, userAt } from "../cli/support";
 import { checkout, folder, type Project, repo, tempDir, until } from "../support/project";
 
 export const STATE = ".msw/ralph-state.json";
 export const PROMISE = "<promise>DONE</promise>";
 export const onWindows = process.platform === "win32";
 
-let built: string | undefined;
+export { cli, installed };
 
-/** A copy of ralph, built from the source as it is now. */
-export function installed() {
-  if (built) return built;
-  const root = tempDir("plugin");
-  for (const entry of ["hooks", "src", "package.json", "tsconfig.json"]) {
-    cpSync(join(checkout, entry), join(root, entry), { recursive: true });
-  }
-  symlinkSync(join(checkout, "node_modules"), join(root, "node_modules"), "junction");
-  execFileSync(process.execPath, [join(root, "hooks/build.cjs")]);
-  built = root;
-  return root;
-}
-
-export const cli = () => [process.execPath, join(installed(), "dist/cli.js")];
-
-/** `scripted`, with the CLI that is shipped. `under` is a command that runs it, such as one that sets a limit. */
+/** `scripted`, where `under` is a command that runs the CLI, such as one that sets a limit. */
 export function runner(turns: string[], project?: Project) {
   const script = scripted(turns, project);
   const under = (wrapper: string[]) => userAt({ ...script, command: [...wrapper, ...cli()] });
-  return { ...script, ...under([]), under };
+  return { ...script, under };
 }
 
 export interface Conditions {

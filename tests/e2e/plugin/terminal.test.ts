@@ -22,7 +22,7 @@ async function pressEsc(ui) {
   await until(() => !isBackInTheBox(), "the input box to be cleared");
 }
 
-describe.skipIf(!hasTmux())("typed into the terminal while the loop runs", () => {
+describe.skipIf(!hasTmux())("typed into the terminal while the loop runs", { retry: 1 }, () => {
   test("/ralph-status is answered without halting it, and /ralph-cancel ends it", async () => {
     const project = repo();
     const [first, third] = [gate(), gate()];

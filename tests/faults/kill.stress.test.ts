@@ -87,7 +87,7 @@ function expectSoundHistory(project: Project, id: string, count: number) {
   expect(project.git("rev-list", "--count", `refs/ralph/${id}/${count}`)).toBe(String(count + 1));
 }
 
-describe.skipIf(onWindows)("kill -9", { timeout: 900_000 }, () => {
+describe.skipIf(onWindows)("kill -9", () => {
   it.for([
     { seed: 1, options: "" },
     { seed: 2, options: '--check "cat work.txt"' },

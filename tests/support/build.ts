@@ -1,0 +1,44 @@
+// Vitest's global set-up: builds the bundles once, for all test files.
+import { execFileSync } from "node:child_process";
+import { cpSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, statSync, symlinkSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { TestProject } from "vitest/node";
+import { checkout } from "./project";
+
+declare module "vitest" {
+  interface ProvidedContext {
+    installed: string;
+  }
+}
+
+export default function setUp(project: TestProject) {
+  const root = realpathSync(mkdtempSync(join(tmpdir(), "ralph plugin ")));
+  symlinkSync(join(checkout, "node_modules"), join(root, "node_modules"), "junction");
+  const prepare = () => {
+    if (isStale()) execFileSync(process.execPath, [join(checkout, "hooks/build.cjs")]);
+    install(root);
+  };
+  prepare();
+  project.onTestsRerun(prepare);
+  project.provide("installed", root);
+  return () => rmSync(root, { recursive: true, force: true, maxRetries: 5 });
+}
+
+/** The plugin builds its own bundles alone, so the CLI's tells when all were last built. */
+function isStale() {
+  const modifiedAt = (file: string) => statSync(join(checkout, file), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  const inside = (dir: string) =>
+    readdirSync(join(checkout, dir), { recursive: true, encoding: "utf8" }).map((file) => join(dir, file));
+  const sources = [...inside("src"), ...inside("hooks"), "package.json", "package-lock.json"];
+  return Math.max(...sources.map(modifiedAt)) >= modifiedAt("dist/cli.js");
+}
+
+/** A copy, so that an edit or a build during the run changes nothing. With `src/` empty, no hook builds again. */
+function install(root: string) {
+  mkdirSync(join(root, "src"), { recursive: true });
+  const filter = (path: string) => path !== join(checkout, "dist/types") && !/\.(cache|tmp)$/.test(path);
+  for (const entry of ["hooks", "package.json", "dist"]) {
+    cpSync(join(checkout, entry), join(root, entry), { recursive: true, filter });
+  }
+}
