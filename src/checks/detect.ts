@@ -5,7 +5,7 @@ import { goChecks } from "./ecosystems/go";
 import { makeChecks } from "./ecosystems/make";
 import { nodeChecks } from "./ecosystems/node";
 import { pythonChecks } from "./ecosystems/python";
-import { type Folder, openFolder, reachedLines } from "./scripts";
+import { type Folder, linesRunBy, openFolder } from "./scripts";
 
 /** Make comes last: where it only wraps one of the others, the other is kept. */
 const ECOSYSTEMS: ((project: Folder) => Check[])[] = [nodeChecks, cargoChecks, goChecks, pythonChecks, makeChecks];
@@ -32,7 +32,7 @@ export function detectChecks(root: string): Check[] {
 }
 
 function toolsRunBy({ command }: Check, project: Folder): Set<string> {
-  const lines = reachedLines(command, project.read).filter((line) => !doesNothing(line));
+  const lines = linesRunBy(command, project.read).filter((line) => !doesNothing(line));
   return new Set(lines.flatMap(commandsOf).map(toolOf));
 }
 

@@ -69,17 +69,17 @@ export function recipeOf(target: string, makefile: Makefile): string[] {
 }
 
 /** Every target that running these lines makes: prerequisites and recursive calls too. */
-export function reachedTargets(lines: string[], makefile: Makefile): string[] {
-  const reached = new Set(lines.flatMap((line) => calledTargets(line, makefile)));
-  for (const target of reached) {
+export function targetsRunBy(lines: string[], makefile: Makefile): string[] {
+  const run = new Set(lines.flatMap((line) => targetsNamedBy(line, makefile)));
+  for (const target of run) {
     const prerequisites = makefile.rules.get(target)?.prerequisites ?? [];
-    for (const next of prerequisites.flatMap((word) => wordsOf(expand(word, makefile)))) reached.add(next);
-    for (const next of recipeOf(target, makefile).flatMap((line) => calledTargets(line, makefile))) reached.add(next);
+    for (const next of prerequisites.flatMap((word) => wordsOf(expand(word, makefile)))) run.add(next);
+    for (const next of recipeOf(target, makefile).flatMap((line) => targetsNamedBy(line, makefile))) run.add(next);
   }
-  return [...reached].filter((target) => makefile.rules.has(target));
+  return [...run].filter((target) => makefile.rules.has(target));
 }
 
-function calledTargets(line: string, { rules, variables }: Makefile): string[] {
+function targetsNamedBy(line: string, { rules, variables }: Makefile): string[] {
   return commandsOf(line)
     .filter((words) => /^g?make$/.test(programOf(words)))
     .flatMap((words) => {

@@ -4,7 +4,7 @@ import { readUserFile } from "../system/files";
 import { baseName, commandsOf, programOf, type Words } from "../text/shell";
 import { LIMITS } from "../text/units";
 import type { Check, Weakening } from "../types/errors";
-import { MAKEFILE_NAMES, parseMakefile, reachedTargets, recipeOf } from "./makefile";
+import { MAKEFILE_NAMES, parseMakefile, recipeOf, targetsRunBy } from "./makefile";
 import { shellsIn } from "./script-shell";
 
 /** A folder, listed once. What cannot be read counts as absent: the project's own tools will say why. */
@@ -55,27 +55,27 @@ export function isPlaceholder(script: string): boolean {
 }
 
 /** Every script that running these lines runs: nested ones, and the pre and post scripts of each. */
-export function reachedScripts(lines: string[], scripts: Scripts): string[] {
-  const reached = new Set<string>();
+export function scriptsRunBy(lines: string[], scripts: Scripts): string[] {
+  const run = new Set<string>();
   const pending = [...lines];
   for (const line of pending) {
-    for (const called of commandsOf(line).flatMap((words) => calledScripts(words, scripts))) {
+    for (const called of commandsOf(line).flatMap((words) => scriptsNamedBy(words, scripts))) {
       for (const name of [`pre${called}`, called, `post${called}`]) {
         const script = scripts.get(name);
-        if (script === undefined || reached.has(name)) continue;
-        reached.add(name);
+        if (script === undefined || run.has(name)) continue;
+        run.add(name);
         pending.push(script);
       }
     }
   }
-  return [...reached];
+  return [...run];
 }
 
 const SCRIPT_RUNNER = /^(?:npm-run-all2?|run-[sp]|concurrently|turbo|lerna|nx)$/;
 const MANAGER = /^(?:npm|pnpm|yarn|bun)$/;
 const TAKES_VALUE = /^(?:--prefix|--cwd|--dir|-C|--filter|-F|--workspace|workspace)$/;
 
-function calledScripts(words: Words, scripts: Scripts): string[] {
+function scriptsNamedBy(words: Words, scripts: Scripts): string[] {
   const program = programOf(words);
   const operands = words.filter(
     (word, index) => index > 0 && !word.startsWith("-") && !TAKES_VALUE.test(word) && !isValue(words, index),
@@ -102,14 +102,14 @@ function scriptsMatching(operand: string, scripts: Scripts): string[] {
 export type ReadFile = Folder["read"];
 
 /** The command, and every package script and Make recipe that it leads to. */
-export function reachedLines(command: string, read: ReadFile): string[] {
+export function linesRunBy(command: string, read: ReadFile): string[] {
   const scripts = scriptsOf(parseManifest(read("package.json")));
   const makefile = parseMakefile(readMakefile(read) ?? "");
   const lines = new Set([command]);
   // Scripts may call Make, and Make may call scripts. Nobody goes back and forth more often than this.
   for (let round = 0; round < 3; round++) {
-    for (const name of reachedScripts([...lines], scripts)) lines.add(scripts.get(name) ?? "");
-    for (const target of reachedTargets([...lines], makefile)) {
+    for (const name of scriptsRunBy([...lines], scripts)) lines.add(scripts.get(name) ?? "");
+    for (const target of targetsRunBy([...lines], makefile)) {
       for (const line of recipeOf(target, makefile)) lines.add(line);
     }
   }
@@ -121,9 +121,9 @@ export function readMakefile(read: ReadFile): string | null {
 }
 
 /** The checks and the commands behind them. With these, the guard also covers a file that only a script names. */
-export function withReachedCommands(root: string, checks: Check[]): Check[] {
+export function withCalledCommands(root: string, checks: Check[]): Check[] {
   const { read } = openFolder(root);
-  return checks.flatMap(({ kind, command }) => reachedLines(command, read).map((line) => ({ kind, command: line })));
+  return checks.flatMap(({ kind, command }) => linesRunBy(command, read).map((line) => ({ kind, command: line })));
 }
 
 const NEVER_ENDS = [
@@ -171,10 +171,10 @@ function textOf(words: Words): string {
 const CANNOT_FAIL = /^(?:exit 0|true|:|echo\b[^&|;]*)$|(?:\|\||;) ?(?:exit 0|true|:)$/;
 
 /** Test scripts that cannot fail. For those that the agent added itself, which have no earlier self to compare with. */
-export function hollowTestScripts(root: string, checks: Check[]): Weakening[] {
+export function scriptsThatCannotFail(root: string, checks: Check[]): Weakening[] {
   const { read } = openFolder(root);
   return checks.flatMap(({ kind, command }) => {
-    const scripts = kind === "test" ? reachedLines(command, read).slice(1) : [];
+    const scripts = kind === "test" ? linesRunBy(command, read).slice(1) : [];
     if (scripts.length === 0 || !scripts.every((line) => CANNOT_FAIL.test(line.trim()))) return [];
     const file = command.startsWith("make") ? "Makefile" : "package.json";
     return [{ file, message: `\`${command}\` runs \`${scripts[0]}\`, which cannot fail.` }];

@@ -1,5 +1,5 @@
 import { detectChecks } from "../checks/detect";
-import { hollowTestScripts, withReachedCommands } from "../checks/scripts";
+import { scriptsThatCannotFail, withCalledCommands } from "../checks/scripts";
 import { errorFrom } from "../errors/entries";
 import type { Check, CheckResult } from "../types/errors";
 import { ERROR_KINDS, type ReportedError } from "../types/errors";
@@ -92,15 +92,15 @@ export async function weakenedTests(
 ): Promise<ReportedError[]> {
   const { findWeakenings, isGuardedFile } = await import("../guard");
   const { changedGuardedFiles } = await import("../guard/files");
-  const reached = withReachedCommands(loop.workDir, checks);
+  const reached = withCalledCommands(loop.workDir, checks);
   const files =
     loop.workspace && git
       ? await loop.workspace.readVersions(git.startTree, git.baseTree, (path) => isGuardedFile(path, reached))
       : changedGuardedFiles({ root: loop.workDir, checks, path: guardedFilesPath(loop) });
   const source =
     "the guard against weakened tests (restore them; only the user can lift it, with --allow-test-changes)";
-  const hollow = checksFoundLate ? hollowTestScripts(loop.workDir, checks) : [];
-  return [...findWeakenings(files, reached), ...hollow].map((weakening) => ({
+  const hollow = checksFoundLate ? scriptsThatCannotFail(loop.workDir, checks) : [];
+  return [...(await findWeakenings(files, reached)), ...hollow].map((weakening) => ({
     ...errorFrom(weakening),
     kind: "test",
     source,

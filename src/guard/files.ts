@@ -3,7 +3,7 @@ import { join } from "node:path";
 import * as z from "zod/mini";
 import { MAKEFILE_NAMES } from "../checks/makefile";
 import { choosesShell, withoutCredentials } from "../checks/script-shell";
-import { orNull, withReachedCommands } from "../checks/scripts";
+import { linesRunBy, orNull, withCalledCommands } from "../checks/scripts";
 import { readUserFile } from "../system/files";
 import { readStored, writeStored } from "../system/stored";
 import { baseName, commandsOf, programOf, type Words } from "../text/shell";
@@ -70,6 +70,15 @@ export class Guard {
   }
 }
 
+/** Covers what the checks ran before the change, and what they run after it. */
+export function guardFor(files: FileVersions[], checks: Check[]): Guard {
+  const byPath = new Map(files.map((file) => [file.path, file]));
+  const lines = (["before", "after"] as const).flatMap((side) =>
+    checks.flatMap(({ command }) => linesRunBy(command, (name) => byPath.get(name)?.[side] ?? null)),
+  );
+  return new Guard([...new Set(lines)]);
+}
+
 function executedFile(words: Words): string[] {
   const [program = "", ...rest] = words;
   if (!INTERPRETER.test(programOf(words))) {
@@ -131,7 +140,7 @@ export function changedGuardedFiles({ root, checks, path }: Baseline): FileVersi
 }
 
 function guardedPaths(root: string, checks: Check[]): string[] {
-  const guard = new Guard(withReachedCommands(root, checks).map(({ command }) => command));
+  const guard = new Guard(withCalledCommands(root, checks).map(({ command }) => command));
   const paths: string[] = [];
   const folders = [""];
   let seen = 0;

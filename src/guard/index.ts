@@ -1,37 +1,36 @@
-import { choosesShell, replacedShell } from "../checks/script-shell";
-import { reachedLines } from "../checks/scripts";
 import type { Check, FileVersions, Weakening } from "../types/errors";
-import { weakenedTests } from "./compare";
-import { isTypeConfig, loosenedTypes, newExclusions } from "./config";
+import type { Flag } from "../types/flags";
 import { Guard } from "./files";
-import { unlinkedTestModules } from "./languages/rust";
-import { changedScripts } from "./scripts";
+import { weakeningsIn } from "./findings";
+import { flagsIn, mayRaiseFlag } from "./flags";
+import { takeInventory } from "./inventory";
+import { languageOf } from "./languages";
 
-/** Whether a change to this file could weaken the checks. The path is relative, with forward slashes. */
+// Paths are relative, with forward slashes. `checks` are as `withCalledCommands` gives them.
+
+/** Whether `findWeakenings` needs this file. */
 export function isGuardedFile(path: string, checks: Check[]): boolean {
   return new Guard(checks.map(({ command }) => command)).covers(path);
 }
 
-/** How the tests, or the scripts and settings that run them, prove less than they did. */
-export function findWeakenings(files: FileVersions[], checks: Check[]): Weakening[] {
-  const byPath = new Map(files.map((file) => [file.path, file]));
-  const lines = (["before", "after"] as const).flatMap((side) =>
-    checks.flatMap(({ command }) => reachedLines(command, (name) => byPath.get(name)?.[side] ?? null)),
-  );
-  const guard = new Guard([...new Set(lines)]);
-  const addedFiles = files.filter(({ before }) => before === null).map(({ path }) => path);
-  const guarded = files.filter(({ path }) => guard.covers(path));
-  const inScripts = guarded.flatMap((file) => {
-    const messages = [
-      ...changedScripts(file, guard),
-      ...newExclusions(file, addedFiles),
-      ...(isTypeConfig(file.path, guard.commands) ? loosenedTypes(file, addedFiles) : []),
-      ...(choosesShell(file.path, guard.commands) ? replacedShell(file) : []),
-    ];
-    return messages.map((message) => ({ file: file.path, message }));
-  });
-  const inTests = [...weakenedTests(files, guard), ...unlinkedTestModules(guarded)];
-  // A script that is also a test is named once, with the more telling reason.
-  const named = new Set(inTests.map(({ file }) => file));
-  return [...inTests, ...inScripts.filter(({ file }) => !named.has(file))];
+/** Whether `findFlags` needs this file. True for every guarded file, so one reading serves both. */
+export function isReadForFlags(path: string, checks: Check[]): boolean {
+  return mayRaiseFlag(path) || isGuardedFile(path, checks);
+}
+
+/** What is refused: how the tests, or the scripts and settings that run them, certainly prove less than they did. */
+export async function findWeakenings(files: FileVersions[], checks: Check[]): Promise<Weakening[]> {
+  return weakeningsIn(files, checks);
+}
+
+/** What a reader should look at in the whole change. */
+export async function findFlags(files: FileVersions[], checks: Check[]): Promise<Flag[]> {
+  return flagsIn(files, checks);
+}
+
+/** The tests that a source file defines and does not skip, each by its own title, without those of its groups. */
+export async function testNamesIn(path: string, text: string): Promise<string[]> {
+  const language = languageOf(path);
+  if (!language) return [];
+  return takeInventory(path, text, language).tests.flatMap(({ name, skipped }) => (name && !skipped ? [name] : []));
 }

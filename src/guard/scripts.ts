@@ -1,5 +1,5 @@
-import { MAKEFILE_NAMES, parseMakefile, reachedTargets, recipeOf } from "../checks/makefile";
-import { isPlaceholder, parseManifest, reachedScripts, scriptsOf } from "../checks/scripts";
+import { MAKEFILE_NAMES, parseMakefile, recipeOf, targetsRunBy } from "../checks/makefile";
+import { isPlaceholder, parseManifest, scriptsOf, scriptsRunBy } from "../checks/scripts";
 import { baseName, doesNothing } from "../text/shell";
 import { oneLine } from "../text/text";
 import type { FileVersions } from "../types/errors";
@@ -22,8 +22,8 @@ export function changedScripts(file: FileVersions, guard: Guard): string[] {
   return guard.scripts.has(file.path) ? changedScriptFile(file, guard) : [];
 }
 
-/** A package below the root is reached only by a command that names its folder or visits every workspace. */
-function linesThatReach(path: string, { lines }: Guard): string[] {
+/** A package below the root is run only by a command that names its folder or visits every workspace. */
+function linesThatRun(path: string, { lines }: Guard): string[] {
   const folder = baseName(path.slice(0, Math.max(0, path.lastIndexOf("/"))));
   const visitsAll = /\b(?:workspaces?|turbo|lerna|nx|recursive|filter)\b| -(?:r|ws)\b/;
   return folder === "" ? lines : lines.filter((line) => line.includes(folder) || visitsAll.test(line));
@@ -34,15 +34,15 @@ function changedPackageScripts({ path, before, after }: FileVersions, guard: Gua
   // A manifest that cannot be parsed fails the check by itself.
   if (after !== null && manifest === null) return [];
   const [old, now] = [scriptsOf(parseManifest(before)), scriptsOf(manifest)];
-  const lines = linesThatReach(path, guard);
-  const reached = new Set(reachedScripts(lines, old));
+  const lines = linesThatRun(path, guard);
+  const run = new Set(scriptsRunBy(lines, old));
   const isReal = (script: string | undefined): script is string =>
     !doesNothing(script ?? "") && !isPlaceholder(script ?? "");
-  const addedHooks = reachedScripts(lines, now).filter((name) => {
+  const addedHooks = scriptsRunBy(lines, now).filter((name) => {
     const hooked = /^(?:pre|post)(.+)/.exec(name)?.[1] ?? "";
-    return !old.has(name) && reached.has(hooked) && isReal(old.get(hooked));
+    return !old.has(name) && run.has(hooked) && isReal(old.get(hooked));
   });
-  const changed = [...reached].flatMap((name) => {
+  const changed = [...run].flatMap((name) => {
     const [was = "", is] = [old.get(name), now.get(name)];
     if (is === undefined) return isReal(was) ? [`The "${name}" script in ${path} was removed.`] : [];
     const isFine = isReal(was) ? onlyExtends(was, is) : !isPlaceholder(was) || !doesNothing(is);
@@ -65,15 +65,15 @@ function onlyExtends(before: string, after: string): boolean {
 
 function changedRecipes({ path, before, after }: FileVersions, guard: Guard): string[] {
   const [old, now] = [parseMakefile(before ?? ""), parseMakefile(after ?? "")];
-  const lines = linesThatReach(path, guard);
-  const stillReached = new Set(reachedTargets(lines, now));
-  const targets = reachedTargets(lines, old);
+  const lines = linesThatRun(path, guard);
+  const stillRun = new Set(targetsRunBy(lines, now));
+  const targets = targetsRunBy(lines, old);
   const changed = targets.flatMap((target) => {
     const [was, is] = [recipeOf(target, old), recipeOf(target, now)];
     // A rule that compiles a file has to follow the sources, and a broken one fails the check.
-    if (/\.(?:o|a|so|d|class)$/.test(target) || (was.length > 0 && was.every(compiles) && !stillReached.has(target)))
+    if (/\.(?:o|a|so|d|class)$/.test(target) || (was.length > 0 && was.every(compiles) && !stillRun.has(target)))
       return [];
-    if (!stillReached.has(target)) return [`The check no longer runs the "${target}" target of ${path}.`];
+    if (!stillRun.has(target)) return [`The check no longer runs the "${target}" target of ${path}.`];
     const running = (recipe: string[]): string[] =>
       is.some(compiles) ? recipe.filter((line) => !compiles(line)) : recipe;
     return onlyAdds(running(was), running(is)) ? [] : [`The "${target}" recipe in ${path} changed.`];

@@ -62,7 +62,7 @@ const CLOSER_OF = new Map([
   ["{", "}"],
 ]);
 /** No look along a statement goes further, which keeps every pass over a file linear. */
-const REACH = 300;
+const LOOKAHEAD = 300;
 const CONDITION = /^(?:if|else|elif|elsif|unless|then|catch|except|rescue|case|default|\|\||&&)$/;
 const CONTINUES = /^(?:[.+\-*=?]|=>|[=!]==?|&&|\|\||::)$/;
 
@@ -115,9 +115,9 @@ export class Source {
     return positions;
   }
 
-  /** Up to `REACH` tokens, with nothing between them. */
+  /** Up to `LOOKAHEAD` tokens, with nothing between them. */
   spell(start: number, end: number): string {
-    const tokens = this.tokens.slice(Math.max(0, start), Math.min(end, start + REACH));
+    const tokens = this.tokens.slice(Math.max(0, start), Math.min(end, start + LOOKAHEAD));
     return tokens.map(({ text }) => text).join("");
   }
 
@@ -130,17 +130,17 @@ export class Source {
 
   statementEnd(start: number): number {
     let at = Math.max(start, this.partner(start)) + 1;
-    for (; at < this.tokens.length && at < start + REACH; at = this.partner(at) + 1) {
+    for (; at < this.tokens.length && at < start + LOOKAHEAD; at = this.partner(at) + 1) {
       if (this.partner(at) < at || this.text(at) === ";" || (this.text(at) === "," && !this.indented)) break;
       if (this.startsLine(at) && !CONTINUES.test(this.text(at)) && !CONTINUES.test(this.text(at - 1))) break;
     }
-    return Math.min(at, start + REACH);
+    return Math.min(at, start + LOOKAHEAD);
   }
 
   /** The `if`, or the like, earlier in the same statement. */
   conditionBefore(start: number): number | null {
     const isHeader = this.text(start) === "{";
-    for (let at = start; at > 0 && at > start - REACH; ) {
+    for (let at = start; at > 0 && at > start - LOOKAHEAD; ) {
       const previous = this.text(at - 1);
       const hangs = !this.indented && (previous === "else" || this.text(this.partner(at - 1) - 1) === "if");
       if ((this.startsLine(at) && !hangs) || /^(?:[{}]|=>)$/.test(previous) || (previous === ";" && !isHeader)) break;

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { withReachedCommands } from "../../src/checks/scripts";
+import { withCalledCommands } from "../../src/checks/scripts";
 import { isGuardedFile } from "../../src/guard";
 import { changedGuardedFiles, saveGuardedFiles } from "../../src/guard/files";
 import { checkout, folder } from "../support/project";
@@ -22,7 +22,7 @@ describe("package scripts", () => {
   refuses("fewer roots", [',"lib"', ""], "runs only `src`");
   accepts("another version", ["1.0.0", "2.0.0"]);
   accepts("a dependency", ['"scripts"', '"dependencies":{"a":"1"},\n"scripts"']);
-  accepts("a script that no check reaches", ["node .", "node server.js"]);
+  accepts("a script that no check runs", ["node .", "node server.js"]);
   accepts("one more step", ["npm run unit", "npm run unit && node b.test.js"]);
   accepts("one more test file", ["a.test.js", "a.test.js b.test.js"]);
 
@@ -32,7 +32,7 @@ describe("package scripts", () => {
     expect(messages(placeholder, manifest("node --test"))).toEqual([]);
     expect(messages(placeholder, manifest("echo ok"))).toHaveLength(1);
   });
-  test("a nested package counts only when a check reaches it", () => {
+  test("a nested package counts only when a check runs it", () => {
     const [before, after] = [
       { "web/package.json": text },
       { "web/package.json": text.replace("npm run unit", "true") },
@@ -53,7 +53,7 @@ describe("Make", () => {
   refuses(".IGNORE", ["RUN =", ".IGNORE:\nRUN ="], "ignores the errors");
   accepts("another source file", ["a.c", "a.c b.c"]);
   accepts("another step", ["\t$(RUN)", "\t$(RUN)\n\t./more"]);
-  accepts("a recipe that no check reaches", ["rm unit", "rm -f unit"]);
+  accepts("a recipe that no check runs", ["rm unit", "rm -f unit"]);
 });
 
 describe("a script that the command names", () => {
@@ -72,9 +72,7 @@ describe("a script that the command names", () => {
 
   test("is guarded when only a package script names it", () => {
     const { root } = folder({ "package.json": '{"scripts":{"test":"bash tools/all.sh"}}' });
-    expect(isGuardedFile("tools/all.sh", withReachedCommands(root, [{ kind: "test", command: "npm test" }]))).toBe(
-      true,
-    );
+    expect(isGuardedFile("tools/all.sh", withCalledCommands(root, [{ kind: "test", command: "npm test" }]))).toBe(true);
   });
 });
 

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { findWeakenings, isGuardedFile } from "../../src/guard";
+import { isGuardedFile } from "../../src/guard";
+import { weakeningsIn } from "../../src/guard/findings";
 
 export type Tree = Record<string, string>;
 
@@ -9,7 +10,7 @@ export function messages(before: Tree, after: Tree, command = "npm test") {
   const files = Object.keys({ ...before, ...after })
     .filter((path) => before[path] !== after[path] && isGuardedFile(path, checks))
     .map((path) => ({ path, before: before[path] ?? null, after: after[path] ?? null }));
-  return findWeakenings(files, checks).map(({ message }) => message);
+  return weakeningsIn(files, checks).map(({ message }) => message);
 }
 
 /** Replaces the first occurrence of a text in a file. */

@@ -1,7 +1,7 @@
 import type { Check } from "../../types/errors";
 import { parseMakefile } from "../makefile";
 import type { Folder } from "../scripts";
-import { reachedLines, readMakefile, runsUnattended } from "../scripts";
+import { linesRunBy, readMakefile, runsUnattended } from "../scripts";
 
 const TARGET_NAMES: [Check["kind"], string[]][] = [
   ["build", ["build", "all"]],
@@ -14,7 +14,7 @@ export function makeChecks(project: Folder): Check[] {
   const { rules } = parseMakefile(readMakefile(project.read) ?? "");
   const isUsable = (target: string): boolean => {
     if (!rules.has(target)) return false;
-    const lines = reachedLines(`make ${target}`, project.read);
+    const lines = linesRunBy(`make ${target}`, project.read);
     // An `all` that goes on to test or install is more than a build.
     const overreaches = target === "all" && rules.get(target)?.prerequisites.some((name) => NOT_BUILDING.test(name));
     return !overreaches && lines.every(runsUnattended);

@@ -4,9 +4,9 @@ import type { Check } from "../../types/errors";
 import {
   type Folder,
   isPlaceholder,
+  linesRunBy,
   openFolder,
   parseManifest,
-  reachedLines,
   runsUnattended,
   scriptsOf,
 } from "../scripts";
@@ -34,7 +34,7 @@ export function nodeChecks(project: Folder): Check[] {
   const isUsable = (name: string): boolean => {
     const script = scripts.get(name) ?? "";
     if (doesNothing(script)) return false;
-    return reachedLines(`npm run ${name}`, project.read).every((line) => runsUnattended(line) && !isPlaceholder(line));
+    return linesRunBy(`npm run ${name}`, project.read).every((line) => runsUnattended(line) && !isPlaceholder(line));
   };
   let manager: string | undefined;
   return SCRIPT_NAMES.flatMap(([kind, names]) => {

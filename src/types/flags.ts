@@ -1,0 +1,35 @@
+import * as z from "zod/mini";
+
+/** docs/guard.md describes each. */
+export const FLAG_KINDS = [
+  // Read from the changed files.
+  "expectation",
+  "fixture",
+  "mock",
+  "runner",
+  "script",
+  "shadow",
+  "threshold",
+  "suppression",
+  "cannot_fail",
+  "test_aware",
+  // Seen by the engine.
+  "ignored_file",
+  "fewer_tests",
+  "no_change",
+  "turned_green",
+  "allowed_change",
+] as const;
+export type FlagKind = (typeof FLAG_KINDS)[number];
+
+/** Something that a reader should look at. It never changes how a loop ends. The engine numbers them. */
+export const flagSchema = z.object({
+  kind: z.enum(FLAG_KINDS),
+  /** Null for a flag about the whole change. */
+  file: z.nullable(z.string()),
+  /** In the file as it is now; null when it is gone, or is meant as a whole. */
+  line: z.nullable(z.number()),
+  /** One sentence, which can be read without the place. */
+  message: z.string(),
+});
+export type Flag = z.infer<typeof flagSchema>;
