@@ -1,30 +1,68 @@
+export interface Line {
+  text: string;
+  /** In a code fence or an HTML comment, where nothing means what it looks like. */
+  literal: boolean;
+}
+
+/** `unclosed` is the number of the line that opens a fence or comment which runs to the end. */
+export function markdownLines(text: string, { comments = true } = {}): { lines: Line[]; unclosed: number | null } {
+  let closes: Closer | null = null;
+  let openedAt = 0;
+  const lines: Line[] = [];
+  for (const line of text.split("\n")) {
+    if (closes) {
+      if (closes(line)) closes = null;
+      lines.push({ text: line, literal: true });
+      continue;
+    }
+    closes = (comments ? commentCloser(line) : null) ?? fenceCloser(line);
+    openedAt = lines.push({ text: line, literal: closes !== null });
+  }
+  return { lines, unclosed: closes ? openedAt : null };
+}
+
+/** The lines that are neither code nor comment. */
+export function proseLines(text: string): string[] {
+  return markdownLines(text).lines.flatMap((line) => (line.literal ? [] : [line.text]));
+}
+
+/** Says whether a later line ends the block that a line has opened. */
+type Closer = (line: string) => boolean;
+
+/** A fence may be indented by any amount, or follow a bullet, since it may be in a list. */
+const FENCE = /^\s*(?:(?:[-*+]|\d{1,9}[.)]) +)?(`{3,}|~{3,})/;
+
+function fenceCloser(line: string): Closer | null {
+  const [opening, fence] = FENCE.exec(line) ?? [];
+  if (!opening || !fence) return null;
+  const isInlineCode = fence.startsWith("`") && line.includes("`", opening.length);
+  if (isInlineCode) return null;
+  return (later) => later.trim().startsWith(fence) && /^(?:`+|~+)$/.test(later.trim());
+}
+
+function commentCloser(line: string): Closer | null {
+  return line.trimStart().startsWith("<!--") && !line.includes("-->") ? (later) => later.includes("-->") : null;
+}
+
 export interface Range {
   start: number;
   end: number;
 }
 
-const FENCE = /^[ \t]{0,16}(?:(?:[-*+]|\d{1,3}[.)]) +)?(`{3,}|~{3,})/;
-
 /** The parts of a Markdown text that are code or quotation, in order. */
 export function quotedRanges(text: string): Range[] {
   const ranges: Range[] = [];
-  let fence: string | null = null;
   let paragraphStart: number | null = null;
   let start = 0;
   const endParagraph = (): void => {
     if (paragraphStart !== null) addSpans(text.slice(paragraphStart, start), paragraphStart, ranges);
     paragraphStart = null;
   };
-  for (const line of text.split("\n")) {
-    const [opening, marker] = FENCE.exec(line) ?? [];
-    const rest = line.slice(opening?.length);
-    const opensFence = marker !== undefined && !rest.includes("`");
+  for (const { text: line, literal } of markdownLines(text, { comments: false }).lines) {
     const indentedCode = paragraphStart === null && /^( {4}|\t)/.test(line);
-    if (fence !== null || opensFence || indentedCode || /^[ \t]{0,16}>/.test(line)) {
+    if (literal || indentedCode || /^[ \t]{0,16}>/.test(line)) {
       endParagraph();
       ranges.push({ start, end: start + line.length });
-      if (fence === null) fence = opensFence ? marker : null;
-      else if (marker?.startsWith(fence) && rest.trim() === "") fence = null;
     } else if (line.trim() === "") endParagraph();
     else paragraphStart ??= start;
     start += line.length + 1;
@@ -54,43 +92,4 @@ function addSpans(paragraph: string, offset: number, ranges: Range[]): void {
       if ((lastIndexOf.get(closer) ?? -1) > index) open = { start: index, closer };
     }
   }
-}
-
-export interface Line {
-  text: string;
-  /** In a code fence or an HTML comment, where nothing means what it looks like. */
-  literal: boolean;
-}
-
-const PLAN_FENCE = /^\s*(?:(?:[-*+]|\d{1,9}[.)]) +)?(`{3,}|~{3,})/;
-
-/** `unclosed` is the number of the line that opens a fence or comment which runs to the end. */
-export function markdownLines(text: string): { lines: Line[]; unclosed: number | null } {
-  let closes: ((line: string) => boolean) | null = null;
-  let openedAt = 0;
-  const lines: Line[] = [];
-  for (const line of text.split("\n")) {
-    if (closes) {
-      if (closes(line)) closes = null;
-      lines.push({ text: line, literal: true });
-      continue;
-    }
-    closes = closerFor(line);
-    openedAt = lines.push({ text: line, literal: closes !== null });
-  }
-  return { lines, unclosed: closes ? openedAt : null };
-}
-
-function closerFor(line: string): ((line: string) => boolean) | null {
-  if (line.trimStart().startsWith("<!--") && !line.includes("-->")) return (later) => later.includes("-->");
-  const [opening, fence] = PLAN_FENCE.exec(line) ?? [];
-  if (!opening || !fence) return null;
-  const isInlineCode = fence.startsWith("`") && line.includes("`", opening.length);
-  if (isInlineCode) return null;
-  return (later) => later.trim().startsWith(fence) && /^(?:`+|~+)$/.test(later.trim());
-}
-
-/** The lines that are neither code nor comment. */
-export function proseLines(text: string): string[] {
-  return markdownLines(text).lines.flatMap((line) => (line.literal ? [] : [line.text]));
 }

@@ -1,3 +1,4 @@
+import { markdownLines } from "../../text/markdown";
 import { oneLine } from "../../text/text";
 
 /** A section, or one part of a long section. */
@@ -24,18 +25,14 @@ function withoutFrontMatter(document: string): string {
 function splitSections(document: string): { heading: string; lines: string[] }[] {
   let section = { heading: "", lines: [] as string[] };
   const sections = [section];
-  let fence: string | null = null;
-  for (const line of document.split("\n")) {
-    const marker = /^\s{0,8}(`{3,}|~{3,})/.exec(line)?.[1];
-    const heading = fence === null ? takeHeading(line, section.lines) : null;
+  for (const { text: line, literal } of markdownLines(document, { comments: false }).lines) {
+    const heading = literal ? null : takeHeading(line, section.lines);
     if (heading !== null) {
       section = { heading: oneLine(heading, 120).replace(/ #+$/, ""), lines: [] };
       sections.push(section);
       continue;
     }
     section.lines.push(line);
-    if (marker && fence === null && !line.includes("`", line.indexOf(marker) + marker.length)) fence = marker;
-    else if (marker && fence !== null && marker.startsWith(fence) && line.trim() === marker) fence = null;
   }
   return sections;
 }
