@@ -7,20 +7,20 @@ import type { CheckpointRequest } from "../types/git";
 import { RalphError } from "../types/ralph-error";
 import { git, gitEnvironment, gitLine, gitLookup, revision, tryGit } from "./client";
 import { commitMessage, RALPH_IDENTITY } from "./identity";
-import { locateRepository, type Site } from "./repository";
+import { locateRepository, type Project } from "./repository";
 import type { GitCall } from "./runners";
 
-export async function saveCheckpoint(site: Site, request: CheckpointRequest): Promise<string> {
-  const ref = loopRef(site.loopId, request.label);
+export async function saveCheckpoint(project: Project, request: CheckpointRequest): Promise<string> {
+  const ref = loopRef(project.loopId, request.label);
   const parents = request.parent === null ? [] : ["-p", revision(request.parent)];
   const commit = await gitLine({
-    cwd: site.root,
+    cwd: project.root,
     args: ["commit-tree", "--no-gpg-sign", ...parents, revision(request.tree)],
     input: commitMessage(request.message),
     env: RALPH_IDENTITY,
   });
-  if (!writeLooseRef(join(site.commonDir, ref), commit)) {
-    await updateRefs(site, [ref], { cwd: site.root, args: ["update-ref", ref, commit], env: RALPH_IDENTITY });
+  if (!writeLooseRef(join(project.commonDir, ref), commit)) {
+    await updateRefs(project, [ref], { cwd: project.root, args: ["update-ref", ref, commit], env: RALPH_IDENTITY });
   }
   return commit;
 }
@@ -40,24 +40,24 @@ function writeLooseRef(path: string, commit: string): boolean {
 }
 
 /** Iterations in the order of their numbers, then words. */
-export async function listLabels(site: Site): Promise<string[]> {
-  const args = ["for-each-ref", "--sort=version:refname", "--format=%(refname:lstrip=3)", loopRef(site.loopId)];
-  return (await gitLine({ cwd: site.root, args })).split("\n").filter(Boolean);
+export async function listLabels(project: Project): Promise<string[]> {
+  const args = ["for-each-ref", "--sort=version:refname", "--format=%(refname:lstrip=3)", loopRef(project.loopId)];
+  return (await gitLine({ cwd: project.root, args })).split("\n").filter(Boolean);
 }
 
-export async function deleteCheckpoints(site: Site): Promise<void> {
-  const refs = (await listLabels(site)).map((label) => loopRef(site.loopId) + label);
+export async function deleteCheckpoints(project: Project): Promise<void> {
+  const refs = (await listLabels(project)).map((label) => loopRef(project.loopId) + label);
   if (refs.length === 0) return;
   const input = refs.map((ref) => `delete ${ref}\n`).join("");
-  await updateRefs(site, refs, { cwd: site.root, args: ["update-ref", "--stdin"], input });
+  await updateRefs(project, refs, { cwd: project.root, args: ["update-ref", "--stdin"], input });
 }
 
 /** Only this loop writes these refs, so a lock that outlasts git's own wait was left by a killed process. */
-async function updateRefs(site: Site, refs: string[], call: GitCall): Promise<void> {
+async function updateRefs(project: Project, refs: string[], call: GitCall): Promise<void> {
   const { exitCode, stderr } = await tryGit(call);
   if (exitCode === 0) return;
   if (stderr.includes("File exists")) {
-    for (const ref of refs) rmSync(join(site.commonDir, `${ref}.lock`), { force: true });
+    for (const ref of refs) rmSync(join(project.commonDir, `${ref}.lock`), { force: true });
   }
   await git(call);
 }

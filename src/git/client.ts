@@ -6,10 +6,10 @@ import { messageOf, RalphError } from "../types/ralph-error";
 import { locateRepository } from "./repository";
 import { type GitCall, type GitResult, spawnGit } from "./runners";
 
-/** These are spawned directly. Loading and setting up simple-git would put a stop over its time budget. */
+/** Commands that are spawned directly. Loading and setting up simple-git would put a stop over its time budget. */
 const AT_EVERY_STOP = new Set(["diff-files", "ls-files", "update-index", "write-tree", "diff-tree", "commit-tree"]);
 
-/** Set when ralph is started from a git hook or alias. They would redirect git, or change what it prints. */
+/** Variables that are set when ralph is started from a git hook or alias. They would redirect git, or change what it prints. */
 const MISLEADING_VARIABLE =
   /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|PREFIX|NAMESPACE|CONFIG_PARAMETERS|DIFF_OPTS|EXTERNAL_DIFF|\w+_PATHSPECS)$/;
 
@@ -79,7 +79,7 @@ const BOOKKEEPING_HOOKS = ["post-index-change", "reference-transaction"];
  * The settings that keep ralph's bookkeeping to itself. Each is given only where the repository shows a need, because
  * simple-git is slow to vet them.
  */
-export function protectiveSettings({ cwd, index }: { cwd: string; index?: string }): string[] {
+function protectiveSettings({ cwd, index }: { cwd: string; index?: string }): string[] {
   const repository = locateRepository(cwd);
   if (repository === null) return [];
   const hasHooks = BOOKKEEPING_HOOKS.some((hook) => existsSync(join(repository.commonDir, "hooks", hook)));

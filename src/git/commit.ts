@@ -17,33 +17,33 @@ import {
 import { isOwn } from "./file-kinds";
 import { commitMessage, fallbackIdentity } from "./identity";
 import { userIndex, withScratchIndex } from "./private-index";
-import type { Site } from "./repository";
+import type { Project } from "./repository";
 import type { GitCall } from "./runners";
 import { takeSnapshot, writeTree } from "./snapshot";
 import { indexIsFree, whyBusy } from "./status";
 
 /** The commit is made from a scratch index. The user's own is touched only once the commit exists. */
-export async function commitChanges(site: Site, request: CommitRequest): Promise<CommitOutcome> {
-  const busy = await whyBusy(site);
+export async function commitChanges(project: Project, request: CommitRequest): Promise<CommitOutcome> {
+  const busy = await whyBusy(project);
   if (busy !== null) return { kind: "failed", output: `Nothing was committed. ${busy}` };
 
-  const [snapshot, head] = await Promise.all([takeSnapshot(site), resolveCommit(site.root, "HEAD")]);
+  const [snapshot, head] = await Promise.all([takeSnapshot(project), resolveCommit(project.root, "HEAD")]);
   const isWanted = allBut([...request.exclude, ...snapshot.leftOut.map((file) => file.path)]);
-  const base = head ?? (await withScratchIndex(site, null, (index) => writeTree(site, index)));
-  const entries = (await entriesBetween(site, base, snapshot.tree)).filter(isWanted);
+  const base = head ?? (await withScratchIndex(project, null, (index) => writeTree(project, index)));
+  const entries = (await entriesBetween(project, base, snapshot.tree)).filter(isWanted);
   if (entries.length === 0) return { kind: "nothing" };
 
-  const { ok, output } = await withScratchIndex(site, userIndex(site), async (index) => {
+  const { ok, output } = await withScratchIndex(project, userIndex(project), async (index) => {
     // Starting from the user's index keeps its file times and its sparse-checkout marks.
-    await git({ cwd: site.root, args: ["read-tree", "--reset", base], index });
-    await applyEntries(site, entries, index);
+    await git({ cwd: project.root, args: ["read-tree", "--reset", base], index });
+    await applyEntries(project, entries, index);
     const args = ["commit", "--quiet", "--cleanup=whitespace", "--file=-"];
-    return gitAsUser({ cwd: site.root, args, index, input: commitMessage(request.message), signal: request.signal });
+    return gitAsUser({ cwd: project.root, args, index, input: commitMessage(request.message), signal: request.signal });
   });
   // Interrupted in its post-commit hook, git has already made the commit.
-  const commit = await resolveCommit(site.root, "HEAD");
+  const commit = await resolveCommit(project.root, "HEAD");
   if (commit === null || (!ok && commit === head)) return { kind: "failed", output };
-  await catchUpUserIndex(site, { commit, isWanted });
+  await catchUpUserIndex(project, { commit, isWanted });
   return { kind: "committed", commit };
 }
 
@@ -55,24 +55,24 @@ function allBut(paths: string[]): (entry: Entry) => boolean {
   };
 }
 
-/** Without this, `git status` would show the commit as staged in reverse. */
+/** Puts a new commit's files in the user's index. Otherwise `git status` would show the commit as staged in reverse. */
 async function catchUpUserIndex(
-  site: Site,
+  project: Project,
   { commit, isWanted }: { commit: string; isWanted: (entry: Entry) => boolean },
 ): Promise<void> {
   const args = ["diff-index", "--cached", "-R", "--no-renames", ...RAW_FORMAT, commit, "--", "."];
-  const entries = parseEntries(splitFields(await git({ cwd: site.root, args }))).entries.filter(isWanted);
-  await indexIsFree(site);
-  await applyEntries(site, entries).catch((cause: unknown) => {
+  const entries = parseEntries(splitFields(await git({ cwd: project.root, args }))).entries.filter(isWanted);
+  await indexIsFree(project);
+  await applyEntries(project, entries).catch((cause: unknown) => {
     const message = `Commit ${commit} was made, but the index is behind it until you run "git reset".`;
     throw new RalphError("git_failed", `${message} ${messageOf(cause)}`, { cause });
   });
-  await tryGit({ cwd: site.root, args: ["update-index", "-q", "--refresh"] });
+  await tryGit({ cwd: project.root, args: ["update-index", "-q", "--refresh"] });
 }
 
 const OUTPUT_BYTES = 256 * 1024;
 
-export interface UserCall extends Pick<GitCall, "cwd" | "args" | "index"> {
+interface UserCall extends Pick<GitCall, "cwd" | "args" | "index"> {
   input?: string;
   signal?: AbortSignal;
 }

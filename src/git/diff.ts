@@ -13,7 +13,7 @@ import {
   statusOf,
 } from "./entries";
 import { isLockFile, isSecret } from "./file-kinds";
-import type { Site } from "./repository";
+import type { Project } from "./repository";
 
 const FILE_PATCH_BYTES = 128 * 1024;
 const ALL_PATCH_BYTES = 1024 * 1024;
@@ -21,12 +21,12 @@ const ALL_PATCH_BYTES = 1024 * 1024;
 const PATCH_FORMAT = ["--numstat", "--patch", "-U3", "-M", "-l1000", "--no-color", "--no-ext-diff", "--no-textconv"];
 
 /** One git process gives names, counts and patches. Patches are dropped as they arrive, so memory stays bounded. */
-export async function diffTrees(site: Site, from: string, to: string): Promise<Diff> {
+export async function diffTrees(project: Project, from: string, to: string): Promise<Diff> {
   const collector = new ChangeCollector();
   if (revision(from) !== revision(to)) {
     const stream = new DiffStream(collector, FILE_PATCH_BYTES);
     const args = ["diff-tree", "-r", ...RAW_FORMAT, ...PATCH_FORMAT, from, to, "--", "."];
-    await git({ cwd: site.root, args, onOutput: (chunk) => stream.write(chunk) });
+    await git({ cwd: project.root, args, onOutput: (chunk) => stream.write(chunk) });
     stream.end();
   }
   const { changes } = collector;
@@ -102,7 +102,7 @@ const SUMMARY_END = "\0\0";
 /** Only a header starts a line like this: each line of content has a sign or a space in front. */
 const SECTION_START = "\ndiff --git ";
 
-export interface DiffListener {
+interface DiffListener {
   /** The `-z` records that come before the patches. Called once. */
   onSummary(fields: string[]): void;
   /** One file's header and hunks, in the order of the summary. Null when it was longer than the limit. */
@@ -161,26 +161,26 @@ const isAbsent = (blob: string): boolean => /^0+$/.test(blob);
 
 /** Both sides of each wanted file that changed. A file with a binary or very large side is skipped. */
 export async function readVersions(
-  site: Site,
+  project: Project,
   { from, to, wanted }: { from: string; to: string; wanted: (path: string) => boolean },
 ): Promise<FileVersions[]> {
-  const changed = await entriesBetween(site, from, to);
+  const changed = await entriesBetween(project, from, to);
   const entries = changed.filter((entry) => !isSubmodule(entry) && wanted(readable(entry.path)));
   const blobs = new Set(entries.flatMap(({ oldBlob, blob }) => [oldBlob, blob]).filter((blob) => !isAbsent(blob)));
-  const texts = await readTexts(site, await smallBlobs(site, [...blobs]));
+  const texts = await readTexts(project, await smallBlobs(project, [...blobs]));
   return entries.flatMap(({ path, oldBlob, blob }) => {
     const [before, after] = [oldBlob, blob].map((id) => (isAbsent(id) ? null : texts.get(id)));
     return before === undefined || after === undefined ? [] : [{ path: readable(path), before, after }];
   });
 }
 
-async function smallBlobs(site: Site, blobs: string[]): Promise<string[]> {
-  const sizes = (await catFile(site, "--batch-check=%(objectsize)", blobs)).toString().split("\n");
+async function smallBlobs(project: Project, blobs: string[]): Promise<string[]> {
+  const sizes = (await catFile(project, "--batch-check=%(objectsize)", blobs)).toString().split("\n");
   return blobs.filter((_, at) => Number(sizes[at]) <= TEXT_FILE_BYTES);
 }
 
-async function readTexts(site: Site, blobs: string[]): Promise<Map<string, string>> {
-  const output = await catFile(site, "--batch=%(objectsize)", blobs);
+async function readTexts(project: Project, blobs: string[]): Promise<Map<string, string>> {
+  const output = await catFile(project, "--batch=%(objectsize)", blobs);
   const texts = new Map<string, string>();
   let at = 0;
   for (const blob of blobs) {
@@ -193,7 +193,7 @@ async function readTexts(site: Site, blobs: string[]): Promise<Map<string, strin
   return texts;
 }
 
-async function catFile(site: Site, format: string, blobs: string[]): Promise<Buffer> {
+async function catFile(project: Project, format: string, blobs: string[]): Promise<Buffer> {
   if (blobs.length === 0) return Buffer.alloc(0);
-  return git({ cwd: site.root, args: ["cat-file", format], input: `${blobs.join("\n")}\n` });
+  return git({ cwd: project.root, args: ["cat-file", format], input: `${blobs.join("\n")}\n` });
 }

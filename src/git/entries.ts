@@ -1,7 +1,7 @@
 import { sep } from "node:path";
 import type { ChangedPath } from "../types/git";
 import { git, revision } from "./client";
-import type { Site } from "./repository";
+import type { Project } from "./repository";
 
 /** One record of git's `--raw` format: how a path differs between two trees or indexes. */
 export interface Entry {
@@ -39,19 +39,19 @@ export function parseEntries(fields: RawPath[]): { entries: Entry[]; rest: RawPa
   return { entries, rest: fields.slice(at) };
 }
 
-export async function entriesBetween(site: Site, from: string, to: string): Promise<Entry[]> {
+export async function entriesBetween(project: Project, from: string, to: string): Promise<Entry[]> {
   if (revision(from) === revision(to)) return [];
   const args = ["diff-tree", "-r", "--no-renames", ...RAW_FORMAT, from, to, "--", "."];
-  return parseEntries(splitFields(await git({ cwd: site.root, args }))).entries;
+  return parseEntries(splitFields(await git({ cwd: project.root, args }))).entries;
 }
 
 /** Gives each path its new mode and content in `index`, or else in the user's index. No file is read. */
-export async function applyEntries(site: Site, entries: Entry[], index?: string): Promise<void> {
+export async function applyEntries(project: Project, entries: Entry[], index?: string): Promise<void> {
   if (entries.length === 0) return;
-  // Unlike other commands, this one takes paths from the top of the work tree.
-  const prefix = Buffer.from(site.prefix).toString("latin1");
+  // Unlike other commands, `update-index --index-info` takes paths from the top of the worktree.
+  const prefix = Buffer.from(project.prefix).toString("latin1");
   const input = joinFields(entries.map(({ mode, blob, path }) => `${mode} ${blob}\t${prefix}${path}`));
-  await git({ cwd: site.workTree, args: ["update-index", "-z", "--index-info"], index, input });
+  await git({ cwd: project.workTree, args: ["update-index", "-z", "--index-info"], index, input });
 }
 
 /**

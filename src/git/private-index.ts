@@ -3,7 +3,7 @@ import { basename, join } from "node:path";
 import { unlessMissing } from "../system/files";
 import { digest } from "../text/text";
 import { messageOf, RalphError } from "../types/ralph-error";
-import type { Site } from "./repository";
+import type { Project } from "./repository";
 
 export interface IndexFiles {
   scratch: string;
@@ -13,17 +13,17 @@ export interface IndexFiles {
 /** A scratch index this old was left by a process that was killed. */
 const ABANDONED_MS = 60 * 60 * 1000;
 
-const folderOf = (site: Site): string => join(site.gitDir, "ralph", site.loopId);
+const folderOf = (project: Project): string => join(project.gitDir, "ralph", project.loopId);
 
-export const userIndex = (site: Site): string => join(site.gitDir, "index");
+export const userIndex = (project: Project): string => join(project.gitDir, "index");
 
 /**
  * Where the loop keeps its index between snapshots. It is named after the state of the user's index, so that once
  * anything has been staged or committed it is not found, and is seeded afresh.
  */
-export function keptIndex(site: Site): string {
-  const stats = unlessMissing(() => statSync(userIndex(site)));
-  return join(folderOf(site), `kept-${digest([site.prefix, stats?.ino, stats?.size, stats?.mtimeMs].join())}`);
+export function keptIndex(project: Project): string {
+  const stats = unlessMissing(() => statSync(userIndex(project)));
+  return join(folderOf(project), `kept-${digest([project.prefix, stats?.ino, stats?.size, stats?.mtimeMs].join())}`);
 }
 
 /**
@@ -31,19 +31,19 @@ export function keptIndex(site: Site): string {
  * processes never meet on it, and what a killed one leaves behind blocks nothing.
  */
 export async function withScratchIndex<T>(
-  site: Site,
+  project: Project,
   source: string | null,
   work: (index: string) => Promise<T>,
 ): Promise<T> {
-  const index = join(folderOf(site), `scratch-${process.pid}-${Math.random().toString(36).slice(2)}`);
-  if (!existsSync(site.gitDir)) {
-    throw new RalphError("git_failed", `The repository at ${site.gitDir} is gone. Restore it and try again.`);
+  const index = join(folderOf(project), `scratch-${process.pid}-${Math.random().toString(36).slice(2)}`);
+  if (!existsSync(project.gitDir)) {
+    throw new RalphError("git_failed", `The repository at ${project.gitDir} is gone. Restore it and try again.`);
   }
   try {
-    mkdirSync(folderOf(site), { recursive: true });
+    mkdirSync(folderOf(project), { recursive: true });
     if (source !== null) unlessMissing(() => copyIndex(source, index));
   } catch (cause) {
-    const message = `Cannot write in ${folderOf(site)} (${messageOf(cause)}). Check its permissions and the free space.`;
+    const message = `Cannot write in ${folderOf(project)} (${messageOf(cause)}). Check its permissions and the free space.`;
     throw new RalphError("git_failed", message, { cause });
   }
   try {
@@ -61,19 +61,19 @@ function copyIndex(source: string, target: string): void {
 }
 
 /** Makes a scratch index the kept one, and clears away what is out of date. */
-export function keepIndex(site: Site, { scratch, kept }: IndexFiles): void {
+export function keepIndex(project: Project, { scratch, kept }: IndexFiles): void {
   try {
     renameSync(scratch, kept);
-    for (const name of readdirSync(folderOf(site))) {
-      const path = join(folderOf(site), name);
+    for (const name of readdirSync(folderOf(project))) {
+      const path = join(folderOf(project), name);
       const outdated = name.startsWith("kept-") || Date.now() - statSync(path).ctimeMs > ABANDONED_MS;
       if (outdated && name !== basename(kept)) rmSync(path, { force: true });
     }
   } catch {
-    // It only saves time: without it, the next snapshot starts from the user's index.
+    // The kept index only saves time: without it, the next snapshot starts from the user's index.
   }
 }
 
-export function discardIndexes(site: Site): void {
-  rmSync(folderOf(site), { recursive: true, force: true });
+export function discardIndexes(project: Project): void {
+  rmSync(folderOf(project), { recursive: true, force: true });
 }

@@ -2,18 +2,19 @@ import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { unlessMissing } from "../system/files";
 
-/** Where one loop works. */
-export interface Site extends Repository {
-  /** The project folder: the work tree or a folder in it. */
+/** The folder that one loop works in, and the repository around it. */
+export interface Project extends Repository {
+  /** The project folder: the worktree or a folder in it. */
   root: string;
-  /** The way from the work tree to `root`: "" or such as "packages/app/". */
+  /** The way from the worktree to `root`: "" or such as "packages/app/". */
   prefix: string;
   loopId: string;
 }
 
 export interface Repository {
+  /** The top folder of the worktree. */
   workTree: string;
-  /** Holds this work tree's HEAD and index. */
+  /** Holds this worktree's HEAD and index. */
   gitDir: string;
   /** Holds the objects and refs, which linked worktrees share. */
   commonDir: string;

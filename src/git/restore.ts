@@ -15,71 +15,73 @@ import {
 } from "./entries";
 import { isIgnoreFile, isOwn, isSecret } from "./file-kinds";
 import { withScratchIndex } from "./private-index";
-import type { Site } from "./repository";
+import type { Project } from "./repository";
 import { stateOf, writeTree } from "./snapshot";
 
 /** Touches only the paths in which the two differ, and of those only what `from` has saved. */
-export async function restoreFiles(site: Site, { from, to }: { from: string; to: string }): Promise<void> {
-  const entries = (await entriesBetween(site, from, to)).filter((entry) => !isSubmodule(entry) && !isOwn(entry.path));
-  const isSaved = await savedFiles(site);
+export async function restoreFiles(project: Project, { from, to }: { from: string; to: string }): Promise<void> {
+  const entries = (await entriesBetween(project, from, to)).filter(
+    (entry) => !isSubmodule(entry) && !isOwn(entry.path),
+  );
+  const isSaved = await savedFiles(project);
   const added = entries.filter(({ letter }) => letter === "A");
   const modified = entries.filter(({ letter, path }) => letter !== "A" && letter !== "D" && isSaved(path));
   const surplus = entries
-    .filter(({ letter, path }) => letter === "D" && isSaved(path) && !mayPredate(site, path))
+    .filter(({ letter, path }) => letter === "D" && isSaved(path) && !mayPredate(project, path))
     .map(({ path }) => path);
-  const vacant = (): Entry[] => added.filter(({ path }) => isVacant(site, path));
+  const vacant = (): Entry[] => added.filter(({ path }) => isVacant(project, path));
 
   const inDoubt = entries.some(({ path }) => isIgnoreFile(path)) ? surplus : [];
-  const ignoredBefore = await ignoredAmong(site, inDoubt);
-  await write(site, [...modified, ...vacant()]);
-  const ignoredAfter = await ignoredAmong(site, inDoubt);
+  const ignoredBefore = await ignoredAmong(project, inDoubt);
+  await write(project, [...modified, ...vacant()]);
+  const ignoredAfter = await ignoredAmong(project, inDoubt);
   // What only the restored rules ignore is missing from `to` for that reason, not because it is new.
-  for (const path of surplus) if (ignoredBefore.has(path) || !ignoredAfter.has(path)) remove(site, path);
+  for (const path of surplus) if (ignoredBefore.has(path) || !ignoredAfter.has(path)) remove(project, path);
   // A file may take the place of a folder that has just gone, or the reverse.
-  await write(site, vacant());
+  await write(project, vacant());
 }
 
 /** A snapshot lists, but has not read, a tracked file that is unreadable or that the user told git not to look at. */
-async function savedFiles(site: Site): Promise<(path: RawPath) => boolean> {
-  const tagged = splitFields(await git({ cwd: site.root, args: ["ls-files", "-z", "-v"] }));
+async function savedFiles(project: Project): Promise<(path: RawPath) => boolean> {
+  const tagged = splitFields(await git({ cwd: project.root, args: ["ls-files", "-z", "-v"] }));
   // S marks skip-worktree, as in a sparse checkout, and a small letter marks assume-unchanged.
   const unseen = new Set(tagged.filter((field) => /^[Sa-z]/.test(field)).map((field) => field.slice("S ".length)));
-  return (path) => !unseen.has(path) && ["fine", "huge"].includes(stateOf(site, path));
+  return (path) => !unseen.has(path) && ["fine", "huge"].includes(stateOf(project, path));
 }
 
 /** A secret or huge file that has been committed since a checkpoint may have been there all along, untracked. */
-function mayPredate(site: Site, path: RawPath): boolean {
-  return isSecret(path) || stateOf(site, path) === "huge";
+function mayPredate(project: Project, path: RawPath): boolean {
+  return isSecret(path) || stateOf(project, path) === "huge";
 }
 
 /** Whatever stands at a path that the snapshot lacks, or in place of a folder above it, was left out of it. */
-function isVacant(site: Site, path: RawPath): boolean {
-  const look = (part: RawPath) => unlessMissing(() => lstatSync(onDisk(site.root, part)));
+function isVacant(project: Project, path: RawPath): boolean {
+  const look = (part: RawPath) => unlessMissing(() => lstatSync(onDisk(project.root, part)));
   return parentsOf(path).every((parent) => look(parent)?.isDirectory() ?? true) && look(path) === null;
 }
 
-async function ignoredAmong(site: Site, paths: RawPath[]): Promise<Set<RawPath>> {
+async function ignoredAmong(project: Project, paths: RawPath[]): Promise<Set<RawPath>> {
   if (paths.length === 0) return new Set();
   // The dot keeps a name that starts with a colon from being read as a pattern.
   const input = joinFields(paths.map((path) => `./${path}`));
-  const call = { cwd: site.root, args: ["check-ignore", "--no-index", "-z", "--stdin"], input };
+  const call = { cwd: project.root, args: ["check-ignore", "--no-index", "-z", "--stdin"], input };
   const { exitCode, stdout, stderr } = await tryGit(call);
   if (exitCode > 1) throw gitFailed(call, stderr);
   return new Set(splitFields(stdout).map((path) => path.slice("./".length)));
 }
 
-async function write(site: Site, entries: Entry[]): Promise<void> {
+async function write(project: Project, entries: Entry[]): Promise<void> {
   if (entries.length === 0) return;
-  await withScratchIndex(site, null, async (index) => {
-    await applyEntries(site, entries, index);
-    await git({ cwd: site.root, args: ["checkout-index", "--all", "--force"], index });
+  await withScratchIndex(project, null, async (index) => {
+    await applyEntries(project, entries, index);
+    await git({ cwd: project.root, args: ["checkout-index", "--all", "--force"], index });
   });
 }
 
-function remove(site: Site, path: RawPath): void {
-  rmSync(onDisk(site.root, path), { force: true });
+function remove(project: Project, path: RawPath): void {
+  rmSync(onDisk(project.root, path), { force: true });
   try {
-    for (const parent of parentsOf(path).reverse()) rmdirSync(onDisk(site.root, parent));
+    for (const parent of parentsOf(path).reverse()) rmdirSync(onDisk(project.root, parent));
   } catch {
     // The folder holds other files.
   }
@@ -93,12 +95,12 @@ export interface UndoRequest {
   except?: string[];
 }
 
-export async function treeWithout(site: Site, { tree, from, to, except }: UndoRequest): Promise<string> {
+export async function treeWithout(project: Project, { tree, from, to, except }: UndoRequest): Promise<string> {
   const kept = new Set(except);
-  const entries = (await entriesBetween(site, to, from)).filter(({ path }) => !kept.has(readable(path)));
-  return withScratchIndex(site, null, async (index) => {
-    await git({ cwd: site.root, args: ["read-tree", revision(tree)], index });
-    await applyEntries(site, entries, index);
-    return writeTree(site, index);
+  const entries = (await entriesBetween(project, to, from)).filter(({ path }) => !kept.has(readable(path)));
+  return withScratchIndex(project, null, async (index) => {
+    await git({ cwd: project.root, args: ["read-tree", revision(tree)], index });
+    await applyEntries(project, entries, index);
+    return writeTree(project, index);
   });
 }

@@ -14,137 +14,144 @@ import {
 } from "./entries";
 import { HUGE_FILE_BYTES, isIgnoreFile, isOwn, isSecret, OWN_PATHS } from "./file-kinds";
 import { type IndexFiles, keepIndex, keptIndex, userIndex, withScratchIndex } from "./private-index";
-import type { Site } from "./repository";
+import type { Project } from "./repository";
 
 /**
  * The tree has the shape of the whole repository, so it compares with any commit. It holds only the project folder,
  * so it is the same for as long as that folder is.
  */
-export async function takeSnapshot(site: Site): Promise<Snapshot> {
-  const kept = keptIndex(site);
+export async function takeSnapshot(project: Project): Promise<Snapshot> {
+  const kept = keptIndex(project);
   // The kept index is only a cache. If it is damaged, or names objects that `git gc` has pruned, start afresh.
-  const quick = existsSync(kept) ? await fromKeptIndex(site, kept).catch(() => null) : null;
-  return quick ?? fromUserIndex(site, kept);
+  const quick = existsSync(kept) ? await fromKeptIndex(project, kept).catch(() => null) : null;
+  return quick ?? fromUserIndex(project, kept);
 }
 
 /** Rereads only the files that changed since the last snapshot. Null when that would not be enough. */
-function fromKeptIndex(site: Site, kept: string): Promise<Snapshot | null> {
-  return withScratchIndex(site, kept, async (scratch) => {
+function fromKeptIndex(project: Project, kept: string): Promise<Snapshot | null> {
+  return withScratchIndex(project, kept, async (scratch) => {
     if (!existsSync(scratch)) return null;
-    const scan = await scanFolder(site, scratch);
-    return scan.dependsOnTracking ? null : record(site, scan, { scratch, kept });
+    const scan = await scanFolder(project, scratch);
+    return scan.needsUserIndex ? null : record(project, scan, { scratch, kept });
   });
 }
 
-function fromUserIndex(site: Site, kept: string): Promise<Snapshot> {
-  return withScratchIndex(site, userIndex(site), async (scratch) => {
-    const [scan, unwanted] = await Promise.all([scanFolder(site, scratch), unwantedEntries(site, scratch)]);
-    await removeEntries(site, scratch, unwanted);
-    return record(site, scan, { scratch, kept });
+function fromUserIndex(project: Project, kept: string): Promise<Snapshot> {
+  return withScratchIndex(project, userIndex(project), async (scratch) => {
+    const [scan, unwanted] = await Promise.all([scanFolder(project, scratch), unwantedEntries(project, scratch)]);
+    await removeEntries(project, scratch, unwanted);
+    return record(project, scan, { scratch, kept });
   });
 }
 
 /** What the user's index may hold and a snapshot may not: ralph's own files, and all outside the project folder. */
-async function unwantedEntries(site: Site, index: string): Promise<RawPath[]> {
+async function unwantedEntries(project: Project, index: string): Promise<RawPath[]> {
   const list = async (pathspecs: string[]): Promise<RawPath[]> =>
-    splitFields(await git({ cwd: site.root, args: ["ls-files", "-z", "--", ...pathspecs], index }));
-  const outside = [":/", `:(top,exclude,literal)${site.prefix}`];
-  return (await Promise.all([list(OWN_PATHS), site.prefix ? list(outside) : []])).flat();
+    splitFields(await git({ cwd: project.root, args: ["ls-files", "-z", "--", ...pathspecs], index }));
+  const outside = [":/", `:(top,exclude,literal)${project.prefix}`];
+  return (await Promise.all([list(OWN_PATHS), project.prefix ? list(outside) : []])).flat();
 }
 
-async function record(site: Site, scan: Scan, files: IndexFiles): Promise<Snapshot> {
-  await updateIndex(site, files.scratch, { flags: ["--add", "--remove", "--replace"], paths: scan.add });
+async function record(project: Project, scan: Scan, files: IndexFiles): Promise<Snapshot> {
+  await updateIndex(project, files.scratch, { flags: ["--add", "--remove", "--replace"], paths: scan.add });
   // Deleted files keep their entries in the kept index. One that comes back is then still known to be tracked, even
   // if it is ignored or named like a secret.
   const tree =
     scan.remove.length === 0
-      ? await writeTree(site, files.scratch)
-      : await withScratchIndex(site, files.scratch, async (index) => {
-          await removeEntries(site, index, scan.remove);
-          return writeTree(site, index);
+      ? await writeTree(project, files.scratch)
+      : await withScratchIndex(project, files.scratch, async (index) => {
+          await removeEntries(project, index, scan.remove);
+          return writeTree(project, index);
         });
-  keepIndex(site, files);
+  keepIndex(project, files);
   return { tree, leftOut: scan.leftOut };
 }
 
-function removeEntries(site: Site, index: string, paths: RawPath[]): Promise<void> {
+function removeEntries(project: Project, index: string, paths: RawPath[]): Promise<void> {
   // Last first, because git moves up every entry after the one that it removes.
-  return updateIndex(site, index, { flags: ["--force-remove"], paths: paths.toReversed() });
+  return updateIndex(project, index, { flags: ["--force-remove"], paths: paths.toReversed() });
 }
 
-async function updateIndex(site: Site, index: string, change: { flags: string[]; paths: RawPath[] }): Promise<void> {
+async function updateIndex(
+  project: Project,
+  index: string,
+  change: { flags: string[]; paths: RawPath[] },
+): Promise<void> {
   if (change.paths.length === 0) return;
   const args = ["update-index", ...change.flags, "-z", "--stdin"];
-  const call = { cwd: site.root, args, index, input: joinFields(change.paths) };
+  const call = { cwd: project.root, args, index, input: joinFields(change.paths) };
   // Mixed line ends are no reason to go without a snapshot. A second try also gets past a file that was just changing.
   await git(call).catch(() => git({ ...call, settings: ["core.safecrlf=false"] }));
 }
 
-export function writeTree(site: Site, index: string): Promise<string> {
-  return gitLine({ cwd: site.root, args: ["write-tree"], index });
+export function writeTree(project: Project, index: string): Promise<string> {
+  return gitLine({ cwd: project.root, args: ["write-tree"], index });
 }
 
 /** What it takes to bring an index up to date with the project folder. */
-export interface Scan {
+interface Scan {
   add: RawPath[];
   remove: RawPath[];
   leftOut: LeftOutFile[];
   /** An indexed file may have to leave, if the user does not track it: it is huge now, or ignore rules changed. */
-  dependsOnTracking: boolean;
+  needsUserIndex: boolean;
 }
 
 type FileState = "fine" | "gone" | "huge" | "unreadable";
 
 /** Reads no file's content. The two halves of the scan run side by side. */
-export async function scanFolder(site: Site, index: string): Promise<Scan> {
+async function scanFolder(project: Project, index: string): Promise<Scan> {
   const [changed, others] = await Promise.all([
-    git({ cwd: site.root, args: ["diff-files", ...RAW_FORMAT, "--", "."], index }),
-    listUntracked(site, index),
+    git({ cwd: project.root, args: ["diff-files", ...RAW_FORMAT, "--", "."], index }),
+    listUntracked(project, index),
   ]);
-  const scan: Scan = { add: [], remove: [], leftOut: others.closedFolders, dependsOnTracking: false };
+  const scan: Scan = { add: [], remove: [], leftOut: others.closedFolders, needsUserIndex: false };
   for (const entry of parseEntries(splitFields(changed)).entries) {
     if (isOwn(entry.path)) continue;
     // After `git add -N`, a file has an entry but is not tracked yet.
-    if (entry.letter === "A") sortUntracked(site, entry.path, scan);
+    if (entry.letter === "A") sortUntracked(project, entry.path, scan);
     else if (entry.letter === "D") scan.remove.push(entry.path);
     else if (isSubmodule(entry)) scan.add.push(entry.path);
-    else sortIndexed(site, entry.path, scan);
+    else sortIndexed(project, entry.path, scan);
   }
-  for (const path of others.paths) if (!isOwn(path)) sortUntracked(site, path, scan);
-  scan.dependsOnTracking ||= scan.add.some(isIgnoreFile);
+  for (const path of others.paths) if (!isOwn(path)) sortUntracked(project, path, scan);
+  scan.needsUserIndex ||= scan.add.some(isIgnoreFile);
   return scan;
 }
 
-async function listUntracked(site: Site, index: string): Promise<{ paths: RawPath[]; closedFolders: LeftOutFile[] }> {
-  const call = { cwd: site.root, args: ["ls-files", "-z", "--others", "--exclude-standard"], index };
+async function listUntracked(
+  project: Project,
+  index: string,
+): Promise<{ paths: RawPath[]; closedFolders: LeftOutFile[] }> {
+  const call = { cwd: project.root, args: ["ls-files", "-z", "--others", "--exclude-standard"], index };
   const { exitCode, stdout, stderr } = await tryGit(call);
   if (exitCode !== 0) throw gitFailed(call, stderr);
   const closedFolders = [...stderr.matchAll(/^warning: could not open directory '(.*)\/': /gm)].map(
-    ([, path = ""]): LeftOutFile => ({ path: path.slice(site.prefix.length), why: "unreadable" }),
+    ([, path = ""]): LeftOutFile => ({ path: path.slice(project.prefix.length), why: "unreadable" }),
   );
   return { paths: splitFields(stdout), closedFolders };
 }
 
-function sortIndexed(site: Site, path: RawPath, scan: Scan): void {
-  const state = stateOf(site, path);
+function sortIndexed(project: Project, path: RawPath, scan: Scan): void {
+  const state = stateOf(project, path);
   if (state === "unreadable") scan.leftOut.push({ path: readable(path), why: state });
   else scan[state === "gone" ? "remove" : "add"].push(path);
-  if (state === "huge") scan.dependsOnTracking = true;
+  if (state === "huge") scan.needsUserIndex = true;
 }
 
-function sortUntracked(site: Site, path: RawPath, scan: Scan): void {
+function sortUntracked(project: Project, path: RawPath, scan: Scan): void {
   // git lists a nested repository as a folder, and all else file by file.
   if (path.endsWith("/")) {
     scan.leftOut.push({ path: readable(path.slice(0, -1)), why: "repository" });
     return;
   }
-  const state = isSecret(path) ? "secret" : stateOf(site, path);
+  const state = isSecret(path) ? "secret" : stateOf(project, path);
   if (state === "fine") scan.add.push(path);
   else if (state !== "gone") scan.leftOut.push({ path: readable(path), why: state });
 }
 
-export function stateOf(site: Site, path: RawPath): FileState {
-  const file = onDisk(site.root, path);
+export function stateOf(project: Project, path: RawPath): FileState {
+  const file = onDisk(project.root, path);
   try {
     const stats = lstatSync(file);
     if (stats.isSymbolicLink()) return "fine";

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { git } from "./client";
 import { readable, splitFields } from "./entries";
 import { isOwn } from "./file-kinds";
-import type { Repository, Site } from "./repository";
+import type { Project, Repository } from "./repository";
 
 /** The file by which git remembers that it is in the middle of something, and the command that it belongs to. */
 const UNFINISHED = {
@@ -16,10 +16,10 @@ const UNFINISHED = {
   REVERT_HEAD: "revert",
 };
 
-export async function uncommittedPaths(site: Site): Promise<string[]> {
+export async function uncommittedPaths(project: Project): Promise<string[]> {
   const format = ["--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty"];
-  const fields = splitFields(await git({ cwd: site.root, args: ["status", ...format, "--", "."] }));
-  const paths = fields.map((field) => readable(field).slice("XY ".length + site.prefix.length));
+  const fields = splitFields(await git({ cwd: project.root, args: ["status", ...format, "--", "."] }));
+  const paths = fields.map((field) => readable(field).slice("XY ".length + project.prefix.length));
   return [...new Set(paths.map((path) => path.replace(/\/$/, "")))].filter((path) => !isOwn(path));
 }
 

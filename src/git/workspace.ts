@@ -14,7 +14,7 @@ import {
 import { diffTrees, readVersions } from "./diff";
 import { entriesBetween, readable, statusOf } from "./entries";
 import { discardIndexes } from "./private-index";
-import type { Site } from "./repository";
+import type { Project } from "./repository";
 import { locateRepository } from "./repository";
 import { restoreFiles, treeWithout, type UndoRequest } from "./restore";
 import { takeSnapshot } from "./snapshot";
@@ -54,30 +54,30 @@ export interface Workspace {
 
 /** Null outside a repository. Starts no process and writes nothing. */
 export function openWorkspace(root: string, loopId: string): Workspace | null {
-  const site = siteOf(root, loopId);
-  if (site === null) return null;
+  const project = projectAt(root, loopId);
+  if (project === null) return null;
   return {
-    snapshot: () => takeSnapshot(site),
-    checkpoint: (request) => saveCheckpoint(site, request),
-    resolve: async (label) => (isRefPart(label) ? resolveCommit(site.root, loopRef(loopId, label)) : null),
-    labels: () => listLabels(site),
-    discard: () => deleteCheckpoints(site).then(() => discardIndexes(site)),
-    diff: (from, to) => diffTrees(site, from, to),
+    snapshot: () => takeSnapshot(project),
+    checkpoint: (request) => saveCheckpoint(project, request),
+    resolve: async (label) => (isRefPart(label) ? resolveCommit(project.root, loopRef(loopId, label)) : null),
+    labels: () => listLabels(project),
+    discard: () => deleteCheckpoints(project).then(() => discardIndexes(project)),
+    diff: (from, to) => diffTrees(project, from, to),
     changedPaths: async (from, to) => {
-      const entries = await entriesBetween(site, from, to);
+      const entries = await entriesBetween(project, from, to);
       return entries.map((entry) => ({ path: readable(entry.path), status: statusOf(entry), blob: entry.blob }));
     },
-    readVersions: (from, to, wanted) => readVersions(site, { from, to, wanted }),
-    treeWithout: (request) => treeWithout(site, request),
-    uncommittedPaths: () => uncommittedPaths(site),
-    head: () => resolveCommit(site.root, "HEAD"),
+    readVersions: (from, to, wanted) => readVersions(project, { from, to, wanted }),
+    treeWithout: (request) => treeWithout(project, request),
+    uncommittedPaths: () => uncommittedPaths(project),
+    head: () => resolveCommit(project.root, "HEAD"),
     // Loaded on demand, so that a stop that commits nothing does not pay for it.
-    commit: async (request) => (await import("./commit")).commitChanges(site, request),
-    restore: (request) => restoreFiles(site, request),
+    commit: async (request) => (await import("./commit")).commitChanges(project, request),
+    restore: (request) => restoreFiles(project, request),
   };
 }
 
-function siteOf(folder: string, loopId: string): Site | null {
+function projectAt(folder: string, loopId: string): Project | null {
   const repository = locateRepository(folder);
   if (repository === null) return null;
   const root = realpathSync(folder);
