@@ -1,10 +1,10 @@
 import type { Usage } from "../types/usage";
 
-/** A program that takes one turn at a task, in a process and a context of its own. */
+/** A program that takes one turn at a prompt, in a process and a context of its own. */
 export interface Agent {
   /** As users know it, such as `Claude Code`. */
   name: string;
-  /** False when it never does. One that does may still leave the cost of an unpriced model unknown. */
+  /** False when it never reports a cost. One that does may still leave the cost of an unpriced model unknown. */
   reportsCost: boolean;
   /** Never throws: a failure to start is the session's result. */
   start(request: AgentRequest): AgentSession;
@@ -87,13 +87,13 @@ export interface Link {
   closeInput(): void;
   /** The agent has given its result: its input is closed, and it is ended unless it soon exits or takes up work. */
   rest(): void;
-  /** It has taken up work again. */
+  /** Undoes `rest`: the agent has taken up work again. */
   wake(): void;
 }
 
 export interface Exit {
   exitCode: number | null;
-  /** The end of it. */
+  /** The last few kilobytes. */
   stderr: string;
   /** Epoch ms, for a reset time that is given as a delay or a time of day. */
   now: number;

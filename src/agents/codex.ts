@@ -8,7 +8,7 @@ import { hasOption, programAgent } from "./session";
 const NAME = "Codex";
 
 const SANDBOX_OPTIONS = ["-s", "--sandbox", "--approve-for-me", "--dangerously-bypass-approvals-and-sandbox", "--yolo"];
-/** Left to itself, Codex may not write, and still reports success. */
+/** Codex's default sandbox is read-only, and a turn that could write nothing still reports success. */
 const SANDBOX = ["--sandbox", "workspace-write", "-c", 'approval_policy="never"'];
 
 function args({ args: own }: AgentRequest): string[] {

@@ -2,8 +2,7 @@ import { shellInvocation } from "../system/run-process";
 import { redactSecrets } from "../text/redact";
 import { oneLine, shellQuote } from "../text/text";
 import { Activity } from "./activity";
-import type { Agent, AgentOutcome } from "./agent";
-import { crashed, type Exit, type Link, type Reader } from "./agent";
+import { type Agent, type AgentOutcome, crashed, type Exit, type Link, type Reader } from "./agent";
 import { resetTimeIn } from "./failures";
 import { startSession } from "./session";
 
@@ -60,7 +59,7 @@ class CommandReader implements Reader {
 
   conclude(exit: Exit): AgentOutcome {
     const message = this.withoutEcho().slice(-MESSAGE_CHARS).trim();
-    // Nothing shows whether it did any work, and outside git "no" would count as a stall.
+    // A command does not report its tool calls, and outside git "used no tools" would count as a stall.
     if (exit.exitCode === 0) return { ...this.activity.finished(message), usedTools: true };
     if (exit.exitCode === null) return crashed(`${NAME} was killed.`, exit);
     if (SHELL_CANNOT_RUN.includes(exit.exitCode)) {

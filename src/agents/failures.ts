@@ -102,7 +102,7 @@ function atLocalTime(text: string, now: number): number | null {
 
 const FIRST_BACKOFF_MS = 5000;
 const LONGEST_BACKOFF_MS = 10 * 60_000;
-/** The service's clock is not ours. */
+/** Added to a reset time, as the service's clock may be behind this machine's. */
 const RESET_MARGIN_MS = 2000;
 
 /** When to try again after the `attempt`th limit in a row. */

@@ -1,5 +1,6 @@
-// Agents add and change fields from release to release. These read what is there and never throw.
+import { parseJsonLine } from "../system/lines";
 
+/** A record from an agent. Its fields change from release to release, so the readers below take any value. */
 export type Json = Readonly<Record<string, unknown>>;
 
 const isObject = (value: unknown): value is Json =>
@@ -13,13 +14,7 @@ export const asAmount = (value: unknown): number =>
 
 /** A line that is no JSON object, such as a wrapper script's banner, becomes a record of type `output`. */
 export function parseRecord(line: string): Json {
-  try {
-    const value: unknown = JSON.parse(line);
-    if (isObject(value)) return value;
-  } catch {
-    // Kept as text below.
-  }
-  return { type: "output", text: line };
+  return parseJsonLine(line) ?? { type: "output", text: line };
 }
 
 export const jsonLine = (message: Json): string => `${JSON.stringify(message)}\n`;

@@ -19,14 +19,14 @@ export const pi = programAgent({
 
 const SIGN_IN = "Run `pi` and type /login, or set your provider's API key.";
 const DELTAS: unknown[] = ["message_update", "tool_execution_update"];
-/** These block until they are answered. */
+/** An extension's questions, which block pi until they are answered. */
 const DIALOGS: unknown[] = ["confirm", "select", "input", "editor"];
 
 /** Reads `pi --mode rpc`. */
 export class PiReader implements Reader {
   private readonly activity: Activity;
   private readonly notes: Notes;
-  private readonly end: RunEnd;
+  private readonly run: RunWatcher;
   private total: Usage | null = null;
   private last: { text: string } | { error: string } | null = null;
   private hadDialog = false;
@@ -34,7 +34,7 @@ export class PiReader implements Reader {
   constructor(private readonly link: Link) {
     this.activity = new Activity(link);
     this.notes = new Notes(link);
-    this.end = new RunEnd(link);
+    this.run = new RunWatcher(link);
   }
 
   begin(prompt: string): void {
@@ -50,7 +50,7 @@ export class PiReader implements Reader {
     if (line === "" || DELTAS.includes(record.type)) return;
     this.link.emit({ type: "record", record });
     this.onRecord(record);
-    this.end.read(record);
+    this.run.read(record);
   }
 
   usage(): Usage | null {
@@ -62,7 +62,7 @@ export class PiReader implements Reader {
     if (last === null && this.hadDialog) {
       return crashed("pi quit at a question that an extension asks on start. Add `-- --no-extensions`.", exit);
     }
-    if (last === null || !this.end.isReached) return endedEarly(NAME, exit);
+    if (last === null || !this.run.hasEnded) return endedEarly(NAME, exit);
     if ("text" in last) return this.activity.finished(last.text);
     return diagnose({ name: NAME, signIn: SIGN_IN, message: last.error }, exit);
   }
@@ -121,8 +121,8 @@ const ASK_AGAIN_MS = 100;
  * Tells when pi's run has ended. `agent_end` also comes before a retry or a compaction, so it is followed by
  * `get_state`: pi announces either of those before it answers.
  */
-export class RunEnd {
-  isReached = false;
+class RunWatcher {
+  hasEnded = false;
   private isBusy = true;
 
   constructor(private readonly link: Link) {}
@@ -132,21 +132,21 @@ export class RunEnd {
     else if (endsWork(record)) {
       this.isBusy = false;
       this.link.send(GET_STATE);
-    } else if (record.type === "agent_settled" || isRefusedPrompt(record)) this.reach();
+    } else if (record.type === "agent_settled" || isRefusedPrompt(record)) this.end();
     else if (record.type === "response" && record.command === "get_state" && !this.isBusy) {
       const { isStreaming, isCompacting } = asObject(record.data);
       if (isStreaming || isCompacting) this.link.send(GET_STATE, ASK_AGAIN_MS);
-      else this.reach();
+      else this.end();
     }
   }
 
-  private reach(): void {
-    this.isReached = true;
+  private end(): void {
+    this.hasEnded = true;
     this.link.rest();
   }
 }
 
-export function isRefusedPrompt({ type, command, success }: Json): boolean {
+function isRefusedPrompt({ type, command, success }: Json): boolean {
   return type === "response" && command === "prompt" && success === false;
 }
 

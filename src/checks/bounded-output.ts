@@ -25,7 +25,7 @@ export class BoundedOutput {
   private excerptBytes = 0;
   private readonly shapes = new Map<string, number>();
   private previous: string | null = null;
-  /** How far into the next block the last excerpt reaches. */
+  /** How far into the next block the last excerpt extends. */
   private owed = 0;
 
   add(chunk: Buffer): void {

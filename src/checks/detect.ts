@@ -24,7 +24,7 @@ export function detectChecks(root: string): Check[] {
     const isWrapper = wrapped.length > 0 && [...tools].every((tool) => tool.startsWith("make ") || isCovered(tool));
     const isWrapped = sameKind.some((other) => other.tools.has(toolOf(commandsOf(check.command)[0] ?? [])));
     if (isWrapper || isWrapped) continue;
-    // It runs those and more, so it stands in for them.
+    // This check runs the wrapped ones and more, so it stands in for them.
     for (const other of wrapped) kept.splice(kept.indexOf(other), 1);
     kept.push({ check, tools });
   }

@@ -2,7 +2,7 @@ import { closeSync, existsSync, mkdirSync, openSync, writeFileSync } from "node:
 import { dirname, resolve } from "node:path";
 import { countTests, errorFrom, extractErrors } from "../errors";
 import { relativePath } from "../system/files";
-import { type ProcessOutcome, runProcess, shellInvocation } from "../system/run-process";
+import { type ProcessOutcome, runProcess, shellInvocation, withoutHostVariables } from "../system/run-process";
 import { formatBytes, formatDuration } from "../text/units";
 import type { Check, CheckResult } from "../types/errors";
 import { BoundedOutput } from "./bounded-output";
@@ -23,10 +23,6 @@ export interface CheckRun {
   pastFailedBuild?: boolean;
   onStart?: (check: Check) => void;
 }
-
-/** What Claude Code tells its hooks about the session. A project's tests would take it for their own. */
-const HOST_VARIABLE =
-  /^(?:CLAUDECODE|CLAUDE_(?:PLUGIN_.*|PROJECT_DIR|ENV_FILE|PID|CODE_(?:SESSION_ID|ENTRYPOINT|CHILD_SESSION|SSE_PORT)))$/;
 
 /** One result for each check, in order. After a failed build or an abort, the rest are skipped. */
 export async function runChecks(run: CheckRun): Promise<CheckResult[]> {
@@ -70,18 +66,18 @@ async function runCheck(check: Check, logPath: string, run: CheckRun): Promise<C
   };
   if (outcome.kind === "aborted") return ran;
   const text = output.text();
-  if (outcome.kind !== "timed_out") return { ...ran, ...ending({ check, outcome, text, cwd: run.cwd }) };
+  if (outcome.kind !== "timed_out") return { ...ran, ...resultOf({ check, outcome, text, cwd: run.cwd }) };
   return { ...ran, status: "timed_out", errors: [timeOut(), ...errorsSoFar(text, run.cwd)] };
 }
 
-interface Finished {
+interface Ran {
   check: Check;
   outcome: Extract<ProcessOutcome, { kind: "exited" | "not_started" }>;
   text: string;
   cwd: string;
 }
 
-function ending({ check, outcome, text, cwd }: Finished): Partial<CheckResult> {
+function resultOf({ check, outcome, text, cwd }: Ran): Partial<CheckResult> {
   if (outcome.kind === "not_started") {
     const message = `\`${check.command}\` could not start in ${cwd}: ${outcome.error.message}`;
     return { status: "failed", errors: [errorFrom({ message })] };
@@ -97,7 +93,7 @@ function ending({ check, outcome, text, cwd }: Finished): Partial<CheckResult> {
   return { status: "failed", exitCode, tests, errors };
 }
 
-/** Any output of a failed command is read as some error. Here, mere progress lines are none. */
+/** The errors of a check that timed out. `extractErrors` would make one even of mere progress lines. */
 function errorsSoFar(text: string, cwd: string): CheckResult["errors"] {
   const errors = extractErrors(text, { exitCode: 1, cwd });
   const showsFailure = /error|fail|not ok|panic|exception|[✖✕×●]/i.test(text);
@@ -120,23 +116,21 @@ function skipped({ kind, command }: Check): CheckResult {
 
 function checkEnvironment(): NodeJS.ProcessEnv {
   // Under NODE_TEST_CONTEXT, which a caller's own `node --test` sets, a nested one runs nothing and passes.
-  const inherited = Object.entries(process.env).filter(
-    ([name]) => !HOST_VARIABLE.test(name) && name !== "NODE_TEST_CONTEXT",
-  );
-  return { ...Object.fromEntries(inherited), CI: "true" };
+  const { NODE_TEST_CONTEXT: _, ...inherited } = withoutHostVariables(process.env);
+  return { ...inherited, CI: "true" };
 }
 
 /** A check that prints in an endless loop must not fill the disk before its time is up. */
 const MOST_BYTES = 1024 * 1024 * 1024;
 
-export interface LogFile {
+interface LogFile {
   write(chunk: Buffer): void;
   /** False when there is no log to point to. */
   close(): boolean;
 }
 
-/** Never throws: a check's ending does not depend on its log. */
-export function openLog(path: string): LogFile {
+/** Never throws: a check's result does not depend on its log. */
+function openLog(path: string): LogFile {
   const descriptor = orNull(() => {
     mkdirSync(dirname(path), { recursive: true });
     return openSync(path, "w");

@@ -27,12 +27,12 @@ export function complain(text: string): void {
   process.stderr.write(`${paint(text, process.stderr.isTTY ? "red" : undefined)}\n`);
 }
 
-/** Leaves out a column that is empty. In a terminal, the last column is cut to fit. */
+/** The heads, then a line for each row. An empty column is left out. In a terminal, the last one is cut to fit. */
 export function tableLines(heads: string[], rows: string[][], tones: (Tone | undefined)[] = []): Line[] {
   const safe = rows.map((row) => row.map((cell) => safeLine(cell, 400)));
   const columns = heads.flatMap((head, index) => {
     const width = safe.reduce((widest, row) => Math.max(widest, widthOf(row[index] ?? "")), 0);
-    return width > 0 ? [{ index, width: Math.max(width, head.length) }] : [];
+    return width > 0 ? [{ index, width: Math.max(width, widthOf(head)) }] : [];
   });
   const room = (process.stdout.isTTY && process.stdout.columns) || Number.POSITIVE_INFINITY;
   const format = (row: string[]): string =>

@@ -1,4 +1,7 @@
+import { closeSync, fstatSync, openSync, readSync } from "node:fs";
+
 const LF = 0x0a;
+const CHUNK_BYTES = 1024 * 1024;
 
 /** Cuts a byte stream into lines at LF only: agents send U+2028 raw, and `readline` splits on it in some releases. */
 export class LineSplitter {
@@ -41,5 +44,39 @@ export class LineSplitter {
   private clear(): void {
     this.parts = [];
     this.bytes = 0;
+  }
+}
+
+/**
+ * Visits the whole lines of a file from `offset` on, and gives the offset after the last of them. A line that is still
+ * being written is left for the next call.
+ */
+export function readLines(path: string, offset: number, visit: (line: string) => void): number {
+  const file = openSync(path, "r");
+  try {
+    const { size } = fstatSync(file);
+    const lines = new LineSplitter(Number.POSITIVE_INFINITY, visit);
+    let consumed = Math.min(offset, size);
+    for (let position = consumed; position < size; ) {
+      const buffer = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, size - position));
+      const chunk = buffer.subarray(0, readSync(file, buffer, 0, buffer.length, position));
+      if (chunk.length === 0) break;
+      lines.push(chunk);
+      if (chunk.includes(LF)) consumed = position + chunk.lastIndexOf(LF) + 1;
+      position += chunk.length;
+    }
+    return consumed;
+  } finally {
+    closeSync(file);
+  }
+}
+
+/** One line of a JSON-lines stream. Null when it holds no object, as when it was cut short. */
+export function parseJsonLine(line: string): Record<string, unknown> | null {
+  try {
+    const value = JSON.parse(line);
+    return typeof value === "object" && !Array.isArray(value) ? value : null;
+  } catch {
+    return null;
   }
 }

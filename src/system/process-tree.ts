@@ -2,7 +2,7 @@ import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
-export interface ProcessRow {
+interface ProcessRow {
   pid: number;
   parent: number;
   group: number;
@@ -13,7 +13,7 @@ export interface ProcessRow {
 const hasProcFs = (): boolean => process.platform === "linux" && existsSync("/proc/self/stat");
 
 /** Living processes, zombies left out. Empty on Windows. */
-export function listProcesses(): ProcessRow[] {
+function listProcesses(): ProcessRow[] {
   if (process.platform === "win32") return [];
   if (!hasProcFs()) return fromPs(["-A"]);
   return readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) ? fromProcFs(Number(name)) : []));
@@ -50,7 +50,7 @@ function fromPs(selection: string[]): ProcessRow[] {
     });
 }
 
-// A process may end at any moment, and both of these then give nothing.
+/** Empty when the file is not there: its process may end at any moment, or be another user's. */
 function read(path: string): string {
   try {
     return readFileSync(path, "utf8");
@@ -105,7 +105,7 @@ export function killGroupIfOrphaned(leader: number): () => void {
     detached: true,
     stdio: ["pipe", "ignore", "ignore"],
   });
-  // It is a safety net: the program runs just as well without one.
+  // A watchdog that cannot start is no fault: the program runs just as well without one.
   watchdog.on("error", () => {}).unref();
   watchdog.stdin?.on("error", () => {});
   return () => watchdog.stdin?.end("\n");
@@ -115,6 +115,7 @@ export function groupIsAlive(pid: number): boolean {
   return process.platform !== "win32" && send(-pid, 0);
 }
 
+/** The living members of a process group, those of `known` that still live, and all their descendants. */
 function treeOf(leader: number, known: ProcessRow[]): ProcessRow[] {
   const table = listProcesses();
   const startOf = new Map(known.map((row) => [row.pid, row.started]));
@@ -148,18 +149,11 @@ const LOOK_EVERY_MS = 1000;
 export function watchForOrphans(pid: number, until: AbortSignal): () => Promise<void> {
   let known: ProcessRow[] = [];
   const timer = setInterval(() => {
-    const table = listProcesses();
-    const agent = table.find((row) => row.pid === pid);
-    if (agent) known = treeFrom(agent, table);
+    const tree = treeOf(pid, []);
+    if (tree.some((row) => row.pid === pid)) known = tree;
   }, LOOK_EVERY_MS);
   until.addEventListener("abort", () => clearInterval(timer));
-
-  return async () => {
-    if (known.length === 0) return;
-    const startOf = new Map(known.map((row) => [row.pid, row.started]));
-    const orphans = listProcesses().filter((row) => startOf.get(row.pid) === row.started);
-    await Promise.all([...new Set(orphans.map((row) => row.group))].map((group) => killTree(group)));
-  };
+  return () => killGroupsOf(known.length === 0 ? [] : treeOf(pid, known));
 }
 
 /**
@@ -169,20 +163,11 @@ export function watchForOrphans(pid: number, until: AbortSignal): () => Promise<
 export async function endStrays(mark: string): Promise<void> {
   const table = listProcesses();
   const living = new Set(table.map(({ pid }) => pid));
-  const strays = table.filter(({ pid, group }) => group > 1 && !living.has(group) && carries(pid, mark));
-  await Promise.all([...new Set(strays.map(({ group }) => group))].map((group) => killTree(group)));
+  const isStray = ({ pid, group }: ProcessRow): boolean =>
+    group > 1 && !living.has(group) && read(`/proc/${pid}/environ`).includes(mark);
+  await killGroupsOf(table.filter(isStray));
 }
 
-function carries(pid: number, mark: string): boolean {
-  try {
-    return readFileSync(`/proc/${pid}/environ`).includes(mark);
-  } catch {
-    return false; // It has ended, or is another user's.
-  }
-}
-
-function treeFrom(root: ProcessRow, table: ProcessRow[]): ProcessRow[] {
-  const tree = new Set([root]);
-  for (const { pid } of tree) for (const row of table) if (row.parent === pid) tree.add(row);
-  return [...tree];
+async function killGroupsOf(rows: ProcessRow[]): Promise<void> {
+  await Promise.all([...new Set(rows.map(({ group }) => group))].map((group) => killTree(group)));
 }

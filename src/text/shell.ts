@@ -2,37 +2,46 @@ import { collapseWhitespace, digest } from "./text";
 
 // Just enough reading of a command line to tell what it is for. Nothing here is used to run one.
 
-interface Stage {
+/** An operator, or a word with its quotes. The `&` of a redirection and a quote that is never closed are plain text. */
+const TOKEN =
+  /(&&|\|\||\|&?|&(?!>)|[;()\n])|(?:[<>]&|&>|[<>]|[^\s;&|()<>'"\\]+|'[^']*'|"[^"\\]*(?:\\.[^"\\]*)*"|\\.?|['"]){1,200}/gs;
+
+/** What stands between two operators. */
+interface Part {
   /** The operator before it; empty for the first. */
   joiner: string;
   text: string;
+  words: string[];
+}
+
+/** Cuts a line at each operator that `endsPart` matches. */
+function partsOf(line: string, endsPart: RegExp): Part[] {
+  const parts: Part[] = [];
+  let [joiner, start, words] = ["", 0, [] as string[]];
+  for (const { 0: token, 1: operator, index } of line.matchAll(TOKEN)) {
+    if (operator === undefined) words.push(token);
+    else if (endsPart.test(operator)) {
+      parts.push({ joiner, text: line.slice(start, index), words });
+      [joiner, start, words] = [operator, index + operator.length, []];
+    }
+  }
+  return [...parts, { joiner, text: line.slice(start), words }];
 }
 
 const LONGEST_READ = 4000;
 const LONGEST_KEY = 200;
-const TOKEN = /\\.|'[^']*'|"(?:[^"\\]|\\.)*"|(&&|\|\||\|&?|;|\n)/gs;
 const REDIRECTION = /(?:^|\s)(?:\d?>&\d|(?:\d|&)?>>?\s?\S+)/g;
 
-/** These print or pass on text that was there before, so what they print is no sign of a new failure. */
+/** Programs that print or pass on text that was there before, so what they print is no sign of a new failure. */
 const ONLY_READS =
   /^(?:cat|head|tail|less|more|[ef]?grep|rg|ag|sed|awk|cut|tr|sort|uniq|wc|tee|nl|ls|find|echo|printf|true|:|cd|pwd|diff|jq|git|sleep|export|set)(?: |$)/;
-/** These answer "no" with exit code 1. */
+/** Programs that answer "no" with exit code 1. */
 const ASKS =
   /^(?:[ef]?grep|rg|ag|pgrep|diff|cmp|test|\[\[?|which|type|command -v|git (?:grep|diff|check-ignore|merge-base))(?: |$)/;
 
-function stagesOf(commandLine: string): Stage[] {
-  const line = commandLine.slice(0, LONGEST_READ);
-  const stages: Stage[] = [];
-  let joiner = "";
-  let start = 0;
-  for (const { 1: operator, index } of line.matchAll(TOKEN)) {
-    if (operator === undefined) continue;
-    stages.push({ joiner, text: line.slice(start, index) });
-    joiner = operator;
-    start = index + operator.length;
-  }
-  stages.push({ joiner, text: line.slice(start) });
-  return stages
+/** The steps of a line's lists and pipelines, without their redirections. Brackets and `&` do not end a step. */
+function stagesOf(commandLine: string): Part[] {
+  return partsOf(commandLine.slice(0, LONGEST_READ), /&&|[|;\n]/)
     .map((stage) => ({ ...stage, text: collapseWhitespace(collapseWhitespace(stage.text).replace(REDIRECTION, "")) }))
     .filter(({ text }) => text !== "");
 }
@@ -65,18 +74,15 @@ export function effectiveExitCode(commandLine: string, exitCode: number): number
 /** A program and its arguments. */
 export type Words = string[];
 
-const PIECE = /[;&|()\n]+|(?:[^\s;&|()'"\\]+|'[^']*'?|"[^"]*"?|\\[\s\S]?){1,200}/g;
 const LAUNCHER = /^(?:\w+=.*|env|exec|time|cross-env|npx|bunx|c8|nyc|then|do|if|!|\{)$/s;
 const LAUNCHER_PAIR = /^(?:(?:uv|poetry|pipenv|pdm|hatch) run|(?:npm|pnpm|yarn|bundle) exec)$/;
 
 /** The commands of a shell line, unquoted, each without the variables and launchers in front of its program. */
 export function commandsOf(line: string): Words[] {
-  const commands: Words[] = [[]];
-  for (const [piece] of line.replaceAll("\\\n", " ").matchAll(PIECE)) {
-    if (/^[;&|()\n]/.test(piece)) commands.push([]);
-    else commands.at(-1)?.push(piece.replace(/'([^']*)'|"([^"]*)"/g, "$1$2"));
-  }
-  return commands.map(withoutLaunchers).filter((words) => words.length > 0);
+  const unquoted = (word: string): string => word.replace(/'([^']*)'|"([^"\\]*(?:\\.[^"\\]*)*)"/gs, "$1$2");
+  return partsOf(line.replaceAll("\\\n", " "), /./s)
+    .map(({ words }) => withoutLaunchers(words.map(unquoted)))
+    .filter((words) => words.length > 0);
 }
 
 function withoutLaunchers(words: Words): Words {

@@ -1,4 +1,5 @@
 import { styleText } from "node:util";
+import stringWidth from "fast-string-width";
 import type { Tone } from "./wording";
 
 export interface Screen {
@@ -21,28 +22,19 @@ export function stdoutScreen(): Screen {
   return { colour: isTTY ? process.stdout.hasColors() : forced, width: columns || undefined };
 }
 
-const WIDE = /[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe6f\uff00-\uff60\u{1f300}-\u{3ffff}]/u;
-const COMBINING = /[\u0300-\u036f]/;
-
-function cellsOf(character: string): number {
-  if (COMBINING.test(character)) return 0;
-  return WIDE.test(character) ? 2 : 1;
-}
-
 /** The columns that a line of plain text takes. */
 export function widthOf(text: string): number {
-  return [...text].reduce((sum, character) => sum + cellsOf(character), 0);
+  return stringWidth(text);
 }
 
+/** As much of the start as fits. A joined emoji, or a letter with its accents, is never cut in two. */
 function headOf(text: string, width: number): string {
-  let head = "";
   let free = width;
-  for (const character of text) {
-    free -= cellsOf(character);
-    if (free < 0) break;
-    head += character;
+  for (const { segment, index } of new Intl.Segmenter().segment(text)) {
+    free -= widthOf(segment);
+    if (free < 0) return text.slice(0, index);
   }
-  return head;
+  return text;
 }
 
 export function clip(text: string, width: number): string {

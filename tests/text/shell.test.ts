@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { commandKey, effectiveExitCode } from "../../src/text/shell";
+import { commandKey, commandsOf, effectiveExitCode } from "../../src/text/shell";
 
 test.each(["npm test", "npm run test 2>&1 | tail -20", "cd app && npm  test > out.log; echo $?", "npm test || true"])(
   "%j is npm test",
@@ -31,4 +31,12 @@ test.each([
 
 test("any command line has a short key", () => {
   fc.assert(fc.property(fc.string({ unit: "binary", size: "large" }), (line) => commandKey(line).length < 220));
+});
+
+test.each([
+  ["CI=1 npx vitest run 2>&1 | tail", [["vitest", "run", "2>&1"], ["tail"]]],
+  ['echo "a \\" ; b" && (cd app; make) &', [["echo", 'a \\" ; b'], ["cd", "app"], ["make"]]],
+  ["echo don't; make", [["echo", "don't"], ["make"]]],
+])("the commands of %j", (line, commands) => {
+  expect(commandsOf(line)).toEqual(commands);
 });

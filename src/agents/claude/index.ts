@@ -6,6 +6,7 @@ import { diagnose } from "../failures";
 import { asAmount, asObject, asObjects, asText, contentText, type Json, jsonLine, parseRecord } from "../json";
 import { hasOption, programAgent } from "../session";
 import { argsAllowing, refusedParts, rulesForDenial } from "./permissions";
+import { messageUsage } from "./transcript";
 
 const NAME = "Claude Code";
 
@@ -111,7 +112,7 @@ export class ClaudeReader implements Reader {
       this.result = null;
       this.errorCode = asText(record.error);
     }
-    if (record.error) return; // Claude Code's own words, in the shape of a reply.
+    if (record.error) return; // An API error, which Claude Code puts in the shape of a reply.
     this.meter.message(message);
     if (!isSubagent) {
       this.notes.modelAnswered();
@@ -152,21 +153,14 @@ export class ClaudeReader implements Reader {
 const REMEMBERED_MESSAGES = 64;
 
 /** A result has the totals so far, subagents included. Messages stand in for it when a turn is cut short. */
-export class UsageMeter {
+class UsageMeter {
   total: Usage | null = null;
   private counted: unknown[] = [];
 
   message({ id, usage }: Json): void {
     if (this.counted.includes(id)) return;
     this.counted = [id, ...this.counted.slice(0, REMEMBERED_MESSAGES)];
-    const counts = asObject(usage);
-    this.total = addUsage(this.total ?? NO_USAGE, {
-      inputTokens: asAmount(counts.input_tokens),
-      outputTokens: asAmount(counts.output_tokens),
-      cacheReadTokens: asAmount(counts.cache_read_input_tokens),
-      cacheWriteTokens: asAmount(counts.cache_creation_input_tokens),
-      costUsd: null,
-    });
+    this.total = addUsage(this.total ?? NO_USAGE, messageUsage(usage));
   }
 
   result({ modelUsage, total_cost_usd: cost }: Json): void {

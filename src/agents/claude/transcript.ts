@@ -1,6 +1,9 @@
-import { closeSync, fstatSync, openSync, readSync, statSync } from "node:fs";
+import { accessSync, constants, statSync } from "node:fs";
+import { parseJsonLine, readLines } from "../../system/lines";
 import { oneLine } from "../../text/text";
 import type { Conversation, Hold } from "../../types/state";
+import type { Usage } from "../../types/usage";
+import { asAmount, asObject } from "../json";
 
 /** One line of Claude Code's transcript. The format is the host's own, so nothing in it can be relied on. */
 export interface TranscriptEntry {
@@ -13,55 +16,36 @@ export interface TranscriptEntry {
   message?: { id?: unknown; content?: unknown; usage?: Record<string, unknown> };
 }
 
-const CHUNK_BYTES = 1024 * 1024;
-const LINE_FEED = 10;
-
 /** Visits the whole lines from `offset` on, and gives the offset after the last. A malformed line is passed over. */
 export function readTranscript(path: string, offset: number, visit: (entry: TranscriptEntry) => void): number {
-  const file = openIfReadable(path);
-  if (file === null) return offset;
+  // A hook's event holds all that decides a turn, so a loop goes on without its transcript.
+  if (!isReadableFile(path)) return offset;
+  return readLines(path, offset, (line) => {
+    const entry = parseJsonLine(line);
+    if (entry) visit(entry);
+  });
+}
+
+function isReadableFile(path: string): boolean {
   try {
-    const { size } = fstatSync(file);
-    let position = Math.min(offset, size);
-    let consumed = position;
-    let partial: Buffer[] = [];
-    while (position < size) {
-      const buffer = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, size - position));
-      const chunk = buffer.subarray(0, readSync(file, buffer, 0, buffer.length, position));
-      if (chunk.length === 0) break;
-      let start = 0;
-      for (let end = chunk.indexOf(LINE_FEED); end !== -1; end = chunk.indexOf(LINE_FEED, start)) {
-        const entry = parse(Buffer.concat([...partial, chunk.subarray(start, end)]).toString());
-        if (entry) visit(entry);
-        partial = [];
-        start = end + 1;
-        consumed = position + start;
-      }
-      partial.push(chunk.subarray(start));
-      position += chunk.length;
-    }
-    return consumed;
-  } finally {
-    closeSync(file);
+    accessSync(path, constants.R_OK);
+    return statSync(path).isFile();
+  } catch {
+    return false;
   }
 }
 
-/** The hook's event holds what decides a turn, so a loop goes on without its transcript. */
-function openIfReadable(path: string): number | null {
-  try {
-    return statSync(path).isFile() ? openSync(path, "r") : null;
-  } catch {
-    return null;
-  }
-}
-
-function parse(line: string): TranscriptEntry | null {
-  try {
-    const entry: unknown = JSON.parse(line);
-    return typeof entry === "object" ? entry : null;
-  } catch {
-    return null;
-  }
+/** The tokens of one assistant message, in the transcript or in a stream. A message names no cost. */
+export function messageUsage(usage: unknown): Usage {
+  const counts = asObject(usage);
+  const count = (key: string): number => Math.floor(asAmount(counts[key]));
+  return {
+    inputTokens: count("input_tokens"),
+    outputTokens: count("output_tokens"),
+    cacheReadTokens: count("cache_read_input_tokens"),
+    cacheWriteTokens: count("cache_creation_input_tokens"),
+    costUsd: null,
+  };
 }
 
 export function blocksOf(entry: TranscriptEntry): { type?: unknown; text?: unknown }[] {

@@ -44,7 +44,7 @@ function pytestCommand(project: Folder): string {
   const python = findProgram("pytest") ? pythons.find((name) => hasPytest(name, project)) : (pythons[0] ?? "python");
   // Unlike a bare `pytest`, this lets tests import the project without installing it.
   if (python) return `${python} -m pytest`;
-  // It has an interpreter of its own, as under pipx or Homebrew.
+  // This pytest has an interpreter of its own, as under pipx or Homebrew.
   return process.env.PYTHONPATH ? "pytest" : "PYTHONPATH=. pytest";
 }
 

@@ -3,7 +3,7 @@ import { progress } from "../../core/messages";
 import type { ListedLoop } from "../../runner/registry";
 import { oneLine } from "../../text/text";
 import { formatCost, formatDuration } from "../../text/units";
-import { complain, say, sayJson, type Tone } from "../output";
+import { complain, say, sayJson, type Tone, tableLines } from "../output";
 
 const HEADINGS = ["NAME", "STATUS", "ITERATION", "COST", "SEEN", "FOLDER"];
 const TONES: Record<ListedLoop["status"], Tone | undefined> = {
@@ -33,17 +33,11 @@ export function registerList(program: Command): void {
 }
 
 function printTable(loops: ListedLoop[]): void {
-  const rows = [HEADINGS, ...loops.map(cellsOf)];
-  const widths = HEADINGS.map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
-  const aligned = (row: string[]): string =>
-    row
-      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-      .join("  ")
-      .trimEnd();
-  say(aligned(HEADINGS), "bold");
-  for (const loop of loops) {
-    say(aligned(cellsOf(loop)), TONES[loop.status]);
-    if (loop.detail !== "") say(`  ${oneLine(loop.detail, 400)}`, "dim");
+  const tones = loops.map(({ status }) => TONES[status]);
+  for (const [index, { text, tone }] of tableLines(HEADINGS, loops.map(cellsOf), tones).entries()) {
+    say(text, tone);
+    const detail = loops[index - 1]?.detail;
+    if (detail) say(`  ${oneLine(detail, 400)}`, "dim");
   }
 }
 
