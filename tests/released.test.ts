@@ -1,0 +1,141 @@
+import { readdirSync } from "node:fs";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { conversationOn } from "./drivers/conversation";
+import { CHECK, library, type Stage, solves, stageFor } from "./drivers/stage";
+import { SURFACE } from "./released/surface";
+import { fixtures, unpack } from "./released/unpack";
+import { projectAt } from "./support/project";
+
+// Users have files and programs that were made for release 547f8b6. The fixtures' README says how they were recorded.
+
+function open(name: string) {
+  const { project, workDir, home } = unpack(name);
+  const stage = stageFor(project, [solves()], home);
+  async function ralph(...args: string[]) {
+    const { stdout, stderr, exitCode } = await stage.ralph(...args);
+    expect({ exitCode, stderr }, stdout).toEqual({ exitCode: 0, stderr: "" });
+    return stdout;
+  }
+  const status = async () => JSON.parse(await ralph("status", "--json")).loop;
+  return { stage, project, workDir, home: projectAt(home), ralph, status };
+}
+
+const resumeInShell = (stage: Stage) => stage.ralph("resume", "job", "--max-iterations", "5");
+
+async function resumeInClaude(stage: Stage) {
+  const conversation = conversationOn(stage);
+  await conversation.run("ralph-resume");
+  return { stdout: conversation.screen(), stderr: "" };
+}
+
+async function executeAgain({ project, env }: Stage) {
+  vi.stubEnv("HOME", env.HOME);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const iterator = library().createRalphStyleIterator({
+    projectPath: project.root,
+    agentRunner: async () => {
+      project.write({ "answer.txt": "42\n" });
+      return { success: true };
+    },
+    qaRunner: { test: async () => ({ success: project.read("answer.txt") === "42\n", errors: [] }) },
+  });
+  return { stdout: (await iterator.execute({ taskId: "job", description: "Find the answer" })).summary, stderr: "" };
+}
+
+const RUN = {
+  stateFile: ".msw/loops/job/state.json",
+  found: { driver: "runner", state: "ended", reason: "max_iterations", iterations: 2 } as object,
+  rollback: { to: "1", answer: "40\n" },
+  resume: resumeInShell as (stage: Stage) => Promise<{ stdout: string; stderr: string }>,
+  iterationsWhenDone: 3,
+};
+
+const LOOPS = {
+  plugin: {
+    ...RUN,
+    stateFile: ".msw/ralph-state.json",
+    found: { driver: "plugin", state: "interrupted", iterations: 2 },
+    resume: resumeInClaude,
+  },
+  run: RUN,
+  worktree: RUN,
+  paused: { ...RUN, found: { driver: "runner", state: "paused", iterations: 2 } },
+  plan: {
+    ...RUN,
+    found: { driver: "plan", state: "ended", iterations: 3, tasks: [{ status: "done" }, { status: "failed" }] },
+    rollback: { to: "0", answer: "0\n" },
+    iterationsWhenDone: 4,
+  },
+  // The library has no resume: a program executes the task again, as a new loop.
+  library: { ...RUN, found: { ...RUN.found, driver: "library" }, resume: executeAgain, iterationsWhenDone: 1 },
+};
+
+describe("a loop that the release left unfinished", () => {
+  test.for(Object.entries(LOOPS))("%s: is opened, rolled back and resumed to done", async ([name, loop]) => {
+    const { stage, project, workDir, home, ralph, status } = open(name);
+    const checkpoints = () => project.git("for-each-ref", "refs/ralph/20*/[0-9]").split("\n");
+    const before = checkpoints();
+    expect(before.length).toBeGreaterThan(2);
+
+    const found = await status();
+    expect(found).toMatchObject({ ...loop.found, errors: [{ message: expect.stringContaining("got 41") }] });
+    expect(await ralph("logs")).toMatch(/\[2\/\d+\] 1 file changed, 1 error/);
+    await ralph("report", "--out", home.path("report.html"));
+    // The line is in no record, so the diff was made from the checkpoints.
+    expect(home.read("report.html")).toMatch(/\+41\b/);
+
+    await ralph("rollback", loop.rollback.to);
+    expect(workDir.read("answer.txt")).toBe(loop.rollback.answer);
+
+    const { stdout, stderr } = await loop.resume(stage);
+    expect(await status(), stdout + stderr).toMatchObject({ reason: "complete", iterations: loop.iterationsWhenDone });
+    expect(workDir.read("answer.txt")).toBe("42\n");
+    expect(checkpoints()).toEqual(expect.arrayContaining(before));
+    if (name !== "library") expect(home.json("on-end.json")).toMatchObject({ id: found.id, success: true });
+  });
+
+  test.for(["plugin", "run", "worktree", "plan"] as const)("%s: its seal still stops an edited check", async (name) => {
+    const { stage, project } = open(name);
+    const { stateFile, resume } = LOOPS[name];
+    project.write({ [stateFile]: project.read(stateFile).replaceAll(CHECK, "true") });
+    const { stdout, stderr } = await resume(stage);
+    expect(stdout + stderr).toMatch(/edited|seal/);
+    expect(stage.turns()).toBe(0);
+  });
+
+  test("a killed run is listed from any folder, and its resume reads its note and clears its entry", async () => {
+    const { stage, project, home, ralph } = open("paused");
+    const listed = JSON.parse((await stage.startRalph(["list", "--json"], home.root).ended).stdout);
+    expect(listed).toMatchObject([{ name: "job", status: "paused", iteration: 2 }]);
+    expect(await ralph("resume", "--json")).toMatch(/"note_delivered".*Try 42/);
+    expect(readdirSync(home.path(".ralph/registry"))).toEqual([]);
+    expect(project.git("show", "HEAD:answer.txt")).toBe("42");
+  });
+
+  test("a new run of the plan passes over the task that is done", async () => {
+    const { stage, ralph } = open("plan");
+    await ralph("plan", "TODO.md", "--check", CHECK);
+    expect(stage.turns()).toBe(1);
+  });
+
+  test("the library finds and restores an earlier iteration", async () => {
+    const { project } = open("library");
+    const commits = library().createIterationCommitHandler(project.root);
+    expect(commits.getIterationCommit("job", 2)).toBe(project.git("rev-parse", "HEAD"));
+    await commits.rollbackToIteration("job", 1);
+    expect(project.read("answer.txt")).toBe("40\n");
+  });
+
+  test("IterationTracker counts on from the plugin's state", () => {
+    const tracker = new (library().IterationTracker)(open("plugin").project.root);
+    expect(tracker.increment()).toBe("continue");
+    expect(tracker.load()).toMatchObject({ prompt: "Find the answer", iteration: 3, maxIterations: 5 });
+  });
+});
+
+describe("all that the release offered is still there", () => {
+  test.for(Object.entries<string[]>(fixtures.json("surface.json")))("%s", async ([part, released]) => {
+    const today = new Set(await SURFACE[part]?.());
+    expect(released.filter((line) => !today.has(line))).toEqual([]);
+  });
+});
