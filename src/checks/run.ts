@@ -1,6 +1,6 @@
 import { closeSync, existsSync, mkdirSync, openSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { countTests, errorFrom, extractErrors } from "../errors";
+import { countTests, errorFrom, readErrors, stoppedEarly } from "../errors";
 import { relativePath } from "../system/files";
 import { type ProcessOutcome, runProcess, shellInvocation, withoutHostVariables } from "../system/run-process";
 import { formatBytes, formatDuration } from "../text/units";
@@ -87,15 +87,15 @@ function resultOf({ check, outcome, text, cwd }: Ran): Partial<CheckResult> {
   const muted = exitCode === 0 ? mutedByShell(cwd, check.command) : null;
   if (muted) return { status: "failed", exitCode, errors: [errorFrom(muted)] };
   if (exitCode === 0) return { status: "passed", exitCode, tests };
-  const errors = text.trim() === "" ? [] : extractErrors(text, { exitCode: exitCode ?? 1, cwd });
+  const errors = text.trim() === "" ? [] : readErrors(text, { exitCode: exitCode ?? 1, cwd });
   if (exitCode === null) errors.unshift(errorFrom({ message: `\`${check.command}\` was killed by a signal.` }));
   if (errors.length === 0) errors.push(errorFrom({ message: `\`${check.command}\` exited with code ${exitCode}.` }));
-  return { status: "failed", exitCode, tests, errors };
+  return { status: "failed", exitCode, tests, errors, ...(stoppedEarly(text) && { stoppedEarly: true }) };
 }
 
 /** The errors of a check that timed out. `extractErrors` would make one even of mere progress lines. */
 function errorsSoFar(text: string, cwd: string): CheckResult["errors"] {
-  const errors = extractErrors(text, { exitCode: 1, cwd });
+  const errors = readErrors(text, { exitCode: 1, cwd });
   const showsFailure = /error|fail|not ok|panic|exception|[✖✕×●]/i.test(text);
   return errors.filter(({ file }) => file !== null || showsFailure);
 }

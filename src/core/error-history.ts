@@ -1,7 +1,8 @@
 import { onlyReads } from "../text/shell";
-import { ERROR_KINDS, type ExtractedError, type ReportedError, type TrackedError } from "../types/errors";
+import { type DetailedError, ERROR_KINDS, type ReportedError, type TrackedError } from "../types/errors";
 import type { RalphState } from "../types/state";
 import type { Turn } from "../types/turn";
+import { keepEveryCause } from "./feedback/causes";
 
 const ERRORS_KEPT = 200;
 const FIXED_KEPT = 500;
@@ -26,11 +27,16 @@ export function trackErrors(
   const gone = [...known.values()].filter((error) => !present.has(error.fingerprint));
   const isUnchecked = (error: TrackedError): boolean => error.kind !== "tool" && turn.unchecked.includes(error.source);
   const fixed = gone.filter((error) => !isUnchecked(error)).map((error) => error.fingerprint);
-  const errors = current.slice(0, ERRORS_KEPT).map(({ file, line, message, fingerprint, kind, source }) => ({
-    ...{ file, line, message, fingerprint, kind, source },
-    seen: (known.get(fingerprint)?.seen ?? 0) + 1,
-    cameBack: !known.has(fingerprint) && history.fixedErrors.includes(fingerprint),
-  }));
+  const errors = keepEveryCause(current, ERRORS_KEPT).map(
+    ({ file, line, message, fingerprint, kind, source, title, excerpt, dropped }) => ({
+      ...{ file, line, message, fingerprint, kind, source },
+      ...(title && { title }),
+      ...(excerpt && { excerpt }),
+      ...(dropped && { dropped }),
+      seen: (known.get(fingerprint)?.seen ?? 0) + 1,
+      cameBack: !known.has(fingerprint) && history.fixedErrors.includes(fingerprint),
+    }),
+  );
   return {
     errors,
     errorCount: current.length,
@@ -52,7 +58,7 @@ const TURNS_KEPT = 5;
 /** One command that the agent ran. No errors means that it passed. */
 export interface ToolRun {
   source: string;
-  errors: ExtractedError[];
+  errors: DetailedError[];
 }
 
 /** A command's newest run takes the place of its earlier ones. Gives the same state when there is nothing to record. */
@@ -60,9 +66,12 @@ export function withToolRun(state: RalphState, { source, errors }: ToolRun): Ral
   const before = state.conversation.toolErrors;
   const others = before.filter((error) => error.source !== source);
   if (errors.length === 0 && others.length === before.length) return state;
-  const added = errors
-    .slice(0, ERRORS_PER_COMMAND)
-    .map((error) => ({ ...error, kind: "tool" as const, source, iteration: state.iteration }));
+  const added = keepEveryCause(errors, ERRORS_PER_COMMAND).map(({ dropped: _, ...error }) => ({
+    ...error,
+    kind: "tool" as const,
+    source,
+    iteration: state.iteration,
+  }));
   const toolErrors = [...added, ...others].slice(0, TOOL_ERRORS_KEPT);
   const newest = toolErrors[0] ?? state.errors.find(({ kind }) => kind !== "tool");
   return {

@@ -1,9 +1,9 @@
+import { excerptOf } from "../text/excerpt";
 import { plainText, truncate } from "../text/text";
-import type { ExtractedError } from "../types/errors";
-import type { Finding } from "./finding";
+import type { DetailedError, ExtractedError } from "../types/errors";
+import { type Finding, LONGEST_MESSAGE } from "./finding";
 import { fingerprintOf, nthFingerprint } from "./fingerprint";
 
-const LONGEST_MESSAGE = 1000;
 const MOST_ENTRIES = 5000;
 
 /** Clips and fingerprints one error that does not come from a tool's output. */
@@ -14,15 +14,22 @@ export function errorFrom(error: { message: string; file?: string | null; line?:
 }
 
 /** One entry for each distinct error, in the order given, and each with a fingerprint of its own. */
-export function entriesOf(findings: Iterable<Finding>, cwd: string | undefined): ExtractedError[] {
-  const distinct = new Map<string, { error: ExtractedError; column: number }>();
-  for (const { file, line, column = 0, message, kind, suite = "" } of findings) {
+export function entriesOf(findings: Iterable<Finding>, cwd: string | undefined): DetailedError[] {
+  const distinct = new Map<string, { error: DetailedError; column: number }>();
+  const excerpts = new Map<readonly string[], string>();
+  for (const { file, line, column = 0, message, kind, suite = "", title, details } of findings) {
     if (distinct.size === MOST_ENTRIES) break;
     // Without the project's own path, the fingerprint is the same in every copy of the project.
-    const error = errorFrom({ file, line: line || null, message: withoutRoot(message, cwd) });
+    const error: DetailedError = errorFrom({ file, line: line || null, message: withoutRoot(message, cwd) });
     // Two tests may differ only in what looks like noise, such as "waits 1s" and "waits 2s".
     const key = `${error.line}:${column}:${error.fingerprint}:${kind === "test" ? suite + error.message : ""}`;
-    if (!distinct.has(key)) distinct.set(key, { error, column });
+    if (distinct.has(key)) continue;
+    distinct.set(key, { error, column });
+    if (title) error.title = truncate(withoutRoot(title, cwd), LONGEST_MESSAGE);
+    if (!details) continue;
+    // Tests that fail alike may share one long report.
+    error.excerpt = excerpts.get(details) ?? excerptOf(withoutRoot(details.join("\n"), cwd), LONGEST_MESSAGE);
+    excerpts.set(details, error.excerpt);
   }
 
   const entries = [...distinct.values()];

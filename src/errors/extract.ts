@@ -1,4 +1,5 @@
-import type { ExtractedError } from "../types/errors";
+import type { DetailedError, ExtractedError } from "../types/errors";
+import { withUncoveredLines } from "./coverage";
 import { entriesOf, errorFrom } from "./entries";
 import type { Finding } from "./finding";
 import { foldersOf } from "./folders";
@@ -23,11 +24,21 @@ interface Program {
 }
 
 /** The errors in a command's output: none when it passed, and at least one when it failed. */
-export function extractErrors(output: string, { exitCode, cwd }: ExtractOptions = {}): ExtractedError[] {
+export function extractErrors(output: string, options: ExtractOptions = {}): ExtractedError[] {
+  return readErrors(output, options).map(({ file, line, message, fingerprint }) => ({
+    file,
+    line,
+    message,
+    fingerprint,
+  }));
+}
+
+/** The same errors, with what the feedback needs to group and shorten them. */
+export function readErrors(output: string, { exitCode, cwd }: ExtractOptions = {}): DetailedError[] {
   if (exitCode === 0) return [];
   const failed = typeof exitCode === "number";
   const programs = streamsOf(output).map((stream) => read(stream, cwd));
-  const collect = (pick: (program: Program) => Finding[]): ExtractedError[] => entriesOf(picked(programs, pick), cwd);
+  const collect = (pick: (program: Program) => Finding[]): DetailedError[] => entriesOf(picked(programs, pick), cwd);
 
   const errors = collect(({ findings, log }) => sift(findings, log, failed));
   if (errors.length > 0 || !failed) return errors;
@@ -40,7 +51,8 @@ export function extractErrors(output: string, { exitCode, cwd }: ExtractOptions 
 
 /** Lazily, since only the first of a great many errors are kept. */
 function* picked(programs: readonly Program[], pick: (program: Program) => Finding[]): Generator<Finding> {
-  for (const program of programs) for (const finding of pick(program)) yield program.withProjectPath(finding);
+  for (const program of programs)
+    for (const finding of withUncoveredLines(pick(program), program.log)) yield program.withProjectPath(finding);
 }
 
 function read(stream: Stream, cwd: string | undefined): Program {

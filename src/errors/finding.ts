@@ -11,6 +11,10 @@ export interface Finding extends Partial<Place> {
   /** The index of the output line that it starts on. */
   at: number;
   message: string;
+  /** What the message starts with. For a failing test, that is its name. */
+  title?: string;
+  /** All that the tool printed under the title, where the message has no room for it. */
+  details?: readonly string[];
   /**
    * How sure it is that this failed the run. Left out, it is a compiler's or linter's error.
    * - `test`: a failing test.
@@ -53,12 +57,22 @@ export function placeWithin(text: string): Place | undefined {
     : placeOf({ ...position.groups, file });
 }
 
+export const LONGEST_MESSAGE = 1000;
 const MOST_DETAIL_LINES = 12;
 
-/** A title and the first lines of its details, as one message. */
-export function messageOf(title: string | undefined, details: readonly string[]): string {
-  const lines = details.map((line) => line.trim()).filter(Boolean);
-  return [title?.trim(), lines.slice(0, MOST_DETAIL_LINES).join("\n")].filter(Boolean).join(": ");
+/** A title and the first lines of its details as one message, with the parts that it was made from. */
+export function reportOf(
+  title: string | undefined,
+  details: readonly string[],
+): Pick<Finding, "message" | "title" | "details"> {
+  const lines: string[] = [];
+  for (const line of details) if (line.trim() && lines.push(line.trim()) > MOST_DETAIL_LINES) break;
+  const message = [title?.trim(), lines.slice(0, MOST_DETAIL_LINES).join("\n")].filter(Boolean).join(": ");
+  return {
+    message,
+    title: title?.trim(),
+    details: lines.length > MOST_DETAIL_LINES || message.length > LONGEST_MESSAGE ? details : undefined,
+  };
 }
 
 /** The lines before the first that matches. */

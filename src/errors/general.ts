@@ -1,4 +1,4 @@
-import { type Finding, messageOf, placeOf, placeWithin } from "./finding";
+import { type Finding, placeOf, placeWithin, reportOf } from "./finding";
 import type { Log } from "./log";
 import { fromGitQuoted } from "./paths";
 import { CODE_FRAME, javaDetails, javaPlace, jsFrames, pastStack } from "./stacks";
@@ -35,8 +35,8 @@ function printedStacks(log: Log): Finding[] {
     if (!log.line(at) || !log.after(at, MOST_LINES).some(isFrame)) return [];
     const isPast = pastStack(FRAME, /^(?!\s+at |Caused by: |\t\.\.\. )/);
     const body = log.takeBody(at, isPast);
-    const message = messageOf(undefined, [text, ...javaDetails(body).filter((line) => !isFrame(line))]);
-    return { at, message, ...(javaPlace(body) ?? log.ownPlace(jsFrames(body))) };
+    const report = reportOf(undefined, [text, ...javaDetails(body).filter((line) => !isFrame(line))]);
+    return { at, ...report, ...(javaPlace(body) ?? log.ownPlace(jsFrames(body))) };
   });
 }
 

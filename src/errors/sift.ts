@@ -23,7 +23,12 @@ function withoutSummaries(findings: readonly Finding[]): Finding[] {
     if (!summaryOf || (kept.at(-1)?.at ?? -1) < summaryOf.from) kept.push(finding);
     else if (summaryOf.test) {
       const explained = kept.splice(kept.findLastIndex(({ at }) => at < summaryOf.from) + 1);
-      for (const each of explained) kept.push({ ...each, message: `${summaryOf.test}: ${each.message}` });
+      for (const each of explained)
+        kept.push({
+          ...each,
+          message: `${summaryOf.test}: ${each.message}`,
+          title: [summaryOf.test, each.title].filter(Boolean).join(": "),
+        });
     }
   }
   return kept;

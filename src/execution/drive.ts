@@ -4,7 +4,7 @@ import { retryTime } from "../agents/failures";
 import { addKnownUsage, type Ending, spentBudget } from "../core/budgets";
 import { composePrompt } from "../core/feedback/fresh-agent";
 import { isoTime, isRunning, paused, resumed } from "../core/lifecycle";
-import { errorFrom, extractErrors } from "../errors";
+import { errorFrom, readErrors } from "../errors";
 import { waitUntil } from "../system/run-process";
 import { redactSecrets } from "../text/redact";
 import { commandKey, effectiveExitCode } from "../text/shell";
@@ -175,7 +175,7 @@ function timeoutError({ settings }: RalphState): ReportedError {
 
 function errorsOf({ command, output }: FailedCommand, cwd: string): ReportedError[] {
   const source = commandKey(command);
-  return extractErrors(output, { exitCode: effectiveExitCode(command, 1), cwd }).map((error) => ({
+  return readErrors(output, { exitCode: effectiveExitCode(command, 1), cwd }).map((error) => ({
     ...error,
     kind: "tool",
     source,

@@ -25,8 +25,6 @@ export async function feedbackFor(
   const { prompt, notices } = currentTask(loop, state);
   const span = state.git?.lastTurn;
   const diff = request.diff === undefined && span ? await loop.workspace?.diff(span.from, span.to) : request.diff;
-  const failedLogs =
-    state.lastChecks?.results.flatMap(({ errors, logPath }) => (errors.length > 0 && logPath) || []) ?? [];
   const text = composeFeedback({
     state,
     prompt: request.withoutTask ? null : prompt,
@@ -38,7 +36,7 @@ export async function feedbackFor(
         writeAtomic(path, prompt, { durable: false });
         return pathForAgent(loop, path);
       },
-      errors: failedLogs.slice(0, 3).join(" and ") || pathForAgent(loop, loop.store.statePath),
+      errors: pathForAgent(loop, loop.store.statePath),
       guidance: pathForAgent(loop, guidanceLogPath(loop)),
       diff: span ? diffCommand(span) : null,
     },

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { rankErrors } from "../core/error-history";
-import { formatErrors } from "../core/feedback/errors";
+import { formatEveryError } from "../core/feedback/errors";
 import { errorFrom } from "../errors";
 import { entriesOf } from "../errors/entries";
 import { ERROR_KINDS, type ExtractedError, type ReportedError, type TrackedError } from "../types/errors";
@@ -38,9 +38,7 @@ export class ErrorContextAggregator implements IErrorContextAggregator {
   }
 
   formatErrorsForAgent(): string {
-    const { length } = this.#errors;
-    const section = { errors: this.#errors, errorCount: length, fixedCount: 0, location: "", mostListed: length };
-    return formatErrors(section, Number.MAX_SAFE_INTEGER);
+    return formatEveryError(this.#errors);
   }
 }
 

@@ -1,6 +1,6 @@
 import { type ToolRun, withToolRun } from "../core/error-history";
 import { isRunning, isStale, withHeartbeat } from "../core/lifecycle";
-import { errorFrom, extractErrors } from "../errors";
+import { errorFrom, readErrors } from "../errors";
 import { LoopStore } from "../execution/store";
 import { commandKey, effectiveExitCode } from "../text/shell";
 import type { RalphState } from "../types/state";
@@ -48,5 +48,5 @@ function toolRunOf(event: HookEvent): ToolRun | null {
   const [heading = "", code = "-1"] = /^Exit code (\d+)\n?/.exec(error) ?? [];
   const output = failed ? error.slice(heading.length) : `${tool_response.stdout}\n${tool_response.stderr}`;
   const exitCode = effectiveExitCode(tool_input.command, failed ? Number(code) : 0);
-  return { source: commandKey(tool_input.command), errors: extractErrors(output, { exitCode, cwd: event.root }) };
+  return { source: commandKey(tool_input.command), errors: readErrors(output, { exitCode, cwd: event.root }) };
 }

@@ -1,11 +1,13 @@
 /* biome-ignore-all lint/suspicious/noControlCharactersInRegex: this file exists to remove them */
 
 const ESCAPE_SEQUENCE = /\x1b(?:\[[0-?]{0,64}[ -/]{0,8}[@-~]|\][^\x07\x1b\n]{0,4096}(?:\x07|\x1b\\)|[()][0-~]|[0-~])/g;
+const COLOUR_CODE = /(?:\x1b\[|\x9b)[\d;:]{0,64}m/g;
 const CONTROL_CHARACTER = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 
 /** Text that a terminal only prints: no escape sequences, and no control characters but tab and line feed. */
 export function plainText(text: string): string {
-  return text.replace(ESCAPE_SEQUENCE, "").replace(CONTROL_CHARACTER, "");
+  // A diff of coloured text puts its own colours inside the text's codes, which are whole once those are gone.
+  return text.replace(COLOUR_CODE, "").replace(ESCAPE_SEQUENCE, "").replace(CONTROL_CHARACTER, "");
 }
 
 export function collapseWhitespace(text: string): string {

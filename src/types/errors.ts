@@ -11,6 +11,14 @@ export const extractedErrorSchema = z.object({
 });
 export type ExtractedError = z.infer<typeof extractedErrorSchema>;
 
+const detailedErrorSchema = z.extend(extractedErrorSchema, {
+  /** What the message starts with, such as the failing test's name. It is no part of the error's cause. */
+  title: z.optional(z.string()),
+  /** What follows the title, where the message lost some of it: the lines that differ, or that are not covered. */
+  excerpt: z.optional(z.string()),
+});
+export type DetailedError = z.infer<typeof detailedErrorSchema>;
+
 /** Most important first: feedback lists errors in this order. */
 export const ERROR_KINDS = [
   "agent",
@@ -24,7 +32,7 @@ export const ERROR_KINDS = [
   "tool",
 ] as const;
 
-export const reportedErrorSchema = z.extend(extractedErrorSchema, {
+export const reportedErrorSchema = z.extend(detailedErrorSchema, {
   kind: z.enum(ERROR_KINDS),
   /** The command or step that reported it. */
   source: z.string(),
@@ -36,6 +44,8 @@ export const trackedErrorSchema = z.extend(reportedErrorSchema, {
   seen: z.number(),
   /** It had been fixed earlier in the loop. */
   cameBack: z.boolean(),
+  /** How many more errors of its cause there were than the state keeps. */
+  dropped: z.optional(z.number()),
 });
 export type TrackedError = z.infer<typeof trackedErrorSchema>;
 
@@ -55,7 +65,9 @@ export const checkResultSchema = z.extend(checkSchema, {
   exitCode: z.nullable(z.number()),
   durationMs: z.number(),
   /** Never empty for a check that failed or timed out. */
-  errors: z.array(extractedErrorSchema),
+  errors: z.array(detailedErrorSchema),
+  /** The command gave up at a failure, so more errors may follow. */
+  stoppedEarly: z.optional(z.boolean()),
   /** The full output, relative to the folder that the check ran in. */
   logPath: z.nullable(z.string()),
   tests: z.nullable(testCountsSchema),

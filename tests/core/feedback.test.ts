@@ -51,11 +51,17 @@ test("never passes the limit, and holds the whole prompt or points to it", () =>
 });
 
 test("gives room to the prompt, then errors, guidance and the diff, and says where the rest is", () => {
-  const crowded = { messages: Array(10).fill("x".repeat(400)), guidance: "advice ".repeat(600), patches: [lines(500)] };
+  const crowded = {
+    messages: [..."abcdefghij"].map((letter) => letter.repeat(400)),
+    guidance: "advice ".repeat(600),
+    patches: [lines(500)],
+  };
   const some = feedback({ ...crowded, prompt: "p".repeat(4000) });
   expect(some).toMatch(/f9\.ts:1[\s\S]*> advice[\s\S]*see guidance\.md[\s\S]*Full diff: git diff a b/);
   expect(some).not.toContain("+a line");
-  expect(feedback({ ...crowded, prompt: "p".repeat(9000) })).toMatch(/p{9000}[\s\S]*errors not shown: see check\.log/);
+  expect(feedback({ ...crowded, prompt: "p".repeat(9000) })).toMatch(
+    /p{9000}[\s\S]*errors not shown.\nFull output: check\.log/,
+  );
 });
 
 test("one large patch does not crowd out a small one", () => {

@@ -26,7 +26,12 @@ const POINTER_ROOM = 400;
 export function composeFeedback({ state, prompt, diff, limit, locations }: FeedbackInput): string {
   const opening = [title(state), ...remarks(state)].join("\n");
   const closing = howToFinish(state);
-  const errors = { ...state, fixedCount: state.lastTurn.fixedCount, location: locations.errors };
+  const errors = {
+    ...state,
+    fixedCount: state.lastTurn.fixedCount,
+    results: state.lastChecks?.results ?? [],
+    location: locations.errors,
+  };
   const sections = [
     (room: number) => formatErrors(errors, Math.min(room, LONGEST.errors)),
     (room: number) =>

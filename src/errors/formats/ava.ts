@@ -1,4 +1,4 @@
-import { type Finding, messageOf, placesIn } from "../finding";
+import { type Finding, placesIn, reportOf } from "../finding";
 import type { Log } from "../log";
 import { jsFrames } from "../stacks";
 
@@ -26,7 +26,7 @@ export function ava(log: Log): Finding[] {
       return {
         at: rule ?? 0,
         kind: "test",
-        message: messageOf(title, details),
+        ...reportOf(title, details),
         ...log.ownPlace([...jsFrames(body), ...quoted]),
       };
     });

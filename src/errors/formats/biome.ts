@@ -1,4 +1,4 @@
-import { type Finding, messageOf, placeOf } from "../finding";
+import { type Finding, placeOf, reportOf } from "../finding";
 import type { Log } from "../log";
 
 const HEADER =
@@ -9,6 +9,6 @@ export function biome(log: Log): Finding[] {
     const first = body.find(Boolean)?.trim() ?? "";
     if (!/^[×✖!⚠] /.test(first) || first.includes("aborted due to parsing errors")) return [];
     const kind = /^[×✖]/.test(first) ? undefined : "warning";
-    return { at, kind, message: messageOf(groups.rule, [first.slice(2)]), ...placeOf(groups) };
+    return { at, kind, ...reportOf(groups.rule, [first.slice(2)]), ...placeOf(groups) };
   });
 }

@@ -1,4 +1,4 @@
-import { before, type Finding, messageOf, placeOf, placesIn } from "../finding";
+import { before, type Finding, placeOf, placesIn, reportOf } from "../finding";
 import type { Block, Log } from "../log";
 
 const PANIC =
@@ -22,7 +22,7 @@ function failureOf({ at, text, groups: { name = "" }, body }: Block, log: Log): 
   return {
     at,
     kind: name === "main" ? "trace" : "test",
-    message: messageOf(name, details),
+    ...reportOf(name, details),
     ...(log.ownPlace(frames) ?? panicked),
   };
 }

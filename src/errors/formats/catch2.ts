@@ -1,4 +1,4 @@
-import { type Finding, messageOf, placeOf } from "../finding";
+import { type Finding, placeOf, reportOf } from "../finding";
 import type { Log } from "../log";
 
 const EVENT =
@@ -11,7 +11,7 @@ export function catch2(log: Log): Finding[] {
   for (const { at, groups } of log.find(EVENT)) {
     if (groups.file) {
       const body = log.takeBody(at, (line) => line === "");
-      findings.push({ at, kind: "test", message: messageOf(name, [groups.text ?? "", ...body]), ...placeOf(groups) });
+      findings.push({ at, kind: "test", ...reportOf(name, [groups.text ?? "", ...body]), ...placeOf(groups) });
     } else if (groups.name) name = groups.name;
     else if (!/^\.{79}$/.test(log.line(at + 2))) name = log.line(at + 1);
   }

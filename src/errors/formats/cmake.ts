@@ -1,4 +1,4 @@
-import { type Finding, messageOf, placeOf } from "../finding";
+import { type Finding, placeOf, reportOf } from "../finding";
 import type { Log } from "../log";
 
 const START = /^CMake Error(?: at (?<file>.{1,300}?):(?<line>\d+)(?: \(\w+\))?| in .{1,300}?)?:(?: (?<text>.+))?$/;
@@ -6,7 +6,7 @@ const START = /^CMake Error(?: at (?<file>.{1,300}?):(?<line>\d+)(?: \(\w+\))?| 
 export function cmake(log: Log): Finding[] {
   return log.takeBlocks(START, /^\S/).map(({ at, groups, body }) => ({
     at,
-    message: messageOf("CMake Error", [groups.text ?? "", ...body]),
+    ...reportOf("CMake Error", [groups.text ?? "", ...body]),
     ...placeOf(groups),
   }));
 }

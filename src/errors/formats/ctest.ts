@@ -1,4 +1,4 @@
-import { type Finding, messageOf, placeWithin } from "../finding";
+import { type Finding, placeWithin, reportOf } from "../finding";
 import type { Log } from "../log";
 
 const FAILED =
@@ -15,8 +15,8 @@ export function ctest(log: Log): Finding[] {
       .slice(at + 1, end)
       .filter(Boolean)
       .slice(-10);
-    const message = messageOf(`${groups.name} (${groups.ending})`, output);
-    return { at: end - 0.5, message, summaryOf: { from: at, test: groups.name }, ...placeWithin(message) };
+    const report = reportOf(`${groups.name} (${groups.ending})`, output);
+    return { at: end - 0.5, ...report, summaryOf: { from: at, test: groups.name }, ...placeWithin(report.message) };
   });
   const described = new Set(findings.map(({ summaryOf }) => summaryOf?.test));
   const listedOnly = log.takeLines(LISTED).filter(({ groups }) => !described.has(groups.name));

@@ -1,4 +1,4 @@
-import { before, type Finding, firstGroup, messageOf, placesIn } from "../finding";
+import { before, type Finding, firstGroup, placesIn, reportOf } from "../finding";
 import type { Log } from "../log";
 
 const EVENT =
@@ -21,7 +21,7 @@ function failuresOf(at: number, name: string, output: readonly string[]): Findin
     const details = lines
       .filter((line) => !/^\s+(?:Error Trace|Test):/.test(line))
       .map((line) => line.replace(LOGGED, ""));
-    return { at, kind: "test", message: messageOf(name, details), ...placesIn(lines, LOGGED)[0] };
+    return { at, kind: "test", ...reportOf(name, details), ...placesIn(lines, LOGGED)[0] };
   });
 }
 
@@ -31,7 +31,7 @@ function panicOf(log: Log, at: number, test: string | undefined): Finding | unde
   const title = log.line(at).replace(/ \[recovered.*/, "");
   const body = log.takeBody(at, (line) => EVENT.test(line) || /^(?:FAIL|exit status)/.test(line));
   const running = firstGroup(before(body, /^goroutine /), /^\t\t?(?<name>Test\S*) \(/, "name");
-  return { at, kind: "test", message: messageOf(test ?? running, [title]), ...log.ownPlace(placesIn(body, FRAME)) };
+  return { at, kind: "test", ...reportOf(test ?? running, [title]), ...log.ownPlace(placesIn(body, FRAME)) };
 }
 
 /** Tests print bare file names. A package's folder is known where its path shows the module's end. */

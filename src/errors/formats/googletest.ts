@@ -1,4 +1,4 @@
-import { type Finding, messageOf, placeOf } from "../finding";
+import { type Finding, placeOf, reportOf } from "../finding";
 import type { Log } from "../log";
 
 const EVENT = /^\[ +(?<event>RUN|FAILED) +\] (?<name>[^\s,]+\.[^\s,]+)/;
@@ -14,7 +14,7 @@ export function googletest(log: Log): Finding[] {
       const body = log.takeBody(at, (line) => line === "" || /^\[[ =-]/.test(line) || FAILURE.test(line));
       // --gtest_brief names the test only afterwards.
       const name = running ?? EVENT.exec(log.line(at + body.length + 1))?.groups?.name;
-      findings.push({ at, kind: "test", message: messageOf(name, body), ...placeOf(groups) });
+      findings.push({ at, kind: "test", ...reportOf(name, body), ...placeOf(groups) });
       described.add(name);
     } else if (!described.has(groups.name)) {
       findings.push({ at, kind: "test", message: `${groups.name} failed` });

@@ -1,4 +1,4 @@
-import { type Finding, messageOf, placesIn } from "../finding";
+import { type Finding, placesIn, reportOf } from "../finding";
 import type { Log } from "../log";
 import { javaFailure } from "./junit";
 
@@ -13,7 +13,7 @@ export function gradle(log: Log): Finding[] {
   // This part also repeats a compiler's errors, indented.
   const verdicts = log.takeBlocks(/^\* What went wrong:$/, /^\* |^BUILD FAILED/).map(({ at, body }) => ({
     at,
-    message: messageOf(undefined, body),
+    ...reportOf(undefined, body),
     summaryOf: { from: 0 },
     ...placesIn([log.line(at - 2)], WHERE)[0],
   }));

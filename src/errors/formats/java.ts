@@ -1,4 +1,4 @@
-import { type Finding, messageOf } from "../finding";
+import { type Finding, reportOf } from "../finding";
 import type { Log } from "../log";
 import { JAVA_FRAME, javaDetails, javaPlace, pastStack } from "../stacks";
 
@@ -11,7 +11,7 @@ export function java(log: Log): Finding[] {
     return {
       at,
       kind: "trace",
-      message: messageOf(undefined, [groups.text ?? "", ...javaDetails(body)]),
+      ...reportOf(undefined, [groups.text ?? "", ...javaDetails(body)]),
       ...javaPlace(body),
     };
   });

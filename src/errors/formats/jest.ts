@@ -1,4 +1,4 @@
-import { type Finding, firstGroup, messageOf, type Place, placeOf } from "../finding";
+import { type Finding, firstGroup, type Place, placeOf, reportOf } from "../finding";
 import { Log } from "../log";
 import { jsDetails, jsFrames } from "../stacks";
 import { diagnostics } from "./diagnostics";
@@ -35,7 +35,7 @@ export function jest(log: Log): Finding[] {
       at,
       kind: "test",
       suite,
-      message: messageOf(groups.name, jsDetails(body.slice(Math.max(cause, 0)))),
+      ...reportOf(groups.name, jsDetails(body.slice(Math.max(cause, 0)))),
       ...place,
     });
   }

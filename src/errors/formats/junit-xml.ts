@@ -1,4 +1,4 @@
-import { type Finding, messageOf, type Place, placesIn, placeWithin } from "../finding";
+import { type Finding, type Place, placesIn, placeWithin, reportOf } from "../finding";
 import type { Log } from "../log";
 import { javaDetails, javaPlace, jsDetails, jsFrames, pytestFrames, pythonFrames, rubyFrames } from "../stacks";
 
@@ -38,9 +38,9 @@ function failureIn(testcase: string, at: number, log: Log): Finding[] {
   const said = attribute(failure, "message") ?? "";
   const details = said.length > "Failed".length ? said.split("\n") : jsDetails(javaDetails(lines));
   const title = [attribute(attributes, "classname"), attribute(attributes, "name")].filter(Boolean).join(" ");
-  const message = messageOf(title, details);
+  const report = reportOf(title, details);
   const declared = { file: attribute(attributes, "file"), line: Number(attribute(attributes, "line")) || undefined };
-  return [{ at, kind: "test", message, ...(placeIn(lines, log) ?? placeWithin(said.slice(0, 1000)) ?? declared) }];
+  return [{ at, kind: "test", ...report, ...(placeIn(lines, log) ?? placeWithin(said.slice(0, 1000)) ?? declared) }];
 }
 
 export function junitXml(log: Log): Finding[] {

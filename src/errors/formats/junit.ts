@@ -1,10 +1,10 @@
-import { type Finding, messageOf } from "../finding";
+import { type Finding, reportOf } from "../finding";
 import type { Block, Log } from "../log";
 import { javaDetails, javaPlace } from "../stacks";
 
 export function javaFailure({ at, groups, body }: Block): Finding {
   const details = javaDetails(body).filter((line) => !/^ {4}(?:Method|Class)Source \[/.test(line));
-  return { at, kind: "test", message: messageOf(groups.name, details), ...javaPlace(body) };
+  return { at, kind: "test", ...reportOf(groups.name, details), ...javaPlace(body) };
 }
 
 /** The console runners of JUnit 4 and of the JUnit Platform. */

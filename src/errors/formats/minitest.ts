@@ -1,4 +1,4 @@
-import { before, type Finding, messageOf, placeOf } from "../finding";
+import { before, type Finding, placeOf, reportOf } from "../finding";
 import type { Log } from "../log";
 import { RUBY_FRAME, rubyFrames } from "../stacks";
 
@@ -12,6 +12,6 @@ export function minitest(log: Log): Finding[] {
     if (!groups) return [];
     const body = log.takeBody(at, (line) => START.test(line) || END.test(line)).slice(1);
     const place = placeOf(groups) ?? log.ownPlace(rubyFrames(body));
-    return { at, kind: "test", message: messageOf(groups.name, before(body, RUBY_FRAME)), ...place };
+    return { at, kind: "test", ...reportOf(groups.name, before(body, RUBY_FRAME)), ...place };
   });
 }

@@ -1,4 +1,4 @@
-import { type Finding, messageOf } from "../finding";
+import { type Finding, reportOf } from "../finding";
 import type { Log } from "../log";
 import { JS_FRAME, jsDetails, jsFrames, pastStack } from "../stacks";
 
@@ -28,7 +28,7 @@ export function mocha(log: Log): Finding[] {
     const title = [groups.name, ...body.slice(0, length - 1)].map((part) => part?.trim()).join(" > ");
     const details = jsDetails(body.slice(length - 1));
     const place = log.ownPlace(jsFrames(body)) ?? { file: TIMED_OUT.exec(details.find(Boolean) ?? "")?.groups?.file };
-    findings.push({ at, kind: "test", message: messageOf(title.slice(0, -1), details), ...place });
+    findings.push({ at, kind: "test", ...reportOf(title.slice(0, -1), details), ...place });
   }
   return findings;
 }

@@ -1,4 +1,4 @@
-import { type Finding, messageOf, placesIn } from "../finding";
+import { type Finding, placesIn, reportOf } from "../finding";
 import type { Log } from "../log";
 import { jsDetails, jsFrames, pastStack } from "../stacks";
 
@@ -16,7 +16,7 @@ export function nodeCrash(log: Log): Finding[] {
     const report = body.slice(body[1]?.startsWith("SyntaxError: ") ? 1 : 2);
     const thrownAt = placesIn([text], THROWN_AT);
     const frames = [...(isSyntax ? thrownAt : []), ...jsFrames(report), ...thrownAt, ...placesIn(report, IMPORTER)];
-    findings.push({ at, message: messageOf(undefined, jsDetails(report)) || text, ...log.ownPlace(frames) });
+    findings.push({ at, message: reportOf(undefined, jsDetails(report)).message || text, ...log.ownPlace(frames) });
   }
   return findings;
 }

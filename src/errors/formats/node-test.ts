@@ -1,4 +1,4 @@
-import { type Finding, messageOf, placesIn } from "../finding";
+import { type Finding, placesIn, reportOf } from "../finding";
 import type { Log } from "../log";
 import { jsDetails, jsFrames } from "../stacks";
 
@@ -28,16 +28,16 @@ export function nodeTest(log: Log): Finding[] {
     );
     const said = body.find(Boolean)?.trim();
     if (said === undefined || /^'\d+ subtests? failed'$/.test(said)) continue;
-    const message = messageOf(name, jsDetails(body));
+    const report = reportOf(name, jsDetails(body));
     // A file that crashed is listed as a test, under what it printed.
     if (said === "'test failed'")
-      inline.push({ at, name: "", message, file: name, summaryOf: declared ? { from: 0 } : summaryOf });
+      inline.push({ at, name: "", ...report, file: name, summaryOf: declared ? { from: 0 } : summaryOf });
     else
       (declared ? listed : inline).push({
         at,
         name,
         kind: "test",
-        message,
+        ...report,
         suite: JSON.stringify(declared),
         ...(log.ownPlace(jsFrames(body)) ?? declared),
       });

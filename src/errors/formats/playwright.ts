@@ -1,4 +1,4 @@
-import { before, type Finding, messageOf, placeOf } from "../finding";
+import { before, type Finding, placeOf, reportOf } from "../finding";
 import type { Log } from "../log";
 import { jsDetails, jsFrames } from "../stacks";
 
@@ -8,7 +8,7 @@ export function playwright(log: Log): Finding[] {
   return log.takeBlocks(START, /^ {0,2}\S/).map(({ at, groups, body }) => ({
     at,
     kind: "test",
-    message: messageOf(groups.name, jsDetails(before(body, /^ +(?:Call log:|attachment #|Retry #)/))),
+    ...reportOf(groups.name, jsDetails(before(body, /^ +(?:Call log:|attachment #|Retry #)/))),
     ...(log.ownPlace(jsFrames(body)) ?? placeOf(groups)),
   }));
 }

@@ -1,4 +1,4 @@
-import { type Finding, messageOf, placesIn } from "../finding";
+import { type Finding, placesIn, reportOf } from "../finding";
 import type { Log } from "../log";
 
 const PLACE = /^ *# {3}(?:Failed test )?at (?<file>\S.*) line (?<line>\d+)\.$/;
@@ -10,7 +10,7 @@ export function prove(log: Log): Finding[] {
     .map(({ at, text, groups, body }) => ({
       at,
       kind: "test",
-      message: messageOf(
+      ...reportOf(
         groups.name ?? "Failed test",
         body.filter((line) => !PLACE.test(line)).map((line) => line.replace("#", "")),
       ),

@@ -1,4 +1,4 @@
-import { before, type Finding, messageOf, placeOf, placesIn } from "../finding";
+import { before, type Finding, placeOf, placesIn, reportOf } from "../finding";
 import type { Block, Log } from "../log";
 import { pytestFrames, pythonFrames } from "../stacks";
 import { exceptionIn } from "./python";
@@ -22,8 +22,14 @@ function failureOf({ at, groups, body }: Block, log: Log): Finding {
   const last = report.slice(report.findLastIndex((line) => /^(?:During handling|The above exception)/.test(line)) + 1);
   const missingFixture = placesIn(report, /^file (?<file>.+), line (?<line>\d+)$/);
   const frames = [last, report].flatMap((lines) => [...pythonFrames(lines), ...pytestFrames(lines)]);
-  const message = messageOf(groups.name ?? groups.conftest, detailsOf(last));
-  return { at, kind: "test", suite: frames.at(-1)?.file, message, ...log.ownPlace([...frames, ...missingFixture]) };
+  const described = reportOf(groups.name ?? groups.conftest, detailsOf(last));
+  return {
+    at,
+    kind: "test",
+    suite: frames.at(-1)?.file,
+    ...described,
+    ...log.ownPlace([...frames, ...missingFixture]),
+  };
 }
 
 /** The name that a failure's header and its line in the short summary have in common. */
@@ -47,7 +53,7 @@ export function pytest(log: Log): Finding[] {
   const oneLiners = log.takeBlocks(/^=+ FAILURES =+$/, END).flatMap(({ body }) => placesIn(body, ONE_LINE));
   const listedOnly = rest.map(({ at, key, groups }, index): Finding => {
     const place = oneLiners.length === rest.length ? oneLiners[index] : placeOf(groups);
-    return { at, kind: "test", message: messageOf(key, [groups.text ?? ""]), ...place };
+    return { at, kind: "test", ...reportOf(key, [groups.text ?? ""]), ...place };
   });
   return [...described, ...listedOnly];
 }

@@ -1,4 +1,4 @@
-import { type Finding, messageOf } from "../finding";
+import { type Finding, reportOf } from "../finding";
 import type { Log } from "../log";
 import { pythonFrames } from "../stacks";
 
@@ -16,11 +16,11 @@ export function exceptionIn(lines: readonly string[]): string[] {
 /** Tracebacks, and syntax errors, which have a frame but no heading. Of a chain, the last is the error. */
 export function python(log: Log): Finding[] {
   const findings = log.takeBlocks(GROUP, /^(?! +[|+])/).map(({ at, body }): Finding => {
-    const message = messageOf(
+    const report = reportOf(
       undefined,
       body.flatMap((line) => /^ +\| (?!Traceback)(\S.*)/.exec(line)?.[1] ?? []),
     );
-    return { at, kind: "trace", message, ...log.ownPlace(pythonFrames(body)) };
+    return { at, kind: "trace", ...report, ...log.ownPlace(pythonFrames(body)) };
   });
   for (const { at, text } of log.find(START)) {
     const frames = [text, ...log.takeBody(at, (line) => !line.startsWith("  "))];

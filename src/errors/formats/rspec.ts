@@ -1,4 +1,4 @@
-import { before, type Finding, messageOf, placeOf, placesIn } from "../finding";
+import { before, type Finding, placeOf, placesIn, reportOf } from "../finding";
 import type { Log } from "../log";
 import { rubyFrames } from "../stacks";
 
@@ -18,7 +18,7 @@ export function rspec(log: Log): Finding[] {
     ({ at, text, groups, body }): Finding => {
       const syntaxError = placesIn(body, /^ +(?<file>\S[^:]*\.rb):(?<line>\d+): syntax error/);
       const place = log.ownPlace([...syntaxError, ...rubyFrames(body)]) ?? placeOf(groups);
-      return { at, kind: "test", message: messageOf(groups.name ?? text, before(body, /^ *# \S+:\d/)), ...place };
+      return { at, kind: "test", ...reportOf(groups.name ?? text, before(body, /^ *# \S+:\d/)), ...place };
     },
   );
   const described = new Set(failures.map(({ groups }) => groups.name?.replace(/ FIXED$/, "")));

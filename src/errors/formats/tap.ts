@@ -1,4 +1,4 @@
-import { before, type Finding, messageOf, type Place, placesIn } from "../finding";
+import { before, type Finding, type Place, placesIn, reportOf } from "../finding";
 import { Log } from "../log";
 import { jsDetails, jsFrames } from "../stacks";
 import { nodeCrash } from "./node-crash";
@@ -28,7 +28,7 @@ function detailsOf(body: readonly string[]): string[] {
   if (said) return said;
   return ["expected", "actual", "wanted", "found", "diff"].flatMap((key) => {
     const value = field(body, key);
-    return value.length > 0 ? messageOf(key, value) : [];
+    return value.length > 0 ? reportOf(key, value).message : [];
   });
 }
 
@@ -69,9 +69,9 @@ export function tap(log: Log): Finding[] {
     const throughChild = failureType ? failureType === "subtestsFailed" : indent.length < lastDepth;
     lastDepth = indent.length;
     if (throughChild || name.endsWith(" {")) continue;
-    const message = messageOf(name.replace(/ # time=.*/, "") || "not ok", crash ? [crash.message] : detailsOf(body));
+    const report = reportOf(name.replace(/ # time=.*/, "") || "not ok", crash ? [crash.message] : detailsOf(body));
     const place = crash?.file ? { file: crash.file, line: crash.line } : log.ownPlace(framesOf(body));
-    findings.push({ at, kind: "test", message, suite: field(body, "location")[0], ...place });
+    findings.push({ at, kind: "test", ...report, suite: field(body, "location")[0], ...place });
   }
   return withoutCancelled(findings);
 }

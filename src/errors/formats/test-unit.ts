@@ -1,4 +1,4 @@
-import { type Finding, messageOf } from "../finding";
+import { type Finding, reportOf } from "../finding";
 import type { Log } from "../log";
 import { RUBY_FRAME, rubyFrames } from "../stacks";
 
@@ -13,7 +13,7 @@ export function testUnit(log: Log): Finding[] {
     return {
       at,
       kind: "test",
-      message: messageOf(groups.name?.replace(/:$/, ""), details),
+      ...reportOf(groups.name?.replace(/:$/, ""), details),
       ...log.ownPlace(rubyFrames(body)),
     };
   });

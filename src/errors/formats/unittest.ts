@@ -1,4 +1,4 @@
-import { type Finding, messageOf } from "../finding";
+import { type Finding, reportOf } from "../finding";
 import type { Log } from "../log";
 import { pythonFrames } from "../stacks";
 import { exceptionIn } from "./python";
@@ -11,8 +11,8 @@ export function unittest(log: Log): Finding[] {
     const rule = [at + 1, at + 2].find((index) => /^-{70}$/.test(log.line(index)));
     if (rule === undefined) continue;
     const body = log.takeBody(rule, (line) => /^(?:={70}|-{70})$/.test(line));
-    const message = messageOf(groups.name, exceptionIn(body));
-    findings.push({ at, kind: "test", message, ...log.ownPlace(pythonFrames(body)) });
+    const report = reportOf(groups.name, exceptionIn(body));
+    findings.push({ at, kind: "test", ...report, ...log.ownPlace(pythonFrames(body)) });
   }
   return findings;
 }

@@ -1,4 +1,4 @@
-import { before, type Finding, messageOf, placesIn } from "../finding";
+import { before, type Finding, placesIn, reportOf } from "../finding";
 import type { Log } from "../log";
 
 const PLACES = [
@@ -17,6 +17,6 @@ export function vite(log: Log): Finding[] {
       ...log.takeBody(at, (line) => /^$|^ +at |^error during build:$|^\[!\] /.test(line)),
     ];
     const [place] = PLACES.flatMap((pattern) => placesIn(body, pattern));
-    return { at, message: messageOf(undefined, before(body, /^file: /)), ...place };
+    return { at, ...reportOf(undefined, before(body, /^file: /)), ...place };
   });
 }

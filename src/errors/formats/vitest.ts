@@ -1,4 +1,4 @@
-import { type Finding, messageOf, placeWithin } from "../finding";
+import { type Finding, placeWithin, reportOf } from "../finding";
 import type { Log } from "../log";
 import { jsDetails, jsFrames } from "../stacks";
 
@@ -16,14 +16,14 @@ export function vitest(log: Log): Finding[] {
     .reverse()
     .map(({ at, groups, body }) => {
       if (body.length > 0) {
-        details = jsDetails(body).filter(Boolean).slice(0, 20);
+        details = jsDetails(body).filter(Boolean);
         place =
           log.ownPlace(jsFrames(body)) ??
-          (/Transform failed|Parse/.test(details[0] ?? "") ? placeWithin(details.join("\n")) : undefined);
+          (/Transform failed|Parse/.test(details[0] ?? "") ? placeWithin(details.slice(0, 20).join("\n")) : undefined);
       }
-      const message = messageOf(groups.name ?? groups.unhandled, details);
+      const report = reportOf(groups.name ?? groups.unhandled, details);
       // A frame reads the same for a function's name and for the start of a path that has a space.
       const file = !place?.file || groups.file?.endsWith(` ${place.file}`) ? groups.file : place.file;
-      return { at, kind: "test", suite: groups.file, message, ...place, file };
+      return { at, kind: "test", suite: groups.file, ...report, ...place, file };
     });
 }

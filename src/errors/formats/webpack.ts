@@ -1,4 +1,4 @@
-import { type Finding, messageOf, placeOf, placeWithin } from "../finding";
+import { type Finding, placeOf, placeWithin, reportOf } from "../finding";
 import type { Log } from "../log";
 import { CODE_FRAME } from "../stacks";
 
@@ -10,7 +10,7 @@ const NOISE = /^(?:resolve |You may need|File was parsed|\.\/|\[tsl\]| (?! *TS\d
 export function webpack(log: Log): Finding[] {
   return log.takeBlocks(START, /^$/).map(({ at, groups, body }) => {
     const details = body.filter((line) => !NOISE.test(line));
-    const message = messageOf(undefined, details.filter((line) => !CODE_FRAME.test(line)).slice(0, 3));
+    const { message } = reportOf(undefined, details.filter((line) => !CODE_FRAME.test(line)).slice(0, 3));
     const stated = body.filter((line) => line.startsWith("[tsl]")).join();
     const line = Number(groups.line ?? placeWithin(stated)?.line ?? /\((\d+):\d+\)/.exec(message)?.[1]) || undefined;
     return { at, message: message || "ERROR", ...placeOf(groups), line };

@@ -1,0 +1,22 @@
+import { plainText } from "../text/text";
+
+/** What a runner prints when it gives up at a failure with work still to do. */
+const SIGNS = [
+  /ERR_PNPM_RECURSIVE_(?:RUN|EXEC)_FIRST_FAIL/,
+  /^ *ERROR +run failed: command +exited/, // Turborepo
+  /^lerna ERR! .{1,200} exited \d+ in /,
+  /Tasks not run because their dependencies failed/, // Nx
+  /^The command failed (?:for workspaces that are depended upon|in workspace)/, // Yarn
+  /^!+ (?:stopping after \d+ failures|(?:xdist\S* )?Interrupted: )/, // pytest -x, or an error in collection
+  /^Test Suites: .{1,80} \d+ of \d+ total$/, // Jest --bail
+  /^error: test failed, to rerun pass (?![\s\S]*^error: \d+ targets? failed)/, // cargo without --no-fail-fast
+  /^\[INFO\] .{1,100} \.* ?SKIPPED$/, // Maven's reactor
+];
+const ANY_SIGN = new RegExp(SIGNS.map(({ source }) => source).join("|"), "m");
+/** A runner says so as it ends. */
+const END_LENGTH = 20_000;
+
+/** Whether a failed command left packages or tests unrun, so that its errors may not be all. */
+export function stoppedEarly(output: string): boolean {
+  return ANY_SIGN.test(plainText(output.slice(-END_LENGTH)));
+}
