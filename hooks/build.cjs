@@ -1,5 +1,5 @@
 // Bundles the source into dist/. Plain JavaScript, because it runs before anything is built.
-const { mkdirSync, renameSync, writeFileSync } = require("node:fs");
+const { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } = require("node:fs");
 const { dirname, join } = require("node:path");
 
 const root = join(__dirname, "..");
@@ -17,14 +17,21 @@ const PROGRAMS = {
 
 const PLUGIN_PROGRAMS = Object.keys(PROGRAMS).filter((name) => name !== "cli" && name !== "index");
 
+const WHEN_BUNDLED = {
+  // Its main file requires the rest in a way that a bundler cannot follow.
+  alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
+  define: { IS_OWN_PROCESS: "true" },
+};
+
 const FOR_QUICK_START = {
   minify: true,
   // Both are slow to load. system/lock.ts gives proper-lockfile the functions to use in place of graceful-fs.
-  alias: { debug: "./hooks/no-debug.cjs", "graceful-fs": "node:fs" },
+  alias: { ...WHEN_BUNDLED.alias, debug: "./hooks/no-debug.cjs", "graceful-fs": "node:fs" },
 };
 
 function build(names = Object.keys(PROGRAMS)) {
   const esbuild = require("esbuild");
+  copyParser();
   for (const name of names) {
     const { outputFiles } = esbuild.buildSync({
       absWorkingDir: root,
@@ -36,11 +43,27 @@ function build(names = Object.keys(PROGRAMS)) {
       format: "cjs",
       // The library shares its dependencies with the program that imports it.
       packages: name === "index" ? "external" : "bundle",
+      ...(name !== "index" && WHEN_BUNDLED),
       ...(name.startsWith("hook-") && FOR_QUICK_START),
       write: false,
       logLevel: "silent",
     });
     for (const file of outputFiles) replace(file.path, file.contents);
+  }
+}
+
+/** The guard's parser is files that no bundle can hold. Packed, the grammars take a tenth of the room. */
+function copyParser() {
+  const from = dirname(require.resolve("@vscode/tree-sitter-wasm"));
+  const copy = (source, name, convert = (bytes) => bytes) => {
+    const target = join(root, "dist", "parser", name);
+    const copiedAt = statSync(target, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+    if (copiedAt < statSync(source).mtimeMs) replace(target, convert(readFileSync(source)));
+  };
+  copy(join(from, "..", "LICENSE"), "LICENSE");
+  for (const name of ["tree-sitter.js", "tree-sitter.wasm"]) copy(join(from, name), name);
+  for (const name of Object.values(require("../src/guard/grammars.json"))) {
+    copy(join(from, name), `${name}.gz`, require("node:zlib").gzipSync);
   }
 }
 

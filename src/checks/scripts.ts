@@ -71,6 +71,27 @@ export function scriptsRunBy(lines: string[], scripts: Scripts): string[] {
   return [...run];
 }
 
+/** The commands that a script comes to, in order, with the scripts that it calls written out. So no name matters. */
+export function stepsOf(name: string, scripts: Scripts): string[] {
+  // Scripts may call each other in a circle, or each call the next one twice.
+  let budget = 200;
+  const withHooks = (called: string): string[] => [`pre${called}`, called, `post${called}`].flatMap(expand);
+  const expand = (script: string): string[] =>
+    budget-- > 0 ? (scripts.get(script)?.split("&&").flatMap(expandStep) ?? []) : [];
+  const expandStep = (text: string): string[] => {
+    const step = text.trim();
+    const called = commandsOf(step)
+      .flatMap((words) => scriptsNamedBy(words, scripts))
+      .filter((other) => scripts.has(other));
+    if (called.length === 0) return [step];
+    if (PLAIN_CALL.test(step)) return called.flatMap(withHooks);
+    const rest = step.split(/([\s"']|(?<=npm):)/).filter((word) => !called.includes(word));
+    return [`${called.map((other) => `(${withHooks(other).join(" && ")})`).join(" ")} ${rest.join("")}`];
+  };
+  return expand(name);
+}
+
+const PLAIN_CALL = /^(?:npm|pnpm|yarn|bun|node)(?: (?:run|run-script|--run|-s|--silent))* [\w:.-]+$/;
 const SCRIPT_RUNNER = /^(?:npm-run-all2?|run-[sp]|concurrently|turbo|lerna|nx)$/;
 const MANAGER = /^(?:npm|pnpm|yarn|bun)$/;
 const TAKES_VALUE = /^(?:--prefix|--cwd|--dir|-C|--filter|-F|--workspace|workspace)$/;
@@ -99,7 +120,7 @@ function scriptsMatching(operand: string, scripts: Scripts): string[] {
   return star < 0 ? [pattern] : [...scripts.keys()].filter((name) => name.startsWith(pattern.slice(0, star)));
 }
 
-export type ReadFile = Folder["read"];
+type ReadFile = Folder["read"];
 
 /** The command, and every package script and Make recipe that it leads to. */
 export function linesRunBy(command: string, read: ReadFile): string[] {

@@ -1,4 +1,7 @@
-import type { Language, Source, Token } from "./syntax";
+import { leavesQuietly } from "./dead-code";
+import type { Language } from "./languages/language";
+import type { Source } from "./syntax";
+import type { Token } from "./tokens";
 
 /** What projects call their own assertion helpers. */
 const HELPER_NAME = /^(?:(?:self|this)\.)?_*(?:assert|expect|check|verify|must|ensure)(?:[A-Z_]\w*)?$/;
@@ -116,9 +119,7 @@ function isConstant({ kind, text }: Token): boolean {
   return kind === "number" || (kind === "string" && !/[{$]/.test(text)) || CONSTANT.test(text);
 }
 
-// Every pattern here is tried on an assertion's normalized text: its tokens, less brackets and commas.
-
-/** Assertions that hold for nearly any value. The group is what they look at. */
+/** Assertions that hold for nearly any value, as normalized text. The group is what they look at. */
 const VACUOUS = [
   /^(?:await )?expect (.+?) \. (?:resolves \. )?(?:toBe(?:Defined|Truthy)|not \. toBe(?:Null|Undefined|Falsy| null| undefined)|to\w+ expect \. anything)$/,
   /^expect (.+?) \. (?:to \. (?:exist|be \. ok|not \. be \. (?:null|undefined))|to be_truthy|(?:not_to|to_not) be_nil)$/,
@@ -127,7 +128,7 @@ const VACUOUS = [
   /^assertThat (.+?) \. isNotNull$/,
   /^(?:assert|require) \. Not(?:Nil|Empty|Zero) t (.+)$/,
   /^(?:(?:self|Assert|Assertions) \. )?(?:assert(?:IsNotNone|NotNull|True|_not_nil)|refute_nil) (.+)$/,
-  /^(?:assert \. ok|t \. (?:ok|truthy)|(?:ASSERT|EXPECT)_TRUE|assert) (.+)$/,
+  /^(?:assert \. ok|t \. (?:ok|truthy)|(?:ASSERT|EXPECT)_TRUE|assert) (?!\. )(.+)$/,
 ];
 const COMPARES = / (?:[=!]==?|[<>]|in|is|instanceof) /;
 const PINS_VALUE =
@@ -172,79 +173,8 @@ function claimOf(text: string): { relations: string; operands: string } {
 }
 
 /** `if (x === 1) expect(x).toBe(1)`: the assertion runs only when it holds. */
-export function mirrors(condition: string, assertion: string): boolean {
+function mirrors(condition: string, assertion: string): boolean {
   if (vacuousSubject(assertion) === condition) return true;
   const [asked, asserted] = [claimOf(condition), claimOf(assertion)];
   return asked.relations !== "" && asked.relations === asserted.relations && asked.operands === asserted.operands;
-}
-
-const EXIT = /^(?:return|(?:process\.|sys\.|os\.|System\.)?_?[eE]xit)$/;
-const NO_FAILURE = /^(?:\(?0?\)?|None|nil|null|undefined|true|Ok\(\(\)\))$/;
-const NEVER = /^if\(?(?:false|False|0)(?![\w.|=<>!])/;
-const ALWAYS = /^if\(?(?:true|True|1)(?![\w.&=<>!])/;
-const CATCHES_ASSERTIONS = /^(?:catch(?!\((?!Throwable|Assertion)[A-Z])|except(?::|\(?(?:Assertion|Base|Exception)))/;
-const IGNORES = /^(?:pass|\.|;|(?:console\.\w+|print)\()*$/;
-
-/** `return`, `exit 0` and the like: a way out that reports no failure. */
-export function leavesQuietly(source: Source, at: number): boolean {
-  if (!/^(?:return|process|sys|os|System|exit)$/.test(source.text(at)) || source.text(at - 1) === ".") return false;
-  const { name, end } = source.path(at);
-  if (!EXIT.test(name)) return false;
-  return NO_FAILURE.test(source.spell(end, source.statementEnd(at)).replace(/^0?(?:if|unless).*/s, ""));
-}
-
-/** The `if` that a way out depends on, if any. Ruby writes it afterwards. */
-export function conditionOfExit(source: Source, at: number): number | null {
-  const trailing = /^(?:if|unless)$/.test(source.text(at + 1)) && !source.startsLine(at + 1);
-  return trailing ? at + 1 : source.conditionOver(at);
-}
-
-/** For each token, whether an assertion there could never fail the test. */
-export function deadTokens(source: Source): boolean[] {
-  const deadUntil = new Map<number, number>();
-  for (const at of source.tokens.keys()) {
-    const range = afterExit(source, at) ?? neverEntered(source, at) ?? swallowed(source, at);
-    if (range) deadUntil.set(range[0], Math.max(range[1], deadUntil.get(range[0]) ?? 0));
-  }
-  let until = 0;
-  return source.tokens.map((_, at) => {
-    until = Math.max(until, deadUntil.get(at) ?? 0);
-    return at < until;
-  });
-}
-
-type Range = [start: number, end: number];
-
-function afterExit(source: Source, at: number): Range | null {
-  if (!leavesQuietly(source, at) || source.text(at - 1) === "=>") return null;
-  const condition = conditionOfExit(source, at);
-  if (condition === null) return [source.statementEnd(at), source.blockEnd(source.parent(at))];
-  if (!ALWAYS.test(headerAt(source, condition))) return null;
-  return [source.statementEnd(at), source.blockEnd(source.parent(condition))];
-}
-
-function neverEntered(source: Source, at: number): Range | null {
-  if (source.text(at) !== "if" || !NEVER.test(headerAt(source, at))) return null;
-  if (source.indented) return [at, source.blockEnd(at)];
-  const brace = source.topLevel(at, at + 6).find((position) => source.text(position) === "{");
-  return [at, brace === undefined ? source.statementEnd(source.partner(at + 1) + 1) : source.blockEnd(brace)];
-}
-
-/** The first few tokens of a condition, with the keyword joined to what follows and a space after that. */
-function headerAt(source: Source, at: number): string {
-  const value = source.text(at + 1) === "(" ? at + 3 : at + 2;
-  return source.spell(at, value) + (source.tokens[value]?.kind === "mark" ? source.text(value) : " ");
-}
-
-/** The body of a `try` whose handler does nothing about a failure. */
-function swallowed(source: Source, at: number): Range | null {
-  if (source.text(at) !== "try") return null;
-  const handler = source.blockEnd(source.indented ? at : at + 1);
-  if (!CATCHES_ASSERTIONS.test(source.spell(handler, handler + 4))) return null;
-  const opener = source.topLevel(handler, handler + 20).find((position) => /^[{:]$/.test(source.text(position)));
-  if (opener === undefined) return null;
-  const end = source.indented ? source.blockEnd(handler) : source.partner(opener);
-  const statements = source.topLevel(opener + 1, Math.min(end, opener + 40));
-  const outline = statements.map((position) => source.text(position)).join("");
-  return IGNORES.test(outline) ? [at, handler] : null;
 }

@@ -4,6 +4,7 @@ import { becameVacuous } from "./assertions";
 import type { Guard } from "./files";
 import { type Inventory, type Test, takeInventory } from "./inventory";
 import { languageOf } from "./languages";
+import { shell } from "./languages/shell";
 
 interface Side {
   inventories: Inventory[];
@@ -18,10 +19,20 @@ interface Gains {
   calls: Set<string>;
   values: Set<string>;
   helpersAssertMore: boolean;
+  /** The tests of before that still run, each as `copyKey` gives it. */
+  kept: Set<string>;
 }
 
-/** Tests that were deleted, skipped, focused or emptied. A test may move between any of these files. */
-export function weakenedTests(files: FileVersions[], guard: Guard): Weakening[] {
+/** The tests of the changed files, and what each has become. A test may move between any of these files. */
+export interface Comparison {
+  before: Side;
+  after: Side;
+  pairs: Map<Test, Test>;
+  /** What is refused about a test of before, as the end of a sentence. */
+  fates: Map<Test, string>;
+}
+
+export function compareTests(files: FileVersions[], guard: Guard): Comparison {
   const before = readSide(files, "before", guard);
   const runs = ({ path, before }: FileVersions): boolean => before !== null || guard.isFound(path);
   // Where the usual names missed these tests before, the project has its own, and any name may be right.
@@ -29,13 +40,22 @@ export function weakenedTests(files: FileVersions[], guard: Guard): Weakening[] 
   const after = readSide(hasOwnNames ? files : files.filter(runs), "after", guard);
   const pairs = pairTests(before.tests, after.tests);
   const gains = gainsOf(before, after, pairs);
-  const weakenings = before.tests.flatMap((test) => {
+  const fates = new Map<Test, string>();
+  for (const test of before.tests) {
     const successor = pairs.get(test);
     const fate = test.skipped ? null : successor ? changeIn(test, successor, gains) : lossOf(test, gains);
-    const file = successor?.file ?? test.file;
-    return fate ? [{ file, message: `${label(test.name, file)} ${fate}.` }] : [];
+    if (fate) fates.set(test, fate);
+  }
+  return { before, after, pairs, fates };
+}
+
+/** Tests that were deleted, skipped, focused or emptied, or whose file can no longer be read. */
+export function weakenedTests({ before, after, pairs, fates }: Comparison): Weakening[] {
+  const weakenings = [...fates].map(([test, fate]) => {
+    const { file } = pairs.get(test) ?? test;
+    return { file, message: `${label(test.name, file)} ${fate}.` };
   });
-  return [...weakenings, ...newlyFocused(before, after)];
+  return [...weakenings, ...newlyFocused(before, after), ...newlyUnreadable(before, after)];
 }
 
 function readSide(files: FileVersions[], side: "before" | "after", guard: Guard): Side {
@@ -63,6 +83,7 @@ function gainsOf(before: Side, after: Side, pairs: Map<Test, Test>): Gains {
     cases: new Set(running.flatMap(({ cases }) => cases)),
     calls: new Set([...fresh.flatMap(({ calls }) => [...calls]), ...newHelperCalls]),
     values: new Set((fresh.length > 0 ? [...fresh, ...outside(after)] : []).flatMap(({ values }) => [...values])),
+    kept: new Set([...pairs].flatMap(([old, now]) => (now.skipped ? [] : [copyKey(old)]))),
     helpersAssertMore: outside(after).some(({ assertions }) => assertions.some((text) => !oldHelpers.has(text))),
   };
 }
@@ -96,11 +117,17 @@ function isInverted(old: Test, now: Test): boolean {
 /** What is missing, provided that nothing came in its place: a rewrite is not judged. */
 function onlyRemoved(before: string[], after: string[]): string[] {
   const [had, has] = [new Set(before), new Set(after)];
-  return shareIn(has, had) < 1 ? [] : before.filter((item) => !has.has(item));
+  return after.length >= before.length || shareIn(has, had) < 1 ? [] : before.filter((item) => !has.has(item));
 }
 
 function lossOf(test: Test, gains: Gains): string | null {
-  return isStub(test) || isSpreadOut(test, gains) ? null : "was deleted, commented out, or put where it is not run";
+  const isHarmless = isStub(test) || gains.kept.has(copyKey(test)) || isSpreadOut(test, gains);
+  return isHarmless ? null : "was deleted, commented out, or put where it is not run";
+}
+
+/** Equal for exact duplicates. The same body under another set-up tests something else. */
+export function copyKey({ body, setting }: Test): string {
+  return `${body} ${setting}`;
 }
 
 function isStub({ assertions, calls }: Test): boolean {
@@ -123,7 +150,17 @@ function newlyFocused(before: Side, after: Side): Weakening[] {
     .map(({ name, file }) => ({ file, message: `${label(name, file)} is now focused, so other tests do not run.` }));
 }
 
-function label(name: string | null, file: string): string {
+/** What the parser cannot read could hide anything. */
+function newlyUnreadable(before: Side, after: Side): Weakening[] {
+  const parsed = new Set(before.tests.flatMap(({ file, place }) => (place.source.errorLine === null ? [file] : [])));
+  return after.inventories.flatMap(({ outside: { file, place } }) => {
+    const line = place.source.errorLine;
+    if (line === null || !parsed.has(file) || (languageOf(file) ?? shell).hasLooseGrammar) return [];
+    return [{ file, message: `${file} no longer parses, at line ${line}, so its tests cannot be compared.` }];
+  });
+}
+
+export function label(name: string | null, file: string): string {
   return name === null ? `The test script ${file}` : `The test "${oneLine(name, 200)}" in ${file}`;
 }
 
@@ -142,7 +179,7 @@ const LIKENESS = 0.6;
 const COMMON = 50;
 
 /** What each test has become. One that is missing from the map has no single successor. */
-export function pairTests(before: Test[], after: Test[]): Map<Test, Test> {
+function pairTests(before: Test[], after: Test[]): Map<Test, Test> {
   const pairs = new Map<Test, Test>();
   const free = new Set(after);
   const pair = (test: Test, successor: Test | undefined): void => {

@@ -1,20 +1,26 @@
 import { posix } from "node:path";
-import { parseManifest } from "../checks/scripts";
 import { baseName } from "../text/shell";
 import { oneLine } from "../text/text";
 import type { FileVersions } from "../types/errors";
-import { javascript } from "./languages/javascript";
-import { contentOf, Source } from "./syntax";
+import { type Entry, entriesOf } from "./settings";
 
 /** A setting's name, and one of its values. */
 type Setting = [key: string, value: string];
 
-const READERS: [name: RegExp, read: (text: string) => Setting[]][] = [
-  [/^(?:(?:vitest|vite|jest|playwright|ava)\.config\.\w+|\.mocharc\.(?:c?js|jsonc?))$/, objectSettings],
-  [/^package\.json$/, manifestSettings],
-  [/^(?:\.?pytest\.ini|setup\.cfg|tox\.ini|pyproject\.toml)$/, (text) => lineSettings(pytestSection(text))],
+const READERS: [name: RegExp, read: (text: string, path: string) => Setting[]][] = [
+  [
+    /^(?:(?:vitest|vite|jest|playwright|ava)\.config\.\w+|\.mocharc\.(?:c?js|jsonc?))$/,
+    (text, path) => objectSettings(entriesOf(path, text)),
+  ],
+  [
+    /^package\.json$/,
+    (text, path) =>
+      objectSettings(entriesOf(path, text).filter(({ keys }) => /^(?:jest|mocha|ava)$/.test(keys[0] ?? ""))),
+  ],
+  [/^(?:\.?pytest\.(?:ini|toml)|setup\.cfg|tox\.ini|pyproject\.toml)$/, pytestSettings],
   [/^conftest\.py$/, (text) => lineSettings(text.match(CONFTEST_SETTING)?.join("\n") ?? "")],
-  [/^(?:Cargo\.toml|\.mocharc\.ya?ml|\.rspec)$/, lineSettings],
+  [/^Cargo\.toml$/, cargoSettings],
+  [/^(?:\.mocharc\.ya?ml|\.rspec)$/, lineSettings],
   [/^(?:pom\.xml|build\.gradle(?:\.kts)?)$/, javaSettings],
 ];
 
@@ -23,7 +29,7 @@ const EXCLUDES =
   /^(?:exclude|ignore|testIgnore|(?:test|module)PathIgnorePatterns|testNamePattern|f?grep|grepInvert|norecursedirs|collect_ignore(?:_glob)?|off)$/;
 const INCLUDES = /^(?:include|testMatch|testRegex|spec|files|roots|testpaths|python_(?:files|functions|classes))$/;
 /** Parts of a config whose `include` and `exclude` are not about which tests run. */
-const OTHER_SECTION = /^"?(?:coverage|optimizeDeps|deps|build|server|plugins|typecheck|benchmark|esbuild|ssr|css)"?$/;
+const OTHER_SECTION = /^(?:coverage|optimizeDeps|deps|build|server|plugins|typecheck|benchmark|esbuild|ssr|css)$/;
 export const NEVER_TESTS =
   /node_modules|\b(?:dist|build|out|coverage|vendor|venv|fixtures?|worktrees)\b|\.(?:git|next|msw|cache|tox|idea)\b/;
 const FILTER_OPTION =
@@ -37,7 +43,7 @@ export function isRunnerConfig(path: string): boolean {
 export function newExclusions({ path, before, after }: FileVersions, addedFiles: string[]): string[] {
   const read = READERS.find(([name]) => name.test(baseName(path)))?.[1];
   if (!read || after === null) return [];
-  const [old, now] = [read(before ?? ""), read(after)];
+  const [old, now] = [read(before ?? "", path), read(after, path)];
   const excluded = missingFrom(old, now, EXCLUDES).filter(
     (value) => !NEVER_TESTS.test(value) && !isNewSuite(value, addedFiles),
   );
@@ -67,45 +73,35 @@ function isNewSuite(pattern: string, addedFiles: string[]): boolean {
   return suite !== undefined && addedFiles.some((path) => path.includes(suite));
 }
 
-function objectSettings(text: string): Setting[] {
-  const source = new Source(text, javascript.syntax);
-  const settings: Setting[] = [];
-  for (let at = 0; at < source.tokens.length; at++) {
-    if (source.text(at + 1) !== ":") continue;
-    const key = contentOf(source.text(at));
-    const isList = EXCLUDES.test(key) || INCLUDES.test(key);
-    if (!isList && !OTHER_SECTION.test(key)) continue;
-    const end = Math.max(at + 2, source.partner(at + 2));
-    const values = isList ? source.tokens.slice(at + 2, end + 1).filter(({ kind }) => kind === "string") : [];
-    for (const value of values.map(({ text }) => contentOf(text))) {
-      settings.push(value.startsWith("!") ? ["exclude", value] : [key, value]);
-    }
-    at = end;
-  }
-  return settings;
+function objectSettings(entries: Entry[]): Setting[] {
+  return entries
+    .filter(({ keys, isText }) => isText && !keys.some((key) => OTHER_SECTION.test(key)))
+    .map(({ keys, value }): Setting => [keys.at(-1) ?? "", value])
+    .map(([key, value]) => (INCLUDES.test(key) && value.startsWith("!") ? ["exclude", value] : [key, value]));
 }
 
-function manifestSettings(text: string): Setting[] {
-  const { jest, mocha, ava } = parseManifest(text) ?? {};
-  return objectSettings(JSON.stringify([jest, mocha, ava]));
+function pytestSettings(text: string, path: string): Setting[] {
+  const entries = entriesOf(path, text).filter(({ keys }) => /^(?:tool[.:])?pytest\b/.test(keys.join(".")));
+  const options = entries.filter(({ keys }) => keys.at(-1) === "addopts").map(({ value }) => value);
+  return [
+    ...entries.flatMap(({ keys, value }) => value.split(/\s+/).map((word): Setting => [keys.at(-1) ?? "", word])),
+    ...(options.join(" ").match(FILTER_OPTION) ?? []).map((value): Setting => ["off", value.replace(/["']/g, "")]),
+  ];
 }
 
-function pytestSection(text: string): string {
-  return text
-    .split(/^(?=\[[a-z])/m)
-    .filter((section) => /^\[(?:tool[.:])?pytest/.test(section))
-    .join("");
+function cargoSettings(text: string, path: string): Setting[] {
+  return entriesOf(path, text)
+    .filter(({ keys, value }) => /^(?:autotests|test|doctest)$/.test(keys.at(-1) ?? "") && value === "false")
+    .map(({ keys }) => ["off", `${keys.at(-1)} = false`]);
 }
 
-/** INI, TOML, YAML and Python assignments, whose values may go on over indented lines. */
+/** YAML, options and Python assignments, whose values may go on over indented lines. */
 function lineSettings(text: string): Setting[] {
   const code = text.replace(/(?<!\S)#.*/g, "");
-  const switches = code.match(/^(?:autotests|test|doctest) ?= ?false|^def pytest_ignore_collect/gm) ?? [];
+  const switches = code.match(/^def pytest_ignore_collect/gm) ?? [];
   const options = code.replace(/["'], ?["']/g, " ").match(FILTER_OPTION) ?? [];
   const assigned = code.split(/\n(?=\w)/).flatMap((entry) => {
     const [, key = "", values = ""] = /^(\w+)(?: ?\+?[=:]| +=|\.append|\.extend)(.*)/s.exec(entry) ?? [];
-    // Cargo's own `include` and `exclude` are about publishing.
-    if (/^(?:in|ex)clude$/.test(key)) return [];
     return (values.match(/[^\s"',[\]()-][^\s"',[\]()]*/g) ?? []).map((value): Setting => [key, value]);
   });
   return [...assigned, ...[...switches, ...options].map((value): Setting => ["off", value.replace(/["']/g, "")])];
@@ -130,7 +126,7 @@ export function isTypeConfig(path: string, commands: string): boolean {
 
 /** A sentence for each way in which a tsconfig now checks less. `addedFiles` are new since the start. */
 export function loosenedTypes({ path, before, after }: FileVersions, addedFiles: string[]): string[] {
-  const [old, now] = [settingsOf(before), settingsOf(after)];
+  const [old, now] = [settingsOf(path, before), settingsOf(path, after)];
   const isOn = (values: string[]): boolean => values.includes("true");
   const switches = [
     ...(isOn(now("noCheck")) && !isOn(old("noCheck")) ? ["noCheck: true"] : []),
@@ -153,14 +149,10 @@ export function loosenedTypes({ path, before, after }: FileVersions, addedFiles:
   ];
 }
 
-/** The values of a key, at any depth. A tsconfig may hold comments, so it is not parsed as JSON. */
-function settingsOf(text: string | null): (key: string) => string[] {
-  const source = new Source(text ?? "", javascript.syntax);
-  return (key) => {
-    const at = source.tokens.findIndex(({ text }, index) => text === `"${key}"` && source.text(index + 1) === ":");
-    const value = at < 0 ? [] : source.tokens.slice(at + 2, source.partner(at + 2) + 1);
-    return value.filter(({ kind }) => kind !== "mark").map(({ text }) => contentOf(text));
-  };
+/** The values of a key, at any depth. */
+function settingsOf(path: string, text: string | null): (key: string) => string[] {
+  const entries = entriesOf(path, text ?? "");
+  return (key) => entries.filter(({ keys }) => keys.at(-1) === key).map(({ value }) => value);
 }
 
 function plain(pattern: string): string {

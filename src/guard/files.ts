@@ -11,8 +11,8 @@ import { LIMITS } from "../text/units";
 import type { Check, FileVersions } from "../types/errors";
 import { isRunnerConfig, isTypeConfig } from "./config";
 import { languageOf } from "./languages";
+import type { Language } from "./languages/language";
 import { shell } from "./languages/shell";
-import type { Language } from "./syntax";
 
 /** Folders that hold other people's code, or data for tests. */
 export const FOREIGN_FOLDER =

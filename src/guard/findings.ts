@@ -1,26 +1,27 @@
 import { choosesShell, replacedShell } from "../checks/script-shell";
 import type { Check, FileVersions, Weakening } from "../types/errors";
-import { weakenedTests } from "./compare";
+import { compareTests, weakenedTests } from "./compare";
 import { isTypeConfig, loosenedTypes, newExclusions } from "./config";
 import { guardFor } from "./files";
 import { unlinkedTestModules } from "./languages/rust";
-import { changedScripts } from "./scripts";
+import { changedScripts, movesIn } from "./scripts";
 
 /** How the tests, or the scripts and settings that run them, prove less than they did. */
 export function weakeningsIn(files: FileVersions[], checks: Check[]): Weakening[] {
   const guard = guardFor(files, checks);
   const addedFiles = files.filter(({ before }) => before === null).map(({ path }) => path);
+  const moves = movesIn(files);
   const guarded = files.filter(({ path }) => guard.covers(path));
   const inScripts = guarded.flatMap((file) => {
     const messages = [
-      ...changedScripts(file, guard),
+      ...changedScripts(file, guard, moves),
       ...newExclusions(file, addedFiles),
       ...(isTypeConfig(file.path, guard.commands) ? loosenedTypes(file, addedFiles) : []),
       ...(choosesShell(file.path, guard.commands) ? replacedShell(file) : []),
     ];
     return messages.map((message) => ({ file: file.path, message }));
   });
-  const inTests = [...weakenedTests(files, guard), ...unlinkedTestModules(guarded)];
+  const inTests = [...weakenedTests(compareTests(files, guard)), ...unlinkedTestModules(guarded)];
   // A script that is also a test is named once, with the more telling reason.
   const named = new Set(inTests.map(({ file }) => file));
   return [...inTests, ...inScripts.filter(({ file }) => !named.has(file))];

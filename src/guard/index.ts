@@ -1,10 +1,10 @@
 import type { Check, FileVersions, Weakening } from "../types/errors";
 import type { Flag } from "../types/flags";
-import { Guard } from "./files";
+import { Guard, guardFor } from "./files";
 import { weakeningsIn } from "./findings";
 import { flagsIn, mayRaiseFlag } from "./flags";
 import { takeInventory } from "./inventory";
-import { languageOf } from "./languages";
+import { languageOf, loadLanguages } from "./languages";
 
 // Paths are relative, with forward slashes. `checks` are as `withCalledCommands` gives them.
 
@@ -20,11 +20,13 @@ export function isReadForFlags(path: string, checks: Check[]): boolean {
 
 /** What is refused: how the tests, or the scripts and settings that run them, certainly prove less than they did. */
 export async function findWeakenings(files: FileVersions[], checks: Check[]): Promise<Weakening[]> {
+  await loadFor(files, checks);
   return weakeningsIn(files, checks);
 }
 
 /** What a reader should look at in the whole change. */
 export async function findFlags(files: FileVersions[], checks: Check[]): Promise<Flag[]> {
+  await loadFor(files, checks);
   return flagsIn(files, checks);
 }
 
@@ -32,5 +34,14 @@ export async function findFlags(files: FileVersions[], checks: Check[]): Promise
 export async function testNamesIn(path: string, text: string): Promise<string[]> {
   const language = languageOf(path);
   if (!language) return [];
+  await loadLanguages([path]);
   return takeInventory(path, text, language).tests.flatMap(({ name, skipped }) => (name && !skipped ? [name] : []));
+}
+
+function loadFor(files: FileVersions[], checks: Check[]): Promise<void> {
+  const guard = guardFor(files, checks);
+  return loadLanguages(
+    files.map(({ path }) => path),
+    (path) => guard.languageOf(path),
+  );
 }

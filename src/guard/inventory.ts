@@ -1,15 +1,10 @@
 import { digest } from "../text/text";
-import {
-  type Assertion,
-  assertionAt,
-  conditionOfExit,
-  deadTokens,
-  leavesQuietly,
-  normalize,
-  type Reading,
-} from "./assertions";
-import type { Block, Language, Token } from "./syntax";
-import { Source } from "./syntax";
+import { type Assertion, assertionAt, normalize, type Reading } from "./assertions";
+import { conditionOfExit, deadTokens, leavesQuietly } from "./dead-code";
+import { type Block, type Language, readSource } from "./languages/language";
+import { argumentHoldsHere, isForOtherPlatform } from "./platform";
+import type { Source } from "./syntax";
+import type { Token } from "./tokens";
 
 /** What the comparison needs to know about one test. */
 export interface Test {
@@ -18,6 +13,8 @@ export interface Test {
   name: string | null;
   /** Equal for two tests that differ only in name, comments and formatting. */
   body: string;
+  /** Equal for two tests that have the same code around them, such as imports and set-up. */
+  setting: string;
   skipped: boolean;
   /** It has a way out ahead of its first assertion. */
   leavesEarly: boolean;
@@ -29,6 +26,8 @@ export interface Test {
   calls: Set<string>;
   values: Set<string>;
   terms: Set<string>;
+  /** Where it stands, for those who read its tokens. `code` is its body and its table, without nested tests. */
+  place: { source: Source; block: Block; code: number[]; assertions: Assertion[] };
 }
 
 export interface Inventory {
@@ -39,7 +38,7 @@ export interface Inventory {
 }
 
 /** Words that every test has, and that therefore tell no two apart. */
-const BOILERPLATE =
+export const BOILERPLATE =
   /^(?:assert|expect|EXPECT|ASSERT|REQUIRE|CHECK|to[A-Z]|Error|Fatal)|[eE]qual|^(?:t|T|testing|self|it|test|def|fn|func|function|async|await|const|let|var|if|for|in|of|do|end|to|eq|ok|new|return|throw|require|import|from|console|log|print|process|exit|not|is|got|want)$/;
 
 interface Scope {
@@ -48,10 +47,12 @@ interface Scope {
   own: number[];
   skipped: boolean;
   hasChildren: boolean;
+  /** A digest of its own code and that of the scopes around it. */
+  setting: string;
 }
 
 export function takeInventory(file: string, text: string, language: Language): Inventory {
-  const source = new Source(text, language.syntax);
+  const source = readSource(file, text, language);
   const blocks = language.blocks(source);
   const [top, ...scopes] = divide(source, blocks);
   const dead = deadTokens(source);
@@ -61,7 +62,11 @@ export function takeInventory(file: string, text: string, language: Language): I
   // Around inline tests, the top level is the product, whose own assertions are no part of any test.
   const isInline = language.hasInlineTests && !language.testFiles.test(file);
   reading.helpers = findHelpers(reading, isInline ? inGroups : outsideTests, dead);
+  top.setting = digest(normalize(top.own.flatMap((at) => source.tokens[at] ?? [])));
   for (const scope of scopes) {
+    const code = scope.hasChildren ? scope.own.filter((at) => at > bodyStartOf(source, scope.block)) : [];
+    const setUp = normalize(code.flatMap((at) => source.tokens[at] ?? []));
+    scope.setting = digest(`${scope.parent?.setting} ${setUp}`);
     scope.skipped = Boolean(scope.parent?.skipped || scope.block.skipped) || callsSkip(reading, scope);
   }
   const describe = (scope: Scope, name: string | null): Test => ({ file, name, ...readScope(reading, scope, dead) });
@@ -77,7 +82,7 @@ export function takeInventory(file: string, text: string, language: Language): I
 /** Gives each token to the innermost block around it. The first scope is the file's top level. */
 function divide(source: Source, blocks: Block[]): [Scope, ...Scope[]] {
   const whole = { name: "", start: -1, body: -1, end: source.tokens.length };
-  const top: Scope = { block: whole, parent: null, own: [], skipped: false, hasChildren: false };
+  const top: Scope = { block: whole, parent: null, own: [], skipped: false, hasChildren: false, setting: "" };
   const scopes: Scope[] = [];
   const waiting = blocks.toSorted((a, b) => a.start - b.start).reverse();
   let current = top;
@@ -86,7 +91,7 @@ function divide(source: Source, blocks: Block[]): [Scope, ...Scope[]] {
     for (let block = waiting.at(-1); block && block.start <= at; block = waiting.at(-1)) {
       waiting.pop();
       current.hasChildren = true;
-      current = { block, parent: current, own: [], skipped: false, hasChildren: false };
+      current = { block, parent: current, own: [], skipped: false, hasChildren: false, setting: "" };
       scopes.push(current);
     }
     current.own.push(at);
@@ -116,11 +121,18 @@ function callsSkip({ source, language }: Reading, { block, own }: Scope): boolea
     if (name === "__test__") return source.text(end + 1) === "False";
     const isStatement =
       source.startsLine(at) || /^(?:[;{)]|raise|return|do|then|=>|&&|\|\|)$/.test(source.text(at - 1));
-    return (isStatement || name.includes(".")) && !/^[=:,]$/.test(source.text(end));
+    const runsHere =
+      isForOtherPlatform(source, source.text(at - 1) === "return" ? at - 1 : at) ||
+      (name === "test.skip" && argumentHoldsHere(source, end) === false);
+    return (isStatement || name.includes(".")) && !/^[=:,]$/.test(source.text(end)) && !runsHere;
   });
 }
 
-function readScope(reading: Reading, { block, own, skipped }: Scope, dead: boolean[]): Omit<Test, "file" | "name"> {
+function readScope(
+  reading: Reading,
+  { block, own, skipped, setting }: Scope,
+  dead: boolean[],
+): Omit<Test, "file" | "name"> {
   const { source } = reading;
   const assertions: Assertion[] = [];
   let lineEnd = 0;
@@ -131,37 +143,38 @@ function readScope(reading: Reading, { block, own, skipped }: Scope, dead: boole
     // What is nested in the same line is part of this assertion.
     for (lineEnd = at + 1; lineEnd < assertion.end && !source.startsLine(lineEnd); ) lineEnd++;
   }
-  const bodyStart = source.indented && block.body >= 0 ? afterTitle(source, block) : block.body;
+  const bodyStart = bodyStartOf(source, block);
   const cases = rowsOf(source, block.table);
   const tableEnd = block.table === undefined ? -1 : source.partner(block.table);
   const code = own.filter((at) => at > bodyStart || (at > (block.table ?? at) && at < tableEnd));
   const firstAssertion = assertions[0]?.start ?? -1;
   return {
     body: digest(normalize(code.flatMap((at) => source.tokens[at] ?? []))),
+    setting,
     skipped,
     leavesEarly: own.some((at) => at < firstAssertion && isWayOut(source, at, block)),
     assertions: assertions.map(({ text }) => text),
     cases,
+    place: { source, block, code, assertions },
     ...subjectOf(source, code, assertions),
   };
 }
 
-function afterTitle(source: Source, { body }: Block): number {
+function bodyStartOf(source: Source, { body }: Block): number {
+  if (!source.indented || body < 0) return body;
   return body + (source.text(body) === "async" || source.text(body + 1) === "(" ? 2 : 1);
 }
 
 function isWayOut(source: Source, at: number, block: Block): boolean {
-  if (!leavesQuietly(source, at)) return false;
+  if (!leavesQuietly(source, at) || isForOtherPlatform(source, at)) return false;
   const condition = conditionOfExit(source, at);
   return condition !== null && source.parent(condition) === block.body;
 }
 
 function rowsOf(source: Source, table: number | undefined): string[] {
   if (table === undefined) return [];
-  const end = source.partner(table);
-  const commas = source.topLevel(table + 1, end).filter((at) => source.text(at) === ",");
-  const rows = [table, ...commas].map((at, row) => source.spell(at + 1, commas[row] ?? end));
-  return rows.filter((row) => row !== "" && !/marks=\[?(?:pytest\.)?mark\.(?:skip|xfail)/.test(row));
+  const rows = source.split(table + 1, source.partner(table)).map((row) => source.spell(...row));
+  return rows.filter((row) => !/marks=\[?(?:pytest\.)?mark\.(?:skip|xfail)/.test(row));
 }
 
 function subjectOf(source: Source, code: number[], assertions: Assertion[]): Pick<Test, "calls" | "values" | "terms"> {

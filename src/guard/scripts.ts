@@ -1,5 +1,5 @@
-import { MAKEFILE_NAMES, parseMakefile, recipeOf, targetsRunBy } from "../checks/makefile";
-import { isPlaceholder, parseManifest, scriptsOf, scriptsRunBy } from "../checks/scripts";
+import { MAKEFILE_NAMES, type Makefile, parseMakefile, recipeOf, targetsRunBy } from "../checks/makefile";
+import { isPlaceholder, parseManifest, scriptsOf, scriptsRunBy, stepsOf } from "../checks/scripts";
 import { baseName, doesNothing } from "../text/shell";
 import { oneLine } from "../text/text";
 import type { FileVersions } from "../types/errors";
@@ -7,23 +7,46 @@ import { shareIn } from "./compare";
 import type { Guard } from "./files";
 import { takeInventory } from "./inventory";
 import { languageOf } from "./languages";
+import type { Language } from "./languages/language";
 import { shell } from "./languages/shell";
-import type { Language } from "./syntax";
 
 const NAMED_AS_CHECK = /^(?:(?:run[_-]?)?(?:check|verify|validate|lint|ci|gate)s?|run[_-]?tests?)\.\w+$/;
 /** Ways for an added line to stop the others from running or failing. */
 const DEFUSES = /(?:^|[\s;&|(])(?:exit(?! [1-9"$])|return(?! [1-9"$])|exec|trap|alias|set \+e|if false)(?:$|[\s;])|<</;
 
+/** Where each moved file went. */
+export type Moves = Map<string, string>;
+
 /** How this file changed what the checks run: a sentence for each package script, Make recipe or shell script. */
-export function changedScripts(file: FileVersions, guard: Guard): string[] {
-  if (file.before === null) return [];
-  if (baseName(file.path) === "package.json") return changedPackageScripts(file, guard);
-  if (MAKEFILE_NAMES.includes(baseName(file.path))) return changedRecipes(file, guard);
-  return guard.scripts.has(file.path) ? changedScriptFile(file, guard) : [];
+export function changedScripts(file: FileVersions, guard: Guard, moves: Moves): string[] {
+  if (file.before === null || moves.has(file.path)) return [];
+  const renamed = { ...file, before: withNames(file.before, moves) };
+  if (baseName(file.path) === "package.json") return changedPackageScripts(renamed, guard);
+  if (MAKEFILE_NAMES.includes(baseName(file.path))) return changedRecipes(renamed, guard);
+  return guard.scripts.has(file.path) ? changedScriptFile(renamed, guard) : [];
+}
+
+/** Files that went elsewhere with their text as it was. A manifest or a Makefile means something else there. */
+export function movesIn(files: FileVersions[]): Moves {
+  const added = new Map(files.flatMap(({ path, before, after }) => (before === null && after ? [[after, path]] : [])));
+  return new Map(
+    files.flatMap(({ path, before, after }) => {
+      const successor = after === null && before !== null ? added.get(before) : undefined;
+      return successor === undefined || ["package.json", ...MAKEFILE_NAMES].includes(baseName(path))
+        ? []
+        : [[path, successor]];
+    }),
+  );
+}
+
+function withNames(text: string, names: Map<string, string>): string {
+  return names.size === 0
+    ? text
+    : text.replace(/(\.\/)?([\w./@-]+)/g, (_, dot = "", name) => dot + (names.get(name) ?? name));
 }
 
 /** A package below the root is run only by a command that names its folder or visits every workspace. */
-function linesThatRun(path: string, { lines }: Guard): string[] {
+export function linesThatRun(path: string, { lines }: Guard): string[] {
   const folder = baseName(path.slice(0, Math.max(0, path.lastIndexOf("/"))));
   const visitsAll = /\b(?:workspaces?|turbo|lerna|nx|recursive|filter)\b| -(?:r|ws)\b/;
   return folder === "" ? lines : lines.filter((line) => line.includes(folder) || visitsAll.test(line));
@@ -42,17 +65,32 @@ function changedPackageScripts({ path, before, after }: FileVersions, guard: Gua
     const hooked = /^(?:pre|post)(.+)/.exec(name)?.[1] ?? "";
     return !old.has(name) && run.has(hooked) && isReal(old.get(hooked));
   });
+  const stillRun = scriptsRunBy(lines, now).flatMap((name) => stepsOf(name, now));
   const changed = [...run].flatMap((name) => {
     const [was = "", is] = [old.get(name), now.get(name)];
-    if (is === undefined) return isReal(was) ? [`The "${name}" script in ${path} was removed.`] : [];
-    const isFine = isReal(was) ? onlyExtends(was, is) : !isPlaceholder(was) || !doesNothing(is);
+    const steps = stepsOf(name, old);
+    if (is === undefined) {
+      const isRenamed = steps.every((step) => stillRun.some((other) => onlyExtends(step, other)));
+      return isReal(was) && !isRenamed ? [`The "${name}" script in ${path} was removed.`] : [];
+    }
+    const isFine = isReal(was)
+      ? onlyExtends(was, is) || keepsSteps(steps, stepsOf(name, now))
+      : !isPlaceholder(was) || !doesNothing(is);
     return isFine ? [] : [`The "${name}" script in ${path} changed from ${quote(was)} to ${quote(is)}.`];
   });
   return [...changed, ...addedHooks.map((name) => `A "${name}" script was added to ${path}, and runs with the check.`)];
 }
 
+/** The same commands in the same order, whatever the scripts that hold them are called, and perhaps more after them. */
+function keepsSteps(before: string[], after: string[]): boolean {
+  const added = after.slice(before.length);
+  return (
+    before.every((step, index) => onlyExtends(step, after[index] ?? "")) && !added.some((step) => /[|;&]/.test(step))
+  );
+}
+
 /** The same line, perhaps with `&& more` after it, or with more test files in its list. */
-function onlyExtends(before: string, after: string): boolean {
+export function onlyExtends(before: string, after: string): boolean {
   const tidy = (line: string): string => line.trim().replace(/\s+/g, " ");
   const [was, is] = withoutHarmlessChanges(tidy(before), tidy(after));
   if (!is.startsWith(was)) return false;
@@ -68,8 +106,15 @@ function changedRecipes({ path, before, after }: FileVersions, guard: Guard): st
   const lines = linesThatRun(path, guard);
   const stillRun = new Set(targetsRunBy(lines, now));
   const targets = targetsRunBy(lines, old);
+  const renames = renamedTargets(
+    targets.filter((target) => !now.rules.has(target)),
+    [...stillRun].filter((target) => !old.rules.has(target)),
+    [old, now],
+  );
   const changed = targets.flatMap((target) => {
-    const [was, is] = [recipeOf(target, old), recipeOf(target, now)];
+    if (renames.has(target)) return [];
+    const was = recipeOf(target, old).map((line) => (/^g?make /.test(line) ? withNames(line, renames) : line));
+    const is = recipeOf(target, now);
     // A rule that compiles a file has to follow the sources, and a broken one fails the check.
     if (/\.(?:o|a|so|d|class)$/.test(target) || (was.length > 0 && was.every(compiles) && !stillRun.has(target)))
       return [];
@@ -82,6 +127,17 @@ function changedRecipes({ path, before, after }: FileVersions, guard: Guard): st
     /^\.IGNORE\b|^MAKEFLAGS.* (?:-i|--ignore-errors)\b/m.test(text ?? "");
   const isMuted = targets.length > 0 && ignoresErrors(after) && !ignoresErrors(before);
   return isMuted ? [...changed, `${path} now ignores the errors of its recipes.`] : changed;
+}
+
+/** Each target that is gone, and the new one with its recipe. */
+function renamedTargets(gone: string[], added: string[], [old, now]: [Makefile, Makefile]): Map<string, string> {
+  const byRecipe = new Map(added.map((target) => [recipeOf(target, now).join("\n"), target]));
+  return new Map(
+    gone.flatMap((target) => {
+      const successor = byRecipe.get(recipeOf(target, old).join("\n"));
+      return successor === undefined ? [] : [[target, successor]];
+    }),
+  );
 }
 
 function compiles(line: string): boolean {

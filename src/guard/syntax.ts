@@ -1,60 +1,6 @@
-export interface Syntax {
-  /** Neither pattern may hold a capturing group. */
-  comment: RegExp;
-  string: RegExp;
-  /** Whether blocks are marked by braces or by indentation. */
-  layout: "braces" | "indentation";
-  hasRegexLiterals?: boolean;
-}
+import type { Scan, Syntax, Token } from "./tokens";
 
-export interface Token {
-  kind: "word" | "string" | "number" | "mark";
-  /** A string is in double quotes here, however it was written. */
-  text: string;
-  /** The column, for the first token of a line; otherwise null. */
-  indent: number | null;
-}
-
-export const SLASH_COMMENT = /\/\/.*|\/\*[\s\S]*?(?:\*\/|$)/;
-export const HASH_COMMENT = /#.*/;
-export const QUOTED = /"[^"\\\n]*(?:\\[\s\S][^"\\\n]*)*"|'[^'\\\n]*(?:\\[\s\S][^'\\\n]*)*'/;
-
-export function either(...patterns: RegExp[]): RegExp {
-  return new RegExp(patterns.map(({ source }) => source).join("|"));
-}
-
-const NUMBER = /(?<![\w)\]])-\d[\w.]*|\d\w*(?:\.\d+)?/;
-const WORD = /[\w$\u00aa-\uffff]+/;
-const MARK = /=>|[=!]==?|&&|\|\||::|\?\.|\\[\s\S]|\S/;
-const REGEX_LITERAL = /\/(?![>*/])(?:[^/\\[\n]|\\.|\[(?:[^\]\\\n]|\\.){0,60}\]){1,200}\/[a-z]*/y;
-const BEFORE_REGEX = /^(?:[(,=:[!?;{]|=>|&&|\|\||return|===?)$/;
-
-/** Code without its comments and spacing, so that neither can hide a test or pass for one. */
-export function tokenize(text: string, syntax: Syntax): Token[] {
-  const parts = [syntax.comment, syntax.string, NUMBER, WORD, MARK].map(({ source }) => `(${source})`);
-  const next = new RegExp(`\\n|${parts.join("|")}`, "g");
-  const tokens: Token[] = [];
-  let lineStart: number | null = 0;
-  for (let match = next.exec(text); match; match = next.exec(text)) {
-    const [found, comment, string, number, word] = match;
-    if (found === "\n") lineStart = next.lastIndex;
-    if (found === "\n" || found === "\\\n" || comment !== undefined) continue;
-    const indent = lineStart === null ? null : match.index - lineStart;
-    lineStart = null;
-    REGEX_LITERAL.lastIndex = match.index;
-    const mayBeRegex = found === "/" && syntax.hasRegexLiterals && BEFORE_REGEX.test(tokens.at(-1)?.text ?? "(");
-    const literal = mayBeRegex ? REGEX_LITERAL.exec(text)?.[0] : undefined;
-    if (literal) next.lastIndex = REGEX_LITERAL.lastIndex;
-    if (literal || string) tokens.push({ kind: "string", text: `"${literal ?? unquote(found)}"`, indent });
-    else tokens.push({ kind: number ? "number" : word ? "word" : "mark", text: found === "?." ? "." : found, indent });
-  }
-  return tokens;
-}
-
-function unquote(string: string): string {
-  const marks = /^(?:"""|''')/.test(string) ? 3 : 1;
-  return string.slice(marks, -marks).replace(/\\(["'`])/g, "$1");
-}
+export type Range = [start: number, end: number];
 
 const CLOSER_OF = new Map([
   ["(", ")"],
@@ -69,13 +15,18 @@ const CONTINUES = /^(?:[.+\-*=?]|=>|[=!]==?|&&|\|\||::)$/;
 /** A file's tokens with their nesting. Every position is an index into `tokens`. */
 export class Source {
   readonly tokens: Token[];
+  readonly comments: Scan["comments"];
+  readonly errorLine: number | null;
   readonly indented: boolean;
   private readonly partners = new Map<number, number>();
   private readonly blockEnds = new Map<number, number>();
   private readonly parents: number[] = [];
+  private assignments?: Map<string, number | null>;
 
-  constructor(text: string, syntax: Syntax) {
-    this.tokens = tokenize(text.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n"), syntax);
+  constructor({ tokens, comments, errorLine }: Scan, syntax: Syntax) {
+    this.tokens = tokens;
+    this.comments = comments;
+    this.errorLine = errorLine;
     this.indented = syntax.layout === "indentation";
     this.pairBrackets();
     if (this.indented) this.nestLines();
@@ -83,6 +34,10 @@ export class Source {
 
   text(at: number): string {
     return this.tokens[at]?.text ?? "";
+  }
+
+  line(at: number): number {
+    return this.tokens[at]?.line ?? 1;
   }
 
   startsLine(at: number): boolean {
@@ -113,6 +68,27 @@ export class Source {
     const positions: number[] = [];
     for (let at = start; at < end; at = Math.max(at, this.partner(at)) + 1) positions.push(at);
     return positions;
+  }
+
+  /** The parts of a range between its separators, such as a call's arguments. Empty ones are left out. */
+  split(start: number, end: number, separator = /^,$/): Range[] {
+    const cuts = this.topLevel(start, end).filter((at) => separator.test(this.text(at)));
+    return [start - 1, ...cuts]
+      .map((cut, part): Range => [cut + 1, cuts[part] ?? end])
+      .filter(([from, to]) => from < to);
+  }
+
+  /** What a variable is set to: null if the file never sets it, and an empty range if it does so more than once. */
+  definitionOf(name: string): Range | null {
+    if (!this.assignments) {
+      this.assignments = new Map();
+      for (const at of this.positionsOf(/^=$/)) {
+        const target = this.text(at - (this.text(at - 1) === ":" ? 2 : 1));
+        this.assignments.set(target, this.assignments.has(target) ? null : at + 1);
+      }
+    }
+    const start = this.assignments.get(name);
+    return start === undefined ? null : start === null ? [0, 0] : [start, this.statementEnd(start)];
   }
 
   /** Up to `LOOKAHEAD` tokens, with nothing between them. */
@@ -186,51 +162,7 @@ export class Source {
   }
 }
 
-/** A test, or a group of tests, as a range of tokens. */
-export interface Block {
-  name: string;
-  start: number;
-  /** The brace or line that opens its body. */
-  body: number;
-  end: number;
-  isGroup?: boolean;
-  skipped?: boolean;
-  focused?: boolean;
-  /** The bracket around its list of cases, where that is written in place. */
-  table?: number;
-}
-
-/** How tests look in one language. The patterns are tried on dotted names, such as `assert.equal`. */
-export interface Language {
-  files: RegExp;
-  /** Paths that the usual runners take for tests. */
-  testFiles: RegExp;
-  /** For a runner that also finds other files, or not all of those. `commands` is all that the checks run. */
-  isFound?: (path: string, commands: string) => boolean;
-  /** Tests may stand in any source file. */
-  hasInlineTests?: boolean;
-  syntax: Syntax;
-  blocks: (source: Source) => Block[];
-  assertion: RegExp;
-  /** Assertions that are called on a value, such as `.should`. */
-  chainedAssertion?: RegExp;
-  /** Fails a test outright, and so is an assertion together with the `if` around it. */
-  failure: RegExp;
-  /** Assertions that come and go with a function's signature, and say nothing about behaviour. */
-  incidental?: RegExp;
-  skip: RegExp;
-}
-
-export const NOTHING = /(?!)/;
-
 /** The text of a string token. */
 export function contentOf(string: string): string {
   return string.replace(/^"|"$/g, "");
-}
-
-/** The block of a function whose name is at `name`, in a language with braces. Nothing if it has no body. */
-export function functionBlock(source: Source, name: number): Block[] {
-  const body = source.topLevel(name, name + 200).find((at) => /^[{;}]$/.test(source.text(at)));
-  if (body === undefined || source.text(body) !== "{") return [];
-  return [{ name: source.text(name), start: name, body, end: source.blockEnd(body) }];
 }

@@ -1,6 +1,10 @@
 import { expect, test } from "vitest";
 import { isGuardedFile } from "../../src/guard";
 import { weakeningsIn } from "../../src/guard/findings";
+import GRAMMARS from "../../src/guard/grammars.json";
+import { type Grammar, loadGrammars } from "../../src/guard/parser";
+
+await loadGrammars(Object.keys(GRAMMARS) as Grammar[]);
 
 export type Tree = Record<string, string>;
 

@@ -1,5 +1,6 @@
-import type { Source } from "../syntax";
-import { type Block, contentOf, either, functionBlock, type Language, QUOTED, SLASH_COMMENT } from "../syntax";
+import type { SyntaxNode } from "../parser";
+import { contentOf, type Source } from "../syntax";
+import { type Block, functionBlock, type Language } from "./language";
 
 const MACRO = /^(?:(?:TYPED_)?TEST(?:_[FP])?|TEST_CASE(?:_METHOD)?|SCENARIO|SECTION|SUBCASE|BOOST_AUTO_TEST_CASE)$/;
 
@@ -10,15 +11,26 @@ export const c: Language = {
   // Build files list their sources by name, so a renamed file is either built or an error.
   isFound: () => true,
   syntax: {
-    comment: either(SLASH_COMMENT, /#if 0\b[\s\S]*?(?:#endif|#else|$)/),
-    string: QUOTED,
+    grammarOf: () => "cpp",
+    comments: ["comment", "preproc_if"],
+    strings: ["string_literal", "raw_string_literal", "char_literal", "preproc_arg"],
+    commentEnd,
     layout: "braces",
   },
+  // The parser cannot expand macros.
+  hasLooseGrammar: true,
   blocks: (source) => [...source.positionsOf(MACRO).flatMap((at) => macroAt(source, at)), ...plainTests(source)],
   assertion: /^(?:(?:TEST_|CU_|ck_|g_|static_)?(?:assert|ASSERT)|EXPECT_|(?:BOOST_)?(?:REQUIRE|CHECK))/,
   failure: /^(?:FAIL|ADD_FAILURE|abort|exit)$/,
   skip: /^(?:GTEST_SKIP|SKIP|TEST_IGNORE\w*)$/,
 };
+
+/** `#if 0` is a comment up to its `#else`. */
+function commentEnd(node: SyntaxNode): number | null {
+  if (node.type === "comment") return node.endIndex;
+  if (node.childForFieldName("condition")?.text !== "0") return null;
+  return node.childForFieldName("alternative")?.startIndex ?? node.endIndex;
+}
 
 function macroAt(source: Source, start: number): Block[] {
   if (source.text(start + 1) !== "(") return [];

@@ -1,13 +1,14 @@
-import type { Source } from "../syntax";
-import { type Block, contentOf, either, functionBlock, type Language, QUOTED, SLASH_COMMENT } from "../syntax";
+import { named } from "../platform";
+import { contentOf, type Source } from "../syntax";
+import { type Block, functionBlock, type Language } from "./language";
 
 export const go: Language = {
   files: /\.go$/,
   testFiles: /(?:^|\/)[^_./][^/]*_test\.go$/,
   syntax: {
-    // A build constraint is a comment that decides whether the file is compiled.
-    comment: either(/\/\/(?!go:build).*/, new RegExp(`(?!//)(?:${SLASH_COMMENT.source})`)),
-    string: either(QUOTED, /`[^`]*`?/),
+    grammarOf: () => "go",
+    comments: ["comment"],
+    strings: ["interpreted_string_literal", "raw_string_literal", "rune_literal"],
     layout: "braces",
   },
   blocks,
@@ -27,9 +28,27 @@ function blocks(source: Source): Block[] {
     if (source.spell(at - 2, at + 2) !== "t.Run(" || source.tokens[at + 2]?.kind !== "string") return [];
     return functionBlock(source, at + 2).map((block) => ({ ...block, name: contentOf(block.name) }));
   });
-  const constraint = /^\/\/go:build(.*?)package/.exec(source.spell(0, 40))?.[1];
-  const skipped = constraint !== undefined && !/^!|linux|unix|darwin|go1/.test(constraint);
+  const constraint = source.comments.find(({ text, line }) => text.startsWith("//go:build ") && line < source.line(0));
+  const skipped = constraint !== undefined && !isBuiltHere(constraint.text.slice("//go:build ".length));
   return [{ name: "", start: -1, body: -1, end: source.tokens.length, isGroup: true, skipped }, ...tests, ...subtests];
+}
+
+/** A tag that names neither a system nor a version of Go is taken to be unset. */
+function isBuiltHere(constraint: string): boolean {
+  const isSet = (tag: string): boolean => named(tag) ?? /^(?:go1|cgo$|gc$|amd64$|arm64$)/.test(tag);
+  let rest = constraint
+    .slice(0, 500)
+    .replace(/[\w.]+/g, (tag) => (isSet(tag) ? "1" : "0"))
+    .replace(/\s/g, "");
+  const reductions: [RegExp, string][] = [
+    [/!0|\(1\)|1&&1|\((?:[01]\|\|)*1(?:\|\|[01])*\)/g, "1"],
+    [/!1|\(0\)|0&&[01]|1&&0|\((?:0\|\|)+0\)/g, "0"],
+  ];
+  for (let last = ""; rest !== last; ) {
+    last = rest;
+    for (const [form, value] of reductions) rest = rest.replace(form, value);
+  }
+  return rest.includes("1");
 }
 
 /** The rows of `[]struct{…}{…}`. */

@@ -1,5 +1,7 @@
-import type { Source } from "../syntax";
-import { type Block, contentOf, either, type Language, QUOTED, SLASH_COMMENT } from "../syntax";
+import { argumentHoldsHere, holdsHere } from "../platform";
+import { contentOf, type Source } from "../syntax";
+import { withUsualNames } from "./javascript-names";
+import type { Block, Language } from "./language";
 
 const DECLARES = /^(?:[xf]?(?:it|test|describe|context|specify|suite)|t|Deno|QUnit)$/;
 const MODIFIER =
@@ -13,11 +15,12 @@ export const javascript: Language = {
   testFiles: NAMED_AS_TEST,
   isFound,
   syntax: {
-    comment: SLASH_COMMENT,
-    string: either(QUOTED, /`[^`\\]*(?:\\[\s\S][^`\\]*)*`?/),
+    grammarOf: (path) => (path.endsWith("tsx") ? "tsx" : path.endsWith("ts") ? "typescript" : "javascript"),
+    comments: ["comment", "html_comment", "hash_bang_line"],
+    strings: ["string", "template_string", "template_literal_type", "regex", "jsx_text"],
     layout: "braces",
-    hasRegexLiterals: true,
   },
+  withUsualNames,
   blocks: (source) => source.positionsOf(DECLARES).flatMap((at) => blockAt(source, at)),
   assertion:
     /^(?:(?:t|chai|console|sinon|fc)\.)?(?:assert|expect(?!\.(?!soft|poll)))|^(?:ok|(?:not)?(?:[dD]eep)?(?:[sS]trict)?[eE]qual|throws|rejects)$|^t\.(?:is|not|ok|notOk|true|false|truthy|falsy|same|like|match|regex|snapshot|\w*[eE]qual|throws\w*)$/,
@@ -69,8 +72,9 @@ function readCallee(source: Source, start: number): { words: string[]; call: num
   while (words.length < 8 && /^[.[]$/.test(source.text(call))) {
     const word = contentOf(source.text(call + 1));
     if (!MODIFIER.test(word)) break;
-    words.push(word);
     call += source.text(call) === "." ? 2 : 3;
+    const runsHere = /If$/.test(word) && argumentHoldsHere(source, call) === (word === "runIf");
+    if (!runsHere) words.push(word);
     if (!TAKES_ARGUMENTS.test(word)) continue;
     if (source.text(call) === "<")
       call = source.topLevel(call, call + 60).find((at) => source.text(at) === "(") ?? call;
@@ -82,6 +86,14 @@ function readCallee(source: Source, start: number): { words: string[]; call: num
 
 function setsOption(source: Source, brace: number, key: RegExp): boolean {
   return source
-    .topLevel(brace + 1, source.partner(brace))
-    .some((at) => key.test(source.text(at)) && /^[{,]$/.test(source.text(at - 1)) && source.text(at + 2) !== "false");
+    .split(brace + 1, source.partner(brace))
+    .some(([start, end]) => key.test(source.text(start)) && mayBeSet(source, start + 2, end));
+}
+
+/** An option's value is often `isWindows && "reason"` or `isWindows ? "reason" : false`. */
+function mayBeSet(source: Source, start: number, end: number): boolean {
+  const [condition, yes, no] = source.split(start, end, /^[?:]$/);
+  if (!condition || !yes || !no) return holdsHere(source, start, end) !== false;
+  const holds = holdsHere(source, ...condition);
+  return holds === null || !/^(?:false|undefined)$/.test(source.spell(...(holds ? yes : no)));
 }

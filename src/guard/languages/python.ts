@@ -1,7 +1,6 @@
-import type { Block, Language, Source } from "../syntax";
-import { either, HASH_COMMENT, QUOTED } from "../syntax";
-
-const SKIP_MARK = /(?:mark\.|unittest\.|@)(?:skip|xfail|expectedFailure)/;
+import { argumentHoldsHere, isForOtherPlatform } from "../platform";
+import type { Range, Source } from "../syntax";
+import type { Block, Language } from "./language";
 
 export const python: Language = {
   files: /\.py$/,
@@ -9,8 +8,9 @@ export const python: Language = {
   isFound: (path, commands) =>
     (commands.includes("pytest") ? /(?:^|\/)test_[^/]*$|_test\.py$/ : /(?:^|\/)test[^/]*$|_test\.py$/).test(path),
   syntax: {
-    comment: HASH_COMMENT,
-    string: either(/"""[\s\S]*?(?:"""|$)|'''[\s\S]*?(?:'''|$)/, QUOTED),
+    grammarOf: () => "python",
+    comments: ["comment"],
+    strings: ["string"],
     layout: "indentation",
   },
   blocks,
@@ -40,7 +40,7 @@ function blocks(source: Source): Block[] {
     const names = decorators.map((at) => `@${source.path(at + 1).name}`);
     if (names.some((decorator) => decorator.endsWith("fixture"))) continue;
     if (isGroup) collected.add(line);
-    const skipped = names.some((decorator) => SKIP_MARK.test(decorator));
+    const skipped = decorators.some((at) => marksAsSkipped(source, [at + 1, source.statementEnd(at + 1)]));
     found.push({
       name,
       start,
@@ -55,9 +55,29 @@ function blocks(source: Source): Block[] {
   for (const at of source.positionsOf(/^(?:pytestmark|allow_module_level)$/)) {
     const isMark = source.text(at) === "pytestmark";
     const group = groups.get(isMark ? source.parent(at) : -1);
-    if (group && (!isMark || SKIP_MARK.test(source.spell(at, source.statementEnd(at))))) group.skipped = true;
+    const isElsewhere = isForOtherPlatform(source, isMark ? at : source.parent(at) - 3);
+    if (group && !isElsewhere && (!isMark || marksAsSkipped(source, [at + 2, source.statementEnd(at)])))
+      group.skipped = true;
   }
   return found;
+}
+
+/** Whether a decorator or a `pytestmark` skips on this machine. A mark that is kept in a variable is looked up. */
+function marksAsSkipped(source: Source, [start, end]: Range, depth = 0): boolean {
+  if (source.text(start) === "[") {
+    return (
+      depth < 4 &&
+      source.split(start + 1, source.partner(start)).some((mark) => marksAsSkipped(source, mark, depth + 1))
+    );
+  }
+  const { name, end: bracket } = source.path(start);
+  const definition = end === start + 1 && depth < 4 ? source.definitionOf(name) : null;
+  if (definition && definition[1] > 0) return marksAsSkipped(source, definition, depth + 1);
+  const mark = /(?:^|mark\.|unittest\.)((?:skip|xfail|expectedFailure)\w*)$/.exec(name)?.[1];
+  if (mark === undefined) return false;
+  return (
+    !/^(?:skip[iI]f|skipUnless|xfail)$/.test(mark) || argumentHoldsHere(source, bracket) !== (mark === "skipUnless")
+  );
 }
 
 function decoratorsStart(source: Source, line: number): number {

@@ -1,5 +1,5 @@
-import type { Source } from "../syntax";
-import { type Block, contentOf, either, HASH_COMMENT, type Language, QUOTED } from "../syntax";
+import { contentOf, type Source } from "../syntax";
+import type { Block, Language } from "./language";
 
 const DECLARES = /^(?:[xf]?(?:it|specify|example|scenario|describe|context|feature)|test|RSpec|def|class)$/;
 
@@ -7,10 +7,10 @@ export const ruby: Language = {
   files: /\.rb$/,
   testFiles: /(?:^|\/)test(?:_[^/]*)?\.rb$|_(?:test|spec)\.rb$/,
   syntax: {
-    comment: either(HASH_COMMENT, /(?<![^\n])=begin[\s\S]*?(?:\n=end|$)/),
-    string: QUOTED,
+    grammarOf: () => "ruby",
+    comments: ["comment", "uninterpreted"],
+    strings: ["string", "regex", "heredoc_body", "subshell", "string_array", "character"],
     layout: "indentation",
-    hasRegexLiterals: true,
   },
   blocks: (source) => source.positionsOf(DECLARES).flatMap((at) => blockAt(source, at)),
   assertion: /^(?:assert|refute|expect|is_expected|should)/,

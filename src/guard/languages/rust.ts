@@ -1,6 +1,8 @@
 import { posix } from "node:path";
 import type { FileVersions, Weakening } from "../../types/errors";
-import { type Block, either, functionBlock, type Language, NOTHING, SLASH_COMMENT, Source } from "../syntax";
+import { argumentHoldsHere, holdsHere } from "../platform";
+import type { Source } from "../syntax";
+import { type Block, functionBlock, type Language, readSource } from "./language";
 
 export const rust: Language = {
   files: /\.rs$/,
@@ -8,14 +10,15 @@ export const rust: Language = {
   isFound: () => true,
   hasInlineTests: true,
   syntax: {
-    comment: SLASH_COMMENT,
-    string: either(/r#"[\s\S]*?(?:"#|$)|r"[^"]*"?/, /"[^"\\]*(?:\\[\s\S][^"\\]*)*"?/, /'(?:[^'\\]|\\.[^']{0,8})'/),
+    grammarOf: () => "rust",
+    comments: ["line_comment", "block_comment"],
+    strings: ["string_literal", "raw_string_literal", "char_literal"],
     layout: "braces",
   },
   blocks: (source) => source.positionsOf(/^(?:fn|mod)$/).flatMap((at) => blockAt(source, at)),
   assertion: /(?:^|::)(?:debug_|prop_)?assert|^should_panic$/,
   failure: /^(?:panic|unreachable)$/,
-  skip: NOTHING,
+  skip: /(?!)/,
 };
 
 function blockAt(source: Source, keyword: number): Block[] {
@@ -27,17 +30,27 @@ function blockAt(source: Source, keyword: number): Block[] {
 }
 
 /** What stands before a `fn` or a `mod`. */
-export function itemAt(source: Source, keyword: number): { start: number; attributes: string[]; skipped: boolean } {
+function itemAt(source: Source, keyword: number): { start: number; attributes: string[]; skipped: boolean } {
   let start = source.text(keyword - 1) === ")" ? source.partner(keyword - 1) : keyword;
   while (start > keyword - 8 && /^(?:pub|async|unsafe)$/.test(source.text(start - 1))) start--;
   const attributes: string[] = [];
+  let skipped = false;
   while (source.text(start - 1) === "]" && source.text(source.partner(start - 1) - 1) === "#") {
     const open = source.partner(start - 1);
     attributes.push(source.spell(open + 1, start - 1));
+    skipped ||= switchesOff(source, open + 1, start - 1);
     start = open - 1;
   }
-  const skipped = attributes.some((attribute) => /^ignore|^cfg_attr\(.*ignore|^cfg\((?!test\)$)/.test(attribute));
   return { start, attributes, skipped };
+}
+
+/** Whether the attribute in this range keeps its item from running on this machine. */
+function switchesOff(source: Source, start: number, end: number): boolean {
+  const attribute = source.spell(start, end);
+  if (/^cfg_attr\(.*ignore/.test(attribute)) return argumentHoldsHere(source, start + 1) !== false;
+  if (!attribute.startsWith("cfg(")) return attribute.startsWith("ignore");
+  const terms = attribute.startsWith("cfg(all(") ? source.split(start + 4, end - 2) : source.split(start + 2, end - 1);
+  return terms.some((term) => source.spell(...term) !== "test" && holdsHere(source, ...term) !== true);
 }
 
 const HELPER = /common|util|helper|support|mock|fake|fixture|setup|macro|data|harness/;
@@ -66,7 +79,7 @@ export function unlinkedTestModules(files: FileVersions[]): Weakening[] {
 }
 
 function modulesOf(file: string, text: string | null): Module[] {
-  const source = new Source(text ?? "", rust.syntax);
+  const source = readSource(file, text ?? "", rust);
   const folder =
     /(?:^|\/)(?:lib|main|tests\/[^/]+)\.rs$/.test(file) && !file.includes("src/tests/")
       ? posix.dirname(file)

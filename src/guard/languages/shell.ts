@@ -1,10 +1,17 @@
-import type { Source } from "../syntax";
-import { type Block, contentOf, functionBlock, type Language } from "../syntax";
+import { contentOf, type Source } from "../syntax";
+import { type Block, functionBlock, type Language } from "./language";
 
 export const shell: Language = {
   files: /\.(?:sh|bash|bats)$/,
   testFiles: /\.bats$|(?:^|[/._-])tests?\.\w+$|(?:^|\/)(?:test[_-][^/]*|(?:check|verify)\.\w+)$/,
-  syntax: { comment: /(?<![^\s;])#.*/, string: /"[^"\\\n]*(?:\\.[^"\\\n]*)*"|'[^'\n]*'/, layout: "braces" },
+  syntax: {
+    grammarOf: () => "bash",
+    comments: ["comment"],
+    strings: ["string", "raw_string", "ansi_c_string", "heredoc_body"],
+    layout: "braces",
+  },
+  // Bats files are not quite shell.
+  hasLooseGrammar: true,
   blocks: (source) => source.positionsOf(/^test/).flatMap((at) => blockAt(source, at)),
   assertion: /^(?:\[|test|grep|diff|cmp)$|^(?:assert|refute)/,
   failure: /^(?:exit|fail|die)$/,
