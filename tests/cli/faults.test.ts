@@ -54,7 +54,8 @@ describe("after kill -9", () => {
     const s = scripted([WORK, "hold", `echo "$@" > args.txt; ${DONE}`]);
     const run = s.begin("--max-iterations", "7", "--", "--fast");
     await s.holding(2);
-    await until(() => s.registry()[0].agents[0]?.pid === s.events("turn_started")[1]?.pid);
+    const { pid } = await until(() => s.events("turn_started")[1]);
+    await until(() => s.registry()[0].agents[0]?.pid === pid);
     run.child.kill("SIGKILL");
     await run.ended;
     return s;

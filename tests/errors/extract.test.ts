@@ -154,7 +154,10 @@ describe("limits", () => {
           expect(extractedErrorSchema.safeParse(error).success).toBe(true);
           expect(error.message).toMatch(/^.{1,1000}$/s);
         }
-        expect(countTests(pieces.join(""))?.passed ?? 0).toBeGreaterThanOrEqual(0);
+        // CTest's count takes the place of all others.
+        if (pieces.join("").includes("% tests passed")) return;
+        const passedWith = (line: string) => countTests(`${pieces.join("")}\n\n\n${line}\n`)?.passed ?? 0;
+        expect(passedWith("Tests: 7 passed, 7 total") - passedWith("")).toBe(7);
       }),
       { numRuns: 500 },
     );

@@ -1,17 +1,17 @@
 import { appendFileSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { readTranscript } from "../../src/agents/claude/transcript";
-import { resolveSettings } from "../../src/options/config";
-import { OPTIONS } from "../../src/options/table";
-import { TranscriptFollower } from "../../src/plugin/conversation";
-import { decodeText } from "../../src/system/files";
-import { quotedRanges } from "../../src/text/markdown";
-import { parseDuration } from "../../src/text/units";
-import { RalphError } from "../../src/types/ralph-error";
-import { loopSettingsSchema } from "../../src/types/settings";
-import { conversationSchema } from "../../src/types/state";
-import { folder } from "../support/project";
+import { readTranscript } from "../src/agents/claude/transcript";
+import { resolveSettings } from "../src/options/config";
+import { OPTIONS } from "../src/options/table";
+import { TranscriptFollower } from "../src/plugin/conversation";
+import { decodeText } from "../src/system/files";
+import { quotedRanges } from "../src/text/markdown";
+import { parseDuration } from "../src/text/units";
+import { RalphError } from "../src/types/ralph-error";
+import { loopSettingsSchema } from "../src/types/settings";
+import { conversationSchema } from "../src/types/state";
+import { folder } from "./support/project";
 
 const anyText = fc.string({ unit: "binary" });
 const jumbleOf = (...pieces: string[]) =>
@@ -53,7 +53,7 @@ describe("the transcript reader", () => {
     expect(lengths).toEqual([1, 3_600_000, 1]);
   });
 
-  it("leaves a state that loads and a count of tokens that is sound, whatever the entries hold", () => {
+  it("leaves a state that loads as it was stored, whatever the entries hold", () => {
     const transcriptPath = folder().path("transcript.jsonl");
     const orJunk = <T>(usual: fc.Arbitrary<T>) => fc.oneof({ weight: 4, arbitrary: usual }, fc.jsonValue());
     const tokens = orJunk(fc.oneof(fc.integer(), fc.constant(Number.MAX_VALUE)));
@@ -75,8 +75,29 @@ describe("the transcript reader", () => {
       fc.property(fc.array(orJunk(entry)), (entries) => {
         writeFileSync(transcriptPath, entries.map((each) => `${JSON.stringify(each)}\n`).join(""));
         const { conversation } = new TranscriptFollower(conversationSchema.parse({ transcriptPath })).readOn();
-        const { usage } = conversationSchema.parse(stored(conversation));
-        expect(Math.min(usage?.inputTokens ?? 0, usage?.outputTokens ?? 0)).toBeGreaterThanOrEqual(0);
+        expect(conversationSchema.parse(stored(conversation))).toEqual(conversation);
+      }),
+    );
+  });
+
+  it("adds up the tokens of each reply once, and takes what is no count for none", () => {
+    const transcriptPath = folder().path("transcript.jsonl");
+    const tokens = fc.oneof(
+      fc.nat().map((count) => ({ written: count as unknown, count })),
+      fc.constantFrom(-5, 0.5, "7", [7], null, Number.MAX_VALUE).map((written) => ({ written, count: 0 })),
+    );
+    // Claude Code writes a line for each block of a reply, and all of them carry the reply's usage.
+    const reply = fc.record({ input: tokens, output: tokens, blocks: fc.integer({ min: 1, max: 3 }) });
+    fc.assert(
+      fc.property(fc.array(reply, { minLength: 1 }), (replies) => {
+        const lines = replies.map(({ input, output, blocks }, index) => {
+          const usage = { input_tokens: input.written, output_tokens: output.written };
+          return `${JSON.stringify({ type: "assistant", message: { id: `m${index}`, usage } })}\n`.repeat(blocks);
+        });
+        writeFileSync(transcriptPath, lines.join(""));
+        const { conversation } = new TranscriptFollower(conversationSchema.parse({ transcriptPath })).readOn();
+        const total = (side: "input" | "output") => replies.reduce((sum, each) => sum + each[side].count, 0);
+        expect(conversation.usage).toMatchObject({ inputTokens: total("input"), outputTokens: total("output") });
       }),
     );
   });
@@ -102,13 +123,16 @@ it("any config file gives settings that can be stored, or a refusal that names i
   );
 });
 
-it("any duration that is accepted fits a timer", () => {
+it("a duration is the sum of its parts, and is refused when it is zero or overflows a timer", () => {
+  const units = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+  const amount = fc.oneof(fc.nat(2), fc.nat(30), fc.nat(99_999));
+  const part = fc.tuple(amount, fc.constantFrom(...(Object.keys(units) as (keyof typeof units)[])));
   fc.assert(
-    fc.property(fc.array(fc.tuple(fc.nat(), fc.constantFrom("s", "m", "h", "d", ".5h", " ", ""))), (parts) => {
-      const ms = parseDuration(parts.flat().join("")) ?? 1;
-      expect(ms).toBeGreaterThan(0);
-      expect(ms).toBeLessThan(2 ** 31);
+    fc.property(fc.array(part, { maxLength: 4 }), (parts) => {
+      const ms = parts.reduce((sum, [count, unit]) => sum + count * units[unit], 0);
+      expect(parseDuration(parts.flat().join(""))).toBe(ms > 0 && ms < 2 ** 31 ? ms : null);
     }),
+    { examples: [[[[2 ** 31 - 1, "ms"]]], [[[2 ** 31, "ms"]]], [[[0, "s"]]]] },
   );
 });
 
