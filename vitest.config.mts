@@ -14,7 +14,9 @@ const UNIT = ["tests/**/*.test.ts"];
 function project(name: string, include: string[], taken: string[], testTimeout: number) {
   const exclude = [...taken, "tests/fixtures/**", "**/node_modules/**"];
   const setupFiles = ["tests/support/isolate.ts"];
-  return { test: { name, include, exclude, setupFiles, testTimeout, hookTimeout: 600_000 } };
+  return {
+    test: { name, include, exclude, setupFiles, isolate: false, maxConcurrency: 3, testTimeout, hookTimeout: 600_000 },
+  };
 }
 
 export default defineConfig({

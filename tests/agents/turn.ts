@@ -1,5 +1,5 @@
-import { onTestFinished } from "vitest";
 import type { Agent, AgentEvent, AgentRequest } from "../../src/agents/agent";
+import { atTestEnd } from "../support/cleanup";
 
 /** Starts a turn that ends with the test at the latest. */
 export function startTurn(agent: Agent, request: Partial<AgentRequest> & Pick<AgentRequest, "cwd" | "env">) {
@@ -13,7 +13,7 @@ export function startTurn(agent: Agent, request: Partial<AgentRequest> & Pick<Ag
     onEvent: (event) => events.push(event),
     ...request,
   });
-  onTestFinished(async () => {
+  atTestEnd(async () => {
     controller.abort();
     await session.result;
   });

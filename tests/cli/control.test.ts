@@ -1,13 +1,14 @@
 import { rmSync } from "node:fs";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it } from "vitest";
 import { interrupted } from "../../src/core/lifecycle";
 import { IterationTracker } from "../../src/execution/iteration-tracker";
+import { atTestEnd } from "../support/cleanup";
 import { isRunning, repo, until } from "../support/project";
 import { DONE, jsonLines, scripted, userAt } from "./support";
 
 const WORK = 'echo "line $N" >> work.txt';
 
-describe("notes", () => {
+describe.concurrent("notes", () => {
   it("does not finish on a promise while notes wait: they lead the next prompt, in order and once", async () => {
     const s = scripted([`hold; ${DONE}`, WORK, DONE]);
     const run = s.begin();
@@ -68,7 +69,7 @@ describe("notes", () => {
   });
 });
 
-describe("pause, rollback and resume", () => {
+describe.concurrent("pause, rollback and resume", () => {
   it("lets the turn finish, waits in the same process, and goes on from the restored files", async () => {
     const s = scripted([WORK, `${WORK}; hold`, `${WORK}; ${DONE}`]);
     const run = s.begin();
@@ -121,7 +122,7 @@ describe("pause, rollback and resume", () => {
   });
 });
 
-describe("which loop a command means", () => {
+describe.concurrent("which loop a command means", () => {
   it("is not guessed between two live loops, though one is paused", async () => {
     const s = scripted(["hold"]);
     s.begin("--worktree");
@@ -150,12 +151,12 @@ describe("which loop a command means", () => {
   });
 });
 
-describe("--detach", () => {
+describe.concurrent("--detach", () => {
   it("returns once an agent is at work, and can be listed, followed and stopped", async () => {
     const s = scripted([WORK, "hold"]);
     const detached = await s.run("--detach");
     const pid = Number(s.project.read(".msw/loops/job/pid"));
-    onTestFinished(() => void (isRunning(pid) && process.kill(pid)));
+    atTestEnd(() => void (isRunning(pid) && process.kill(pid)));
     const logs = s.start("logs", "-f");
     await s.holding(2);
 
@@ -180,7 +181,7 @@ describe("--detach", () => {
   });
 });
 
-describe("a /ralph-loop, from a second terminal", () => {
+describe.concurrent("a /ralph-loop, from a second terminal", () => {
   it("is listed, paused and stopped, and says where notes and resumes go", async () => {
     const s = scripted([DONE]);
     const tracker = new IterationTracker(s.project.root);

@@ -1,8 +1,9 @@
 import { spawn } from "node:child_process";
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it } from "vitest";
 import { shellQuote } from "../../src/text/text";
+import { atTestEnd } from "../support/cleanup";
 import { isRunning, until } from "../support/project";
 import { DONE, scripted } from "./support";
 
@@ -10,7 +11,7 @@ const WORK = 'echo "line $N" >> work.txt';
 const STUBBORN_CHILD = `(trap '' TERM; exec sleep 600) & echo $! > "$A/child"`;
 const LIMITED = "echo 'Error: rate limit exceeded' >&2; exit 1";
 
-describe("signals", () => {
+describe.concurrent("signals", () => {
   it.each(["SIGINT", "SIGTERM"] as const)("%s ends the agent's tree and leaves a checkpoint", async (signal) => {
     const s = scripted([`${WORK}; ${STUBBORN_CHILD}; hold`]);
     const run = s.begin();
@@ -49,7 +50,7 @@ describe("signals", () => {
   });
 });
 
-describe("after kill -9", () => {
+describe.concurrent("after kill -9", () => {
   async function killedInTurnTwo() {
     const s = scripted([WORK, "hold", `echo "$@" > args.txt; ${DONE}`]);
     const run = s.begin("--max-iterations", "7", "--", "--fast");
@@ -79,7 +80,7 @@ describe("after kill -9", () => {
     const s = await killedInTurnTwo();
     s.release(2);
     const stranger = spawn("sleep", ["600"], { detached: true });
-    onTestFinished(() => void stranger.kill());
+    atTestEnd(() => void stranger.kill());
     const [entry] = s.registry();
     const reused = { pid: stranger.pid, identity: entry.identity };
     writeFileSync(
@@ -107,7 +108,7 @@ describe("after kill -9", () => {
   });
 });
 
-describe("an agent that fails", () => {
+describe.concurrent("an agent that fails", () => {
   it("has its crash recorded with its stderr, exits 1 and stays in the list", async () => {
     const s = scripted(["echo 'out of cheese' >&2; exit 7"]);
 
@@ -152,7 +153,7 @@ describe("an agent that fails", () => {
   });
 });
 
-describe("time limits", () => {
+describe.concurrent("time limits", () => {
   it("--iteration-timeout ends the turn with its children, records it, and goes on", async () => {
     const s = scripted([`${STUBBORN_CHILD}; hold`]);
 
@@ -175,7 +176,7 @@ describe("time limits", () => {
   });
 });
 
-describe("files that go missing", () => {
+describe.concurrent("files that go missing", () => {
   it.each(["rm -rf .msw", "git clean -qfdx -e work.txt; hold"])(
     "ends after `%s`, and names the checkpoints",
     async (turn) => {

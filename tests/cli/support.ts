@@ -1,8 +1,9 @@
 import { spawn } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { inject, onTestFinished } from "vitest";
+import { inject } from "vitest";
 import { shellQuote } from "../../src/text/text";
+import { atTestEnd } from "../support/cleanup";
 import { folder, type Project, repo, tempDir, until } from "../support/project";
 
 export const DONE = "echo '<promise>DONE</promise>'";
@@ -29,7 +30,7 @@ export function userAt({ project, env, command = cli() }: Console) {
     const ended = new Promise<typeof output & { exitCode: number | null }>((resolve) =>
       child.once("close", (exitCode) => resolve({ ...output, exitCode })),
     );
-    onTestFinished(async () => {
+    atTestEnd(async () => {
       child.kill();
       await ended;
     });

@@ -21,7 +21,7 @@ async function finish(name: AgentName, script: Script, options?: Options) {
 const SERVER = { "server.js": 'require("fs").writeFileSync("pid", String(process.pid)); setTimeout(() => {}, 6e5);' };
 const serverPid = (project: Project) => until(() => project.has("pid") && Number(project.read("pid")), "the server");
 
-describe.each(["claude", "pi", "codex"] as const)("%s", (name) => {
+describe.concurrent.each(["claude", "pi", "codex"] as const)("%s", (name) => {
   it("takes a large prompt, works outside git, and is not misled by a mention of a rate limit", async () => {
     const prompt = `/clear the cache: "é" $(id) \u2028 ${"word ".repeat(40_000)}end`;
     const project = folder({ "check.js": 'console.log("429 rate limit exceeded"); process.exit(1);' });
@@ -101,7 +101,7 @@ describe.each(["claude", "pi", "codex"] as const)("%s", (name) => {
   });
 });
 
-describe.each(["claude", "pi"] as const)("steering %s", (name) => {
+describe.concurrent.each(["claude", "pi"] as const)("steering %s", (name) => {
   it.each([
     ["a tool call", { shell: "git status" }],
     ["its last reply", { text: "Finished." }],
@@ -124,7 +124,7 @@ describe.each(["claude", "pi"] as const)("steering %s", (name) => {
   });
 });
 
-describe("Claude Code", () => {
+describe.concurrent("Claude Code", () => {
   it("may run the checks, git and what the user allows, and is denied the rest", async () => {
     const checks = ["node a.js", `node -e "f=(x)=>x; console.log(f(1), 2)"`];
     const allowed = [...checks, "node a.js one", "node b.js", "node c.js", "git add -A && git commit -m mine"];
@@ -184,7 +184,7 @@ describe("Claude Code", () => {
   });
 });
 
-describe("pi", () => {
+describe.concurrent("pi", () => {
   const asking = (event: string) =>
     repo({
       ".pi/extensions/ask.js": `export default (pi) => pi.on("${event}", async (_, { ui }) =>
@@ -208,7 +208,7 @@ describe("pi", () => {
   });
 });
 
-describe("Codex", () => {
+describe.concurrent("Codex", () => {
   it("gives the time at which a plan's limit lifts", async () => {
     const reset = Math.floor(Date.now() / 60_000) * 60 + 3 * 86_400;
     const error = { status: 429, type: "usage_limit_reached", fields: { resets_at: reset, plan_type: "plus" } };

@@ -36,7 +36,7 @@ const logOf = (project: Project) => project.read(`.msw/loops/${stateOf(project).
 const quoting = (feedback: string[], text: string) => feedback.map((each) => each.includes(`> ${text}`));
 const count = (text: string, part: string) => text.split(part).length - 1;
 
-describe("a notebook", () => {
+describe.concurrent("a notebook", () => {
   test("is asked once after the second turn, is quoted while the error lasts, and is cached for the next loop", async () => {
     const project = widget({ "README.md": README });
     const client = standInClient("nlm", [nlm.answer(ADVICE)]);
@@ -91,7 +91,7 @@ describe("a notebook", () => {
   });
 });
 
-describe("a notebook that fails leaves the loop to finish, with the docs in its place", () => {
+describe.concurrent("a notebook that fails leaves the loop to finish, with the docs in its place", () => {
   async function finish(options: object, flags = "") {
     const project = widget({ "README.md": README });
     const run = await loop(project, `${WITH_NOTEBOOK} ${flags}`, [...attempts(3), FIX, DONE], options);
@@ -114,6 +114,7 @@ describe("a notebook that fails leaves the loop to finish, with the docs in its 
     const client = standInClient("nlm", [{ hang: true }]);
     const run = await finish(withClient(client), "--guidance-timeout 3s");
     expect(count(run.shown, "did not answer within 3s")).toBe(1);
+    expect(client.calls()).toHaveLength(1);
     await until(() => !client.calls()[0]?.pids.some(isRunning), "the client's processes to end");
   });
 
@@ -124,7 +125,7 @@ describe("a notebook that fails leaves the loop to finish, with the docs in its 
   });
 });
 
-describe("the docs", () => {
+describe.concurrent("the docs", () => {
   test.each([
     ["", "Source: README.md > Flanges"],
     [`--docs "hand book"`, "Source: hand book/parts.md > Flanges"],
@@ -149,7 +150,7 @@ test.each([
   expect(project.has(".msw/ralph-state.json")).toBe(false);
 });
 
-describe("/ralph-ask", () => {
+describe.concurrent("/ralph-ask", () => {
   test("shows the notebook's answer and logs it, without a turn of the model", async () => {
     const project = widget();
     const client = standInClient("nlm", [nlm.answer(ADVICE)]);

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -98,7 +99,7 @@ test.each([
   app.write({ [file]: readFileSync(join(checkout, "tests/fixtures/library-consumer.ts")) });
   const read = await compile([file], { module, moduleResolution, lib: ["es2020", "dom"], types: [], noEmit: true });
   const isExpected =
-    /\/lib\.[\w.]+\.d\.ts$|consumer\.|\/ralph\/dist\/types\/(index|core\/failure|execution\/iteration\/.*)\.d/;
+    /\/lib\.[\w.]+\.d\.ts$|consumer\.|\/ralph\/dist\/types\/(index|types\/(ralph-error|git)|library\/.*)\.d/;
   expect(read.split(/\r?\n/).filter((path) => path !== "" && !isExpected.test(path))).toEqual([]);
 });
 
@@ -123,10 +124,11 @@ describe("the manual's examples", () => {
   });
 });
 
-describe("the full iterator with the real Claude Code", () => {
+describe.concurrent("the full iterator with the real Claude Code", () => {
   async function execute(script: Parameters<typeof scriptedModel>[0], options = "{}") {
+    const program = `full-${randomUUID()}.cjs`;
     app.write({
-      "full.cjs": `
+      [program]: `
         const contextManager = { getFreshContext: ({ iteration }) => "Fresh for " + iteration };
         const iterator = require("ralph").createFullRalphStyleIterator({ projectPath: ".", contextManager });
         iterator.execute({ taskId: "sum", description: "Mend sum.js" }, ${options})
@@ -134,7 +136,7 @@ describe("the full iterator with the real Claude Code", () => {
     });
     const [project, model] = [failingProject(), await scriptedModel(script)];
     const env = agentEnv({ model });
-    return { project, model, env, result: JSON.parse(await node([app.path("full.cjs")], { cwd: project.root, env })) };
+    return { project, model, env, result: JSON.parse(await node([app.path(program)], { cwd: project.root, env })) };
   }
 
   test("feeds a failed check to a fresh context, commits, and leaves a run that the CLI can read", async () => {

@@ -23,7 +23,7 @@ async function withAgent(agent: string, script: Script, { retries = 0 } = {}) {
   return { ...user, model, begin, run: (...args: string[]) => begin(...args).ended };
 }
 
-describe.each(["claude", "pi", "codex"])("ralph run with the real %s", (agent) => {
+describe.concurrent.each(["claude", "pi", "codex"])("ralph run with the real %s", (agent) => {
   it("sends a fresh agent back with the diff and the failure, and counts what each iteration used", async () => {
     const s = await withAgent(agent, [
       { write: { "a.txt": "helo\n" } },
@@ -114,7 +114,7 @@ describe.each(["claude", "pi", "codex"])("ralph run with the real %s", (agent) =
   });
 });
 
-describe("budgets", () => {
+describe.concurrent("budgets", () => {
   it("ends at --max-cost", async () => {
     const s = await withAgent("claude", () => ({ text: "Thinking.", usage: { output: 100_000 } }));
 
@@ -154,7 +154,7 @@ describe("budgets", () => {
   });
 });
 
-describe("Claude Code", () => {
+describe.concurrent("Claude Code", () => {
   it("has the cost of a turn counted when it is cut short", async () => {
     const s = await withAgent("claude", [{ shell: "echo $$ > pid; sh wait.sh" }]);
     const run = s.begin("--", "--allowedTools", "Bash");

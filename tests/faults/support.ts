@@ -2,9 +2,9 @@ import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { appendFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { onTestFinished } from "vitest";
 import { shellQuote } from "../../src/text/text";
 import { cli, installed, jsonLines, scripted, userAt } from "../cli/support";
+import { atTestEnd } from "../support/cleanup";
 import { checkout, folder, type Project, repo, tempDir, until } from "../support/project";
 
 export const STATE = ".msw/ralph-state.json";
@@ -54,7 +54,7 @@ export function conversation(project: Project = repo({ "README.md": "A project.\
     child.stdout.setEncoding("utf8").on("data", (text) => (output.stdout += text));
     child.stderr.setEncoding("utf8").on("data", (text) => (output.stderr += text));
     const closed = new Promise<number | null>((resolve) => child.once("close", resolve));
-    onTestFinished(() => void child.kill());
+    atTestEnd(() => void child.kill());
     return { child, closed, answer: () => closed.then((exitCode) => answerOf({ ...output, exitCode })) };
   }
 

@@ -1,6 +1,17 @@
 // Vitest's global set-up: builds the bundles once, for all test files.
 import { execFileSync } from "node:child_process";
-import { cpSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, statSync, symlinkSync } from "node:fs";
+import {
+  cpSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { TestProject } from "vitest/node";
@@ -16,13 +27,22 @@ export default function setUp(project: TestProject) {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "ralph plugin ")));
   symlinkSync(join(checkout, "node_modules"), join(root, "node_modules"), "junction");
   const prepare = () => {
+    // For what one test file makes and others use, such as the installed package.
+    process.env.TEST_RUN_DIR = mkdtempSync(join(root, "run-"));
     if (isStale()) execFileSync(process.execPath, [join(checkout, "hooks/build.cjs")]);
     install(root);
   };
+  setCertificatesAside();
   prepare();
   project.onTestsRerun(prepare);
   project.provide("installed", root);
   return () => rmSync(root, { recursive: true, force: true, maxRetries: 5 });
+}
+
+/** Node reads them at each start, which takes longer than the start itself. Only npm needs them: see `npmEnv`. */
+function setCertificatesAside() {
+  if (process.env.NODE_EXTRA_CA_CERTS) process.env.TEST_CA_CERTS = process.env.NODE_EXTRA_CA_CERTS;
+  delete process.env.NODE_EXTRA_CA_CERTS;
 }
 
 /** The plugin builds its own bundles alone, so the CLI's tells when all were last built. */
@@ -41,4 +61,8 @@ function install(root: string) {
   for (const entry of ["hooks", "package.json", "dist"]) {
     cpSync(join(checkout, entry), join(root, entry), { recursive: true, filter });
   }
+  // The tests start the CLI a thousand times, so it gets the hooks' code cache. The e2e tests run it without one.
+  const cli = join(root, "dist/cli.js");
+  writeFileSync(join(root, "dist/cli-bundle.js"), readFileSync(cli, "utf8").replace(/^#!.*/, ""));
+  writeFileSync(cli, 'require("../hooks/code-cache.cjs").runCached(require.resolve("./cli-bundle.js"));\n');
 }

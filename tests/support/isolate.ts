@@ -2,9 +2,11 @@ import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
-import { afterAll } from "vitest";
+import { afterAll, aroundEach, vi } from "vitest";
+import { currentTest } from "./cleanup";
 
 // Runs before each test file: nothing that a test does can reach the developer's home, git settings or accounts.
+const inherited = { ...process.env };
 const sandbox = realpathSync(mkdtempSync(join(tmpdir(), "ralph-")));
 process.env.TEST_REAL_HOME ??= process.env.HOME ?? process.env.USERPROFILE;
 process.env.TEST_SANDBOX = sandbox;
@@ -18,4 +20,12 @@ process.env.GIT_CONFIG_NOSYSTEM = "1";
 
 fc.configureGlobal({ seed: 20261225, numRuns: 200 });
 
-afterAll(() => rmSync(sandbox, { recursive: true, force: true, maxRetries: 5 }));
+aroundEach((runTest, context) => currentTest.run(context, runTest));
+
+// A worker goes on to the next file, which spares a start of Node and of the packages. That file must find nothing left.
+afterAll(() => {
+  vi.useRealTimers().restoreAllMocks().unstubAllEnvs().unstubAllGlobals().resetModules();
+  for (const name of Object.keys(process.env)) delete process.env[name];
+  Object.assign(process.env, inherited);
+  rmSync(sandbox, { recursive: true, force: true, maxRetries: 5 });
+});

@@ -1,5 +1,14 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 
@@ -45,21 +54,37 @@ export function folder(files: Record<string, string | Buffer> = {}) {
 /** A repository on `main` with these files in its first commit. */
 export function repo(files: Record<string, string | Buffer> = {}) {
   const project = folder(files);
-  project.git("init", "-q", "-b", "main");
-  project.git("config", "user.name", "Test");
-  project.git("config", "user.email", "test@example.invalid");
+  cpSync(emptyGitDir(), project.path(".git"), { recursive: true });
   project.commitAll("first");
   return project;
 }
 
+let template: string | undefined;
+
+/** Made once, as a copy costs less than the programs that make it. */
+function emptyGitDir() {
+  if (template && existsSync(template)) return template;
+  const { git, path } = folder();
+  git("init", "-q", "-b", "main");
+  // Without the last setting, each commit starts a second git to look for garbage.
+  appendFileSync(
+    path(".git/config"),
+    "[user]\nname = Test\nemail = test@example.invalid\n[maintenance]\nauto = false\n",
+  );
+  rmSync(path(".git/hooks"), { recursive: true, force: true });
+  mkdirSync(path(".git/hooks"));
+  template = path(".git");
+  return template;
+}
+
 /** Polls until `probe` gives something truthy. The limit only turns a hang into a failure. */
 export async function until<T>(probe: () => T | Promise<T>, what = "the condition", limitMs = 120_000) {
-  const deadline = Date.now() + limitMs;
+  const startedAt = Date.now();
   for (;;) {
     const value = await probe();
     if (value) return value;
-    if (Date.now() > deadline) throw new Error(`Gave up waiting for ${what}`);
-    await new Promise((wake) => setTimeout(wake, 50));
+    if (Date.now() > startedAt + limitMs) throw new Error(`Gave up waiting for ${what}`);
+    await new Promise((wake) => setTimeout(wake, Math.min(50, 5 + (Date.now() - startedAt) / 10)));
   }
 }
 

@@ -21,7 +21,7 @@ async function crashedLoop(project: Project) {
   return running;
 }
 
-describe("a loop belongs to its conversation", () => {
+describe.concurrent("a loop belongs to its conversation", () => {
   test("another one in the folder is untouched, and cannot start a second", async () => {
     const project = repo();
     const held = gate();
@@ -108,7 +108,7 @@ describe("a loop belongs to its conversation", () => {
   });
 });
 
-describe("a fault lets Claude stop, and says why", () => {
+describe.concurrent("a fault lets Claude stop, and says why", () => {
   test("an API failure shows as interrupted", async () => {
     const project = repo();
     const run = await loop(project, "/ralph-loop work --on-end 'cat >> ../waits.jsonl'", [

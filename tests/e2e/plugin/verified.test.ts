@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { isRunning, projectAt, repo, tempDir } from "../../support/project";
 import { brokenSum, DONE, FIXED_SUM, loop, overwrite, SUM_TEST, stateOf } from "./helpers";
 
-describe("checks", () => {
+describe.concurrent("checks", () => {
   test("refuse a false promise, and accept it after a real fix", async () => {
     const project = brokenSum();
     const run = await loop(project, "/ralph-loop make the tests pass", [
@@ -69,7 +69,7 @@ describe("checks", () => {
   });
 });
 
-describe("a loop that goes nowhere", () => {
+describe.concurrent("a loop that goes nowhere", () => {
   test("is nudged after three idle turns, and ended with a report after five", async () => {
     const project = brokenSum();
     const run = await loop(

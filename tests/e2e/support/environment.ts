@@ -54,6 +54,7 @@ export function npmEnv(): Env {
     npm_config_userconfig: join(home, ".npmrc"),
     npm_config_cache: cacheParent ? join(cacheParent, "npm-cache") : join(home, ".npm"),
     ...inherited(/^npm_config_(userconfig|globalconfig|cache|registry|cafile)$/i),
+    ...(process.env.TEST_CA_CERTS && { NODE_EXTRA_CA_CERTS: process.env.TEST_CA_CERTS }),
     ...inherited(/^(NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|(HTTPS?|NO)_PROXY)$/i),
   };
 }

@@ -1,4 +1,14 @@
-import { existsSync, mkdirSync, readdirSync, realpathSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir, userInfo } from "node:os";
 import { join } from "node:path";
 import { lock } from "proper-lockfile";
@@ -33,7 +43,7 @@ async function packAndInstall(): Promise<InstalledPackage> {
   const retries = { retries: 2400, factor: 1, minTimeout: 250 };
   const release = await lock(store, { stale: 60_000, retries, onCompromised: () => {} });
   try {
-    const { tarball, shasum } = await pack();
+    const { tarball, shasum } = await packOnce();
     // Named by content, so that test files share one install and never get a stale one.
     const consumerDir = join(store, `app ${shasum.slice(0, 12)}`);
     await installOnce(consumerDir, tarball);
@@ -46,8 +56,15 @@ async function packAndInstall(): Promise<InstalledPackage> {
   }
 }
 
-async function pack(): Promise<{ tarball: string; shasum: string }> {
-  const folder = tempDir("pack");
+/** Packing takes seconds, so the files of one test run share a tarball. The caller holds the lock. */
+async function packOnce(): Promise<{ tarball: string; shasum: string }> {
+  const folder = process.env.TEST_RUN_DIR ?? tempDir("pack");
+  const record = join(folder, "packed.json");
+  if (!existsSync(record)) writeFileSync(record, JSON.stringify(await pack(folder)));
+  return JSON.parse(readFileSync(record, "utf8"));
+}
+
+async function pack(folder: string) {
   const report = await npm(checkoutDir(), ["pack", "--ignore-scripts", "--json", "--pack-destination", folder]);
   // npm 10 builds even so, and that output comes first.
   const [{ filename, shasum }] = JSON.parse(report.slice(report.search(/^\[/m)));
