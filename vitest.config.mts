@@ -7,15 +7,27 @@ const PROCESS = [
   "tests/**/*.process.test.ts",
   "tests/{cli,faults,hooks}/**/*.test.ts",
   "tests/{drivers,released}*.test.ts",
+  // These test how ralph starts and ends other programs.
+  "tests/{agents/session,checks/run,guidance/clients,system/processes,execution/iteration-tracker}.test.ts",
 ];
 const UNIT = ["tests/**/*.test.ts"];
 
 /** The time-out only catches a hang. It is generous, as tests start real processes on slow machines. */
-function project(name: string, include: string[], taken: string[], testTimeout: number) {
+function project(name: string, include: string[], taken: string[], testTimeout: number, env = {}) {
   const exclude = [...taken, "tests/fixtures/**", "**/node_modules/**"];
   const setupFiles = ["tests/support/isolate.ts"];
   return {
-    test: { name, include, exclude, setupFiles, isolate: false, maxConcurrency: 3, testTimeout, hookTimeout: 600_000 },
+    test: {
+      name,
+      include,
+      exclude,
+      setupFiles,
+      env,
+      isolate: false,
+      maxConcurrency: 3,
+      testTimeout,
+      hookTimeout: 600_000,
+    },
   };
 }
 
@@ -27,7 +39,8 @@ export default defineConfig({
       project("unit", UNIT, [...E2E, ...STRESS, ...PROCESS], 120_000),
       project("process", PROCESS, [...E2E, ...STRESS], 120_000),
       project("stress", STRESS, E2E, 900_000),
-      project("e2e", E2E, [], 300_000),
+      // The real agents work on the disk, as Codex's sandbox has a /dev of its own.
+      project("e2e", E2E, [], 300_000, { TEST_SCRATCH: "" }),
     ],
   },
 });

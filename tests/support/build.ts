@@ -1,6 +1,8 @@
 // Vitest's global set-up: builds the bundles once, for all test files.
 import { execFileSync } from "node:child_process";
 import {
+  accessSync,
+  constants,
   cpSync,
   mkdirSync,
   mkdtempSync,
@@ -8,6 +10,7 @@ import {
   readFileSync,
   realpathSync,
   rmSync,
+  statfsSync,
   statSync,
   symlinkSync,
   writeFileSync,
@@ -36,7 +39,28 @@ export default function setUp(project: TestProject) {
   prepare();
   project.onTestsRerun(prepare);
   project.provide("installed", root);
-  return () => rmSync(root, { recursive: true, force: true, maxRetries: 5 });
+  const scratch = folderInMemory();
+  process.env.TEST_SCRATCH = scratch ?? "";
+  return () => {
+    for (const dir of [root, scratch]) if (dir) rmSync(dir, { recursive: true, force: true, maxRetries: 5 });
+  };
+}
+
+/** Replacing a file waits for the disk on ext4, and a turn replaces many. Null where Linux has no room to spare. */
+function folderInMemory() {
+  let dir: string | undefined;
+  try {
+    const { bavail, bsize } = statfsSync("/dev/shm");
+    if (bavail * bsize < 4 * 2 ** 30) return null;
+    dir = mkdtempSync("/dev/shm/ralph-");
+    // Tests run git hooks and stand-in programs from there, which a `noexec` mount forbids.
+    writeFileSync(join(dir, "probe"), "", { mode: 0o755 });
+    accessSync(join(dir, "probe"), constants.X_OK);
+    return dir;
+  } catch {
+    if (dir) rmSync(dir, { recursive: true, force: true });
+    return null;
+  }
 }
 
 /** Node reads them at each start, which takes longer than the start itself. Only npm needs them: see `npmEnv`. */
@@ -61,7 +85,7 @@ function install(root: string) {
   for (const entry of ["hooks", "package.json", "dist"]) {
     cpSync(join(checkout, entry), join(root, entry), { recursive: true, filter });
   }
-  // The tests start the CLI a thousand times, so it gets the hooks' code cache. The e2e tests run it without one.
+  // The tests start the CLI hundreds of times, so it gets the hooks' code cache. The e2e tests run it without one.
   const cli = join(root, "dist/cli.js");
   writeFileSync(join(root, "dist/cli-bundle.js"), readFileSync(cli, "utf8").replace(/^#!.*/, ""));
   writeFileSync(cli, 'require("../hooks/code-cache.cjs").runCached(require.resolve("./cli-bundle.js"));\n');

@@ -7,7 +7,7 @@ import { currentTest } from "./cleanup";
 
 // Runs before each test file: nothing that a test does can reach the developer's home, git settings or accounts.
 const inherited = { ...process.env };
-const sandbox = realpathSync(mkdtempSync(join(tmpdir(), "ralph-")));
+const sandbox = realpathSync(mkdtempSync(join(process.env.TEST_SCRATCH || tmpdir(), "ralph-")));
 process.env.TEST_REAL_HOME ??= process.env.HOME ?? process.env.USERPROFILE;
 process.env.TEST_SANDBOX = sandbox;
 for (const name of Object.keys(process.env)) {
