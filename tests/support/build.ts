@@ -1,5 +1,5 @@
 // Vitest's global set-up: builds the bundles once, for all test files.
-import { execFileSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import {
   accessSync,
   constants,
@@ -27,17 +27,15 @@ declare module "vitest" {
 }
 
 export default function setUp(project: TestProject) {
+  setCertificatesAside();
+  buildIfStale();
   const root = realpathSync(mkdtempSync(join(tmpdir(), "ralph plugin ")));
   symlinkSync(join(checkout, "node_modules"), join(root, "node_modules"), "junction");
-  const prepare = () => {
-    // For what one test file makes and others use, such as the installed package.
-    process.env.TEST_RUN_DIR = mkdtempSync(join(root, "run-"));
-    if (isStale()) execFileSync(process.execPath, [join(checkout, "hooks/build.cjs")]);
+  install(root);
+  project.onTestsRerun(() => {
+    buildIfStale();
     install(root);
-  };
-  setCertificatesAside();
-  prepare();
-  project.onTestsRerun(prepare);
+  });
   project.provide("installed", root);
   const scratch = folderInMemory();
   process.env.TEST_SCRATCH = scratch ?? "";
@@ -69,6 +67,14 @@ function setCertificatesAside() {
   delete process.env.NODE_EXTRA_CA_CERTS;
 }
 
+function buildIfStale() {
+  if (!isStale()) return;
+  if (spawnSync(process.execPath, [join(checkout, "hooks/build.cjs")], { stdio: "inherit" }).status === 0) return;
+  // Else the next run could take half a build for a fresh one.
+  rmSync(join(checkout, "dist/cli.js"), { force: true });
+  throw new Error("The build failed. Fix the error above. If a package is missing, run: npm run setup");
+}
+
 /** The plugin builds its own bundles alone, so the CLI's tells when all were last built. */
 function isStale() {
   const modifiedAt = (file: string) => statSync(join(checkout, file), { throwIfNoEntry: false })?.mtimeMs ?? 0;
@@ -80,6 +86,8 @@ function isStale() {
 
 /** A copy, so that an edit or a build during the run changes nothing. With `src/` empty, no hook builds again. */
 function install(root: string) {
+  // For what one test file makes and others use, such as the packed package.
+  process.env.TEST_RUN_DIR = mkdtempSync(join(root, "run-"));
   mkdirSync(join(root, "src"), { recursive: true });
   const filter = (path: string) => path !== join(checkout, "dist/types") && !/\.(cache|tmp)$/.test(path);
   for (const entry of ["hooks", "package.json", "dist"]) {
