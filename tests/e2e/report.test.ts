@@ -118,6 +118,7 @@ describe.skipIf(!executablePath)("the report in Chromium", () => {
       return { pageLight: behind(document.body) > 0.5, contrasts: ratios.map((ratio) => Math.max(ratio, 1 / ratio)) };
     });
     expect(pageLight).toBe(colorScheme === "light");
+    expect(contrasts.length).toBeGreaterThan(20);
     expect(Math.min(...contrasts)).toBeGreaterThanOrEqual(4.5);
   });
 

@@ -2,7 +2,7 @@ export { type ClaudeRun, openClaude, runClaude } from "./claude";
 export { agentEnv, type Env, npmEnv } from "./environment";
 export { checkoutDir } from "./locations";
 export { type Model, scriptedModel } from "./model";
-export { installedPackage } from "./package";
+export { type InstalledPackage, installedPackage } from "./package";
 export { runProgram } from "./program";
 export { type AgentName, gate, type ModelRequest, type Reply, type Script } from "./script";
 export { hasTmux, openTerminal, type Terminal } from "./terminal";
