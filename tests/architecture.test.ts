@@ -47,6 +47,19 @@ test("imports point one way", () => {
   expect(wrong).toEqual([]);
 });
 
+test("only the engine writes a state", () => {
+  const writes = /\b[sS]tore\.(update|change|create)\(|\bchangeLoop\b|\.onWritten\b|write\w+\([^)]*statePath/;
+  const writers = sources.filter(({ text }) => writes.test(text)).map(({ path }) => path);
+  expect(writers).toContain("execution/control.ts");
+  expect(writers.filter((path) => partOf(path) !== "execution")).toEqual([]);
+});
+
+test("the engine and its rules do not ask which driver it is, and the lifecycle alone knows a turn's clock", () => {
+  const having = (pattern: RegExp) => sources.filter(({ text }) => pattern.test(text)).map(({ path }) => path);
+  expect(having(/driver [!=]== "/).filter((path) => ["core", "execution"].includes(partOf(path)))).toEqual([]);
+  expect(having(/turnStartedAt/).sort()).toEqual(["core/lifecycle.ts", "types/state.ts"]);
+});
+
 test("core and errors do no I/O and read no clock", () => {
   const impure = sources.filter(
     ({ path, text, imports }) =>

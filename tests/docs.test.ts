@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { OPTIONS } from "../src/options/table";
+import { helpOf, OPTIONS, type Option, optionsIn, type Scope, usageOf } from "../src/options/table";
 import { checkout, projectAt } from "./support/project";
 
 const { read, path } = projectAt(checkout);
@@ -31,11 +31,33 @@ test("the README lists every page", () => {
   expect(pages.filter((page) => !read("README.md").includes(`(${page})`))).toEqual([]);
 });
 
-test("the options page has every option, in the words of --help", () => {
-  const rows = read("docs/options.md").split("\n");
-  const isListed = ({ flag, key, help }) =>
-    rows.some((row) => [flag, key ?? "", help].every((part) => row.includes(part)));
-  expect(OPTIONS.filter((option) => !isListed(option))).toEqual([]);
+function optionRow(option: Option) {
+  const { key, to, resumable, usersOnly, sealed, setting } = option;
+  const marks = [resumable && "↻", sealed === false && "✎"].filter(Boolean).join("");
+  const keyOfSetting = key ?? OPTIONS.find((other) => other.setting === setting && other.key)?.key;
+  const config =
+    keyOfSetting && `\`${keyOfSetting}${option.value || to === true ? "" : `: ${to}`}\`${usersOnly ? " ⌂" : ""}`;
+  const cells = [`\`${usageOf(option)}\` ${marks}`.trim(), config ?? "", helpOf(option)];
+  return cells.map((cell) => cell.replaceAll("|", "\\|"));
+}
+
+/** Aligned, as the formatter would have it. */
+function optionTable(scope: Scope) {
+  const heads = ["Flag", "Config key", "Meaning"];
+  const rows = optionsIn(scope).map(optionRow);
+  const widths = heads.map((head, column) => Math.max(head.length, ...rows.map((row) => row[column].length)));
+  const line = (cells: string[]) => `| ${cells.map((cell, column) => cell.padEnd(widths[column])).join(" | ")} |\n`;
+  return [heads, widths.map((width) => "-".repeat(width)), ...rows].map(line).join("");
+}
+
+// After changing an option: npx vitest run tests/docs.test.ts tests/options -u
+test("the tables of the options page are made from the table of options", async () => {
+  const page = read("docs/options.md").replace(
+    /(<!-- options: (\w+) -->\n\n)(?:\|.*\n)*/g,
+    (_, marker, scope) => marker + optionTable(scope),
+  );
+  expect(OPTIONS.filter((option) => !page.includes(optionRow(option)[0]))).toEqual([]);
+  await expect(page).toMatchFileSnapshot(path("docs/options.md"));
 });
 
 test("every source file that the architecture page names exists", () => {

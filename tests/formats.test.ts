@@ -3,6 +3,7 @@ import { basename, join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { readBaseline } from "../src/execution/baseline";
 import { readRecord } from "../src/execution/files";
+import { readProjects } from "../src/execution/occupancy";
 import { LoopStore } from "../src/execution/store";
 import { changedGuardedFiles } from "../src/guard/files";
 import { cachedAnswers } from "../src/guidance/cache";
@@ -72,6 +73,11 @@ const OPENERS: Record<string, (text: string) => void> = {
     const plan = loadPlan(project.root, project.path("plan.md"));
     project.write({ [`.msw/ralph/plans/${basename(progressPath(plan))}`]: text });
     expect(readProgress(plan)).toMatchObject(JSON.parse(text));
+  },
+  projects(text) {
+    const project = repo();
+    project.write({ ".git/ralph/projects.json": text });
+    expect(readProjects(project.root)).toEqual(JSON.parse(text).roots);
   },
   "plan-request"(text) {
     expect(readRequest(folder({ "request.json": text }).root)).toMatchObject(JSON.parse(text));

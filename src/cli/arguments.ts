@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { FoundLoop } from "../execution/catalog";
-import { type GivenFlag, type Option, settingsFromFlags, usageOf } from "../options/table";
+import { type GivenFlag, helpOf, type Option, settingsFromFlags, usageOf } from "../options/table";
 import { listSome, shellQuote } from "../text/text";
 import { codeOf, messageOf, RalphError } from "../types/ralph-error";
 import type { Settings } from "../types/settings";
@@ -19,7 +19,8 @@ export async function loopNamed(name: string | undefined): Promise<FoundLoop> {
 export async function loopToChange(name: string | undefined): Promise<FoundLoop> {
   const found = await loopNamed(name);
   if (name !== undefined) return found;
-  const { statusOf, hasLiveProcess, listLoops } = await import("../execution/catalog");
+  const { listLoops } = await import("../execution/catalog");
+  const { hasLiveProcess, statusOf } = await import("../execution/status");
   const live = listLoops(found.store.root).loops.filter(
     ({ state }) => state.active && (hasLiveProcess(state) || statusOf(state).kind === "running"),
   );
@@ -42,7 +43,7 @@ export function addTableOptions(command: Command, options: Option[]): () => Part
   for (const option of options) {
     command.option(
       usageOf({ ...option, value: option.value && { ...option.value, placeholder: `<${option.value.placeholder}>` } }),
-      option.help,
+      helpOf(option),
     );
     command.on(`option:${option.flag.slice(2)}`, (text?: string) => given.push({ option, text: text ?? null }));
   }

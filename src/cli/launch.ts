@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import type { Command } from "commander";
-import { EXIT_CODES, EXIT_KIND } from "../core/endings";
+import { ENDINGS, EXIT_CODES } from "../core/endings";
 import { type LoggedEvent, parseEvent, stamped } from "../execution/events";
 import { cancelOnSignals } from "../runner/process";
 import { LineSplitter } from "../system/lines";
@@ -19,15 +19,15 @@ export function addLaunchOptions(command: Command): Command {
     .option("--json", "Print events as JSON, one a line");
 }
 
-/** Hosts a run in this process, or with --detach in another. It shows the events and sets the exit code. */
+/** Runs a loop in this process, or with --detach in another. It shows the events and sets the exit code. */
 export async function launch(
   flags: LaunchFlags,
-  host: (onEvent: (event: LoggedEvent) => void, display: Display) => Promise<RalphState>,
+  run: (onEvent: (event: LoggedEvent) => void, display: Display) => Promise<RalphState>,
 ): Promise<void> {
   const display = (await import("./display")).openDisplay(flags);
   try {
     if (flags.detach) process.exitCode = await detach(display);
-    else process.exitCode = EXIT_CODES[EXIT_KIND[(await host(display.show, display)).end?.reason ?? "error"]];
+    else process.exitCode = EXIT_CODES[ENDINGS[(await run(display.show, display)).end?.reason ?? "error"].exit];
   } finally {
     display.close();
   }

@@ -1,4 +1,5 @@
 import { styleText } from "node:util";
+import { maskedJson, redactSecrets } from "../text/redact";
 import { plainText } from "../text/text";
 import { safeLine } from "../views/safe-text";
 import { clip, padded, stdoutScreen, widthOf } from "../views/terminal";
@@ -10,9 +11,10 @@ export interface Line {
   tone?: Tone;
 }
 
-/** Any text, made safe for a terminal, and coloured where that is wanted. */
+/** Any text, made safe for a terminal and masked, and coloured where that is wanted. */
 export function paint(text: string, tone?: Tone): string {
-  return tone && stdoutScreen().colour ? styleText(tone, plainText(text), { validateStream: false }) : plainText(text);
+  const safe = redactSecrets(plainText(text));
+  return tone && stdoutScreen().colour ? styleText(tone, safe, { validateStream: false }) : safe;
 }
 
 export function say(text: string, tone?: Tone): void {
@@ -20,7 +22,7 @@ export function say(text: string, tone?: Tone): void {
 }
 
 export function sayJson(data: unknown): void {
-  process.stdout.write(`${JSON.stringify(data)}\n`);
+  process.stdout.write(`${maskedJson(data)}\n`);
 }
 
 export function complain(text: string): void {

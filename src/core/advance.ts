@@ -1,14 +1,17 @@
 import { commandKey } from "../text/shell";
 import { listSome, oneLine, plural, sentence } from "../text/text";
+import type { Ending } from "../types/ending";
 import type { ReportedError } from "../types/errors";
 import { type IterationRecord, RECORD_VERSION } from "../types/record";
 import type { RalphState } from "../types/state";
 import type { Findings, Tags, Turn } from "../types/turn";
-import { addKnownUsage, type Ending, spentBudget } from "./budgets";
+import { addKnownUsage, spentBudget } from "./budgets";
+import { CANCELLED } from "./endings";
 import { describeError, trackErrors } from "./error-history";
 import { withAnswers } from "./feedback/guidance";
-import { CANCELLED, ended, isoTime, withHeartbeat } from "./lifecycle";
+import { ended, turnEnded, turnStarted, turnTime, withHeartbeat } from "./lifecycle";
 import { describeChecks, NO_GIT_NOTICE } from "./messages";
+import { checksDecideAlone } from "./promise";
 import { stallEnding, trackStalls } from "./stalls";
 
 export interface Advance {
@@ -20,9 +23,10 @@ export interface Advance {
 }
 
 export interface SettledTurn {
-  turn: Omit<Turn, "objections" | "holdOpen">;
+  turn: Turn;
   findings: Findings;
-  holdOpen: boolean;
+  /** A note is waiting that the agent has not seen. It keeps a finished loop going. */
+  noteUnread: boolean;
   now: number;
 }
 
@@ -35,13 +39,13 @@ const TAG_PASSED_OVER =
 
 /** Counts a turn and decides what follows: the whole state machine of a running loop, as one pure step. */
 export function advance(before: RalphState, settled: SettledTurn): Advance {
-  const { turn, findings, holdOpen, now } = settled;
+  const { turn, findings, noteUnread, now } = settled;
   const { notices, told } = noticesFor(before, findings);
   const counted = { ...countTurn(before, settled), told };
   const deniedTools = turn.deniedTools ?? [];
-  const decision = decide(counted, { claims: findings.claims, green: findings.green, holdOpen, deniedTools }, now);
-  const clock = { ...counted.clock, turnStartedAt: decision.kind === "continue" ? isoTime(now) : null };
-  const state = decision.kind === "end" ? ended(counted, decision, now) : { ...counted, clock };
+  const decision = decide(counted, { tags: findings.tags, green: findings.green, noteUnread, deniedTools }, now);
+  const unended = decision.kind === "continue" ? turnStarted(counted, now) : turnEnded(counted);
+  const state = decision.kind === "end" ? ended(counted, decision, now) : unended;
   return { state, decision, notices, record: recordOf(counted, settled, decision) };
 }
 
@@ -76,9 +80,9 @@ function countTurn(state: RalphState, { turn, findings, now }: SettledTurn): Ral
     lastError: topError ? describeError(topError) : null,
     lastTurn: {
       fixedCount,
-      promiseRefused: findings.claims.promised && !findings.green,
+      promiseRefused: findings.tags.promised && !findings.green,
       objected: objections.length > 0,
-      notes: notesForAgent(turn, findings),
+      notes: remarksForAgent(turn, findings),
     },
     stalls: trackStalls(state.stalls, {
       signature: findings.signature,
@@ -90,10 +94,10 @@ function countTurn(state: RalphState, { turn, findings, now }: SettledTurn): Ral
   return withAnswers(counted, counted.guidanceNotes);
 }
 
-function notesForAgent({ deniedTools = [] }: SettledTurn["turn"], findings: Findings): string[] {
+function remarksForAgent({ deniedTools = [] }: Turn, findings: Findings): string[] {
   const denied = `You were denied ${listSome(deniedTools, 5)}. Nobody is here to allow it, so find another way.`;
-  const passedOver = findings.claims.passedOver ? [TAG_PASSED_OVER] : [];
-  return [...passedOver, ...(findings.tree?.notices ?? []), ...(deniedTools.length > 0 ? [denied] : [])];
+  const passedOver = findings.tags.passedOver ? [TAG_PASSED_OVER] : [];
+  return [...passedOver, ...(findings.checkpointed?.notices ?? []), ...(deniedTools.length > 0 ? [denied] : [])];
 }
 
 function noticesFor(state: RalphState, findings: Findings): { notices: string[]; told: string[] } {
@@ -106,31 +110,29 @@ function noticesFor(state: RalphState, findings: Findings): { notices: string[];
   }).flatMap(([key, text]) => (text && !state.told.includes(key) ? [{ key, text }] : []));
   const found = findings.checks.length > state.checks.length ? [describeChecks(findings.checks)] : [];
   return {
-    notices: [...found, ...(findings.tree?.notices ?? []), ...once.map(({ text }) => text)],
+    notices: [...found, ...(findings.checkpointed?.notices ?? []), ...once.map(({ text }) => text)],
     told: [...state.told, ...once.map(({ key }) => key)],
   };
 }
 
 function recordOf(state: RalphState, { turn, findings, now }: SettledTurn, decision: Decision): IterationRecord {
-  const { tree } = findings;
-  const startedAt = state.clock.turnStartedAt ?? isoTime(now);
-  const files = tree?.diff.changes.slice(0, FILES_PER_RECORD).map(({ path }) => path) ?? [];
+  const { checkpointed } = findings;
+  const files = checkpointed?.diff.changes.slice(0, FILES_PER_RECORD).map(({ path }) => path) ?? [];
   return {
     version: RECORD_VERSION,
     iteration: state.iteration,
-    startedAt,
-    durationMs: Math.max(0, now - Date.parse(startedAt)),
+    ...turnTime(state, now),
     summary: findings.summary,
-    diff: tree && { from: tree.from, to: tree.to, ...tree.diff.stats, files },
+    diff: checkpointed && { from: checkpointed.from, to: checkpointed.to, ...checkpointed.diff.stats, files },
     checks: findings.results.map(({ errors: _, ...result }) => result),
     errors: state.errors.slice(0, ERRORS_PER_RECORD),
     errorCount: state.errorCount,
     fixedCount: state.lastTurn.fixedCount,
     guidance: null,
     usage: turn.usage,
-    commit: tree?.commit ?? null,
+    commit: checkpointed?.commit ?? null,
     branchCommit: findings.branchCommit,
-    promised: findings.claims.promised,
+    promised: findings.tags.promised,
     idle: state.stalls.idleTurns > 0,
     outcome: decision.kind === "end" ? decision.reason : decision.kind,
   };
@@ -139,37 +141,36 @@ function recordOf(state: RalphState, { turn, findings, now }: SettledTurn, decis
 export type Decision = { kind: "continue" } | { kind: "paused" } | ({ kind: "end" } & Ending);
 
 export interface TurnOutcome {
-  claims: Tags;
+  tags: Tags;
   /** The checks passed, and nothing else stands against finishing. */
   green: boolean;
-  holdOpen: boolean;
+  noteUnread: boolean;
   deniedTools: string[];
 }
 
-/** With no promise to wait for, checks that the user chose decide alone, so every turn is a claim to be done. */
-export function claimsToBeDone(state: RalphState, claims: Tags): boolean {
-  if (state.completionPromise !== null) return claims.promised;
-  return state.driver === "library" || (state.settings.runChecks && state.settings.checks.length > 0);
+export function claimsToBeDone(state: RalphState, tags: Tags): boolean {
+  return state.completionPromise === null ? checksDecideAlone(state) : tags.promised;
 }
 
 /** What follows a turn. `state` already counts that turn. The order of these lines is the rule. */
 export function decide(state: RalphState, turn: TurnOutcome, now: number): Decision {
   if (!state.active) return { kind: "end", ...CANCELLED };
-  if (state.hold) return { kind: "paused" };
   const ending = completion(state, turn) ?? blockage(turn) ?? spentBudget(state, now) ?? stallEnding(state, turn);
-  return ending ? { kind: "end", ...ending } : { kind: "continue" };
+  if (ending) return { kind: "end", ...ending };
+  // A pause holds back the next turn, never the verdict on this one.
+  return state.hold ? { kind: "paused" } : { kind: "continue" };
 }
 
 function completion(state: RalphState, turn: TurnOutcome): Ending | null {
-  if (!claimsToBeDone(state, turn.claims) || !turn.green || turn.holdOpen) return null;
+  if (!claimsToBeDone(state, turn.tags) || !turn.green || turn.noteUnread) return null;
   const accepted = state.lastChecks?.results.some((result) => result.status === "accepted");
   const checked = `${plural(state.checks.length, "check")} passed${accepted ? ", apart from failures that were there before" : ""}`;
   const proof = state.checks.length === 0 ? "unverified, as no check ran" : checked;
   return { reason: "complete", detail: `Done after ${plural(state.iteration, "iteration")}: ${proof}.` };
 }
 
-function blockage({ claims, holdOpen }: TurnOutcome): Ending | null {
+function blockage({ tags, noteUnread }: TurnOutcome): Ending | null {
   // A note that is still on its way may be just what the agent is missing.
-  if (claims.blocked === null || holdOpen) return null;
-  return { reason: "blocked", detail: sentence(`The agent is blocked: ${oneLine(claims.blocked, 1000)}`) };
+  if (tags.blocked === null || noteUnread) return null;
+  return { reason: "blocked", detail: sentence(`The agent is blocked: ${oneLine(tags.blocked, 1000)}`) };
 }

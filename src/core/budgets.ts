@@ -1,6 +1,6 @@
 import { plural } from "../text/text";
 import { formatCost, formatCount, formatDuration } from "../text/units";
-import type { End } from "../types/ending";
+import type { Ending } from "../types/ending";
 import type { RalphState } from "../types/state";
 import type { Usage } from "../types/usage";
 import { elapsedMs } from "./lifecycle";
@@ -33,23 +33,27 @@ export function totalTokens(usage: Usage): number {
   return usage.inputTokens + usage.outputTokens + usage.cacheReadTokens + usage.cacheWriteTokens;
 }
 
-export type Ending = Pick<End, "reason" | "detail">;
-
 export function iterationsSpent({ iteration, maxIterations }: RalphState): Ending | null {
   if (maxIterations === 0 || iteration < maxIterations) return null;
   return { reason: "max_iterations", detail: `Reached the limit of ${plural(maxIterations, "iteration")}.` };
 }
 
+export function timeLeftMs(state: RalphState, now: number): number {
+  return (state.settings.timeoutMs ?? Infinity) - elapsedMs(state, now);
+}
+
+export function timeSpent(state: RalphState, now: number): Ending | null {
+  if (timeLeftMs(state, now) > 0) return null;
+  return { reason: "timeout", detail: `Reached the time limit of ${formatDuration(state.settings.timeoutMs ?? 0)}.` };
+}
+
 /** The first limit that the loop has reached. */
 export function spentBudget(state: RalphState, now: number): Ending | null {
-  const { timeoutMs, maxTokens, maxCostUsd } = state.settings;
+  const { maxTokens, maxCostUsd } = state.settings;
   const tokens = state.usage ? totalTokens(state.usage) : 0;
   const cost = state.usage?.costUsd ?? 0;
-  const iterations = iterationsSpent(state);
-  if (iterations) return iterations;
-  if (timeoutMs !== null && elapsedMs(state, now) >= timeoutMs) {
-    return { reason: "timeout", detail: `Reached the time limit of ${formatDuration(timeoutMs)}.` };
-  }
+  const spent = iterationsSpent(state) ?? timeSpent(state, now);
+  if (spent) return spent;
   if (maxTokens !== null && tokens >= maxTokens) {
     return {
       reason: "max_tokens",

@@ -1,21 +1,54 @@
-import type { EndReason } from "../types/ending";
+import { sentence } from "../text/text";
+import type { Ending, EndReason } from "../types/ending";
+import { messageOf } from "../types/ralph-error";
 
 export const EXIT_CODES = { done: 0, error: 1, usage: 2, unfinished: 3, cancelled: 130 } as const;
 
 export type ExitKind = Exclude<keyof typeof EXIT_CODES, "usage">;
 
-export const EXIT_KIND: Record<EndReason, ExitKind> = {
-  complete: "done",
-  cancelled: "cancelled",
-  max_iterations: "unfinished",
-  timeout: "unfinished",
-  max_tokens: "unfinished",
-  max_cost: "unfinished",
-  stalled: "unfinished",
-  repeated_errors: "unfinished",
-  blocked: "unfinished",
-  permission_denied: "unfinished",
-  agent_unavailable: "error",
-  agent_crashed: "error",
-  error: "error",
+interface Meaning {
+  exit: ExitKind;
+  /** What status and the reports call it. */
+  headline: string;
+  /** What to do before a resume. Null where there is nothing to resume. */
+  advice: string | null;
+  writesReport: boolean;
+}
+
+const unfinished = (what: string, advice: string, exit: ExitKind = "unfinished"): Meaning => ({
+  exit,
+  headline: `Unfinished: ${what}`,
+  advice,
+  writesReport: true,
+});
+
+const RAISE_THE_LIMIT = "Raise the limit and go on";
+const FIX_THE_CAUSE = "Fix the cause named above, then go on";
+
+/** What each reason for an ending means, for every driver and view. */
+export const ENDINGS: Record<EndReason, Meaning> = {
+  complete: { exit: "done", headline: "Done", advice: null, writesReport: false },
+  cancelled: { exit: "cancelled", headline: "Cancelled", advice: "Go on from where it stopped", writesReport: false },
+  max_iterations: unfinished("out of iterations", RAISE_THE_LIMIT),
+  timeout: unfinished("out of time", RAISE_THE_LIMIT),
+  max_tokens: unfinished("out of tokens", RAISE_THE_LIMIT),
+  max_cost: unfinished("over budget", RAISE_THE_LIMIT),
+  stalled: unfinished("stalled", "Give the agent a hint or a smaller task, then go on"),
+  repeated_errors: unfinished("stuck on the same errors", "Fix or explain the error that will not go away, then go on"),
+  blocked: unfinished("blocked", "Give the agent what it is missing, then go on"),
+  permission_denied: unfinished("permission denied", "Allow the denied tools, then go on"),
+  agent_unavailable: unfinished("agent unavailable", FIX_THE_CAUSE, "error"),
+  agent_crashed: unfinished("agent crashed", "Check the agent's set-up, then go on", "error"),
+  error: unfinished("error", FIX_THE_CAUSE, "error"),
 };
+
+export const CANCELLED: Ending = { reason: "cancelled", detail: "Cancelled." };
+
+export function endingFromError(error: unknown): Ending {
+  return { reason: "error", detail: sentence(messageOf(error)) };
+}
+
+/** The ending that a signal was aborted with. Any other reason is a cancel. */
+export function endingOf({ reason }: AbortSignal): Ending {
+  return typeof reason?.detail === "string" ? reason : CANCELLED;
+}

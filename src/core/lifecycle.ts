@@ -1,11 +1,9 @@
-import type { End } from "../types/ending";
+import type { Ending } from "../types/ending";
 import type { Hold, RalphState } from "../types/state";
 
 // The transitions of a loop's state. Times are passed in, as epoch milliseconds.
 
 const STALE_AFTER_MS = 3_600_000;
-
-export const CANCELLED: Pick<End, "reason" | "detail"> = { reason: "cancelled", detail: "Cancelled." };
 
 export const isoTime = (ms: number): string => new Date(ms).toISOString();
 
@@ -26,6 +24,25 @@ export function withHeartbeat(state: RalphState, now: number): RalphState {
   return { ...state, lastHeartbeat: isoTime(now) };
 }
 
+/** Whether a turn has begun and has been neither counted nor given up. Its process may have died since. */
+export function isMidTurn(state: RalphState): boolean {
+  return state.active && state.clock.turnStartedAt !== null;
+}
+
+export function turnStarted(state: RalphState, now: number): RalphState {
+  return { ...state, clock: { ...state.clock, turnStartedAt: isoTime(now) } };
+}
+
+export function turnEnded(state: RalphState): RalphState {
+  return isMidTurn(state) ? { ...state, clock: { ...state.clock, turnStartedAt: null } } : state;
+}
+
+/** When the turn in progress began and how long it has run, for its record. */
+export function turnTime(state: RalphState, now: number): { startedAt: string; durationMs: number } {
+  const startedAt = state.clock.turnStartedAt ?? isoTime(now);
+  return { startedAt, durationMs: Math.max(0, now - Date.parse(startedAt)) };
+}
+
 /** A pause lets the turn in progress finish and count. */
 export function paused(state: RalphState, detail: string, now: number): RalphState {
   return isRunning(state) ? { ...stopClock(state, now), hold: { kind: "paused", detail } } : state;
@@ -34,8 +51,17 @@ export function paused(state: RalphState, detail: string, now: number): RalphSta
 /** The turn in progress is lost. Its time counts only up to the last sign of life. */
 export function interrupted(state: RalphState, hold: Hold): RalphState {
   if (!state.active) return state;
-  const stopped = stopClock(state, Date.parse(state.lastHeartbeat));
-  return { ...stopped, hold: state.hold ?? hold, clock: { ...stopped.clock, turnStartedAt: null } };
+  // A closed loop goes on by itself when its conversation reopens, which an interrupted one must not.
+  const isStricter = state.hold?.kind === "closed" && hold.kind === "interrupted";
+  const stopped = turnEnded(stopClock(state, Date.parse(state.lastHeartbeat)));
+  return { ...stopped, hold: isStricter ? hold : (state.hold ?? hold) };
+}
+
+/** Lifts a pause under the same driver, whose turn may have gone on through it. */
+export function unpaused(state: RalphState, now: number): RalphState {
+  if (!state.active || state.hold === null) return state;
+  const running = resumed(state, now);
+  return isMidTurn(state) ? turnStarted(running, Date.parse(turnTime(state, now).startedAt)) : running;
 }
 
 export function resumed(state: RalphState, now: number): RalphState {
@@ -52,14 +78,14 @@ export function resumed(state: RalphState, now: number): RalphState {
   };
 }
 
-export function ended(state: RalphState, why: Pick<End, "reason" | "detail">, now: number): RalphState {
+export function ended(state: RalphState, why: Ending, now: number): RalphState {
   if (!state.active) return state;
   const stopped = stopClock(state, isStale(state, now) ? Date.parse(state.lastHeartbeat) : now);
   return {
-    ...stopped,
+    ...turnEnded(stopped),
     active: false,
     hold: null,
-    clock: { ...stopped.clock, turnStartedAt: null },
+    wait: null,
     end: { reason: why.reason, detail: why.detail, at: isoTime(now), reportPath: null },
   };
 }

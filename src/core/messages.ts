@@ -1,3 +1,4 @@
+import { maskedLine } from "../text/redact";
 import { fenced, oneLine, plainText, plural, truncate } from "../text/text";
 import { formatCost, formatCount, formatDuration } from "../text/units";
 import type { Escalation } from "../types/ending";
@@ -5,8 +6,9 @@ import type { Check } from "../types/errors";
 import type { IterationRecord } from "../types/record";
 import type { RalphState } from "../types/state";
 import { totalTokens } from "./budgets";
+import { ENDINGS } from "./endings";
 import { describeError } from "./error-history";
-import { resumeCommand } from "./next-steps";
+import { ownerOf, resumeCommand } from "./next-steps";
 
 // What the user is told as a loop goes, in the same words under every driver.
 
@@ -29,11 +31,11 @@ export function describeTurn(record: IterationRecord): string {
 export function describeEnding(state: RalphState): string {
   if (!state.end) return "The loop has ended.";
   const { reason, detail, reportPath, at } = state.end;
-  if (reason === "complete" || reason === "cancelled") return detail;
+  if (!ENDINGS[reason].writesReport) return detail;
   return [
     `${detail} The task is unfinished.`,
     reportPath && `Report: ${reportPath}`,
-    state.driver !== "library" && `To go on: ${resumeCommand(state, Date.parse(at))}`,
+    ownerOf(state) !== "program" && `To go on: ${resumeCommand(state, Date.parse(at))}`,
   ]
     .filter(Boolean)
     .join("\n");
@@ -41,7 +43,7 @@ export function describeEnding(state: RalphState): string {
 
 /** A desktop notification in terminals that know OSC 9, and a bell in all. */
 export function notificationSequence(text: string): string {
-  return `\x1b]9;ralph: ${oneLine(text, 200)}\x07\x07`;
+  return `\x1b]9;ralph: ${maskedLine(text, 200)}\x07\x07`;
 }
 
 export const NO_GIT_NOTICE = "This folder is not in a git repository, so there are no diffs or checkpoints.";

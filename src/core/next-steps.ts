@@ -1,23 +1,43 @@
 import { plural, shellQuote } from "../text/text";
-import type { EndReason, Escalation } from "../types/ending";
+import type { Escalation } from "../types/ending";
 import type { IterationRecord } from "../types/record";
-import type { RalphState } from "../types/state";
-import { flagsForMoreBudget } from "./budgets";
+import type { Driver, RalphState } from "../types/state";
+import { flagsForMoreBudget, iterationsSpent } from "./budgets";
+import { ENDINGS } from "./endings";
+
+interface DriverTraits {
+  /**
+   * What gives the loop its turns. A conversation is addressed by slash commands, and has no process to look for.
+   * A run has a process and an inbox of its own. A program may outlive its loop, and it alone can run the loop again.
+   */
+  owner: "conversation" | "run" | "program";
+  /** Whether `rollback` finds its checkpoints. Those of a plan belong to its tasks. */
+  rollsBack: boolean;
+}
+
+const DRIVERS: Record<Driver, DriverTraits> = {
+  plugin: { owner: "conversation", rollsBack: true },
+  runner: { owner: "run", rollsBack: true },
+  plan: { owner: "run", rollsBack: false },
+  library: { owner: "program", rollsBack: true },
+};
+
+export const ownerOf = ({ driver }: Pick<RalphState, "driver">): DriverTraits["owner"] => DRIVERS[driver].owner;
 
 type Addressed = Pick<RalphState, "driver" | "name">;
 
-/** What the user types to reach this loop: `/ralph-resume` in Claude Code, `ralph resume NAME` elsewhere. */
+/** What the user types to address this loop: `/ralph-resume` in Claude Code, `ralph resume NAME` elsewhere. */
 export function commandFor(
   loop: Addressed,
   verb: "status" | "pause" | "resume" | "stop" | "report" | "rollback",
 ): string {
-  if (loop.driver !== "plugin") return `ralph ${verb} ${loop.name}`;
+  if (ownerOf(loop) !== "conversation") return `ralph ${verb} ${loop.name}`;
   return `/ralph-${verb === "stop" ? "cancel" : verb}`;
 }
 
-/** `label` is an iteration, or the name of a saved state. The tasks of a plan are reached through git itself. */
+/** `label` is an iteration, or the name of a saved state. */
 export function rollbackCommand(loop: Addressed, checkpoint: { label: number | string; commit: string }): string {
-  if (loop.driver === "plan") return `git restore --source=${checkpoint.commit.slice(0, 12)} --worktree -- .`;
+  if (!DRIVERS[loop.driver].rollsBack) return `git restore --source=${checkpoint.commit.slice(0, 12)} --worktree -- .`;
   return `${commandFor(loop, "rollback")} ${checkpoint.label}`;
 }
 
@@ -32,27 +52,13 @@ export function diffCommand({ from, to }: { from: string; to: string }): string 
 
 export type NextStep = Escalation["nextSteps"][number];
 
-const RAISE_THE_LIMIT = "Raise the limit and go on";
-export const BEFORE_RESUMING: Record<EndReason, string | null> = {
-  complete: null,
-  cancelled: "Go on from where it stopped",
-  max_iterations: RAISE_THE_LIMIT,
-  timeout: RAISE_THE_LIMIT,
-  max_tokens: RAISE_THE_LIMIT,
-  max_cost: RAISE_THE_LIMIT,
-  stalled: "Give the agent a hint or a smaller task, then go on",
-  repeated_errors: "Fix or explain the error that will not go away, then go on",
-  blocked: "Give the agent what it is missing, then go on",
-  permission_denied: "Allow the denied tools, then go on",
-  agent_unavailable: "Fix the cause named above, then go on",
-  agent_crashed: "Check the agent's set-up, then go on",
-  error: "Fix the cause named above, then go on",
-};
-
 /** Resumes the loop, with more of whatever it has run out of. */
 export function resumeCommand(state: RalphState, now: number): string {
   const allowing = state.end?.reason === "permission_denied" ? [flagsAllowing(state.deniedTools)] : [];
-  return [commandFor(state, "resume"), ...flagsForMoreBudget(state, now), ...allowing].join(" ");
+  // A plan that ends for this reason with iterations to spare has a task that used its attempts.
+  const outOfAttempts = state.end?.reason === "max_iterations" && state.tasks.length > 0 && !iterationsSpent(state);
+  const attempts = outOfAttempts ? [`--attempts ${state.settings.attempts * 2}`] : [];
+  return [commandFor(state, "resume"), ...flagsForMoreBudget(state, now), ...attempts, ...allowing].join(" ");
 }
 
 export type Scored = Pick<IterationRecord, "iteration" | "errorCount" | "checks" | "commit">;
@@ -70,9 +76,8 @@ export function bestIteration<T extends Scored>(records: readonly T[]): T | null
 export function nextSteps(state: RalphState, best: Scored | null): NextStep[] {
   if (!state.end) return [];
   const steps: NextStep[] = [];
-  const why = BEFORE_RESUMING[state.end.reason];
-  // Only the program that ran a library loop can run it again.
-  if (why && state.driver !== "library") steps.push({ why, command: resumeCommand(state, Date.parse(state.end.at)) });
+  const why = ENDINGS[state.end.reason].advice;
+  if (why && ownerOf(state) !== "program") steps.push({ why, command: resumeCommand(state, Date.parse(state.end.at)) });
   const failing = state.lastChecks?.results.find((result) => result.logPath && /failed|timed_out/.test(result.status));
   if (why && failing) {
     const command =

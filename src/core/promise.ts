@@ -1,6 +1,8 @@
 import { quotedRanges } from "../text/markdown";
 import { collapseWhitespace } from "../text/text";
+import type { RalphState } from "../types/state";
 import type { Tags } from "../types/turn";
+import { ownerOf } from "./next-steps";
 
 /** What the agent's final message claims. A tag counts only when the agent says it, not when it talks about it. */
 export function readTags(message: string, task: { promise: string | null; prompt: string }): Tags {
@@ -39,7 +41,10 @@ function assertedTags(text: string, name: string): string[] {
       open = (quoted[range]?.start ?? Infinity) <= tag.index ? null : tag.index;
     } else if (open !== null) {
       const end = tag.index + tag[0].length;
-      const around = { before: text.slice(Math.max(0, open - REACH), open), after: text.slice(end, end + REACH) };
+      const around = {
+        before: text.slice(Math.max(0, open - SENTENCE_LENGTH), open),
+        after: text.slice(end, end + SENTENCE_LENGTH),
+      };
       if (assertsTag(around)) contents.push(collapseWhitespace(text.slice(open + name.length + 2, tag.index)));
       open = null;
     }
@@ -48,7 +53,7 @@ function assertedTags(text: string, name: string): string[] {
 }
 
 /** How far from a tag its sentence is read. */
-const REACH = 200;
+const SENTENCE_LENGTH = 200;
 
 // Whether the sentence around a tag asserts it or only talks about it. Taking a tag wrongly ends a loop unfinished,
 // and missing one costs a turn, so a tag that is woven into a sentence is not taken.
@@ -102,4 +107,9 @@ function restAllows(rest: string): boolean {
   if (/^[\s*_]*\p{Lu}/u.test(sentence)) return true;
   if (/^[\s*_]*[\p{Ll}?]/u.test(sentence)) return false;
   return !DENYING.test(sentence) && !DEFERRING.test(sentence);
+}
+
+/** With no promise to wait for, checks that a user or a program chose decide, so every turn is a claim to be done. */
+export function checksDecideAlone(state: RalphState): boolean {
+  return ownerOf(state) === "program" || (state.settings.runChecks && state.settings.checks.length > 0);
 }

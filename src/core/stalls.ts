@@ -1,6 +1,6 @@
 import { digest, listSome } from "../text/text";
+import type { Ending } from "../types/ending";
 import type { RalphState } from "../types/state";
-import type { Ending } from "./budgets";
 
 type Stalls = RalphState["stalls"];
 
@@ -38,12 +38,12 @@ export function trackStalls(stalls: Stalls, turn: TurnSigns): Stalls {
 
 export function stallEnding(
   state: RalphState,
-  { deniedTools, holdOpen }: { deniedTools: string[]; holdOpen: boolean },
+  { deniedTools, noteUnread }: { deniedTools: string[]; noteUnread: boolean },
 ): Ending | null {
   const { idleTurns, sameErrorTurns, deniedTurns } = state.stalls;
   const limit = state.settings.stall;
   // A note that has not been read may be what gets the agent moving. It earns a few turns, since it may never be read.
-  const grace = holdOpen ? GRACE_TURNS : 0;
+  const grace = noteUnread ? GRACE_TURNS : 0;
   if (deniedTurns >= DENIED_TURNS_LIMIT + grace) {
     const detail = `The agent was denied ${listSome(deniedTools, 3)} and made no progress in ${deniedTurns} turns.`;
     return { reason: "permission_denied", detail };

@@ -32,7 +32,7 @@ export function readBaseline(loop: Pick<Loop, "dir">): Baseline {
 }
 
 /** What a commit must leave out. To take a lost list for an empty one would commit the user's own work. */
-export function usersFiles(loop: Loop): string[] {
+export function requireUsersFiles(loop: Loop): string[] {
   const stored = readStored(baselinePath(loop), FORMAT);
   if (stored) return stored.uncommitted;
   const cause = `${baselinePath(loop)} is missing, so ralph cannot tell your files from the agent's`;

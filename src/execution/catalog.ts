@@ -1,59 +1,21 @@
-import { existsSync, readdirSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { transcriptInterruption } from "../agents/claude/transcript";
-import { isStale } from "../core/lifecycle";
+import { ended } from "../core/lifecycle";
 import { listLoopRefs } from "../git/checkpoints";
 import { locateRepository } from "../git/repository";
 import { openWorkspace } from "../git/workspace";
 import { escalationsDir, loopsDir, pluginStatePath, unlessMissing } from "../system/files";
-import { processIdentity } from "../system/process-tree";
-import { listSome } from "../text/text";
-import { formatDuration } from "../text/units";
-import { messageOf, RalphError } from "../types/ralph-error";
+import { setAside, writeStored } from "../system/stored";
+import { listSome, oneLine } from "../text/text";
+import { codeOf, messageOf, RalphError } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
+import { isTaskOf } from "./loop";
+import { statusOf } from "./status";
 import { LoopStore } from "./store";
-
-export interface Status {
-  kind: "running" | "paused" | "interrupted" | "ended";
-  /** Why, as a sentence; empty for a running loop, unless it is waiting out a limit. */
-  detail: string;
-}
 
 export interface FoundLoop {
   store: LoopStore;
   state: RalphState;
-}
-
-/** How a loop really is. Its state alone may say "running" after a crash. */
-export function statusOf(state: RalphState, now: number = Date.now()): Status {
-  if (!state.active) return { kind: "ended", detail: state.end?.detail ?? "The loop has ended." };
-  if (state.hold) return { kind: state.hold.kind === "paused" ? "paused" : "interrupted", detail: state.hold.detail };
-  const fault = faultOf(state, now);
-  if (fault !== null) return { kind: "interrupted", detail: fault };
-  const waitMs = state.wait ? Date.parse(state.wait.until) - now : 0;
-  return { kind: "running", detail: waitMs > 0 ? `Waiting ${formatDuration(waitMs)}. ${state.wait?.detail}` : "" };
-}
-
-function faultOf(state: RalphState, now: number): string | null {
-  if (state.workDir !== null && !existsSync(state.workDir)) return `Its worktree ${state.workDir} is missing.`;
-  if (state.process) return hasLiveProcess(state) ? null : `Its process (pid ${state.process.pid}) is gone.`;
-  if (isStale(state, now)) return "It has shown no sign of life for over an hour.";
-  return transcriptInterruption(state.conversation)?.detail ?? null;
-}
-
-export function hasLiveProcess({ process: driver }: RalphState): boolean {
-  return driver !== null && processIdentity(driver.pid) === driver.identity;
-}
-
-/** A run has ended, and another process still holds its folder. A library's program may live on for good. */
-export function isWindingUp(state: RalphState): boolean {
-  return !state.active && state.driver !== "library" && state.process?.pid !== process.pid && hasLiveProcess(state);
-}
-
-/** Whether an agent may be changing the files now. A paused loop first finishes its turn. */
-export function isMidTurn(state: RalphState): boolean {
-  if (!state.active || faultOf(state, Date.now()) !== null) return false;
-  return state.hold === null || (state.hold.kind === "paused" && state.clock.turnStartedAt !== null);
 }
 
 /** The nearest folder at or above `dir` that holds loops; `dir` itself when none does. */
@@ -129,7 +91,7 @@ export async function pruneOldLoops(root: string, now: number = Date.now()): Pro
   const owns =
     (loopId: string) =>
     ({ state }: FoundLoop): boolean =>
-      loopId === state.id || loopId.startsWith(`${state.id}-`);
+      loopId === state.id || isTaskOf(state.id, loopId);
   const refs = (await listLoopRefs(root)).toSorted((a, b) => b.newestMs - a.newestMs);
   for (const [rank, { loopId, newestMs }] of refs.entries()) {
     // Refs go with their loop. Those whose loop is gone from .msw have only their own age and rank to go by.
@@ -137,4 +99,33 @@ export async function pruneOldLoops(root: string, now: number = Date.now()): Pro
     const isDue = owner ? old.includes(owner) : rank >= ALWAYS_KEPT && now - newestMs > KEPT_FOR_MS;
     if (isDue) await openWorkspace(root, loopId)?.discard();
   }
+}
+
+/** Moves the loop that has this file out of the way of a new one, and keeps it under its id. Gives notices. */
+export function retire(store: LoopStore): string[] {
+  let previous: RalphState | null;
+  try {
+    previous = store.loadOrSetAside();
+  } catch (error) {
+    if (codeOf(error) !== "corrupt_state") throw error;
+    return [messageOf(error), ...setRecordsAside(store)];
+  }
+  if (!previous) return setRecordsAside(store);
+  const archive = join(loopsDir(store.root), previous.id);
+  const dir = store.dirOf(previous);
+  if (dir !== archive && existsSync(dir) && !existsSync(archive)) {
+    mkdirSync(dirname(archive), { recursive: true });
+    renameSync(dir, archive);
+  }
+  const replaced = ended(previous, { reason: "cancelled", detail: "Replaced by a new loop." }, Date.now());
+  writeStored(LoopStore.inFolder(store.root, previous.id).statePath, { ...replaced, name: previous.id } as RalphState);
+  return previous.active ? [`It replaces the unfinished loop "${oneLine(previous.prompt, 60)}".`] : [];
+}
+
+/** The records of a run that has lost its state would pass for those of the next run of that name. */
+function setRecordsAside({ root, statePath }: LoopStore): string[] {
+  const dir = dirname(statePath);
+  return dirname(dir) === loopsDir(root) && existsSync(join(dir, "iterations"))
+    ? [`The earlier loop's folder is now ${setAside(dir)}.`]
+    : [];
 }

@@ -1,8 +1,9 @@
 import type { Workspace } from "../git/workspace";
 import { digest, listSome } from "../text/text";
-import type { LeftOutFile } from "../types/git";
+import type { Diff, LeftOutFile } from "../types/git";
 import type { Checkpoints, RalphState } from "../types/state";
 import type { CheckpointedTurn } from "../types/turn";
+import type { Loop } from "./loop";
 
 const PATHS_KEPT = 500;
 
@@ -82,4 +83,38 @@ function nameLeftOut(git: Checkpoints, leftOut: LeftOutFile[]): { git: Checkpoin
     git: { ...git, leftOut: kept.map(({ path }) => path) },
     notices: unnamed.length > 0 ? [`Left out of diffs and checkpoints: ${names}.`] : [],
   };
+}
+
+/** The last turn's diff, read from git again. */
+export async function lastTurnDiff({ workspace }: Loop, { git }: RalphState): Promise<Diff | null> {
+  return workspace && git?.lastTurn ? workspace.diff(git.lastTurn.from, git.lastTurn.to) : null;
+}
+
+/** Saves what a turn that was cut short has done so far, as the checkpoint `end`. Null when it has done nothing. */
+export async function checkpointUnfinishedTurn({ workspace }: Loop, { git }: RalphState): Promise<string | null> {
+  if (!workspace || !git) return null;
+  const { tree } = await workspace.snapshot();
+  if (tree === git.baseTree) return null;
+  return workspace.checkpoint({ tree, label: "end", parent: git.lastCommit, message: "ralph: unfinished turn" });
+}
+
+export function withLastCheckpoint(state: RalphState, lastCommit: string): RalphState {
+  return { ...state, git: state.git && { ...state.git, lastCommit } };
+}
+
+export interface RolledBack {
+  /** The checkpoint that holds the files as they were just before. */
+  saved: { label: string; commit: string };
+  filesChanged: number;
+}
+
+/** Saves the present files as a checkpoint, then restores those of `commit`. HEAD and the index are not touched. */
+export async function restoreCheckpoint(workspace: Workspace, commit: string): Promise<RolledBack> {
+  const { tree } = await workspace.snapshot();
+  const undone = (await workspace.labels()).filter((label) => label.startsWith("undo-")).length;
+  const label = `undo-${undone + 1}`;
+  const saved = await workspace.checkpoint({ tree, label, parent: null, message: "ralph: before a rollback" });
+  const { length } = await workspace.changedPaths(tree, commit);
+  await workspace.restore({ from: tree, to: commit });
+  return { saved: { label, commit: saved }, filesChanged: length };
 }

@@ -1,11 +1,9 @@
 import { detectChecks } from "../checks/detect";
-import { scriptsThatCannotFail, withCalledCommands } from "../checks/scripts";
-import { errorFrom } from "../errors/entries";
 import type { Check, CheckResult } from "../types/errors";
 import { ERROR_KINDS, type ReportedError } from "../types/errors";
 import type { RalphState } from "../types/state";
 import type { CheckRequest } from "../types/turn";
-import { guardedFilesPath, readBaseline } from "./baseline";
+import { readBaseline } from "./baseline";
 import { iterationLabel } from "./files";
 import { checkLogsDir, type Loop } from "./loop";
 
@@ -16,7 +14,7 @@ export interface CheckControls {
   onCheck?: (check: Check) => void;
 }
 
-export interface Verification {
+export interface CheckedTurn {
   checks: Check[];
   /** Empty when it was not their turn to run. */
   results: CheckResult[];
@@ -25,11 +23,11 @@ export interface Verification {
 }
 
 /** Runs the checks after a turn, unless it can do without: see `--check-on`, and reuse for an unchanged tree. */
-export async function verify(
+export async function checkTurn(
   loop: Loop,
   turn: { state: RalphState; tree: string | null; claimed: boolean },
   controls: CheckControls,
-): Promise<Verification> {
+): Promise<CheckedTurn> {
   const { state, tree, claimed } = turn;
   const checks = loop.runChecks ? state.checks : withNewChecks(loop.workDir, state);
   if (checks.length === 0) return { checks, results: [], ranNow: false };
@@ -83,26 +81,4 @@ export function isGreen(results: CheckResult[]): boolean {
 
 export function errorsOf(results: CheckResult[]): ReportedError[] {
   return results.flatMap(({ kind, command, errors }) => errors.map((error) => ({ ...error, kind, source: command })));
-}
-
-/** How the tests are weaker than at the start of the loop. */
-export async function weakenedTests(
-  loop: Loop,
-  { checks, checksFoundLate, git }: Pick<RalphState, "checks" | "checksFoundLate" | "git">,
-): Promise<ReportedError[]> {
-  const { findWeakenings, isGuardedFile } = await import("../guard");
-  const { changedGuardedFiles } = await import("../guard/files");
-  const reached = withCalledCommands(loop.workDir, checks);
-  const files =
-    loop.workspace && git
-      ? await loop.workspace.readVersions(git.startTree, git.baseTree, (path) => isGuardedFile(path, reached))
-      : changedGuardedFiles({ root: loop.workDir, checks, path: guardedFilesPath(loop) });
-  const source =
-    "the guard against weakened tests (restore them; only the user can lift it, with --allow-test-changes)";
-  const hollow = checksFoundLate ? scriptsThatCannotFail(loop.workDir, checks) : [];
-  return [...(await findWeakenings(files, reached)), ...hollow].map((weakening) => ({
-    ...errorFrom(weakening),
-    kind: "test",
-    source,
-  }));
 }

@@ -1,9 +1,18 @@
+import { isMidTurn } from "../core/lifecycle";
 import { errorFrom } from "../errors/entries";
-import { oneLine } from "../text/text";
+import type { Workspace } from "../git/workspace";
+import { maskedLine } from "../text/redact";
+import { listSome } from "../text/text";
 import type { ReportedError } from "../types/errors";
-import type { Checkpoints } from "../types/state";
-import { readBaseline, usersFiles } from "./baseline";
-import type { Loop } from "./loop";
+import { RalphError } from "../types/ralph-error";
+import type { Checkpoints, RalphState } from "../types/state";
+import { readBaseline, requireUsersFiles, writeBaseline } from "./baseline";
+import type { Loop, LoopAndState } from "./loop";
+import { hasOwnWorktree, openLoop } from "./loop";
+import type { LoopStore } from "./store";
+
+// What goes into a commit on the branch. A file is the user's, and stays out, if it was uncommitted at the start or was
+// first changed while the loop was held or had ended.
 
 export interface BranchCommit {
   commit: string | null;
@@ -14,7 +23,7 @@ export interface BranchCommit {
 export const NO_BRANCH_COMMIT: BranchCommit = { commit: null, errors: [] };
 
 export function commitMessage(heading: string, summary: string): string {
-  const gist = oneLine(summary, 400);
+  const gist = maskedLine(summary, 400);
   return gist === "" ? heading : `${heading}\n\n${gist}`;
 }
 
@@ -24,7 +33,7 @@ export async function commitWork(
   request: { git: Checkpoints | null; message: string; signal?: AbortSignal },
 ): Promise<BranchCommit> {
   if (!loop.workspace || !request.git) return NO_BRANCH_COMMIT;
-  const exclude = [...usersFiles(loop), ...request.git.artifacts.map(({ path }) => path)];
+  const exclude = [...requireUsersFiles(loop), ...request.git.artifacts.map(({ path }) => path)];
   const result = await loop.workspace.commit({ message: request.message, exclude, signal: request.signal });
   if (result.kind === "nothing") return NO_BRANCH_COMMIT;
   if (result.kind === "committed") return { commit: result.commit, errors: [] };
@@ -32,10 +41,95 @@ export async function commitWork(
   return { commit: null, errors: [{ ...error, kind: "commit", source: "git commit" }] };
 }
 
-/** The user's uncommitted files that the agent has changed too: work that is in no commit of the loop. */
+/** The user's files that a turn has changed too: work that is in no commit of the loop. */
 export async function editedUsersFiles(loop: Loop, git: Checkpoints | null): Promise<string[]> {
   const users = new Set(readBaseline(loop).uncommitted);
   if (!loop.workspace || !git || users.size === 0) return [];
   const changed = await loop.workspace.changedPaths(git.startTree, git.baseTree);
   return changed.map(({ path }) => path).filter((path) => users.has(path));
+}
+
+/** Whether the loop commits its work: each iteration under --commit, and a plan's task when it is done. */
+export function commitsWork(loop: Loop, { settings }: RalphState): boolean {
+  return loop.workspace !== null && (settings.commit || loop.parent !== undefined);
+}
+
+/** The user's files, for a loop that starts where `earlier` has left its work uncommitted. */
+export async function findUsersFiles(
+  loop: Pick<Loop, "workspace" | "workDir" | "parent">,
+  earlier: LoopAndState | null = null,
+): Promise<string[]> {
+  const uncommitted = (await loop.workspace?.uncommittedPaths()) ?? [];
+  const git = earlier && (await unfinishedWork(earlier));
+  if (!earlier || !git) return uncommitted;
+  // That worktree is removed in the end, so what the user has mended there must go with the task.
+  if (hasOwnWorktree(loop)) {
+    const before = new Set(readBaseline(earlier.loop).uncommitted);
+    return uncommitted.filter((path) => before.has(path));
+  }
+  const own = await ownFiles(earlier.loop, git);
+  return uncommitted.filter((path) => !own.has(path));
+}
+
+/**
+ * The user's files, for a new loop in the place of one that was cut off from committing. Unlike a resume, it takes over
+ * only what nobody has edited since. Undefined when there is no such loop, or nothing is known of it any more.
+ */
+export async function findUsersFilesAfter(store: LoopStore): Promise<string[] | undefined> {
+  try {
+    const state = store.load();
+    if (!state?.git || state.active || !state.settings.commit) return undefined;
+    const loop = openLoop(store, state);
+    if (!loop.workspace) return undefined;
+    const own = await ownFiles(loop, state.git);
+    const editedSince = await changedSince(loop.workspace, state.git.lastCommit);
+    const notOwn = new Set([
+      ...editedSince,
+      ...requireUsersFiles(loop),
+      ...state.git.artifacts.map(({ path }) => path),
+    ]);
+    return (await loop.workspace.uncommittedPaths()).filter((path) => !own.has(path) || notOwn.has(path));
+  } catch (error) {
+    if (error instanceof RalphError) return undefined;
+    throw error;
+  }
+}
+
+/**
+ * Adds to the user's files those that were first changed while the loop was held or had ended. Gives notices.
+ * After a kill in mid-turn nobody can tell the user's edits from the agent's, and they count as the agent's.
+ */
+export async function noteUsersEdits(loop: Loop, state: RalphState): Promise<string[]> {
+  const { workspace } = loop;
+  const { git } = state;
+  if (!workspace || !git || isMidTurn(state) || !commitsWork(loop, state) || hasOwnWorktree(loop)) return [];
+  const changed = await changedSince(workspace, git.baseTree);
+  if (changed.length === 0) return [];
+  const notUsers = new Set([...(await ownFiles(loop, git)), ...git.artifacts.map(({ path }) => path)]);
+  const uncommitted = new Set(await workspace.uncommittedPaths());
+  const edited = changed.filter((path) => uncommitted.has(path) && !notUsers.has(path));
+  if (edited.length === 0) return [];
+  writeBaseline(loop, { ...readBaseline(loop), uncommitted: [...new Set([...requireUsersFiles(loop), ...edited])] });
+  return [describeUsersFiles(edited)];
+}
+
+export function describeUsersFiles(paths: string[]): string {
+  return `Your uncommitted files are left out of the loop's commits: ${listSome(paths, 10)}.`;
+}
+
+/** The checkpoints of an unfinished loop, while they last. A finished one has committed all that it did. */
+export async function unfinishedWork({ loop, state }: LoopAndState): Promise<Checkpoints | null> {
+  const isKept = state.end?.reason !== "complete" && (await loop.workspace?.resolve("0"));
+  return isKept ? state.git : null;
+}
+
+/** The files that the loop has changed, but for those that were the user's already. */
+async function ownFiles(loop: Loop, git: Checkpoints): Promise<Set<string>> {
+  const users = new Set(readBaseline(loop).uncommitted);
+  const changed = (await loop.workspace?.changedPaths(git.startTree, git.lastCommit)) ?? [];
+  return new Set(changed.map(({ path }) => path).filter((path) => !users.has(path)));
+}
+
+async function changedSince(workspace: Workspace, tree: string): Promise<string[]> {
+  return (await workspace.changedPaths(tree, (await workspace.snapshot()).tree)).map(({ path }) => path);
 }

@@ -1,16 +1,49 @@
 import { spentBudget } from "../core/budgets";
-import { resumed } from "../core/lifecycle";
+import { interrupted, isMidTurn, paused, resumed, unpaused } from "../core/lifecycle";
 import { resumeCommand, rollbackCommand } from "../core/next-steps";
-import type { Workspace } from "../git/workspace";
 import { listSome, oneLine, plural } from "../text/text";
 import { RalphError } from "../types/ralph-error";
 import type { Settings } from "../types/settings";
-import type { RalphState } from "../types/state";
-import { type Loop, thisProcess } from "./loop";
-import { withWorkTree } from "./occupancy";
-import type { LoopStore } from "./store";
+import type { Hold, RalphState } from "../types/state";
+import type { RolledBack } from "./checkpoints";
+import { checkpointUnfinishedTurn, restoreCheckpoint, withLastCheckpoint } from "./checkpoints";
+import type { CheckControls } from "./checks";
+import { commitsWork, noteUsersEdits } from "./commit";
+import type { Loop } from "./loop";
+import { openLoop, processFor } from "./loop";
+import { assertNobodyAtWork, occupy } from "./occupancy";
+import { editsByHand } from "./seal";
+import type { Started } from "./start";
+import { finishStart } from "./start";
+import type { LoopRef } from "./store";
+import { changeLoop, type LoopStore } from "./store";
 
-export interface ResumeRequest {
+// What a user can do to a loop: pause it, resume it and roll it back. `state.hold` is the one record of a pause.
+
+/** Holds back the next turn. The one in progress finishes, and is judged. */
+export function pauseLoop(loop: LoopRef, detail: string): RalphState {
+  return changeLoop(loop, (state) => paused(state, detail, Date.now()));
+}
+
+/** Lifts a pause for a driver that is still there. */
+export function unpauseLoop(loop: Loop): RalphState {
+  const state = loop.state();
+  return occupy({ store: loop.store, state }, () => changeLoop(loop, (current) => unpaused(current, Date.now())));
+}
+
+/** Holds a loop whose turn will not be counted. */
+export async function interruptLoop(loop: Loop, hold: Hold): Promise<RalphState> {
+  let wasMidTurn = false;
+  const state = changeLoop(loop, (current) => {
+    wasMidTurn = isMidTurn(current);
+    return interrupted(current, hold);
+  });
+  // Without this checkpoint, a resume would take the turn's files for the user's.
+  const commit = wasMidTurn && commitsWork(loop, state) && (await checkpointUnfinishedTurn(loop, state));
+  return commit ? changeLoop(loop, (current) => withLastCheckpoint(current, commit)) : state;
+}
+
+export interface ResumeRequest extends CheckControls {
   /** Settings to change, such as a higher limit. */
   changes?: Partial<Settings>;
   /** The conversation that takes a plugin loop over. */
@@ -18,62 +51,57 @@ export interface ResumeRequest {
 }
 
 /** Makes a held or unfinished loop run again, in this process or conversation. Refuses one with no budget left. */
-export function resumeLoop(store: LoopStore, { changes = {}, sessionId }: ResumeRequest = {}): RalphState {
+export async function resumeLoop(store: LoopStore, request: ResumeRequest = {}): Promise<Started> {
   const found = store.require();
   store.assertTrusted(found);
-  return withWorkTree(store, found, () =>
-    store.change((current) => {
+  const loop = openLoop(store, found);
+  const notices = found.end?.reason === "complete" ? [] : await noteUsersEdits(loop, found);
+  const state = occupy({ store, state: found }, () =>
+    changeLoop(loop, (current) => {
       if (current.end?.reason === "complete") {
-        throw new RalphError(
-          "invalid_options",
-          `That loop has finished. ${current.end.detail} Start a new one for more work.`,
-        );
+        const message = `That loop has finished. ${current.end.detail} Start a new one for more work.`;
+        throw new RalphError("invalid_options", message);
       }
-      const now = Date.now();
-      const driver = current.driver === "plugin" ? null : thisProcess();
-      const next = { ...resumed(current, now), sessionId: sessionId ?? current.sessionId, process: driver };
-      return withChanges(next, changes, now);
+      const owner = { sessionId: request.sessionId ?? current.sessionId, process: processFor(current) };
+      return withChanges({ ...resumed(current, Date.now()), ...owner }, request.changes ?? {});
     }),
   );
+  const started = await finishStart(loop, state, request);
+  return { loop, state: started.state, notices: [...started.notices, ...notices] };
 }
 
-/** The state with these settings changed. Refuses to leave it with no budget. */
-export function withChanges(state: RalphState, changes: Partial<Settings>, now: number): RalphState {
+/** Changes the settings of a loop whose driver is still there. Refuses to leave it with no budget. */
+export function changeSettings(loop: LoopRef, changes: Partial<Settings>): RalphState {
+  return changeLoop(loop, (state) => {
+    loop.store.assertTrusted(state);
+    return withChanges(state, changes);
+  });
+}
+
+function withChanges(state: RalphState, changes: Partial<Settings>): RalphState {
+  const now = Date.now();
   const { maxIterations = state.maxIterations, completionPromise: _, ...settings } = changes;
   const next = { ...state, maxIterations, settings: { ...state.settings, ...settings } };
   const spent = spentBudget(next, now);
   if (!spent) return next;
-  throw new RalphError(
-    "invalid_options",
-    `${spent.detail} Limits count the whole loop, so raise it: ${resumeCommand(next, now)}`,
-  );
+  const advice = `Limits count the whole loop, so raise it: ${resumeCommand(next, now)}`;
+  throw new RalphError("invalid_options", `${spent.detail} ${advice}`);
 }
 
-export interface RolledBack {
-  /** The checkpoint that holds the files as they were just before. */
-  saved: { label: string; commit: string };
-  filesChanged: number;
+/** A notice for limits that were edited in the state file since the last such notice. */
+export function nameEditsByHand(loop: Loop, state: RalphState = loop.state()): string[] {
+  const edits = editsByHand(state);
+  if (edits.length === 0) return [];
+  changeLoop(loop, (current) => ({ ...current, knownSettings: {} }));
+  return [`Changed by hand in the state file: ${edits.join(", ")}.`];
 }
 
-/** Saves the present files as a checkpoint, then restores those of `commit`. HEAD and the index are not touched. */
-export async function restoreCheckpoint(workspace: Workspace, commit: string): Promise<RolledBack> {
-  const { tree } = await workspace.snapshot();
-  const undone = (await workspace.labels()).filter((label) => label.startsWith("undo-")).length;
-  const label = `undo-${undone + 1}`;
-  const saved = await workspace.checkpoint({ tree, label, parent: null, message: "ralph: before a rollback" });
-  const { length } = await workspace.changedPaths(tree, commit);
-  await workspace.restore({ from: tree, to: commit });
-  return { saved: { label, commit: saved }, filesChanged: length };
-}
-
-/** Restores an iteration's files, or a saved state's. The loop must not be running. Gives the message for the user. */
-export async function rollBack(
-  loop: Loop,
-  state: RalphState,
-  target: string,
-): Promise<RolledBack & { message: string }> {
-  loop.store.assertTrusted(state);
-  const { workspace } = loop;
+/** Restores an iteration's files, or a saved state's. Refuses while any loop is at work on them. */
+export async function rollBack(loop: Loop, target: string): Promise<RolledBack & { message: string }> {
+  const { store, workspace, workDir } = loop;
+  const state = loop.state();
+  assertNobodyAtWork({ root: store.root, workDir });
+  store.assertTrusted(state);
   if (!workspace)
     throw new RalphError("not_a_repository", "This folder is not in a git repository, so it has no checkpoints.");
   const label = target.trim().replace(/^0+(?=\d)/, "");
@@ -98,16 +126,16 @@ export async function rollBack(
 }
 
 /** The rollback is not the agent's work, and what was known about the files that it replaced no longer holds. */
-async function startNextTurnFromHere(loop: Loop, note: string): Promise<void> {
+async function startNextTurnFromHere(loop: Loop, remark: string): Promise<void> {
   const snapshot = await loop.workspace?.snapshot();
-  loop.store.update((state) => ({
+  changeLoop(loop, (state) => ({
     ...state,
     git: state.git && snapshot ? { ...state.git, baseTree: snapshot.tree, lastTurn: null } : state.git,
     errors: [],
     errorCount: 0,
     lastError: null,
     lastChecks: null,
-    lastTurn: { fixedCount: 0, promiseRefused: false, objected: false, notes: [note] },
+    lastTurn: { fixedCount: 0, promiseRefused: false, objected: false, notes: [remark] },
     stalls: { idleTurns: 0, sameErrorTurns: 0, deniedTurns: 0, errorSignature: null, visited: [] },
     conversation: { ...state.conversation, toolErrors: [] },
   }));

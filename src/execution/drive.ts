@@ -1,202 +1,206 @@
-import { existsSync } from "node:fs";
-import type { Agent, FailedCommand } from "../agents/agent";
+import { isDeepStrictEqual } from "node:util";
+import type { Agent } from "../agents/agent";
 import { retryTime } from "../agents/failures";
-import { addKnownUsage, type Ending, spentBudget } from "../core/budgets";
+import { spentBudget } from "../core/budgets";
+import { endingOf } from "../core/endings";
 import { composePrompt } from "../core/feedback/fresh-agent";
-import { isoTime, isRunning, paused, resumed } from "../core/lifecycle";
-import { errorFrom, readErrors } from "../errors";
+import { isoTime, isRunning, turnEnded, turnStarted, unpaused } from "../core/lifecycle";
 import { waitUntil } from "../system/run-process";
-import { redactSecrets } from "../text/redact";
-import { commandKey, effectiveExitCode } from "../text/shell";
-import { oneLine, sentence } from "../text/text";
-import { formatDuration } from "../text/units";
-import type { ReportedError } from "../types/errors";
+import { sentence } from "../text/text";
+import type { Ending } from "../types/ending";
 import type { Diff } from "../types/git";
+import { messageOf } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
-import type { Turn } from "../types/turn";
-import type { Usage } from "../types/usage";
-import { endLoop } from "./end";
+import type { Note } from "../types/turn";
+import { lastTurnDiff } from "./checkpoints";
+import { noteUsersEdits } from "./commit";
+import { interruptLoop, pauseLoop } from "./control";
+import { endingFromFault, endOwnLoop } from "./end";
+import type { Emit } from "./events";
 import { feedbackFor } from "./feedback";
 import { readRecentRecords } from "./files";
-import { checkLogsDir, type Loop } from "./loop";
-import { type SettleControls, settle } from "./settle";
-import { endingOf, type Supervision, withinBudget } from "./supervise";
-import { type TurnResult, takeTurn } from "./turn";
+import type { Gate } from "./gates";
+import type { Loop } from "./loop";
+import { settingsForTask, spend } from "./loop";
+import { runOnEnd } from "./on-end";
+import type { Settled } from "./settle";
+import { settle } from "./settle";
+import { changeLoop } from "./store";
+import type { Supervision } from "./supervise";
+import { supervise } from "./supervise";
+import type { CountedResult, NoteSource, TurnResult } from "./turn";
+import { endingFrom, takeTurn, turnFrom, unmeasuredCost } from "./turn";
 
 const ITERATIONS_RECALLED = 5;
 
-export interface Drive extends Supervision, Pick<SettleControls, "commitWhenDone"> {
+export interface DriveOptions {
   agent: Agent;
-  objections?: Turn["objections"];
-  /** Asked just before each turn. A ending ends the loop in its place. */
-  beforeTurn?: () => Ending | null;
+  /** Its reason is an `Ending`. */
+  signal: AbortSignal;
+  emit: Emit;
+  notes?: NoteSource;
+  /** Asked after the engine's own. */
+  gates?: Gate[];
+  /** By default the checks of a turn that ended in time are left to finish, as they have a time limit of their own. */
+  timeLimitCutsChecks?: boolean;
+  /** Asked before each turn. An ending takes the turn's place. */
+  beforeTurn?(): Ending | null;
+  /** Takes the place of the prompt for a fresh agent. */
+  promptFor?(turn: NextTurn): Promise<string>;
+  /** Awaited after each turn that was settled or dropped. */
+  afterTurn?(settled: Settled): Promise<void>;
+  /** Called when a pause begins to hold a turn back. */
+  onHold?(): void;
 }
 
-/** Gives a started loop one fresh agent after another until it ends. When it throws, the loop may still be active. */
-export function driveLoop(loop: Loop, drive: Drive): Promise<RalphState> {
-  return new Driver(loop, drive).run();
+export interface NextTurn {
+  state: RalphState;
+  /** The last turn's. */
+  diff: Diff | null;
+  signal: AbortSignal;
 }
 
-class Driver {
-  /** The last turn's. Undefined has the engine read it from git. */
+/** Gives a started loop one turn after another until it has ended. What goes wrong ends it too, so it never throws. */
+export async function driveLoop(loop: Loop, options: DriveOptions): Promise<RalphState> {
+  const supervision = supervise(loop, { signal: options.signal });
+  const outcome = await new Turns(loop, options, supervision)
+    .giveAll()
+    .catch((error) => endingFromFault(loop, error))
+    .finally(supervision.stop);
+  if ("id" in outcome) return outcome;
+  const { state, notices } = await endOwnLoop(loop, outcome);
+  for (const text of notices) options.emit({ type: "warning", text });
+  return state;
+}
+
+class Turns {
+  /** The last turn's. Undefined when it must be read from git. */
   private diff: Diff | null | undefined;
   private limitsInARow = 0;
 
   constructor(
     private readonly loop: Loop,
-    private readonly drive: Drive,
+    private readonly options: DriveOptions,
+    private readonly supervision: Supervision,
   ) {}
 
-  async run(): Promise<RalphState> {
-    const { store } = this.loop;
-    const { signal } = this.drive;
+  /** Gives the last state where a turn has ended the loop, and otherwise the ending that is due. */
+  async giveAll(): Promise<RalphState | Ending> {
+    const { withinTime, look } = this.supervision;
     for (;;) {
       await this.sitOutPause();
-      const state = store.require();
-      if (!state.active || state.id !== this.loop.id) return state;
-      const stop = signal.aborted ? endingOf(signal) : spentBudget(state, Date.now());
-      const ending = stop ?? this.drive.beforeTurn?.() ?? (await this.iterate(state));
-      if (!ending) continue;
-      const finished = await endLoop(this.loop, ending);
-      for (const text of finished.notices) this.drive.emit({ type: "warning", text });
-      return finished.state;
+      look();
+      if (withinTime.aborted) return endingOf(withinTime);
+      const state = this.followPlan();
+      const outcome = spentBudget(state, Date.now()) ?? this.options.beforeTurn?.() ?? (await this.iterate(state));
+      if (outcome) return outcome;
     }
   }
 
   private async sitOutPause(): Promise<void> {
-    const { isPaused, signal } = this.drive;
-    if (!isPaused()) return;
-    // The host has held its own state. A task of a plan has another, whose clock must stop as well.
-    // Either way no turn is in progress now, so the user may roll back.
-    this.loop.store.update((state) => {
-      const held = paused(state, "Paused with its plan.", Date.now());
-      return { ...held, clock: { ...held.clock, turnStartedAt: null } };
-    });
-    await waitUntil(() => !isPaused(), signal);
-    if (signal.aborted) return;
-    this.loop.store.update((state) => (state.active && state.hold ? resumed(state, Date.now()) : state));
-    this.diff = undefined; // The user may have rolled back.
+    const { loop, options } = this;
+    const { withinTime } = this.supervision;
+    const isHeld = (): boolean => (loop.parent ?? loop).state().hold !== null;
+    if (withinTime.aborted || !isHeld()) return;
+    // This stops a task's own clock too. With no turn in progress, the user may roll back.
+    const { hold } = loop.parent ? pauseLoop(loop, "Paused with its plan.") : loop.state();
+    if (hold) await interruptLoop(loop, hold);
+    options.onHold?.();
+    await waitUntil(() => !isHeld(), withinTime);
+    if (withinTime.aborted) return;
+    // The user may have edited files, or rolled back.
+    for (const text of await noteUsersEdits(loop, turnEnded(loop.state()))) options.emit({ type: "notice", text });
+    this.diff = undefined;
+    if (loop.parent) changeLoop(loop, (state) => unpaused(state, Date.now()));
+    await this.sitOutPause();
   }
 
-  /** Gives a ending where the loop must end for a cause that the engine cannot see. */
-  private async iterate(state: RalphState): Promise<Ending | null> {
-    const result = await this.giveTurn(state);
+  /** The state for the next turn. A resume may have changed the settings of a task's plan. */
+  private followPlan(): RalphState {
+    const { loop } = this;
+    const state = loop.state();
+    loop.store.assertTrusted(state);
+    if (!loop.parent) return state;
+    const plan = loop.parent.state();
+    loop.parent.store.assertTrusted(plan);
+    const { maxIterations, completionPromise: _, ...settings } = settingsForTask(plan);
+    const isCurrent = isDeepStrictEqual([maxIterations, settings], [state.maxIterations, state.settings]);
+    return isCurrent ? state : changeLoop(loop, (current) => ({ ...current, maxIterations, settings }));
+  }
+
+  /** Null to go on. */
+  private async iterate(state: RalphState): Promise<RalphState | Ending | null> {
+    const { loop, options } = this;
+    const signal = this.supervision.withinTime;
+    const diff = this.diff === undefined ? await lastTurnDiff(loop, state) : this.diff;
+    const notesInPrompt = options.notes?.pending() ?? [];
+    const next = { state, diff, signal };
+    const prompt = await (options.promptFor?.(next) ?? this.freshAgentsPrompt(next, notesInPrompt));
+    if (signal.aborted) return null;
+    const result = await takeTurn({ ...options, loop, state, signal, prompt, notesInPrompt });
+    spend(loop.parent, result.usage);
     if (result.kind === "finished" || result.kind === "timed_out") return this.count(result, state);
-    const spent = this.spend(result.usage);
-    if (result.kind === "limited") await this.waitOut(result, spent);
+    // A turn that does not count has still been paid for.
+    spend(loop, result.usage);
+    if (result.kind === "limited") await this.waitOut(result);
     return result.kind === "crashed" || result.kind === "unavailable" ? endingFrom(result) : null;
   }
 
-  private async giveTurn(state: RalphState): Promise<TurnResult> {
-    const { loop, drive } = this;
-    loop.store.assertTrusted(state);
-    const feedback = await feedbackFor(loop, state, { diff: this.diff });
-    for (const text of feedback.notices) drive.emit({ type: "warning", text });
-    const notesInPrompt = drive.notes.pending();
-    const earlier = readRecentRecords(loop.dir, state.iteration, ITERATIONS_RECALLED);
-    const prompt = composePrompt({ notes: notesInPrompt, feedback: feedback.text, earlier });
-    // From a worktree, the logs that the feedback names lie outside the agent's folder.
-    const logsDir = state.workDir !== null && existsSync(checkLogsDir(loop)) ? checkLogsDir(loop) : undefined;
-    return withinBudget({ store: loop.store, state, signal: drive.signal }, (signal) =>
-      takeTurn({ ...drive, signal, state, workDir: loop.workDir, logsDir, prompt, notesInPrompt }),
-    );
+  private async freshAgentsPrompt({ state, diff }: NextTurn, notes: Note[]): Promise<string> {
+    const feedback = await feedbackFor(this.loop, state, { diff });
+    for (const text of feedback.notices) this.options.emit({ type: "warning", text });
+    const earlier = readRecentRecords(this.loop.dir, state.iteration, ITERATIONS_RECALLED);
+    return composePrompt({ notes, feedback: feedback.text, earlier });
   }
 
-  private async count(result: CountedResult, before: RalphState): Promise<Ending | null> {
-    const { emit, notes, objections, signal } = this.drive;
+  private async count(result: CountedResult, before: RalphState): Promise<RalphState | Ending | null> {
+    const { loop, supervision } = this;
+    const { emit, notes, gates, afterTurn, timeLimitCutsChecks } = this.options;
     this.limitsInARow = 0;
-    const turn = turnFrom(result, before, this.loop.workDir);
+    const turn = turnFrom(result, before, loop.workDir);
     if (result.kind === "timed_out") emit({ type: "warning", text: `Iteration ${before.iteration + 1} timed out.` });
     if (turn.deniedTools?.length) emit({ type: "denied", rules: turn.deniedTools });
-    const settled = await settle(
-      this.loop,
-      { ...turn, objections, holdOpen: () => notes.pending().length > 0 },
-      {
-        signal,
-        commitWhenDone: this.drive.commitWhenDone,
-        onPhase: (phase) => emit({ type: "phase", phase }),
-        onCheck: ({ command }) => emit({ type: "phase", phase: "checks", command }),
-      },
-    );
-    if (settled.kind === "dropped") {
-      this.spend(turn.usage);
-      return null;
+    const settled = await settle(loop, turn, {
+      gates,
+      signal: timeLimitCutsChecks ? supervision.withinTime : supervision.signal,
+      hasUnreadNote: () => (notes?.pending().length ?? 0) > 0,
+      onPhase: (phase) => emit({ type: "phase", phase }),
+      onCheck: ({ command }) => emit({ type: "phase", phase: "checks", command }),
+    });
+    if (settled.kind === "dropped") spend(loop, turn.usage);
+    else {
+      const { record, state } = settled;
+      this.diff = settled.diff;
+      if (loop.parent) changeLoop(loop.parent, (plan) => ({ ...plan, iteration: plan.iteration + 1 }));
+      emit({ type: "iteration", iteration: record.iteration, maxIterations: state.maxIterations, record });
+      for (const text of settled.notices) emit({ type: "notice", text });
     }
-    const { record, state } = settled;
-    this.diff = settled.diff;
-    emit({ type: "iteration", iteration: record.iteration, maxIterations: state.maxIterations, record });
-    for (const text of settled.notices) emit({ type: "notice", text });
-    return unmeasuredCost(result, state);
+    await afterTurn?.(settled);
+    if (settled.kind === "dropped") return null;
+    const endedHere = settled.kind === "ended" && settled.record.outcome !== "continue";
+    return endedHere ? settled.state : unmeasuredCost(result, settled.state);
   }
 
-  /** A turn that does not count has still been paid for. */
-  private spend(usage: Usage | null): RalphState {
-    return this.loop.store.change((state) =>
-      usage && state.id === this.loop.id ? { ...state, usage: addKnownUsage(state.usage, usage) } : state,
-    );
-  }
-
-  private async waitOut(limit: Extract<TurnResult, { kind: "limited" }>, state: RalphState): Promise<void> {
-    if (spentBudget(state, Date.now())) return;
+  /** Status and --on-end know a task by its plan, so the wait is the plan's. */
+  private async waitOut(limit: Extract<TurnResult, { kind: "limited" }>): Promise<void> {
+    const { loop } = this;
+    const { emit } = this.options;
+    if (spentBudget(loop.state(), Date.now())) return;
     const attempt = ++this.limitsInARow;
-    const until = retryTime({ resetAt: limit.resetAt, attempt, now: Date.now() });
-    const detail = sentence(limit.detail);
-    this.drive.emit({ type: "waiting", cause: limit.cause, detail, until: isoTime(until), attempt });
-    await withinBudget({ store: this.loop.store, state, signal: this.drive.signal }, (signal) =>
-      waitUntil(() => Date.now() >= until, signal),
-    );
+    const retryAt = retryTime({ resetAt: limit.resetAt, attempt, now: Date.now() });
+    const wait = { detail: sentence(limit.detail), until: isoTime(retryAt) };
+    const shown = loop.parent ?? loop;
+    const waiting = changeLoop(shown, (state) => ({ ...state, wait }));
+    emit({ type: "waiting", cause: limit.cause, ...wait, attempt });
+    const reason = limit.cause === "rate_limit" ? "rate_limit" : "api_error";
+    const telling =
+      attempt === 1 &&
+      runOnEnd(shown.store, waiting, { reason, detail: wait.detail }).catch((error) =>
+        emit({ type: "warning", text: `Could not run --on-end: ${messageOf(error)}` }),
+      );
+    await Promise.all([telling, waitUntil(() => Date.now() >= retryAt, this.supervision.withinTime)]);
+    changeLoop(shown, (state) => ({ ...state, wait: null }));
     // The wait is no part of the next iteration's time.
-    this.loop.store.update((current) =>
-      isRunning(current) ? { ...current, clock: { ...current.clock, turnStartedAt: isoTime(Date.now()) } } : current,
-    );
+    changeLoop(loop, (state) => (isRunning(state) ? turnStarted(state, Date.now()) : state));
   }
-}
-
-// From what an agent did to what the engine is told.
-
-export type CountedResult = Extract<TurnResult, { kind: "finished" | "timed_out" }>;
-type FatalResult = Extract<TurnResult, { kind: "crashed" | "unavailable" }>;
-
-const FAILED_COMMANDS_SHOWN = 5;
-const STDERR_SHOWN = 600;
-
-export function turnFrom(result: CountedResult, state: RalphState, workDir: string): Turn {
-  const { usedTools, usage } = result;
-  if (result.kind === "timed_out") return { finalMessage: "", usedTools, usage, errors: [timeoutError(state)] };
-  const errors = result.failedCommands.slice(-FAILED_COMMANDS_SHOWN).flatMap((failed) => errorsOf(failed, workDir));
-  return { finalMessage: result.finalMessage, usedTools, usage, errors, deniedTools: result.deniedTools };
-}
-
-function timeoutError({ settings }: RalphState): ReportedError {
-  const limit = formatDuration(settings.iterationTimeoutMs ?? 0);
-  const message = `The turn timed out after ${limit} and was ended. Take smaller steps, and run nothing that does not exit.`;
-  return { ...errorFrom({ message }), kind: "agent", source: "--iteration-timeout" };
-}
-
-function errorsOf({ command, output }: FailedCommand, cwd: string): ReportedError[] {
-  const source = commandKey(command);
-  return readErrors(output, { exitCode: effectiveExitCode(command, 1), cwd }).map((error) => ({
-    ...error,
-    kind: "tool",
-    source,
-  }));
-}
-
-export function endingFrom(result: FatalResult): Ending {
-  if (result.kind === "unavailable")
-    return { reason: "agent_unavailable", detail: `${sentence(result.detail)} ${result.fix}` };
-  const stderr = oneLine(redactSecrets(result.stderr).slice(-STDERR_SHOWN), STDERR_SHOWN);
-  return {
-    reason: "agent_crashed",
-    detail: sentence(`${sentence(result.detail)}${stderr && ` Its stderr ends: ${stderr}`}`),
-  };
-}
-
-/** A limit that cannot be measured would never end the loop. */
-export function unmeasuredCost(result: CountedResult, { settings }: RalphState): Ending | null {
-  if (result.kind !== "finished" || settings.maxCostUsd === null || typeof result.usage?.costUsd === "number")
-    return null;
-  const detail =
-    "The agent reports no cost for this model, so --max-cost cannot be kept. Use --max-tokens in its place.";
-  return { reason: "error", detail };
 }

@@ -1,43 +1,103 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { type Ending, NO_USAGE } from "../core/budgets";
-import { elapsedMs, ended } from "../core/lifecycle";
+import { NO_USAGE } from "../core/budgets";
+import { ENDINGS, endingFromError } from "../core/endings";
+import { ended, interrupted } from "../core/lifecycle";
 import { describeEnding, escalationMarkdown } from "../core/messages";
 import { bestIteration, commandFor, nextSteps } from "../core/next-steps";
 import { loopRef } from "../git/checkpoints";
 import { escalationsDir, mswDir, relativePath, writeAtomic } from "../system/files";
-import { runProcess, shellInvocation } from "../system/run-process";
 import { writeStored } from "../system/stored";
 import { redactSecrets } from "../text/redact";
-import { listSome, oneLine, sentence } from "../text/text";
-import { type End, ESCALATION_VERSION, type Escalation } from "../types/ending";
+import { listSome } from "../text/text";
+import type { End, Ending, Escalation } from "../types/ending";
+import { ESCALATION_VERSION } from "../types/ending";
 import { messageOf } from "../types/ralph-error";
 import type { IterationRecord } from "../types/record";
 import type { RalphState } from "../types/state";
-import { editedUsersFiles } from "./commit";
+import { checkpointUnfinishedTurn, withLastCheckpoint } from "./checkpoints";
+import { editedUsersFiles, noteUsersEdits } from "./commit";
 import { ignoreLeftovers, readRecords } from "./files";
 import type { Loop } from "./loop";
-import type { LoopStore } from "./store";
+import { runOnEnd } from "./on-end";
+import { hasLiveProcess } from "./status";
+import { changeLoop, type LoopStore } from "./store";
 
-export interface Finished {
+export interface Ended {
   state: RalphState;
   /** For the user. */
   notices: string[];
 }
 
-/** Ends a loop from outside a settled turn: a cancel, a crash, a time-out. End one that has ended does nothing. */
-export async function endLoop(loop: Loop, why: Ending): Promise<Finished> {
-  let endedHere = false;
-  const state = loop.store.change((current) => {
-    endedHere = current.active && current.id === loop.id;
-    return endedHere ? ended(current, why, Date.now()) : current;
-  });
-  if (!endedHere || !loop.store.isTrusted(state)) return { state, notices: [] };
-  return conclude(loop, state, { unsavedWork: true });
+/** What a plan takes into its ending from the task that stopped it. */
+export interface FromTask {
+  deniedTools: string[];
+  reportPath: string | null;
 }
 
-/** The one way out: checkpoint, report, notify. A step that fails is named, and the others still run. */
-export async function conclude(loop: Loop, endedState: RalphState, { unsavedWork = false } = {}): Promise<Finished> {
+/** Ends a loop from outside a settled turn: a cancel, a crash, a time-out. Ending one that has ended does nothing. */
+export async function endLoop(loop: Loop, ending: Ending, fromTask?: FromTask): Promise<Ended> {
+  let before = null as RalphState | null;
+  const state = changeLoop(loop, (current) => {
+    // An agent that writes "complete" into the file has ended nothing.
+    const isForged = ending.reason === "error" && current.end?.reason === "complete" && !loop.store.isTrusted(current);
+    if (!current.active && !isForged) return current;
+    before = current;
+    // The time since its process was killed is not running time.
+    const isKilled = current.process !== null && !hasLiveProcess(current);
+    const last = isKilled ? interrupted(current, { kind: "interrupted", detail: "" }) : current;
+    const over = ended({ ...last, active: true }, ending, Date.now());
+    return fromTask ? { ...withReport(over, fromTask.reportPath), deniedTools: fromTask.deniedTools } : over;
+  });
+  return before && loop.store.isTrusted(state) ? closeLoop(loop, state, { cutShort: before }) : { state, notices: [] };
+}
+
+/** As `endLoop`, for the process that drives the loop. It never throws, and does without a file that is lost. */
+export async function endOwnLoop(loop: Loop, ending: Ending, fromTask?: FromTask): Promise<Ended> {
+  try {
+    const result = await endLoop(loop, ending, fromTask);
+    if (result.state.id !== loop.id) throw new Error("Another loop has taken its name.");
+    return result;
+  } catch (error) {
+    const known = loop.lastKnown();
+    const hasProject = existsSync(loop.store.root);
+    const checkpoints = `Its checkpoints are safe in git. List them with: git for-each-ref ${loopRef(loop.id)}`;
+    const { detail } = endingFromFault(loop, error);
+    const lost: Ending = { reason: "error", detail: known.git && hasProject ? `${detail} ${checkpoints}` : detail };
+    const state = ended({ ...known, active: true }, lost, Date.now());
+    return hasProject ? closeLoop(loop, state, { cutShort: known, isStored: false }) : { state, notices: [] };
+  }
+}
+
+/** Why a loop cannot go on, if something that it needs has been deleted. */
+export function whatIsMissing({ store, workDir }: Loop): Ending | null {
+  const gone = [store.root, mswDir(store.root), store.statePath, workDir].find((path) => !existsSync(path));
+  return gone === undefined ? null : { reason: "error", detail: `${gone} was deleted, so the loop has ended.` };
+}
+
+/** The ending for an error that was thrown in a loop's work. A deleted file is the likeliest cause, and the plainest. */
+export function endingFromFault(loop: Loop, error: unknown): Ending {
+  return whatIsMissing(loop) ?? endingFromError(error);
+}
+
+/** What happened and what to type next, for a state that `endOwnLoop` gave. */
+export function describeOwnEnding({ store }: Loop, state: RalphState): string {
+  const resume = commandFor(state, "resume");
+  if (state.end?.reason === "cancelled") return `${describeEnding(state)}\nTo go on: ${resume}`;
+  // An error has a report, unless the loop's files could not be read, written or trusted.
+  if (state.end?.reason !== "error" || state.end.reportPath !== null) return describeEnding(state);
+  return state.end.detail + (store.canResume() ? `\nOnce that is fixed: ${resume}` : "");
+}
+
+interface Closing {
+  /** The state before an ending that came from outside a settled turn, and so may have left work unsaved. */
+  cutShort?: RalphState;
+  isStored?: boolean;
+}
+
+/** The one way out: checkpoint, report, --on-end. A step that fails is named, and the others still run. */
+export async function closeLoop(loop: Loop, endedState: RalphState, closing: Closing = {}): Promise<Ended> {
+  const { cutShort, isStored = true } = closing;
   let state = endedState;
   const notices: string[] = [];
   const attempt = async (what: string, step: () => Promise<void> | void): Promise<void> => {
@@ -47,37 +107,40 @@ export async function conclude(loop: Loop, endedState: RalphState, { unsavedWork
       notices.push(`Could not ${what}: ${messageOf(error)}`);
     }
   };
-  const amend = (change: (current: RalphState) => RalphState): void => {
-    state = change(state);
-    loop.store.update((current) => (current.id === state.id && !current.active ? change(current) : current));
-  };
 
+  if (!isStored) await attempt("keep ralph's files out of git", () => ignoreLeftovers(loop.store.root));
   await attempt("save a last checkpoint", async () => {
-    const lastCommit = unsavedWork ? await checkpointUnsavedWork(loop, state) : null;
-    if (lastCommit) amend((current) => ({ ...current, git: current.git && { ...current.git, lastCommit } }));
+    // The checkpoint takes in what the user has changed during a pause, which must not pass for the loop's work.
+    if (cutShort && isStored) await noteUsersEdits(loop, cutShort);
+    const commit = cutShort && (await checkpointUnfinishedTurn(loop, state));
+    if (!commit) return;
+    state = withLastCheckpoint(state, commit);
+    if (isStored) changeLoop(loop, (current) => (current.active ? current : withLastCheckpoint(current, commit)));
   });
   await attempt("look for uncommitted work", async () => {
-    const left = state.settings.commit ? await editedUsersFiles(loop, state.git) : [];
+    const left = isStored && state.settings.commit ? await editedUsersFiles(loop, state.git) : [];
     if (left.length > 0)
       notices.push(`Changed but not committed, as you had uncommitted work in them: ${listSome(left, 10)}.`);
   });
   await attempt("write the report", () => {
-    if (state.end?.reportPath) return; // A plan points to the report of its task.
-    if (!state.end || state.end.reason === "complete" || state.end.reason === "cancelled") return;
-    const { root } = loop.store;
-    const path = saveEscalation(buildEscalation(state, state.end, readRecords(loop.dir)), escalationsDir(root));
-    amend((current) => ({ ...current, end: current.end && { ...current.end, reportPath: relativePath(root, path) } }));
+    if (isStored) state = writeEscalation(loop.store, state);
   });
   await attempt("run --on-end", () => runOnEnd(loop.store, state));
   return { state, notices };
 }
 
-/** Saves what a turn that was cut short has done so far, as the checkpoint `end`. */
-export async function checkpointUnsavedWork({ workspace }: Loop, { git }: RalphState): Promise<string | null> {
-  if (!workspace || !git) return null;
-  const { tree } = await workspace.snapshot();
-  if (tree === git.baseTree) return null;
-  return workspace.checkpoint({ tree, label: "end", parent: git.lastCommit, message: "ralph: unfinished turn" });
+/** Writes the report of a loop that has ended, if it needs one, and gives the state that names it. */
+export function writeEscalation(store: LoopStore, state: RalphState): RalphState {
+  const { end } = state;
+  if (!end || end.reportPath !== null || !ENDINGS[end.reason].writesReport) return state;
+  const report = buildEscalation(state, end, readRecords(store.dirOf(state)));
+  const path = relativePath(store.root, saveEscalation(report, escalationsDir(store.root)));
+  changeLoop({ store, id: state.id }, (current) => withReport(current, path));
+  return withReport(state, path);
+}
+
+function withReport(state: RalphState, reportPath: string | null): RalphState {
+  return state.end ? { ...state, end: { ...state.end, reportPath } } : state;
 }
 
 export function buildEscalation(state: RalphState, end: End, records: IterationRecord[]): Escalation {
@@ -112,99 +175,4 @@ export function saveEscalation(report: Escalation, dir: string): string {
   // The Markdown is what gets pasted into tickets and chats.
   writeAtomic(path, redactSecrets(escalationMarkdown(report)));
   return path;
-}
-
-const ON_END_TIMEOUT_MS = 60_000;
-
-/** A loop that has not ended, but will not move until a person or a service does. */
-export interface Wait {
-  reason: "permission_prompt" | "api_error" | "rate_limit";
-  detail: string;
-}
-
-/** Runs the user's --on-end command, if any, with the result on stdin. Throws when it fails. */
-export async function runOnEnd(store: LoopStore, state: RalphState, wait?: Wait): Promise<void> {
-  const command = state.settings.onEnd;
-  if (command === null) return;
-  store.assertTrusted(state);
-  let stderr = "";
-  const outcome = await runProcess({
-    ...shellInvocation(command),
-    cwd: store.root,
-    input: `${JSON.stringify(resultOf(store.root, state, wait))}\n`,
-    timeoutMs: ON_END_TIMEOUT_MS,
-    onOutput: (chunk, stream) => {
-      if (stream === "stderr") stderr = (stderr + chunk).slice(-300);
-    },
-  });
-  if (outcome.kind === "not_started") throw outcome.error;
-  if (outcome.kind !== "exited") throw new Error("it was still running after a minute, and was ended.");
-  if (outcome.exitCode !== 0) throw new Error(`it exited with ${outcome.exitCode}. ${oneLine(stderr, 300)}`);
-}
-
-function resultOf(root: string, state: RalphState, wait: Wait | undefined): object {
-  return {
-    version: 1,
-    event: wait ? "waiting" : "end",
-    success: state.end?.reason === "complete",
-    reason: (wait ?? state.end)?.reason,
-    detail: (wait ?? state.end)?.detail,
-    id: state.id,
-    name: state.name,
-    driver: state.driver,
-    project: root,
-    task: oneLine(state.prompt, 200),
-    iterations: state.iteration,
-    elapsedMs: elapsedMs(state, Date.now()),
-    usage: state.usage,
-    errorCount: state.errorCount,
-    checkpointCommit: state.git?.lastCommit ?? null,
-    reportPath: state.end?.reportPath ? join(root, state.end.reportPath) : null,
-  };
-}
-
-export interface Closed extends Finished {
-  /** What happened and what to type next. */
-  message: string;
-}
-
-/** Why a loop cannot go on, if something that it needs has been deleted. */
-export function whatIsMissing({ store, workDir }: Loop): Ending | null {
-  const gone = [store.root, mswDir(store.root), store.statePath, workDir].find((path) => !existsSync(path));
-  return gone === undefined ? null : { reason: "error", detail: `${gone} was deleted, so the loop has ended.` };
-}
-
-/** Ends the loop with `ending`, unless it has ended. `known` stands in for a state that is lost. Never throws. */
-export async function closeLoop(loop: Loop, known: RalphState, ending: Ending): Promise<Closed> {
-  try {
-    const { state, notices } = await endLoop(loop, ending);
-    if (state.id !== loop.id) throw new Error("Another loop has taken its name.");
-    const goOn = state.end?.reason === "cancelled" ? `\nTo go on: ${commandFor(state, "resume")}` : "";
-    return { state, notices, message: describeEnding(state) + goOn };
-  } catch (error) {
-    return closeWithoutState(loop, known, whatIsMissing(loop)?.detail ?? sentence(messageOf(error)));
-  }
-}
-
-async function closeWithoutState(loop: Loop, known: RalphState, cause: string): Promise<Closed> {
-  const { root } = loop.store;
-  const refs = loopRef(loop.id);
-  const kept =
-    known.git && existsSync(root) ? ` Its checkpoints are safe in git. List them with: git for-each-ref ${refs}` : "";
-  const state = ended({ ...known, active: true }, { reason: "error", detail: cause + kept }, Date.now());
-  const steps = [
-    () => ignoreLeftovers(root),
-    () => checkpointUnsavedWork(loop, state),
-    () => runOnEnd(loop.store, state),
-  ];
-  const notices: string[] = [];
-  for (const step of existsSync(root) ? steps : []) {
-    try {
-      await step();
-    } catch (error) {
-      notices.push(`While ending: ${messageOf(error)}`);
-    }
-  }
-  const goOn = loop.store.canResume() ? `\nOnce that is fixed: ${commandFor(state, "resume")}` : "";
-  return { state, notices, message: cause + kept + goOn };
 }

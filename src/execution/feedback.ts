@@ -5,8 +5,10 @@ import { writeAtomic } from "../system/files";
 import type { Diff } from "../types/git";
 import { messageOf } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
+import { lastTurnDiff } from "./checkpoints";
 import { guidanceLogPath, type Loop, pathForAgent } from "./loop";
 import { readTask } from "./prompt";
+import { changeLoop } from "./store";
 
 export interface FeedbackRequest {
   /** The last turn's diff, from `settle`. Left out, it is read from git again, as after a resume. */
@@ -24,11 +26,11 @@ export async function feedbackFor(
 ): Promise<{ text: string; notices: string[] }> {
   const { prompt, notices } = currentTask(loop, state);
   const span = state.git?.lastTurn;
-  const diff = request.diff === undefined && span ? await loop.workspace?.diff(span.from, span.to) : request.diff;
+  const diff = request.diff === undefined ? await lastTurnDiff(loop, state) : request.diff;
   const text = composeFeedback({
     state,
     prompt: request.withoutTask ? null : prompt,
-    diff: diff ?? null,
+    diff,
     limit: request.limit ?? Number.MAX_SAFE_INTEGER,
     locations: {
       prompt: () => {
@@ -53,7 +55,6 @@ function currentTask(loop: Loop, state: RalphState): { prompt: string; notices: 
   } catch (error) {
     return { prompt: state.prompt, notices: [`${messageOf(error)} Going on with the task as it was last read.`] };
   }
-  if (prompt !== state.prompt)
-    loop.store.update((current) => (current.id === state.id ? { ...current, prompt } : current));
+  if (prompt !== state.prompt) changeLoop(loop, (current) => ({ ...current, prompt }));
   return { prompt, notices: [] };
 }

@@ -1,7 +1,8 @@
 import { resolve } from "node:path";
 import { iterationsSpent } from "../core/budgets";
+import { CANCELLED } from "../core/endings";
 import { withToolRun } from "../core/error-history";
-import { CANCELLED, ended, isStale, withHeartbeat } from "../core/lifecycle";
+import { ended, isStale, withHeartbeat } from "../core/lifecycle";
 import { errorFrom } from "../errors";
 import { validate } from "../system/stored";
 import { parseNotebook } from "../text/notebook-url";
@@ -9,8 +10,9 @@ import { truncate } from "../text/text";
 import { configSchema, type IterationVerdict, type RalphConfig, type RalphState } from "../types/execution";
 import { RalphError } from "../types/ralph-error";
 import { defaultSettings } from "../types/settings";
+import { retire } from "./catalog";
+import { writeEscalation } from "./end";
 import { newState } from "./loop";
-import { retire } from "./occupancy";
 import { assertPromptFits } from "./prompt";
 import { LoopStore } from "./store";
 
@@ -48,14 +50,15 @@ export class IterationTracker {
 
   /** Counts a turn. Gives `exceeded` on reaching the limit, which ends the loop, and `complete` once it has ended. */
   increment(): IterationVerdict {
-    let verdict: IterationVerdict = "complete";
-    this.store.update((state) => {
+    let verdict = "complete" as IterationVerdict;
+    const after = this.store.update((state) => {
       if (!state.active) return state;
       const counted = withHeartbeat({ ...state, iteration: state.iteration + 1 }, Date.now());
       const spent = iterationsSpent(counted);
       verdict = spent ? "exceeded" : "continue";
       return spent ? ended(counted, spent, Date.now()) : counted;
     });
+    if (after && verdict !== "complete") writeEscalation(this.store, after);
     return verdict;
   }
 

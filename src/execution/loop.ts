@@ -1,32 +1,90 @@
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
-import { isoTime } from "../core/lifecycle";
+import { addKnownUsage } from "../core/budgets";
+import { isoTime, turnStarted } from "../core/lifecycle";
+import { ownerOf } from "../core/next-steps";
 import { openWorkspace, type Workspace } from "../git/workspace";
-import { relativePath } from "../system/files";
+import { loopsDir, relativePath } from "../system/files";
 import { processIdentity } from "../system/process-tree";
 import type { Check } from "../types/errors";
 import type { Settings } from "../types/settings";
-import { type Conversation, type RalphState, stateSchema, type TaskContext } from "../types/state";
+import type { Driver, TaskRow } from "../types/state";
+import { type Conversation, type RalphState, settingsOf, stateSchema, type TaskContext } from "../types/state";
 import type { CheckRunner } from "../types/turn";
-import type { LoopStore } from "./store";
+import type { Usage } from "../types/usage";
+import { changeLoop, type LoopRef, LoopStore } from "./store";
 
 /** A loop and its adapters: what every step of the engine works on. */
-export interface Loop {
-  id: string;
-  store: LoopStore;
+export interface Loop extends LoopRef {
   /** Its records and logs. */
   dir: string;
   /** Where the agent and the checks run. */
   workDir: string;
   /** Null outside git. */
   workspace: Workspace | null;
+  /** The plan, for a loop that works on one of its tasks. Its pause, time limit and settings hold for the task. */
+  parent?: Loop;
   /** Takes the place of the shell, for a driver whose checks are functions. */
   runChecks?: CheckRunner;
+  /** What its file holds now, which may be another loop. Throws when the file is lost or damaged. */
+  state(): RalphState;
+  /** Its own state as last read or written, for when the file is lost. */
+  lastKnown(): RalphState;
 }
 
-export function openLoop(store: LoopStore, state: RalphState): Loop {
+/** A loop with the state that it had at one moment. */
+export interface LoopAndState {
+  loop: Loop;
+  state: RalphState;
+}
+
+export function openLoop(store: LoopStore, state: RalphState, more: Pick<Loop, "parent" | "runChecks"> = {}): Loop {
   const workDir = state.workDir ?? store.root;
-  return { id: state.id, store, dir: store.dirOf(state), workDir, workspace: openWorkspace(workDir, state.id) };
+  let known = state;
+  const remember = (current: RalphState): RalphState => {
+    if (current.id === state.id) known = current;
+    return current;
+  };
+  return {
+    ...more,
+    id: state.id,
+    store,
+    dir: store.dirOf(state),
+    workDir,
+    workspace: openWorkspace(workDir, state.id),
+    onWritten: remember,
+    state: () => remember(store.require()),
+    lastKnown: () => known,
+  };
+}
+
+/** `folder` is one of the `loops` in a row of the plan's table. */
+export function taskStore(plan: Pick<Loop, "store" | "dir">, folder: string): LoopStore {
+  const { root } = plan.store;
+  return LoopStore.inFolder(root, relativePath(loopsDir(root), join(plan.dir, folder)));
+}
+
+/** The loops of a plan's tasks have ids that start with the plan's. */
+export const isTaskOf = (planId: string, loopId: string): boolean => loopId.startsWith(`${planId}-`);
+
+/** Whether the loop is a task with a worktree to itself, which is removed once the task is done. */
+export function hasOwnWorktree({ parent, workDir }: Pick<Loop, "parent" | "workDir">): boolean {
+  return parent !== undefined && parent.workDir !== workDir;
+}
+
+/** A task takes its plan's settings. The plan alone keeps the time, counts the tokens and tells of the end. */
+export function settingsForTask(plan: RalphState): Settings {
+  return { ...settingsOf(plan), maxIterations: plan.settings.attempts, onEnd: null, timeoutMs: null, maxTokens: null };
+}
+
+/** Changes a plan's table of tasks. */
+export function updateTasks(plan: LoopRef, change: (rows: TaskRow[]) => TaskRow[]): void {
+  changeLoop(plan, (state) => ({ ...state, tasks: change(state.tasks) }));
+}
+
+/** Adds to what a loop has used, outside the write that counts a turn. */
+export function spend(loop: LoopRef | undefined, usage: Usage | null | undefined): void {
+  if (loop && usage) changeLoop(loop, (state) => ({ ...state, usage: addKnownUsage(state.usage, usage) }));
 }
 
 export const checkLogsDir = (loop: Loop): string => join(loop.dir, "checks");
@@ -39,7 +97,7 @@ export function pathForAgent(loop: Loop, path: string): string {
 }
 
 export interface NewLoop {
-  driver: RalphState["driver"];
+  driver: Driver;
   prompt: string;
   settings: Settings;
   /** From `newLoopId` by default. The tasks of a plan take ids that start with the plan's, and are pruned with it. */
@@ -62,22 +120,24 @@ export function newLoopId(): string {
 
 export function newState({ settings, id = newLoopId(), ...loop }: NewLoop): RalphState {
   const now = isoTime(Date.now());
-  return stateSchema.parse({
+  const state = stateSchema.parse({
     ...loop,
     active: true,
     id,
     name: loop.name ?? id,
-    process: loop.driver === "plugin" ? null : thisProcess(),
+    process: processFor(loop),
     completionPromise: settings.completionPromise,
     iteration: 0,
     maxIterations: settings.maxIterations,
     startedAt: now,
     lastHeartbeat: now,
     settings,
-    clock: { runningSince: now, turnStartedAt: now },
+    clock: { runningSince: now },
   });
+  return turnStarted(state, Date.parse(now));
 }
 
-export function thisProcess(): RalphState["process"] {
-  return { pid: process.pid, identity: processIdentity(process.pid) ?? "" };
+/** The `process` of a loop that starts or resumes here. A conversation outlives the hooks that act for it. */
+export function processFor(loop: { driver: Driver }): RalphState["process"] {
+  return ownerOf(loop) === "conversation" ? null : { pid: process.pid, identity: processIdentity(process.pid) ?? "" };
 }

@@ -1,18 +1,41 @@
-import { type Advance, advance, claimsToBeDone } from "../core/advance";
+import type { Advance } from "../core/advance";
+import { advance, claimsToBeDone } from "../core/advance";
 import { withAnswers } from "../core/feedback/guidance";
 import { isRunning } from "../core/lifecycle";
 import { readTags } from "../core/promise";
 import { listSome, plainText, truncate } from "../text/text";
 import type { Diff } from "../types/git";
 import type { IterationRecord } from "../types/record";
-import type { Checkpoints, RalphState } from "../types/state";
+import type { Checkpoints, Conversation, RalphState } from "../types/state";
 import type { Findings, SettlePhase, Tags, Turn } from "../types/turn";
 import { absorbCheckOutput, captureTurn, workSignature } from "./checkpoints";
-import { type CheckControls, errorsOf, isGreen, verify, weakenedTests } from "./checks";
-import { type BranchCommit, commitMessage, commitWork, NO_BRANCH_COMMIT } from "./commit";
-import { conclude } from "./end";
+import type { CheckControls } from "./checks";
+import { checkTurn, errorsOf, isGreen } from "./checks";
+import { commitMessage, commitWork, NO_BRANCH_COMMIT } from "./commit";
+import { nameEditsByHand } from "./control";
+import { closeLoop } from "./end";
 import { readRecentRecords, writeRecord } from "./files";
-import { guidanceLogPath, type Loop } from "./loop";
+import type { Gate } from "./gates";
+import { askGates } from "./gates";
+import type { Loop } from "./loop";
+import { guidanceLogPath } from "./loop";
+import { changeLoop } from "./store";
+
+const SUMMARY_LENGTH = 1200;
+const TURNS_DESCRIBED = 3;
+const QUERIED_KEPT = 500;
+
+export interface SettleControls extends CheckControls {
+  /** Asked after the engine's own. */
+  gates?: Gate[];
+  onPhase?: (phase: SettlePhase) => void;
+  /** Called after the slow work and before the decision, for what a driver learns late. */
+  lastLook?: () => Promise<Pick<Turn, "usage">>;
+  /** Asked under the state's lock, so that no note slips in while the loop finishes. It must not write the state. */
+  hasUnreadNote?: () => boolean;
+  /** The plugin's part of the state after the turn, saved in the same write that counts it. */
+  conversationAfter?: (counted: RalphState) => Conversation;
+}
 
 export type Settled =
   | {
@@ -27,11 +50,11 @@ export type Settled =
   | { kind: "dropped"; state: RalphState };
 
 /**
- * What happens after every turn, under every driver: snapshot, checks, errors, decide; then guidance, or the ending.
+ * What happens after every turn, under every driver: checkpoint, checks, gates, decide; then guidance, or the ending.
  * Slow work is done first and the state is read again under the lock, so a cancel that came in between wins.
  */
 export async function settle(loop: Loop, turn: Turn, controls: SettleControls = {}): Promise<Settled> {
-  const before = loop.store.require();
+  const before = loop.state();
   if (!before.active || before.id !== loop.id) return { kind: "dropped", state: before };
   loop.store.assertTrusted(before);
 
@@ -39,24 +62,27 @@ export async function settle(loop: Loop, turn: Turn, controls: SettleControls = 
   const late = await controls.lastLook?.();
 
   let step = null as Advance | null;
-  const saved = loop.store.change((current) => {
-    const sameTurn = current.active && current.id === before.id && current.iteration === before.iteration;
-    if (!sameTurn || controls.signal?.aborted) return current;
-    step = advance(current, {
-      turn: { ...turn, ...late },
-      findings,
-      holdOpen: turn.holdOpen?.() ?? false,
-      now: Date.now(),
-    });
+  const saved = changeLoop(loop, (current) => {
+    if (!current.active || current.iteration !== before.iteration || controls.signal?.aborted) return current;
+    // The checks have run code that the agent wrote.
+    loop.store.assertTrusted(current);
+    const noteUnread = controls.hasUnreadNote?.() ?? false;
+    step = advance(current, { turn: { ...turn, ...late }, findings, noteUnread, now: Date.now() });
     writeRecord(loop.dir, step.record);
-    return controls.onCounted?.(step.state) ?? step.state;
+    const { state } = step;
+    return controls.conversationAfter ? { ...state, conversation: controls.conversationAfter(state) } : state;
   });
   if (!step) return { kind: "dropped", state: saved };
 
-  const { decision, record, notices } = step;
-  const diff = findings.tree?.diff ?? null;
+  const { decision, record } = step;
+  const notices = [
+    ...nameEditsByHand(loop, saved),
+    ...(loop.parent ? nameEditsByHand(loop.parent) : []),
+    ...step.notices,
+  ];
+  const diff = findings.checkpointed?.diff ?? null;
   if (decision.kind === "end") {
-    const end = await conclude(loop, saved);
+    const end = await closeLoop(loop, saved);
     return { kind: "ended", state: end.state, record, diff, notices: [...notices, ...end.notices] };
   }
   const advised = decision.kind === "continue" ? await advise(loop, { state: saved, record }, controls) : null;
@@ -65,73 +91,52 @@ export async function settle(loop: Loop, turn: Turn, controls: SettleControls = 
   return { kind, state, record: advised?.record ?? record, diff, notices: [...notices, ...(advised?.notices ?? [])] };
 }
 
-export interface SettleControls extends CheckControls {
-  onPhase?: (phase: SettlePhase) => void;
-  /** Called after the slow work and before the decision, for what a driver learns late. */
-  lastLook?: () => Promise<Pick<Turn, "usage">>;
-  /** The driver's own bookkeeping, saved in the same write that counts the turn. */
-  onCounted?: (state: RalphState) => RalphState;
-  /** Commits work that has met every other test of being done. Its errors refuse the claim. */
-  commitWhenDone?: (work: { git: Checkpoints | null; summary: string }) => Promise<BranchCommit>;
-}
-
-const SUMMARY_LENGTH = 1200;
-
-/** The slow half of settling a turn: git and the checks. It holds no lock and writes no state. */
-export async function examine(loop: Loop, state: RalphState, turn: Turn, controls: SettleControls): Promise<Findings> {
+/** The slow half of settling a turn: git, the checks and the gates. It holds no lock. */
+async function examine(loop: Loop, state: RalphState, turn: Turn, controls: SettleControls): Promise<Findings> {
   const { workspace } = loop;
-  const claims = readTags(turn.finalMessage, { promise: state.completionPromise, prompt: state.prompt });
-  const claimed = claimsToBeDone(state, claims);
-  const summary = summarise(turn.finalMessage, claims);
+  const { signal, onPhase, gates = [] } = controls;
+  const tags = readTags(turn.finalMessage, { promise: state.completionPromise, prompt: state.prompt });
+  const claimed = claimsToBeDone(state, tags);
+  const summary = summarise(turn.finalMessage, tags);
   const message = commitMessage(`ralph: iteration ${state.iteration + 1} of ${state.name}`, summary);
 
-  controls.onPhase?.("snapshot");
-  const tree = workspace && (await captureTurn(workspace, state, message));
-  let git = tree?.git ?? null;
+  onPhase?.("snapshot");
+  const checkpointed = workspace && (await captureTurn(workspace, state, message));
+  let git = checkpointed?.git ?? null;
 
-  if (state.settings.commit) controls.onPhase?.("commit");
-  const branch = state.settings.commit
-    ? await commitWork(loop, { git, message, signal: controls.signal })
-    : NO_BRANCH_COMMIT;
+  if (state.settings.commit) onPhase?.("commit");
+  const branch = state.settings.commit ? await commitWork(loop, { git, message, signal }) : NO_BRANCH_COMMIT;
 
-  controls.onPhase?.("checks");
-  const { checks, results, ranNow } = await verify(loop, { state, tree: tree?.to ?? null, claimed }, controls);
-  if (workspace && tree && (ranNow || state.settings.commit)) {
-    git = await absorbCheckOutput(
-      workspace,
-      tree.git,
-      tree.diff.changes.map(({ path }) => path),
-    );
-  }
+  onPhase?.("checks");
+  const { checks, results, ranNow } = await checkTurn(
+    loop,
+    { state, tree: checkpointed?.to ?? null, claimed },
+    controls,
+  );
+  const edited = checkpointed?.diff.changes.map(({ path }) => path) ?? [];
+  if (workspace && git && (ranNow || state.settings.commit)) git = await absorbCheckOutput(workspace, git, edited);
 
-  // An objection is looked at again in each turn until it is met, so that it is not taken for fixed.
-  const scrutinised = claimed || state.lastTurn.objected;
-  const guarded = scrutinised && state.settings.runChecks && !state.settings.allowTestChanges;
   const checksFoundLate = state.checksFoundLate || checks.length > state.checks.length;
-  const objections = [
-    ...(guarded ? await weakenedTests(loop, { checks, checksFoundLate, git: tree?.git ?? null }) : []),
-    ...(scrutinised ? (turn.objections?.() ?? []) : []),
-    ...branch.errors,
-  ];
-  const isDone = claimed && isGreen(results) && objections.length === 0 && !controls.signal?.aborted;
-  const last = (isDone && (await controls.commitWhenDone?.({ git, summary }))) || NO_BRANCH_COMMIT;
-  objections.push(...last.errors);
+  const answer = await askGates(
+    { loop, state: { ...state, checks, checksFoundLate, git }, turn, summary, signal },
+    { gates, claimed, green: isGreen(results) && branch.errors.length === 0, onPhase },
+  );
+  const objections = [...answer.objections, ...branch.errors];
   const checkErrors = errorsOf(results);
   const artifacts = new Set(git?.artifacts.map(({ path }) => path));
   return {
-    ...{ claims, summary, checks, checksFoundLate, results, checkErrors, objections, git },
+    ...{ tags, summary, checks, checksFoundLate, results, checkErrors, objections, git, checkpointed },
     green: isGreen(results) && objections.length === 0,
-    tree,
-    branchCommit: last.commit ?? branch.commit,
-    acted: tree ? tree.diff.changes.some(({ path }) => !artifacts.has(path)) : turn.usedTools,
+    branchCommit: answer.commit ?? branch.commit,
+    acted: checkpointed ? edited.some((path) => !artifacts.has(path)) : turn.usedTools,
     signature: workspace && git && (await workSignature(workspace, git, checks.length > 0)),
     untouchedFailures: state.told.includes("untouched") ? null : await untouchedFailures(loop, git, checkErrors),
   };
 }
 
-function summarise(finalMessage: string, claims: Tags): string {
+function summarise(finalMessage: string, tags: Tags): string {
   const text = plainText(finalMessage.slice(0, SUMMARY_LENGTH * 4));
-  return truncate((claims.promised ? text.replace(/<promise>[^<]*<\/promise>/gi, "") : text).trim(), SUMMARY_LENGTH);
+  return truncate((tags.promised ? text.replace(/<promise>[^<]*<\/promise>/gi, "") : text).trim(), SUMMARY_LENGTH);
 }
 
 /** The files with errors that the loop has not changed, named for the user; null when there are none. */
@@ -148,9 +153,6 @@ async function untouchedFailures(
   return untouched.length > 0 ? listSome(untouched, 3) : null;
 }
 
-const TURNS_DESCRIBED = 3;
-const QUERIED_KEPT = 500;
-
 interface Advised {
   state: RalphState;
   record: IterationRecord;
@@ -158,7 +160,7 @@ interface Advised {
 }
 
 /** Looks up an error that will not go away. Null when there is none. */
-export async function advise(
+async function advise(
   loop: Loop,
   { state, record }: Omit<Advised, "notices">,
   controls: SettleControls,
@@ -181,8 +183,7 @@ export async function advise(
     logPath: guidanceLogPath(loop),
     signal: controls.signal,
   });
-  const advised = loop.store.change((current) => {
-    if (current.id !== state.id) return current;
+  const advised = changeLoop(loop, (current) => {
     const queriedErrors = [...new Set([...current.queriedErrors, ...(queried ? [queried] : [])])].slice(-QUERIED_KEPT);
     const remembering = { ...current, queriedErrors, guidanceMemory: memory };
     if (!note) return remembering;

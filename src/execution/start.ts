@@ -1,38 +1,46 @@
+import { copyFileSync, existsSync } from "node:fs";
 import { checkFromCommand, detectChecks } from "../checks/detect";
-import { ended, isoTime, withHeartbeat } from "../core/lifecycle";
+import { endingFromError } from "../core/endings";
+import { ended, turnStarted, withHeartbeat } from "../core/lifecycle";
 import { describeChecks, NO_GIT_NOTICE } from "../core/messages";
 import { locateRepository } from "../git/repository";
 import { saveGuardedFiles } from "../guard/files";
 import { describeGuidance } from "../guidance";
-import { listSome, plural } from "../text/text";
+import { plural } from "../text/text";
 import type { Check } from "../types/errors";
-import { messageOf, RalphError } from "../types/ralph-error";
+import { RalphError } from "../types/ralph-error";
 import type { LoopSettings } from "../types/settings";
 import type { Checkpoints, RalphState } from "../types/state";
-import type { CheckRunner } from "../types/turn";
-import { guardedFilesPath, writeBaseline } from "./baseline";
-import { pruneOldLoops } from "./catalog";
+import { guardedFilesPath, readBaseline, writeBaseline } from "./baseline";
+import { pruneOldLoops, retire } from "./catalog";
 import { absorbCheckOutput, firstCheckpoint, treeSignature } from "./checkpoints";
 import { type CheckControls, runAllChecks } from "./checks";
+import { commitsWork, describeUsersFiles, findUsersFiles, unfinishedWork } from "./commit";
+import type { LoopAndState } from "./loop";
 import { type Loop, type NewLoop, newState, openLoop } from "./loop";
-import { claimLoop } from "./occupancy";
+import { occupy } from "./occupancy";
 import { assertPromptFits, readTask } from "./prompt";
 import type { LoopStore } from "./store";
+import { changeLoop } from "./store";
 
-export interface StartRequest extends NewLoop, StartingPointRequest {
+export interface StartRequest extends NewLoop, CheckControls, Pick<Loop, "parent" | "runChecks"> {
   store: LoopStore;
-  /** With `checks`, for a driver whose checks are functions. */
-  runChecks?: CheckRunner;
+  /** An earlier loop on the same task, whose unfinished work and errors this one takes over. */
+  continues?: LoopAndState | null;
+  /** The files that commits leave out, where the driver knows better than `git status` which are the user's. */
+  usersFiles?: string[];
+  /** More files that commits leave out, changed or not. */
+  neverCommitted?: string[];
+  /** What the checks of earlier loops have left uncommitted. */
+  artifacts?: Checkpoints["artifacts"];
 }
 
-export interface Started {
-  loop: Loop;
-  state: RalphState;
+export interface Started extends LoopAndState {
   /** The lines of the start message. */
   notices: string[];
 }
 
-/** Checks the request, claims the work tree and takes checkpoint 0. When it throws, no loop is running. */
+/** Checks the request, occupies the files and takes checkpoint 0. When it throws, no loop is running. */
 export async function startLoop(request: StartRequest): Promise<Started> {
   const { store, settings } = request;
   const workDir = request.workDir ?? store.root;
@@ -50,16 +58,21 @@ export async function startLoop(request: StartRequest): Promise<Started> {
   const checks = request.checks ?? chooseChecks(workDir, settings);
 
   const typedPrompt = settings.promptFile === null ? "" : request.prompt;
-  const claimed = claimLoop(store, { ...newState({ ...request, prompt, checks }), typedPrompt });
-  const loop = { ...openLoop(store, claimed.state), runChecks: request.runChecks };
+  const fresh = { ...newState({ ...request, prompt, checks }), typedPrompt };
+  const created = occupy({ store, state: fresh }, () => ({ notices: retire(store), state: store.create(fresh) }));
+  const { parent, runChecks, continues, taskContext = null } = request;
+  const loop = openLoop(store, created.state, { parent, runChecks });
   try {
-    const { state, notices } = await recordStartingPoint(loop, claimed.state, request);
-    await pruneOldLoops(store.root);
+    const { notices } = await recordStartingPoint(loop, created.state, request);
+    if (continues) await takeOver(loop, continues);
+    if (parent) changeLoop(parent, (plan) => ({ ...plan, taskContext }));
+    else await pruneOldLoops(store.root);
+    const state = loop.state();
     // A caller that brings its own checks knows them.
     const chosen = request.checks && request.runChecks ? [] : [checksLine(state, workDir)];
-    return { loop, state, notices: [...claimed.notices, ...chosen, ...guidance, ...notices] };
+    return { loop, state, notices: [...created.notices, ...chosen, ...guidance, ...notices] };
   } catch (error) {
-    store.update((state) => ended(state, { reason: "error", detail: messageOf(error) }, Date.now()));
+    store.update((state) => (state.id === loop.id ? ended(state, endingFromError(error), Date.now()) : state));
     throw error;
   }
 }
@@ -77,35 +90,34 @@ function checksLine({ checks, settings }: RalphState, workDir: string): string {
   return `No checks were found, so the promise will be unverified until the project has some. Name one with --check CMD${above}.`;
 }
 
-export interface StartingPointRequest extends CheckControls {
-  /** The files that commits leave out, where the driver knows better than `git status` which are the user's. */
-  usersFiles?: string[];
-}
-
 /**
  * Records how the project is before the first turn. The user may cut this short and resume the loop later, so each
  * part is saved before the next and slower one begins.
  */
-export async function recordStartingPoint(
+async function recordStartingPoint(
   loop: Loop,
   state: RalphState,
-  request: StartingPointRequest,
+  request: Partial<StartRequest>,
 ): Promise<{ state: RalphState; notices: string[] }> {
   const { workspace } = loop;
   const { settings, checks } = state;
-  const uncommitted = request.usersFiles ?? (settings.commit && workspace ? await workspace.uncommittedPaths() : []);
-  writeBaseline(loop, { uncommitted, failures: [] });
+  const { continues, artifacts = [], neverCommitted = [] } = request;
+  const written = new Set(artifacts.map(({ path }) => path));
+  const found = request.usersFiles ?? (commitsWork(loop, state) ? await findUsersFiles(loop, continues) : []);
+  const users = found.filter((path) => !written.has(path));
+  const uncommitted = [...users, ...neverCommitted];
+  // To look for failures again would accept those of the earlier loop's own making.
+  const knownFailures = continues?.state.settings.onlyNewFailures ? readBaseline(continues.loop).failures : null;
+  writeBaseline(loop, { uncommitted, failures: knownFailures ?? [] });
 
-  const tracking = workspace && (await firstCheckpoint(workspace));
+  const first = workspace && (await firstCheckpoint(workspace));
   if (!workspace && settings.runChecks && !settings.allowTestChanges) {
     saveGuardedFiles({ root: loop.workDir, checks, path: guardedFilesPath(loop) });
   }
-  const started = saveStart(loop, tracking?.git ?? null);
-  const notices = tracking?.notices ?? [NO_GIT_NOTICE];
-  if (settings.commit && uncommitted.length > 0) {
-    notices.push(`Your uncommitted files are left out of the loop's commits: ${listSome(uncommitted, 10)}.`);
-  }
-  if (!settings.onlyNewFailures || checks.length === 0) return { state: started, notices };
+  const started = saveStart(loop, first && { ...first.git, artifacts });
+  const notices = first?.notices ?? [NO_GIT_NOTICE];
+  if (settings.commit && users.length > 0) notices.push(describeUsersFiles(users));
+  if (!settings.onlyNewFailures || checks.length === 0 || knownFailures) return { state: started, notices };
 
   const failures = (await runAllChecks(loop, state, request))
     .filter(({ status }) => status === "failed")
@@ -127,11 +139,10 @@ export async function finishStart(
 }
 
 function saveStart(loop: Loop, git: Checkpoints | null): RalphState {
-  return loop.store.change((current) => ({
-    ...withHeartbeat(current, Date.now()),
+  return changeLoop(loop, (current) => ({
+    ...turnStarted(withHeartbeat(current, Date.now()), Date.now()),
     git,
     told: git ? [] : ["no-git"],
-    clock: { ...current.clock, turnStartedAt: isoTime(Date.now()) },
     stalls: { ...current.stalls, visited: git ? [treeSignature(git.startTree)] : [] },
   }));
 }
@@ -141,4 +152,20 @@ function describeOldFailures(count: number): string {
   const caveat =
     'A check that stops at its first failure, such as "a && b", hides new ones: give each part its own --check.';
   return `Accepting ${plural(count, "failure")} from before the loop. ${caveat}`;
+}
+
+/** Gives a loop the earlier one's errors and starting point, so that half-done work does not pass for the project's. */
+async function takeOver(loop: Loop, earlier: LoopAndState): Promise<void> {
+  const { errors, errorCount, lastError, lastTurn, end } = earlier.state;
+  if (end?.reason !== "complete" && existsSync(guardedFilesPath(earlier.loop)))
+    copyFileSync(guardedFilesPath(earlier.loop), guardedFilesPath(loop));
+  const work = await unfinishedWork(earlier);
+  const { workspace } = loop;
+  let { git } = loop.state();
+  if (workspace && git && work) {
+    const startTree = await workspace.treeWithout({ tree: git.startTree, from: work.startTree, to: work.lastCommit });
+    await workspace.checkpoint({ tree: startTree, label: "before", parent: null, message: "ralph: before the task" });
+    git = { ...git, startTree, artifacts: work.artifacts, lastTurn: work.lastTurn };
+  }
+  changeLoop(loop, (current) => ({ ...current, errors, errorCount, lastError, lastTurn, git }));
 }

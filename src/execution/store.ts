@@ -1,15 +1,15 @@
-import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { locateRepository } from "../git/repository";
-import { loopsDir, pluginStatePath, unlessMissing, userDir, writeAtomic } from "../system/files";
+import { loopsDir, pluginStatePath } from "../system/files";
 import { readStored, setAside, withLock, writeStored } from "../system/stored";
 import { codeOf, messageOf, RalphError } from "../types/ralph-error";
 import { type RalphState, STATE_VERSION, stateSchema } from "../types/state";
 import { prepareOwnFiles } from "./files";
+import { hasValidSeal, sealed } from "./seal";
 
 const STATE_FORMAT = { schema: stateSchema, version: STATE_VERSION };
 
-/** One loop's state file. Every write is locked and atomic. */
+/** One loop's state file. Every write is locked and atomic, and only `src/execution/` may write. */
 export class LoopStore {
   /** The project whose `.msw` holds the loop. */
   readonly root: string;
@@ -76,9 +76,9 @@ export class LoopStore {
   /** Writes a new loop in place of whatever was there. */
   create(state: RalphState): RalphState {
     prepareOwnFiles(this.root);
-    const sealed = { ...state, seal: sealFor(this.root, state) };
-    withLock(this.statePath, () => writeStored(this.statePath, sealed));
-    return sealed;
+    const created = sealed(this.root, state, null);
+    withLock(this.statePath, () => writeStored(this.statePath, created));
+    return created;
   }
 
   /** Applies `change` to the state as it is now. Null when there is no file. Return the same object to write nothing. */
@@ -87,11 +87,9 @@ export class LoopStore {
     return withLock(this.statePath, () => {
       const current = this.load();
       if (!current) return null;
-      let next = change(current);
-      if (next === current) return current;
-      if (sealedContent(next) !== sealedContent(current) && this.isTrusted(current)) {
-        next = { ...next, seal: sealFor(this.root, next) };
-      }
+      const changed = change(current);
+      if (changed === current) return current;
+      const next = sealed(this.root, changed, current);
       writeStored(this.statePath, next);
       return next;
     });
@@ -102,6 +100,14 @@ export class LoopStore {
     return this.update(change) ?? this.require();
   }
 
+  /** Runs `work` while nobody can write the state. */
+  whileLocked(work: (current: RalphState) => void): RalphState {
+    return this.change((current) => {
+      work(current);
+      return current;
+    });
+  }
+
   isTrusted(state: RalphState): boolean {
     return hasValidSeal(this.root, state);
   }
@@ -109,7 +115,7 @@ export class LoopStore {
   /** Call before running anything that a loaded state names. */
   assertTrusted(state: RalphState): void {
     if (this.isTrusted(state)) return;
-    const cause = "was not started in this checkout, or its commands were edited";
+    const cause = "was not started in this checkout, or its commands or settings were edited";
     throw new RalphError(
       "untrusted_state",
       `The loop in ${this.statePath} ${cause}, so it will not run. Start a new one.`,
@@ -117,57 +123,17 @@ export class LoopStore {
   }
 }
 
-// A state file names commands, and may have come with a clone or been edited by the agent. So it is sealed with a
-// key that no clone carries: one in the git folder or, outside git, in the user's home.
-
-/** Slow to load, and most tool calls check no seal. */
-const crypto = (): typeof import("node:crypto") => require("node:crypto");
-
-/**
- * Everything in a state that runs a program, or chooses a file to read or a place to send it. Any change to this text
- * voids the seals of stored loops, so add a new setting only where it is set.
- */
-export function sealedContent({ id, checks, workDir, settings }: RalphState): string {
-  const { onEnd, setup, agentCommand, agentArgs, notebookMcp, notebookUrl, promptFile, docs } = settings;
-  const commands = [checks.map((check) => check.command), settings.checks, onEnd, setup, agentCommand, agentArgs];
-  return JSON.stringify([id, workDir, commands, notebookMcp, notebookUrl, promptFile, docs]);
+/** A loop's address. Another loop may have taken its file since. */
+export interface LoopRef {
+  store: LoopStore;
+  id: string;
+  /** Told of the state after each write through this address. */
+  onWritten?(state: RalphState): void;
 }
 
-export function sealFor(root: string, state: RalphState): string {
-  const [place] = keyPlaces(root);
-  const key = readKey(place.path) ?? withLock(place.path, () => readKey(place.path) ?? createKey(place.path));
-  return sign(key, place.scope, state);
-}
-
-export function hasValidSeal(root: string, state: RalphState): boolean {
-  return keyPlaces(root).some(({ path, scope }) => {
-    const key = readKey(path);
-    return key !== null && sign(key, scope, state) === state.seal;
-  });
-}
-
-interface KeyPlace {
-  path: string;
-  scope: () => string;
-}
-
-/** The home key stays valid in a repository, since the agent may run `git init` mid-loop. */
-function keyPlaces(root: string): [KeyPlace, ...KeyPlace[]] {
-  const home = { path: join(userDir(), "key"), scope: () => realpathSync(root) };
-  const repository = locateRepository(root);
-  return repository ? [{ path: join(repository.gitDir, "ralph", "key"), scope: () => "" }, home] : [home];
-}
-
-function sign(key: string, scope: () => string, state: RalphState): string {
-  return crypto().createHmac("sha256", key).update(scope()).update(sealedContent(state)).digest("hex");
-}
-
-function readKey(path: string): string | null {
-  return unlessMissing(() => readFileSync(path, "utf8").trim()) || null;
-}
-
-function createKey(path: string): string {
-  const key = crypto().randomBytes(32).toString("hex");
-  writeAtomic(path, `${key}\n`, { mode: 0o600 });
-  return key;
+/** Applies `change` unless another loop has taken the file. Gives the state that the file then holds. */
+export function changeLoop(loop: LoopRef, change: (current: RalphState) => RalphState): RalphState {
+  const state = loop.store.change((current) => (current.id === loop.id ? change(current) : current));
+  loop.onWritten?.(state);
+  return state;
 }

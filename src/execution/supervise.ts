@@ -1,63 +1,86 @@
-import { type Ending, spentBudget } from "../core/budgets";
-import { CANCELLED, elapsedMs } from "../core/lifecycle";
+import { setMaxListeners } from "node:events";
+import { timeLeftMs, timeSpent } from "../core/budgets";
+import { CANCELLED, endingOf } from "../core/endings";
+import { withHeartbeat } from "../core/lifecycle";
+import type { Ending } from "../types/ending";
 import type { RalphState } from "../types/state";
-import type { Note } from "../types/turn";
-import type { Emit } from "./events";
-import type { LoopStore } from "./store";
+import { endingFromFault, whatIsMissing } from "./end";
+import type { Loop } from "./loop";
+import { changeLoop } from "./store";
 
-export interface NoteSource {
-  /** Oldest first. It is asked while the state is locked, so it must not write the state. */
-  pending(): Note[];
-  /** A turn that read these has ended well. */
-  remove(notes: Note[]): void;
-}
+const LOOK_EVERY_MS = 250;
+const BEAT_EVERY_MS = 5000;
 
-/** What the host of a run gives to each loop that it drives. */
 export interface Supervision {
-  /** Its reason is a `Ending`: how the loop is to end. */
+  /** Aborts when the loop has been ended, replaced or deleted. Its reason is an `Ending`. */
   signal: AbortSignal;
-  emit: Emit;
-  notes: NoteSource;
-  isPaused(): boolean;
+  /** Aborts with `signal`, and when the time limit is reached. */
+  withinTime: AbortSignal;
+  /** Does now what the timer would do next. */
+  look(): void;
+  /** Leaves no timer and no listener behind. */
+  stop(): void;
 }
 
-export function endingOf({ reason }: AbortSignal): Ending {
-  return typeof reason?.detail === "string" ? reason : CANCELLED;
+interface SuperviseOptions {
+  /** Its reason is an `Ending`. */
+  signal?: AbortSignal;
+  /** The driver's own part of each look. An ending aborts. */
+  onLook?(state: RalphState): Ending | null;
 }
 
-const SOONEST_LOOK_MS = 100;
-const BUDGET_POLL_MS = 5000;
-
-/** Runs `work` with a signal that also aborts, with the engine's ending, when the loop's time runs out. */
-export async function withinBudget<T>(
-  { store, state, signal }: { store: LoopStore; state: RalphState; signal: AbortSignal },
-  work: (signal: AbortSignal) => Promise<T>,
-): Promise<T> {
-  const limited = new AbortController();
-  const forward = (): void => limited.abort(signal.reason);
+/** Watches a loop while this process works for it, and keeps its heartbeat fresh. */
+export function supervise(loop: Loop, { signal: outer, onLook }: SuperviseOptions = {}): Supervision {
+  const [ended, timeUp] = [new AbortController(), new AbortController()];
+  setMaxListeners(0, ended.signal, timeUp.signal);
   let timer: NodeJS.Timeout | undefined;
-  const look = (current: RalphState): void => {
-    const spent = spentBudget(current, Date.now());
-    if (spent) limited.abort(spent);
-    const left = (current.settings.timeoutMs ?? Infinity) - elapsedMs(current, Date.now());
-    // The state is read again, since a pause stops the clock and a resume may move the limit.
-    timer = setTimeout(() => look(loadOr(store, current)), Math.max(SOONEST_LOOK_MS, Math.min(left, BUDGET_POLL_MS)));
-  };
-  signal.addEventListener("abort", forward);
-  if (signal.aborted) forward();
-  look(state);
-  try {
-    return await work(limited.signal);
-  } finally {
+
+  const stop = (): void => {
     clearTimeout(timer);
-    signal.removeEventListener("abort", forward);
-  }
+    outer?.removeEventListener("abort", forward);
+  };
+  const abort = (ending: Ending): void => {
+    stop();
+    ended.abort(ending);
+    timeUp.abort(ending);
+  };
+  const forward = (): void => abort(outer ? endingOf(outer) : CANCELLED);
+  const lookIn = (ms: number): void => {
+    clearTimeout(timer);
+    if (!ended.signal.aborted) timer = setTimeout(look, ms > 0 ? Math.min(ms, LOOK_EVERY_MS) : LOOK_EVERY_MS);
+  };
+  const look = (): void => {
+    try {
+      const state = loop.state();
+      const ending = endedFromOutside(loop, state) ?? onLook?.(state);
+      if (ending) {
+        abort(ending);
+        return;
+      }
+      const now = Date.now();
+      if (now - Date.parse(state.lastHeartbeat) > BEAT_EVERY_MS) changeLoop(loop, (last) => withHeartbeat(last, now));
+      const timed = loop.parent?.state() ?? state;
+      const spent = timeSpent(timed, now);
+      if (spent) timeUp.abort(spent);
+      lookIn(timeLeftMs(timed, now));
+    } catch (error) {
+      abort(endingFromFault(loop, error));
+    }
+  };
+
+  outer?.addEventListener("abort", forward);
+  if (outer?.aborted) forward();
+  lookIn(timeLeftMs((loop.parent ?? loop).lastKnown(), Date.now()));
+  return { signal: ended.signal, withinTime: timeUp.signal, look, stop };
 }
 
-function loadOr(store: LoopStore, known: RalphState): RalphState {
-  try {
-    return store.load() ?? known;
-  } catch {
-    return known; // The host sees the same fault, and ends the run.
+function endedFromOutside(loop: Loop, state: RalphState): Ending | null {
+  if (state.id !== loop.id) return CANCELLED;
+  if (state.active) {
+    const wasTakenOver = state.process !== null && state.process.pid !== process.pid;
+    return wasTakenOver ? CANCELLED : whatIsMissing(loop);
   }
+  // Only the engine may find a loop complete, and it seals that.
+  if (state.end?.reason === "complete") loop.store.assertTrusted(state);
+  return state.end ?? CANCELLED;
 }

@@ -1,19 +1,40 @@
-import type { Agent, AgentEvent, AgentResult, AgentSession } from "../agents/agent";
+import { existsSync } from "node:fs";
+import type { Agent, AgentEvent, AgentResult, AgentSession, FailedCommand } from "../agents/agent";
+import { ownerOf } from "../core/next-steps";
+import { readErrors } from "../errors";
+import { errorFrom } from "../errors/entries";
+import { redactSecrets } from "../text/redact";
+import { commandKey, effectiveExitCode } from "../text/shell";
+import { oneLine, sentence } from "../text/text";
 import { formatDuration } from "../text/units";
+import type { Ending } from "../types/ending";
+import type { ReportedError } from "../types/errors";
 import type { RalphState } from "../types/state";
-import type { Note } from "../types/turn";
+import type { Note, Turn } from "../types/turn";
 import type { Usage } from "../types/usage";
-import type { Supervision } from "./supervise";
+import type { Emit } from "./events";
+import type { Loop } from "./loop";
+import { checkLogsDir } from "./loop";
 
 const LONG_TURN_MS = 30 * 60_000;
 const NOTE_POLL_MS = 200;
 
-export interface TurnRequest extends Pick<Supervision, "signal" | "emit" | "notes"> {
-  agent: Agent;
+export interface NoteSource {
+  /** Oldest first. It is asked while the state is locked, so it must not write the state. */
+  pending(): Note[];
+  /** A turn that read these has ended well. */
+  remove(notes: Note[]): void;
+}
+
+export interface TurnRequest {
+  loop: Loop;
   state: RalphState;
-  workDir: string;
-  logsDir: string | undefined;
+  agent: Agent;
   prompt: string;
+  /** Its reason is an `Ending`. */
+  signal: AbortSignal;
+  emit: Emit;
+  notes?: NoteSource;
   notesInPrompt: Note[];
 }
 
@@ -21,35 +42,36 @@ export type TurnResult = AgentResult | { kind: "timed_out"; usedTools: boolean; 
 
 /** Gives one fresh agent one turn. Its notes leave their source only if the turn ends well. */
 export async function takeTurn(request: TurnRequest): Promise<TurnResult> {
-  const { agent, state, emit } = request;
+  const { loop, agent, state, emit } = request;
   const iteration = state.iteration + 1;
-  const courier = new Courier(request);
+  const delivery = new NoteDelivery(request);
   const cut = new AbortController();
   let usedTools = false;
   const session = agent.start({
     prompt: request.prompt,
-    cwd: request.workDir,
-    logsDir: request.logsDir,
+    cwd: loop.workDir,
+    // From a worktree, the logs that the feedback names lie outside the agent's folder.
+    logsDir: state.workDir !== null && existsSync(checkLogsDir(loop)) ? checkLogsDir(loop) : undefined,
     args: state.settings.agentArgs,
-    checks: state.checks.map(({ command }) => command),
+    checks: loop.runChecks ? [] : state.checks.map(({ command }) => command),
     signal: cut.signal,
     onEvent: (event) => {
       usedTools ||= event.type === "action";
-      courier.observe(event);
+      delivery.observe(event);
       emit(event);
     },
   });
   emit({ type: "turn_started", iteration, maxIterations: state.maxIterations, pid: session.pid });
   for (const { text } of request.notesInPrompt) emit({ type: "note_delivered", text });
 
-  const end = (): void => cut.abort();
+  const end = (): void => cut.abort(request.signal.reason);
   request.signal.addEventListener("abort", end);
   if (request.signal.aborted) end();
   const { iterationTimeoutMs } = state.settings;
   const tooLong = `Iteration ${iteration} has run for ${formatDuration(LONG_TURN_MS)}. To limit turns, use --iteration-timeout.`;
   const timers = [
-    setInterval(() => courier.steer(session), NOTE_POLL_MS),
-    setTimeout(() => emit({ type: "warning", text: tooLong }), LONG_TURN_MS),
+    setInterval(() => delivery.steer(session), NOTE_POLL_MS),
+    ...(ownerOf(state) === "run" ? [setTimeout(() => emit({ type: "warning", text: tooLong }), LONG_TURN_MS)] : []),
     ...(iterationTimeoutMs === null ? [] : [setTimeout(end, iterationTimeoutMs)]),
   ];
   const ended = await session.result;
@@ -60,12 +82,12 @@ export async function takeTurn(request: TurnRequest): Promise<TurnResult> {
   const result: TurnResult = timedOut ? { kind: "timed_out", usedTools, usage: ended.usage } : ended;
   const stderr = result.kind === "crashed" ? result.stderr : undefined;
   emit({ type: "turn_ended", pid: session.pid, outcome: result.kind, usage: result.usage, stderr });
-  if (result.kind === "finished") request.notes.remove(courier.delivered);
+  if (result.kind === "finished") request.notes?.remove(delivery.delivered);
   return result;
 }
 
 /** Carries notes into a running turn, and knows which of them the agent has read. */
-class Courier {
+class NoteDelivery {
   readonly delivered: Note[];
   private readonly underWay: Note[] = [];
 
@@ -75,7 +97,7 @@ class Courier {
 
   steer(session: AgentSession): void {
     const sent = new Set([...this.delivered, ...this.underWay].map(({ id }) => id));
-    for (const note of this.request.notes.pending()) {
+    for (const note of this.request.notes?.pending() ?? []) {
       if (note.kind !== "steer" || sent.has(note.id)) continue;
       if (!session.steer(note.text)) return;
       this.underWay.push(note);
@@ -86,4 +108,56 @@ class Courier {
     const index = event.type === "note_delivered" ? this.underWay.findIndex(({ text }) => text === event.text) : -1;
     if (index >= 0) this.delivered.push(...this.underWay.splice(index, 1));
   }
+}
+
+export type CountedResult = Extract<TurnResult, { kind: "finished" | "timed_out" }>;
+
+type FatalResult = Extract<TurnResult, { kind: "crashed" | "unavailable" }>;
+
+const FAILED_COMMANDS_SHOWN = 5;
+
+const STDERR_SHOWN = 600;
+
+/** What the engine is told of an agent's turn. */
+export function turnFrom(result: CountedResult, state: RalphState, workDir: string): Turn {
+  const { usedTools, usage } = result;
+  if (result.kind === "timed_out") return { finalMessage: "", usedTools, usage, errors: [timeoutError(state)] };
+  const errors = result.failedCommands
+    .slice(-FAILED_COMMANDS_SHOWN)
+    .flatMap((failed) => commandErrors(failed, workDir));
+  return { finalMessage: result.finalMessage, usedTools, usage, errors, deniedTools: result.deniedTools };
+}
+
+function timeoutError({ settings }: RalphState): ReportedError {
+  const limit = formatDuration(settings.iterationTimeoutMs ?? 0);
+  const message = `The turn timed out after ${limit} and was ended. Take smaller steps, and run nothing that does not exit.`;
+  return { ...errorFrom({ message }), kind: "agent", source: "--iteration-timeout" };
+}
+
+function commandErrors({ command, output }: FailedCommand, cwd: string): ReportedError[] {
+  const source = commandKey(command);
+  return readErrors(output, { exitCode: effectiveExitCode(command, 1), cwd }).map((error) => ({
+    ...error,
+    kind: "tool",
+    source,
+  }));
+}
+
+export function endingFrom(result: FatalResult): Ending {
+  if (result.kind === "unavailable")
+    return { reason: "agent_unavailable", detail: `${sentence(result.detail)} ${result.fix}` };
+  const stderr = oneLine(redactSecrets(result.stderr).slice(-STDERR_SHOWN), STDERR_SHOWN);
+  return {
+    reason: "agent_crashed",
+    detail: sentence(`${sentence(result.detail)}${stderr && ` Its stderr ends: ${stderr}`}`),
+  };
+}
+
+/** A limit that cannot be measured would never end the loop. */
+export function unmeasuredCost(result: CountedResult, { settings }: RalphState): Ending | null {
+  if (result.kind !== "finished" || settings.maxCostUsd === null || typeof result.usage?.costUsd === "number")
+    return null;
+  const detail =
+    "The agent reports no cost for this model, so --max-cost cannot be kept. Use --max-tokens in its place.";
+  return { reason: "error", detail };
 }

@@ -1,5 +1,6 @@
 import { realpathSync } from "node:fs";
 import { relativePath } from "../system/files";
+import { redactSecrets } from "../text/redact";
 import type { FileVersions } from "../types/errors";
 import type { ChangedPath, CheckpointRequest, CommitOutcome, CommitRequest, Diff, Snapshot } from "../types/git";
 import {
@@ -58,7 +59,7 @@ export function openWorkspace(root: string, loopId: string): Workspace | null {
   if (project === null) return null;
   return {
     snapshot: () => takeSnapshot(project),
-    checkpoint: (request) => saveCheckpoint(project, request),
+    checkpoint: (request) => saveCheckpoint(project, masked(request)),
     resolve: async (label) => (isRefPart(label) ? resolveCommit(project.root, loopRef(loopId, label)) : null),
     labels: () => listLabels(project),
     discard: () => deleteCheckpoints(project).then(() => discardIndexes(project)),
@@ -72,7 +73,7 @@ export function openWorkspace(root: string, loopId: string): Workspace | null {
     uncommittedPaths: () => uncommittedPaths(project),
     head: () => resolveCommit(project.root, "HEAD"),
     // Loaded on demand, so that a stop that commits nothing does not pay for it.
-    commit: async (request) => (await import("./commit")).commitChanges(project, request),
+    commit: async (request) => (await import("./commit")).commitChanges(project, masked(request)),
     restore: (request) => restoreFiles(project, request),
   };
 }
@@ -83,4 +84,9 @@ function projectAt(folder: string, loopId: string): Project | null {
   const root = realpathSync(folder);
   const way = relativePath(repository.workTree, root);
   return { ...repository, root, prefix: way && `${way}/`, loopId: refPart(loopId) };
+}
+
+/** A commit's message is there for good, and may be pushed. */
+function masked<T extends { message: string }>(request: T): T {
+  return { ...request, message: redactSecrets(request.message) };
 }

@@ -1,66 +1,93 @@
-import { type Ending, NO_USAGE } from "../core/budgets";
+import type { Agent, AgentRequest, AgentResult, AgentSession } from "../agents/agent";
+import { claude } from "../agents/claude";
+import { NO_USAGE, totalTokens } from "../core/budgets";
 import { answersToShow } from "../core/feedback/guidance";
-import { errorFrom } from "../errors";
+import { errorFrom } from "../errors/entries";
+import type { NextTurn } from "../execution/drive";
 import { feedbackFor } from "../execution/feedback";
+import type { Gate } from "../execution/gates";
 import type { Loop } from "../execution/loop";
-import type { Diff } from "../types/git";
 import { messageOf } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
-import type { Turn } from "../types/turn";
 import { toGitDiff } from "./diff-builder";
-import { entriesFor, type Job, stepContext } from "./job";
+import type { Job } from "./job";
+import { entriesFor, stepContext } from "./job";
 import { ABORTED, unlessAborted } from "./qa";
 import type { AgentExecutionResult, AgentRunner, IterationContext } from "./types";
 
-export interface Assignment {
-  context: IterationContext;
-  /** The detected checks' command lines. */
-  commands: string[];
-  notice(message: string): void;
-}
+/** The caller's agent, or Claude Code, as the engine drives it. It keeps what the last turn gave in the caller's terms. */
+export class LibraryAgent implements Agent {
+  readonly name = "the agent";
+  readonly reportsCost = false;
+  result: AgentExecutionResult = { success: true };
+  #context: IterationContext | null = null;
 
-export type Attempt =
-  | { kind: "turn"; result: AgentExecutionResult; turn: Turn }
-  /** Another iteration cannot help. */
-  | { kind: "hopeless"; ending: Ending }
-  | { kind: "aborted" };
+  constructor(private readonly job: Job) {}
 
-/** Gets an agent to take one turn. It never throws, and settles soon after the context's signal fires. */
-export type Worker = (assignment: Assignment) => Promise<Attempt>;
+  /** Builds what the next turn is given. */
+  async promptFor(loop: Loop, next: NextTurn): Promise<string> {
+    const { job } = this;
+    job.follow(next.signal);
+    job.progress.startIteration(next.state.iteration + 1);
+    job.progress.enter("context");
+    this.#context = await buildContext(job, loop, next);
+    const { prompt, freshContext } = this.#context;
+    if (job.agentRunner || freshContext === undefined || freshContext === null) return prompt;
+    return `${prompt}\n\n## Context\n${typeof freshContext === "string" ? freshContext : JSON.stringify(freshContext, null, 2)}`;
+  }
 
-export function workerFor(agentRunner: AgentRunner): Worker {
-  return async ({ context }) => {
-    try {
-      const result = await unlessAborted(context.signal, () => agentRunner(context));
-      if (result === ABORTED) return { kind: "aborted" };
-      if (typeof result?.success === "boolean") return attemptOf(result);
-      return attemptOf({ success: false, summary: "agentRunner must return an object with `success`." });
-    } catch (error) {
-      return attemptOf({ success: false, summary: messageOf(error) });
-    }
+  start(request: AgentRequest): AgentSession {
+    const { agentRunner, progress } = this.job;
+    progress.enter("agent");
+    const context = this.#context;
+    if (agentRunner && context) return { pid: null, steer: () => false, result: this.#call(agentRunner, context) };
+    const session = claude.start(request);
+    return { ...session, result: session.result.then((result) => this.#keep(result)) };
+  }
+
+  /** A turn that failed is an iteration like any other, so it is this gate that keeps it from finishing the task. */
+  readonly successGate: Gate = {
+    ask: ({ turn }) => {
+      const message = `The agent failed: ${turn.finalMessage.trim() || "it gave no reason."}`;
+      return {
+        objections: this.result.success ? [] : [{ ...errorFrom({ message }), kind: "agent", source: this.name }],
+      };
+    },
   };
+
+  async #call(agentRunner: AgentRunner, context: IterationContext): Promise<AgentResult> {
+    const given = await unlessAborted(context.signal, () => agentRunner(context)).catch(
+      (error): AgentExecutionResult => ({ success: false, summary: messageOf(error) }),
+    );
+    if (given === ABORTED) return { kind: "aborted", usage: null };
+    const isValid = typeof given?.success === "boolean";
+    this.result = isValid ? given : { success: false, summary: "agentRunner must return an object with `success`." };
+    const { summary, filesModified, filesCreated, tokensUsed } = this.result;
+    const tokens = Number(tokensUsed);
+    return {
+      kind: "finished",
+      finalMessage: String(summary ?? ""),
+      usedTools: Boolean(filesModified?.length || filesCreated?.length),
+      deniedTools: [],
+      failedCommands: [],
+      // One number cannot be split into input and output.
+      usage: Number.isFinite(tokens) && tokens >= 0 ? { ...NO_USAGE, inputTokens: tokens } : null,
+    };
+  }
+
+  #keep(result: AgentResult): AgentResult {
+    const tokens = result.usage && { tokensUsed: totalTokens(result.usage) };
+    if (result.kind === "finished") this.result = { success: true, summary: result.finalMessage, ...tokens };
+    return result;
+  }
 }
 
-/** `known` is what a built-in agent can tell beyond the public result. */
-export function attemptOf(result: AgentExecutionResult, known: Partial<Turn> = {}): Attempt {
-  const finalMessage = String(result.summary ?? "");
-  const tokens = Number(result.tokensUsed);
-  const failure = errorFrom({ message: `The agent failed: ${finalMessage.trim() || "it gave no reason."}` });
-  const turn: Turn = {
-    finalMessage,
-    usedTools: Boolean(result.filesModified?.length || result.filesCreated?.length),
-    // One number cannot be split into input and output.
-    usage: Number.isFinite(tokens) && tokens >= 0 ? { ...NO_USAGE, inputTokens: tokens } : null,
-    objections: () => (result.success ? [] : [{ ...failure, kind: "agent", source: "the agent" }]),
-    ...known,
-  };
-  return { kind: "turn", result, turn };
-}
-
-/** What the agent is given. `lastDiff` is the last iteration's. */
-export async function buildContext(job: Job, loop: Loop, lastDiff: Diff | null): Promise<IterationContext> {
+async function buildContext(
+  job: Job,
+  loop: Loop,
+  { state: stored, diff: lastDiff }: NextTurn,
+): Promise<IterationContext> {
   const freshContext = await askContextManager(job);
-  const stored = loop.store.require();
   const state = job.options.includePreviousErrors ? stored : withoutErrors(stored);
   const span = state.git?.lastTurn;
   const diff = job.options.includeGitDiff && span ? lastDiff : null;
@@ -81,7 +108,7 @@ function withoutErrors(state: RalphState): RalphState {
 
 async function askContextManager(job: Job): Promise<unknown> {
   try {
-    const fresh = await unlessAborted(job.control.signal, () => job.contextManager?.getFreshContext(stepContext(job)));
+    const fresh = await unlessAborted(job.signal, () => job.contextManager?.getFreshContext(stepContext(job)));
     return fresh === ABORTED ? undefined : fresh;
   } catch (error) {
     job.progress.notice(`Iteration ${job.progress.iteration} has no fresh context: ${messageOf(error)}`);

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
-import { firstCheckpoint } from "../execution/checkpoints";
-import { restoreCheckpoint } from "../execution/control";
+import { firstCheckpoint, restoreCheckpoint } from "../execution/checkpoints";
+import { assertNobodyAtWork } from "../execution/occupancy";
 import { loopRef, readLoopRef } from "../git/checkpoints";
 import { git } from "../git/client";
 import { RALPH_IDENTITY } from "../git/identity";
@@ -38,6 +38,8 @@ export class IterationCommitHandler implements IIterationCommitHandler {
       const what = `Task "${oneLine(taskId, 80)}" has no iteration ${iteration}`;
       throw new RalphError("not_found", `${what}. Name one that commitIteration or execute has made.`);
     }
+    // The caller knows what its own loops are doing, and may roll back from inside one.
+    assertNobodyAtWork({ root: this.#root, workDir: this.#root, exceptPid: process.pid });
     const { saved, filesChanged } = await restoreCheckpoint(workspace, files);
     return { savedCommit: saved.commit, filesChanged };
   }

@@ -1,7 +1,6 @@
 import * as z from "zod/mini";
 import { oneLine } from "../text/text";
 import { RalphError } from "../types/ralph-error";
-import { workerFor } from "./agent";
 import {
   aFunction,
   assertProjectExists,
@@ -12,9 +11,8 @@ import {
   taskPrompt,
   taskSchema,
 } from "./arguments";
-import { claudeWorker } from "./claude-worker";
 import { QA_STEPS, QASteps } from "./qa";
-import { Run } from "./run";
+import { Execution } from "./run";
 import type {
   FullIteratorConfig,
   IRalphStyleIterator,
@@ -38,7 +36,7 @@ export class RalphStyleIterator implements IRalphStyleIterator {
   readonly #root: string;
   readonly #config: FullIteratorConfig;
   /** Of a run that has ended, only the last status is kept. */
-  readonly #tasks = new Map<string, Run | IterationStatus>();
+  readonly #tasks = new Map<string, Execution | IterationStatus>();
 
   constructor(config: IteratorConfig);
   /** @internal */
@@ -55,11 +53,11 @@ export class RalphStyleIterator implements IRalphStyleIterator {
     if (taskPrompt(task) === "") throw new RalphError("invalid_options", "The task is empty. Give it a description.");
     assertProjectExists(this.#root);
     const { agentRunner, qaRunner, contextManager } = this.#config;
-    const run = new Run({
+    const run = new Execution({
       root: this.#root,
       task: { ...task },
       options: readOptions(options),
-      worker: agentRunner ? workerFor(agentRunner) : claudeWorker,
+      agentRunner,
       qa: qaRunner ? new QASteps(qaRunner) : null,
       contextManager,
     });
@@ -86,16 +84,16 @@ export class RalphStyleIterator implements IRalphStyleIterator {
 
   getStatus(taskId: string): IterationStatus {
     const task = this.#find(taskId);
-    return task instanceof Run ? task.status() : { ...task };
+    return task instanceof Execution ? task.status() : { ...task };
   }
 
   /** Null once it has ended. */
-  #runOf(taskId: string): Run | null {
+  #runOf(taskId: string): Execution | null {
     const task = this.#find(taskId);
-    return task instanceof Run ? task : null;
+    return task instanceof Execution ? task : null;
   }
 
-  #find(taskId: string): Run | IterationStatus {
+  #find(taskId: string): Execution | IterationStatus {
     const task = this.#tasks.get(taskId);
     if (task) return task;
     throw new RalphError(

@@ -2,12 +2,11 @@ import { realpathSync } from "node:fs";
 import { oneLine } from "../text/text";
 import type { TrackedError } from "../types/errors";
 import { messageOf, RalphError } from "../types/ralph-error";
-import type { Worker } from "./agent";
 import type { RunOptions } from "./arguments";
-import type { RunControl } from "./control";
 import { toEntry } from "./errors";
 import type { QASteps } from "./qa";
 import type {
+  AgentRunner,
   ContextManager,
   ErrorEntry,
   IterationEvent,
@@ -23,16 +22,20 @@ export interface Job {
   root: string;
   task: IterationTask;
   options: RunOptions;
-  worker: Worker;
+  /** Undefined for Claude Code. */
+  agentRunner: AgentRunner | undefined;
   /** Null for the project's detected checks. */
   qa: QASteps | null;
   contextManager: ContextManager | undefined;
-  control: RunControl;
   progress: Progress;
+  /** For the caller's functions. It aborts once the loop must end, with a DOMException as callers expect. */
+  signal: AbortSignal;
+  /** Has `signal` abort with one of the engine's. */
+  follow(signal: AbortSignal): void;
 }
 
-export function stepContext({ task, root, progress, control }: Job): StepContext {
-  return { task, iteration: progress.iteration, projectPath: root, signal: control.signal };
+export function stepContext({ task, root, progress, signal }: Job): StepContext {
+  return { task, iteration: progress.iteration, projectPath: root, signal };
 }
 
 export function entriesFor({ qa }: Job, errors: TrackedError[]): ErrorEntry[] {
@@ -58,6 +61,8 @@ export class Progress {
   }
 
   startIteration(iteration: number): void {
+    // A turn that met a rate limit is given again, in the same iteration.
+    if (iteration === this.iteration) return;
     this.iteration = iteration;
     this.emit({ type: "iteration_start", iteration });
   }
@@ -92,16 +97,16 @@ export class Progress {
   }
 }
 
-/** The tasks of this process, by project. Two at once in one work tree would commit and test each other's files. */
+/** The tasks of this process, by project. Two at once in one worktree would commit and test each other's files. */
 const lines = new Map<string, Map<string, Promise<void>>>();
 
-export interface Place {
+export interface QueueTicket {
   /** Settles once every task that came earlier has left. Null when there is none. */
   ready: Promise<unknown> | null;
   leave(): void;
 }
 
-export function joinQueue(root: string, taskId: string): Place {
+export function joinQueue(root: string, taskId: string): QueueTicket {
   const project = realpathSync(root);
   const line = lines.get(project) ?? new Map<string, Promise<void>>();
   if (line.has(taskId)) {

@@ -1,10 +1,10 @@
 import { join } from "node:path";
-import { type Ending, totalTokens } from "../core/budgets";
-import { CANCELLED } from "../core/lifecycle";
-import { BEFORE_RESUMING } from "../core/next-steps";
+import { totalTokens } from "../core/budgets";
+import { CANCELLED, ENDINGS } from "../core/endings";
 import { buildEscalation } from "../execution/end";
 import { readRecords } from "../execution/files";
 import type { Loop } from "../execution/loop";
+import type { Ending } from "../types/ending";
 import { END_REASONS, type EndReason, type Escalation } from "../types/ending";
 import type { CheckResult } from "../types/errors";
 import type { IterationRecord } from "../types/record";
@@ -89,8 +89,7 @@ export function bareResult({ task, progress }: Job, { reason, detail }: Ending):
   };
 }
 
-export const isEscalation = (reason: EndReason): reason is EscalationReason =>
-  reason !== "complete" && reason !== "cancelled";
+export const isEscalation = (reason: EndReason): reason is EscalationReason => ENDINGS[reason].writesReport;
 
 export const ESCALATION_REASONS: EscalationReason[] = END_REASONS.filter(isEscalation);
 
@@ -103,7 +102,7 @@ export function toReport(escalation: Escalation, known: Known): EscalationReport
     ...known,
     summary,
     suggestedActions: [
-      `${BEFORE_RESUMING[known.reason]}: execute the task again`,
+      `${ENDINGS[known.reason].advice}: execute the task again`,
       ...nextSteps.map(({ why, command }) => `${why}: ${command}`),
     ],
     checkpointCommit: checkpointCommit ?? "",

@@ -8,7 +8,7 @@ import { LIMITS } from "../text/units";
 import { messageOf, RalphError } from "../types/ralph-error";
 import { defaultSettings, mcpServerSchema, type Settings } from "../types/settings";
 import { nearestName } from "./nearest";
-import { OPTIONS, type Option, readValue } from "./table";
+import { helpOf, OPTIONS, type Option, readValue } from "./table";
 
 const CONFIG_VERSION = 1;
 const USERS_ONLY = "Only in ~/.ralph/config.json.";
@@ -21,9 +21,10 @@ const UNFLAGGED = {
     .register(z.globalRegistry, { description: `An MCP server that asks the notebook. ${USERS_ONLY}` }),
 };
 
-function jsonForm({ value, repeatable, help, usersOnly, to }: Option): z.ZodMiniType {
+function jsonForm(option: Option): z.ZodMiniType {
+  const { value, repeatable, usersOnly, to } = option;
   const one = value?.json ?? z.boolean();
-  const description = `${to === false ? "When false: " : ""}${help}.${usersOnly ? ` ${USERS_ONLY}` : ""}`;
+  const description = `${to === false ? "When false: " : ""}${helpOf(option)}.${usersOnly ? ` ${USERS_ONLY}` : ""}`;
   return z.optional(repeatable ? z.array(one) : one).register(z.globalRegistry, { description });
 }
 

@@ -3,9 +3,10 @@ import { resolve } from "node:path";
 import * as z from "zod/mini";
 import { parseNotebook } from "../text/notebook-url";
 import { collapseWhitespace, oneLine } from "../text/text";
-import { parseDuration } from "../text/units";
+import { formatDuration, parseDuration } from "../text/units";
 import { RalphError } from "../types/ralph-error";
 import type { Settings } from "../types/settings";
+import { AGENT_NAMES, defaultSettings } from "../types/settings";
 
 /** A kind of value that an option takes. */
 export interface ValueKind {
@@ -16,6 +17,8 @@ export interface ValueKind {
   json: z.ZodMiniType;
   /** Null for text that is not such a value. */
   read: (text: string) => string | number | null;
+  /** A value as the user would type it, where that is not how it is stored. */
+  write?: (value: number) => string;
 }
 
 export function wholeNumber(least: number): ValueKind {
@@ -50,6 +53,7 @@ export const duration: ValueKind = {
   expected: "a duration with a unit, such as 30s, 5m or 2h (24d at most)",
   json: z.string(),
   read: parseDuration,
+  write: formatDuration,
 };
 
 export const dollars: ValueKind = {
@@ -83,6 +87,7 @@ export interface Option {
   flag: string;
   setting: keyof Settings;
   scope: Scope;
+  /** Without a plain default: `helpOf` adds that. */
   help: string;
   /** Absent for a switch, which sets `to`. */
   value?: ValueKind;
@@ -94,16 +99,18 @@ export interface Option {
   usersOnly?: true;
   /** A resume can change it. */
   resumable?: true;
+  /** False lets the setting be edited by hand in a state file. Never for one that has a say in what counts as done. */
+  sealed?: false;
   /** What else the flag means, so that it wins over a config file that turns its feature off. */
   implies?: Partial<Settings>;
 }
 
 // biome-ignore format: one option a row
 export const OPTIONS: readonly Option[] = [
-  { flag: "--max-iterations", setting: "maxIterations", key: "maxIterations", scope: "loop", value: wholeNumber(0), resumable: true,
-    help: "Turns in all, the first included; 0 is unlimited (default 50)" },
+  { flag: "--max-iterations", setting: "maxIterations", key: "maxIterations", scope: "loop", value: wholeNumber(0), resumable: true, sealed: false,
+    help: "Turns in all, the first included; 0 is unlimited" },
   { flag: "--completion-promise", setting: "completionPromise", key: "completionPromise", scope: "loop", value: promiseText,
-    help: "What the agent says when it is done (default DONE)" },
+    help: "What the agent says when it is done" },
   { flag: "--no-promise", setting: "completionPromise", scope: "loop", to: null,
     help: "Run to the limit, or until every --check passes" },
   { flag: "--prompt-file", setting: "promptFile", scope: "loop", value: path,
@@ -113,20 +120,20 @@ export const OPTIONS: readonly Option[] = [
     help: "A command that must pass; repeatable (default: detected)" },
   { flag: "--no-checks", setting: "runChecks", key: "runChecks", scope: "loop", to: false,
     help: "Run no checks, and believe the promise" },
-  { flag: "--check-on", setting: "checkOn", key: "checkOn", scope: "loop", value: oneOf("turn", "promise"), resumable: true,
-    help: "Run the checks after each turn (default), or only on a promise" },
-  { flag: "--check-timeout", setting: "checkTimeoutMs", key: "checkTimeout", scope: "loop", value: duration, resumable: true,
-    help: "Kill a check after this long (default 10m)" },
+  { flag: "--check-on", setting: "checkOn", key: "checkOn", scope: "loop", value: oneOf("turn", "promise"), resumable: true, sealed: false,
+    help: "Run the checks after each turn, or only on a promise" },
+  { flag: "--check-timeout", setting: "checkTimeoutMs", key: "checkTimeout", scope: "loop", value: duration, resumable: true, sealed: false,
+    help: "Kill a check after this long" },
   { flag: "--only-new-failures", setting: "onlyNewFailures", key: "onlyNewFailures", scope: "loop", to: true,
     help: "Accept the failures that were there before the loop" },
   { flag: "--allow-test-changes", setting: "allowTestChanges", key: "allowTestChanges", scope: "loop", to: true, resumable: true,
     help: "Let the agent delete, skip or weaken tests" },
 
-  { flag: "--stall", setting: "stall", key: "stall", scope: "loop", value: wholeNumber(0), resumable: true,
-    help: "End after N idle turns in a row; 0 is off (default 5)" },
-  { flag: "--timeout", setting: "timeoutMs", key: "timeout", scope: "loop", value: duration, resumable: true,
+  { flag: "--stall", setting: "stall", key: "stall", scope: "loop", value: wholeNumber(0), resumable: true, sealed: false,
+    help: "End after N idle turns in a row; 0 is off" },
+  { flag: "--timeout", setting: "timeoutMs", key: "timeout", scope: "loop", value: duration, resumable: true, sealed: false,
     help: "End after this much running time" },
-  { flag: "--max-tokens", setting: "maxTokens", key: "maxTokens", scope: "loop", value: wholeNumber(1), resumable: true,
+  { flag: "--max-tokens", setting: "maxTokens", key: "maxTokens", scope: "loop", value: wholeNumber(1), resumable: true, sealed: false,
     help: "End after this many tokens, cached ones included" },
   { flag: "--commit", setting: "commit", key: "commit", scope: "loop", to: true,
     help: "Commit each iteration on the current branch" },
@@ -137,36 +144,48 @@ export const OPTIONS: readonly Option[] = [
     help: "Ask this NotebookLM notebook about errors that last" },
   { flag: "--docs", setting: "docs", key: "docs", scope: "loop", value: path, repeatable: true, implies: { guidance: true },
     help: "Search these docs about them; repeatable (default: README, docs/)" },
-  { flag: "--no-guidance", setting: "guidance", key: "guidance", scope: "loop", to: false, resumable: true,
+  { flag: "--no-guidance", setting: "guidance", key: "guidance", scope: "loop", to: false, resumable: true, sealed: false,
     help: "Look nothing up" },
-  { flag: "--max-questions", setting: "maxQuestions", key: "maxQuestions", scope: "loop", value: wholeNumber(0), resumable: true,
-    help: "Questions to the notebook in one loop (default 10)" },
-  { flag: "--guidance-timeout", setting: "guidanceTimeoutMs", key: "guidanceTimeout", scope: "loop", value: duration, resumable: true,
-    help: "Give up on an answer after this long (default 3m)" },
+  { flag: "--max-questions", setting: "maxQuestions", key: "maxQuestions", scope: "loop", value: wholeNumber(0), resumable: true, sealed: false,
+    help: "Questions to the notebook in one loop" },
+  { flag: "--guidance-timeout", setting: "guidanceTimeoutMs", key: "guidanceTimeout", scope: "loop", value: duration, resumable: true, sealed: false,
+    help: "Give up on an answer after this long" },
 
-  { flag: "--agent", setting: "agent", key: "agent", scope: "run", value: oneOf("claude", "pi", "codex"), implies: { agentCommand: null },
-    help: "The agent to run (default claude)" },
+  { flag: "--agent", setting: "agent", key: "agent", scope: "run", value: oneOf(...AGENT_NAMES), implies: { agentCommand: null },
+    help: "The agent to run" },
   { flag: "--agent-command", setting: "agentCommand", key: "agentCommand", scope: "run", value: command, usersOnly: true,
     help: "Any program that reads a prompt on stdin" },
   { flag: "--worktree", setting: "worktree", key: "worktree", scope: "run", to: true,
     help: "Work and commit on a branch in a worktree of its own" },
-  { flag: "--max-cost", setting: "maxCostUsd", key: "maxCost", scope: "run", value: dollars, resumable: true,
+  { flag: "--max-cost", setting: "maxCostUsd", key: "maxCost", scope: "run", value: dollars, resumable: true, sealed: false,
     help: "End after spending this much" },
-  { flag: "--iteration-timeout", setting: "iterationTimeoutMs", key: "iterationTimeout", scope: "run", value: duration, resumable: true,
+  { flag: "--iteration-timeout", setting: "iterationTimeoutMs", key: "iterationTimeout", scope: "run", value: duration, resumable: true, sealed: false,
     help: "End a turn after this long, and go on (default: off)" },
 
-  { flag: "--attempts", setting: "attempts", key: "attempts", scope: "plan", value: wholeNumber(1),
-    help: "Attempts at each task (default 3)" },
-  { flag: "--on-failure", setting: "onFailure", key: "onFailure", scope: "plan", value: oneOf("retry", "skip", "abort"),
+  { flag: "--attempts", setting: "attempts", key: "attempts", scope: "plan", value: wholeNumber(1), resumable: true, sealed: false,
+    help: "Attempts at each task" },
+  { flag: "--on-failure", setting: "onFailure", key: "onFailure", scope: "plan", value: oneOf("retry", "skip", "abort"), sealed: false,
     help: "When a task fails (default: ask, or abort with no terminal)" },
-  { flag: "--parallel", setting: "parallel", key: "parallel", scope: "plan", value: wholeNumber(1),
-    help: "Run up to N independent GSD plans at once (default 1)" },
+  { flag: "--parallel", setting: "parallel", key: "parallel", scope: "plan", value: wholeNumber(1), sealed: false,
+    help: "Run up to N independent GSD plans at once" },
   { flag: "--setup", setting: "setup", key: "setup", scope: "plan", value: command, usersOnly: true,
     help: "Run this in each new worktree, such as \"npm ci\"" },
 ];
 
 export function optionsIn(...scopes: Scope[]): Option[] {
   return OPTIONS.filter(({ scope }) => scopes.includes(scope));
+}
+
+/** The option's help, with the default that the schema gives it. */
+export function helpOf(option: Option): string {
+  const preset = defaultSettings()[option.setting];
+  const isPlain = option.value && (typeof preset === "string" || typeof preset === "number");
+  return isPlain ? `${option.help} (default ${writeValue(option, preset)})` : option.help;
+}
+
+export function writeValue({ value: kind }: Option, value: unknown): string {
+  if (value === null) return "none";
+  return typeof value === "number" && kind?.write ? kind.write(value) : String(value);
 }
 
 /** `--max-iterations N` */

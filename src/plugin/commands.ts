@@ -1,32 +1,41 @@
 import { join } from "node:path";
-import { CANCELLED, interrupted, paused } from "../core/lifecycle";
+import { CANCELLED } from "../core/endings";
 import { describeLimits, notificationSequence } from "../core/messages";
-import { type FoundLoop, findLoop } from "../execution/catalog";
-import { resumeLoop, rollBack } from "../execution/control";
+import type { FoundLoop } from "../execution/catalog";
+import { interruptLoop, pauseLoop, resumeLoop, rollBack } from "../execution/control";
+import { updateConversation } from "../execution/conversation";
 import { endLoop } from "../execution/end";
 import { feedbackFor } from "../execution/feedback";
 import { prepareOwnFiles } from "../execution/files";
 import { IterationTracker } from "../execution/iteration-tracker";
 import { openLoop } from "../execution/loop";
 import { assertPromptFits } from "../execution/prompt";
-import { finishStart, startLoop } from "../execution/start";
+import { startLoop } from "../execution/start";
+import { isAtWork } from "../execution/status";
 import { LoopStore } from "../execution/store";
 import { askOnce } from "../guidance";
 import { resolveSettings } from "../options/config";
 import { parseSlashArguments } from "../options/slash-arguments";
-import { OPTIONS, type Option, optionsIn, settingsFromFlags, usageOf } from "../options/table";
+import { helpOf, OPTIONS, type Option, optionsIn, settingsFromFlags, usageOf } from "../options/table";
 import { projectDataDir } from "../system/files";
 import { oneLine, plural } from "../text/text";
 import { RalphError } from "../types/ralph-error";
 import type { Settings } from "../types/settings";
-import { statusText } from "../views/status";
-import { cancelFollowsResume, expectLoop, forgetLoop, joinConversation } from "./conversation";
+import {
+  cancelFollowsResume,
+  expectLoop,
+  forgetLoop,
+  isOwner,
+  joinConversation,
+  mayAdopt,
+  PAUSED_BY_COMMAND,
+} from "./conversation";
 import { type Answer, CONTEXT_LIMIT, HOOK_TIME_MS, type HookEvent } from "./protocol";
 import { describeHold } from "./session";
 
 export function listOptions(options: Option[]): string {
   const width = Math.max(...options.map((option) => usageOf(option).length));
-  return options.map((option) => `  ${usageOf(option).padEnd(width)}  ${option.help}`).join("\n");
+  return options.map((option) => `  ${usageOf(option).padEnd(width)}  ${helpOf(option)}`).join("\n");
 }
 
 export function loopUsage(): string {
@@ -110,7 +119,7 @@ export async function cancelCommand(event: HookEvent): Promise<Answer> {
 export function pauseCommand(event: HookEvent): Answer {
   const found = projectLoop(event);
   if (!found.state.active) return alreadyEnded(found);
-  return { reply: describeHold(found.store.change((state) => paused(state, "You asked for it.", Date.now()))) };
+  return { reply: describeHold(pauseLoop({ store: found.store, id: found.state.id }, PAUSED_BY_COMMAND)) };
 }
 
 /** `/ralph-resume` */
@@ -122,14 +131,15 @@ export async function resumeCommand(event: HookEvent): Promise<Answer> {
   const { store, state: before } = projectLoop(event);
   if (cancelFollowsResume(joinConversation(event, before.conversation)))
     return { reply: "Not resumed, as you cancelled after it." };
-  const resumed = resumeLoop(store, { changes: settingsFromFlags(flags, event.root), sessionId: event.session_id });
-  const started = await finishStart(openLoop(store, resumed), resumed, { deadline: Date.now() + HOOK_TIME_MS });
-  const state = store.change((current) => ({
-    ...current,
-    conversation: joinConversation(event, current.conversation),
-  }));
+  const changes = settingsFromFlags(flags, event.root);
+  const started = await resumeLoop(store, {
+    changes,
+    sessionId: event.session_id,
+    deadline: Date.now() + HOOK_TIME_MS,
+  });
+  const state = updateConversation(started.loop, ({ conversation }) => joinConversation(event, conversation));
   expectLoop(event, state);
-  const { text, notices } = await feedbackFor(openLoop(store, state), state, { limit: CONTEXT_LIMIT });
+  const { text, notices } = await feedbackFor(started.loop, state, { limit: CONTEXT_LIMIT });
   const verb = before.sessionId === null || before.sessionId === event.session_id ? "Resumed" : "Took over";
   const line = `${verb} "${oneLine(state.prompt, 60)}" at iteration ${state.iteration + 1}: ${describeLimits(state)}.`;
   return {
@@ -140,45 +150,16 @@ export async function resumeCommand(event: HookEvent): Promise<Answer> {
 
 /** `/ralph-rollback` */
 export async function rollbackCommand(event: HookEvent): Promise<Answer> {
-  const { store, state: found } = projectLoop(event);
-  store.assertTrusted(found);
-  const state = store.change((current) =>
-    interrupted(current, { kind: "paused", detail: "You asked for a rollback." }),
-  );
-  const { message } = await rollBack(openLoop(store, state), state, event.command_args);
+  const found = projectLoop(event);
+  found.store.assertTrusted(found.state);
+  const loop = openLoop(found.store, found.state);
+  // A slash command runs between the turns of its own conversation. Another conversation may be in the middle of one.
+  const isBetweenTurns = isOwner(event, found.state) || mayAdopt(event, found.state) || !isAtWork(found);
+  const state = isBetweenTurns
+    ? await interruptLoop(loop, { kind: "paused", detail: "You asked for a rollback." })
+    : found.state;
+  const { message } = await rollBack(loop, event.command_args);
   return { reply: state.active ? `${message}\n${describeHold(state)}` : message };
-}
-
-/** The loop that was named; else this project's /ralph-loop while it is active; else whichever ran last. */
-function loopToShow({ root }: HookEvent, name: string | undefined): FoundLoop {
-  const store = LoopStore.forPlugin(root);
-  const state = name === undefined ? store.loadOrSetAside() : null;
-  return state?.active ? { store, state } : findLoop(root, name);
-}
-
-export function describeStatus(found: FoundLoop): string {
-  return statusText(found, { colour: false });
-}
-
-export async function makeReport(found: FoundLoop, format: "html" | "md" = "html"): Promise<string> {
-  const { writeReport } = await import("../views/report");
-  return `Report: ${await writeReport(found, { format })}`;
-}
-
-/** `/ralph-status [NAME]` */
-export function statusCommand(event: HookEvent): Answer {
-  // The host puts words of its own before a reply, and the headline needs a line to itself.
-  return { reply: `\n${describeStatus(loopToShow(event, event.command_args.trim() || undefined))}` };
-}
-
-/** `/ralph-report [NAME] [--format html|md]` */
-export async function reportCommand(event: HookEvent): Promise<Answer> {
-  const parts = /^(?:(\w[\w.-]*)(?: |$))?(?:--format[ =](html|md))?$/.exec(event.command_args.trim());
-  if (!parts)
-    return {
-      reply: 'Usage: /ralph-report [NAME] [--format html|md]\nTo choose the file, use "ralph report --out FILE".',
-    };
-  return { reply: await makeReport(loopToShow(event, parts[1]), parts[2] === "md" ? "md" : "html") };
 }
 
 /** `/ralph-ask` */

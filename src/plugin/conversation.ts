@@ -80,9 +80,11 @@ export function joinConversation(event: HookEvent, before: Conversation = conver
 // A slash command typed while the loop runs waits in the host's queue until a stop is allowed. A loop that kept
 // blocking would never let it run, so the Stop hook acts on it.
 
-export type Wish = "cancel" | "pause" | "status" | "report";
+export const PAUSED_BY_COMMAND = "You asked for it.";
 
-const WISHES: Record<string, Wish> = {
+export type QueuedCommand = "cancel" | "pause" | "status" | "report";
+
+const QUEUED_COMMANDS: Record<string, QueuedCommand> = {
   "ralph-cancel": "cancel",
   "cancel-ralph": "cancel",
   "ralph-status": "status",
@@ -100,14 +102,16 @@ export function commandNameIn(text: string): string | null {
 }
 
 /** What the user is still waiting for. */
-export function queuedWishes({ queued }: Conversation): Set<Wish> {
-  return new Set(queued.flatMap(({ text, answered }) => (!answered && WISHES[commandNameIn(text) ?? ""]) || []));
+export function queuedCommands({ queued }: Conversation): Set<QueuedCommand> {
+  return new Set(
+    queued.flatMap(({ text, answered }) => (!answered && QUEUED_COMMANDS[commandNameIn(text) ?? ""]) || []),
+  );
 }
 
 /** A cancel that was typed after a resume has been acted on already, and the resume must not undo it. */
 export function cancelFollowsResume({ queued }: Conversation): boolean {
   const names = queued.map(({ text }) => commandNameIn(text) ?? "");
-  return names.slice(names.lastIndexOf("ralph-resume") + 1).some((name) => WISHES[name] === "cancel");
+  return names.slice(names.lastIndexOf("ralph-resume") + 1).some((name) => QUEUED_COMMANDS[name] === "cancel");
 }
 
 export function withQueueAnswered(conversation: Conversation): Conversation {

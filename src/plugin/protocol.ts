@@ -1,6 +1,7 @@
 import { readSync } from "node:fs";
 import * as z from "zod/mini";
 import { validate } from "../system/stored";
+import { redactSecrets } from "../text/redact";
 import { plainText } from "../text/text";
 import { formatBytes, LIMITS } from "../text/units";
 import { codeOf, messageOf } from "../types/ralph-error";
@@ -62,7 +63,7 @@ export interface Answer {
 export interface Hook {
   handle: (event: HookEvent) => Promise<Answer | null> | Answer | null;
   /** A hook fails open: whatever goes wrong, the user gets this answer and is not held up. */
-  onFailure: (problem: string, event: HookEvent | null) => Answer | null;
+  onFailure: (problem: string, event: HookEvent | null) => Promise<Answer | null> | Answer | null;
 }
 
 export async function runHook({ handle, onFailure }: Hook): Promise<void> {
@@ -72,7 +73,7 @@ export async function runHook({ handle, onFailure }: Hook): Promise<void> {
     event = parseEvent(readInput());
     answer = await handle(event);
   } catch (error) {
-    answer = onFailure(messageOf(error), event);
+    answer = await onFailure(messageOf(error), event);
   }
   if (answer) process.stdout.write(`${JSON.stringify(toHost(answer, event))}\n`);
 }
@@ -120,10 +121,12 @@ function unreadableEvent(why: string): Error {
   return new Error(`The event from Claude Code cannot be read (${why}).`);
 }
 
+const forScreen = (text: string): string => redactSecrets(plainText(text));
+
 function toHost({ say = [], context, reply, terminalSequence }: Answer, event: HookEvent | null): object {
   return {
-    ...(reply !== undefined && { continue: false, stopReason: plainText(reply) }),
-    ...(say.length > 0 && { systemMessage: plainText(`ralph: ${say.join("\n")}`) }),
+    ...(reply !== undefined && { continue: false, stopReason: forScreen(reply) }),
+    ...(say.length > 0 && { systemMessage: forScreen(`ralph: ${say.join("\n")}`) }),
     ...(context !== undefined && {
       hookSpecificOutput: { hookEventName: event?.hook_event_name, additionalContext: context },
     }),

@@ -1,19 +1,22 @@
 import { apiFailure, STOPPED_WITH_ESC, transcriptInterruption } from "../agents/claude/transcript";
-import { interrupted, isRunning, isStale, resumed } from "../core/lifecycle";
+import { isMidTurn, isRunning, isStale } from "../core/lifecycle";
 import { notificationSequence } from "../core/messages";
 import { resumeCommand } from "../core/next-steps";
-import { runOnEnd, type Wait } from "../execution/end";
+import { interruptLoop, resumeLoop } from "../execution/control";
+import { updateConversation } from "../execution/conversation";
 import { IterationTracker } from "../execution/iteration-tracker";
-import type { LoopStore } from "../execution/store";
-import { oneLine } from "../text/text";
+import type { Loop, LoopAndState } from "../execution/loop";
+import { openLoop } from "../execution/loop";
+import type { Wait } from "../execution/on-end";
+import { runOnEnd } from "../execution/on-end";
+import { maskedLine } from "../text/redact";
+import { RalphError } from "../types/ralph-error";
 import type { Hold, RalphState } from "../types/state";
 import { commandNameIn, expectLoop, forgetLoop, isOwner, joinConversation } from "./conversation";
 import { type Answer, CONTEXT_LIMIT, type HookEvent } from "./protocol";
 
-interface Owned {
+interface Owned extends LoopAndState {
   event: HookEvent;
-  store: LoopStore;
-  state: RalphState;
 }
 
 const CLOSED: Hold = { kind: "closed", detail: "Its conversation was closed." };
@@ -32,16 +35,17 @@ export async function onSessionEvent(event: HookEvent): Promise<Answer | null> {
   const { store } = tracker;
   const state = tracker.load();
   if (!state?.active || !store.isTrusted(state)) return null;
-  if (isOwner(event, state)) return (await HANDLERS[event.hook_event_name]?.({ event, store, state })) ?? null;
+  if (isOwner(event, state))
+    return (await HANDLERS[event.hook_event_name]?.({ event, loop: openLoop(store, state), state })) ?? null;
   const cleared = event.hook_event_name === "SessionStart" && event.source === "clear" && state.hold !== null;
   return cleared ? { say: [describeHold(state)] } : null;
 }
 
-function onPrompt({ event, store, state }: Owned): Answer | null {
+async function onPrompt({ event, loop, state }: Owned): Promise<Answer | null> {
   const { promptId, awaitingSubagent } = state.conversation;
   const isCommand = event.prompt.trimStart().startsWith("/");
-  if (state.hold?.kind === "closed") return isCommand ? null : reopen({ event, store, state });
-  if (state.clock.turnStartedAt === null) return null;
+  if (state.hold?.kind === "closed") return isCommand ? null : reopen({ event, loop, state });
+  if (!isMidTurn(state)) return null;
 
   // Text typed during a turn has that turn's prompt id, and is simply delivered.
   const startsAnotherTurn = promptId !== null && event.prompt_id !== "" && event.prompt_id !== promptId;
@@ -51,32 +55,33 @@ function onPrompt({ event, store, state }: Owned): Answer | null {
     transcriptInterruption(state.conversation) ??
     (startsAnotherTurn && !expected ? STOPPED_WITH_ESC : null);
   if (hold) {
-    const line = interrupt(store, hold);
+    const line = await interrupt(loop, hold);
     return commandNameIn(event.prompt) ? null : { say: [line] };
   }
-  if (startsAnotherTurn) {
-    store.update((current) => ({ ...current, conversation: { ...current.conversation, promptId: event.prompt_id } }));
-  }
+  if (startsAnotherTurn)
+    updateConversation(loop, ({ conversation }) => ({ ...conversation, promptId: event.prompt_id }));
   return null;
 }
 
-/** The first message after `claude --resume` takes the loop up again. */
-function reopen({ event, store, state }: Owned): Answer {
+/** The first message after `claude --resume` takes the loop up again, unless another loop has its files by now. */
+async function reopen({ event, loop, state }: Owned): Promise<Answer> {
   const stale = staleHold(state);
-  if (stale) return { say: [describeHold(store.change((current) => ({ ...current, hold: stale })))] };
-  store.update((current) =>
-    current.active
-      ? { ...resumed(current, Date.now()), conversation: joinConversation(event, current.conversation) }
-      : current,
-  );
-  expectLoop(event, state);
-  return { say: [`The loop goes on: "${oneLine(state.prompt, 60)}". /ralph-cancel ends it.`] };
+  if (stale) return { say: [await interrupt(loop, stale)] };
+  try {
+    const { notices } = await resumeLoop(loop.store);
+    updateConversation(loop, ({ conversation }) => joinConversation(event, conversation));
+    expectLoop(event, state);
+    return { say: [`The loop goes on: "${maskedLine(state.prompt, 60)}". /ralph-cancel ends it.`, ...notices] };
+  } catch (error) {
+    if (!(error instanceof RalphError)) throw error;
+    return { say: [`This conversation's loop stays held. ${error.message}`] };
+  }
 }
 
-async function onSessionStart({ event, store, state }: Owned): Promise<Answer | null> {
+async function onSessionStart({ event, loop, state }: Owned): Promise<Answer | null> {
   if (event.source === "resume") {
     // After a crash there was no SessionEnd.
-    const now = store.change((current) => interrupted(current, staleHold(current) ?? CLOSED));
+    const now = await interruptLoop(loop, staleHold(state) ?? CLOSED);
     const goesOn = now.hold?.kind === "closed" && !staleHold(now);
     return {
       say: [
@@ -88,27 +93,24 @@ async function onSessionStart({ event, store, state }: Owned): Promise<Answer | 
   }
   if (event.source !== "compact" || !isRunning(state)) return null;
   // A summary may have lost the task's exact words, and the rule for finishing.
-  const [{ feedbackFor }, { openLoop }] = await Promise.all([
-    import("../execution/feedback"),
-    import("../execution/loop"),
-  ]);
-  return { context: (await feedbackFor(openLoop(store, state), state, { diff: null, limit: CONTEXT_LIMIT })).text };
+  const { feedbackFor } = await import("../execution/feedback");
+  return { context: (await feedbackFor(loop, state, { diff: null, limit: CONTEXT_LIMIT })).text };
 }
 
-async function onSessionEnd({ event, store, state }: Owned): Promise<null> {
+async function onSessionEnd({ event, loop, state }: Owned): Promise<null> {
   forgetLoop(event);
-  if (state.clock.turnStartedAt === null) return null;
+  if (!isMidTurn(state)) return null;
   const hold = transcriptInterruption(state.conversation) ?? CLOSED;
-  const held = store.change((current) => interrupted(current, hold));
+  const held = await interruptLoop(loop, hold);
   // Under `claude -p` this is the only event that is sure to follow an API failure.
-  if (hold.kind === "interrupted") await runOnEnd(store, held, { reason: "api_error", detail: hold.detail });
+  if (hold.kind === "interrupted") await runOnEnd(loop.store, held, { reason: "api_error", detail: hold.detail });
   return null;
 }
 
 async function onApiFailure(owned: Owned): Promise<Answer | null> {
-  if (owned.state.clock.turnStartedAt === null) return null;
+  if (!isMidTurn(owned.state)) return null;
   const hold = apiFailure(owned.event.last_assistant_message || owned.event.error);
-  const line = interrupt(owned.store, hold);
+  const line = await interrupt(owned.loop, hold);
   return { ...(await announceWait(owned, { reason: "api_error", detail: hold.detail })), say: [line] };
 }
 
@@ -118,8 +120,8 @@ async function onPermissionPrompt(owned: Owned): Promise<Answer | null> {
     : null;
 }
 
-async function announceWait({ store, state }: Owned, wait: Wait): Promise<Answer> {
-  await runOnEnd(store, state, wait);
+async function announceWait({ loop, state }: Owned, wait: Wait): Promise<Answer> {
+  await runOnEnd(loop.store, state, wait);
   return { terminalSequence: notificationSequence(`The loop is waiting. ${wait.detail}`) };
 }
 
@@ -130,8 +132,8 @@ export function staleHold(state: RalphState): Hold | null {
 }
 
 /** Stops the loop where it is, and gives the line that tells the user how to go on. */
-export function interrupt(store: LoopStore, hold: Hold): string {
-  return describeHold(store.change((state) => interrupted(state, hold)));
+export async function interrupt(loop: Loop, hold: Hold): Promise<string> {
+  return describeHold(await interruptLoop(loop, hold));
 }
 
 export function describeHold(state: RalphState): string {

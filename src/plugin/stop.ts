@@ -1,6 +1,9 @@
 import { existsSync } from "node:fs";
-import { CANCELLED, interrupted } from "../core/lifecycle";
+import { CANCELLED } from "../core/endings";
+import { isMidTurn } from "../core/lifecycle";
 import { describeEnding, describeTurn, notificationSequence, progress } from "../core/messages";
+import { interruptLoop } from "../execution/control";
+import { adoptLoop, updateConversation } from "../execution/conversation";
 import { endLoop } from "../execution/end";
 import { feedbackFor } from "../execution/feedback";
 import { ignoreLeftovers } from "../execution/files";
@@ -15,9 +18,9 @@ import {
   isOwner,
   joinConversation,
   mayAdopt,
-  queuedWishes,
+  type QueuedCommand,
+  queuedCommands,
   TranscriptFollower,
-  type Wish,
 } from "./conversation";
 import { type Answer, CONTEXT_LIMIT, type HookEvent } from "./protocol";
 import { describeHold, interrupt, staleHold } from "./session";
@@ -33,13 +36,14 @@ export async function onStop(event: HookEvent): Promise<Answer | null> {
     return explainMissingLoop(event, found);
   }
   // The loop is held, and this turn was the user's own.
-  if (found.hold && found.clock.turnStartedAt === null) return null;
+  if (found.hold && !isMidTurn(found)) return null;
   store.assertTrusted(found);
+  const loop = openLoop(store, found);
   const stale = staleHold(found);
-  if (stale) return { say: [interrupt(store, stale)] };
+  if (stale) return { say: [await interrupt(loop, stale)] };
 
   try {
-    return await endTurn(openLoop(store, found), found, event);
+    return await endTurn(loop, found, event);
   } catch (error) {
     if (existsSync(store.statePath)) throw error;
     ignoreLeftovers(store.root);
@@ -48,22 +52,23 @@ export async function onStop(event: HookEvent): Promise<Answer | null> {
 }
 
 async function endTurn(loop: Loop, found: RalphState, event: HookEvent): Promise<Answer | null> {
-  const { store } = loop;
   const state = found.sessionId === null ? adopt(loop, event) : found;
   if (!isOwner(event, state)) return null;
   const follower = new TranscriptFollower(state.conversation).readOn();
-  if (queuedWishes(follower.conversation).has("cancel")) return cancel(loop, event);
-  if (follower.interruption?.kind === "paused") return { say: [interrupt(store, follower.interruption)] };
+  if (queuedCommands(follower.conversation).has("cancel")) return cancel(loop, event);
+  if (follower.interruption?.kind === "paused") return { say: [await interrupt(loop, follower.interruption)] };
   if (event.background_tasks.some(({ type, status }) => type === "subagent" && status !== "completed")) {
     // The host wakes Claude when the subagent ends, so waiting for it is not a turn.
-    store.update((current) => ({ ...current, conversation: { ...current.conversation, awaitingSubagent: true } }));
+    updateConversation(loop, ({ conversation }) => ({ ...conversation, awaitingSubagent: true }));
     return null;
   }
 
-  const { settled, wishes } = await settleTurn({ loop, state, event, follower });
-  if (wishes.has("cancel") && loop.store.require().active) return cancel(loop, event);
+  const { settled, commands } = await settleTurn({ loop, state, event, follower });
+  if (commands.has("cancel") && loop.state().active) return cancel(loop, event);
   const answer = await answerTo(settled, { loop, event });
-  return answer?.context ? { ...answer, say: [...(answer.say ?? []), ...(await grant(wishes, loop))] } : answer;
+  return answer?.context
+    ? { ...answer, say: [...(answer.say ?? []), ...(await answerQueued(commands, loop))] }
+    : answer;
 }
 
 async function answerTo(settled: Settled, { loop, event }: { loop: Loop; event: HookEvent }): Promise<Answer | null> {
@@ -76,7 +81,7 @@ async function answerTo(settled: Settled, { loop, event }: { loop: Loop; event: 
   }
   if (settled.kind === "paused") return { say: [describeHold(state), ...notices] };
   const overridden = hostOverride(state);
-  if (overridden) return { say: [interrupt(loop.store, overridden), ...notices] };
+  if (overridden) return { say: [await interrupt(loop, overridden), ...notices] };
 
   const feedback = await feedbackFor(loop, state, { diff, limit: CONTEXT_LIMIT });
   const refused = state.lastTurn.promiseRefused ? "promise refused, " : "";
@@ -84,16 +89,11 @@ async function answerTo(settled: Settled, { loop, event }: { loop: Loop; event: 
   return { context: feedback.text, say: [status, ...notices, ...feedback.notices] };
 }
 
-function adopt({ store }: Loop, event: HookEvent): RalphState {
-  const state = store.change((current) =>
-    current.sessionId === null
-      ? {
-          ...current,
-          sessionId: event.session_id,
-          conversation: { ...joinConversation(event, current.conversation), usedTools: current.conversation.usedTools },
-        }
-      : current,
-  );
+function adopt(loop: Loop, event: HookEvent): RalphState {
+  const state = adoptLoop(loop, event.session_id, (before) => ({
+    ...joinConversation(event, before),
+    usedTools: before.usedTools,
+  }));
   if (isOwner(event, state)) expectLoop(event, state);
   return state;
 }
@@ -105,13 +105,13 @@ async function cancel(loop: Loop, event: HookEvent): Promise<Answer> {
 }
 
 /** Answers the queued commands that only look, without halting the loop. */
-async function grant(wishes: Set<Wish>, { store }: Loop): Promise<string[]> {
-  if (!wishes.has("status") && !wishes.has("report")) return [];
-  const { describeStatus, makeReport } = await import("./commands");
+async function answerQueued(commands: Set<QueuedCommand>, { store }: Loop): Promise<string[]> {
+  if (!commands.has("status") && !commands.has("report")) return [];
+  const { describeStatus, makeReport } = await import("./show");
   const found = { store, state: store.require() };
   return [
-    ...(wishes.has("status") ? [describeStatus(found)] : []),
-    ...(wishes.has("report") ? [await makeReport(found)] : []),
+    ...(commands.has("status") ? [describeStatus(found)] : []),
+    ...(commands.has("report") ? [await makeReport(found)] : []),
   ];
 }
 
@@ -129,6 +129,8 @@ function hostOverride({ conversation }: RalphState): Hold | null {
 function explainMissingLoop(event: HookEvent, found: RalphState | null): Answer | null {
   const expected = forgetLoop(event);
   if (expected === null) return null;
+  // An agent can write "complete" into the file, but cannot seal it.
+  if (found?.end?.reason === "complete") LoopStore.forPlugin(event.root).assertTrusted(found);
   if (found?.id === expected)
     return { say: [found.active ? "Another conversation has taken the loop over." : describeEnding(found)] };
   return { say: [describeLoss(expected, found ? "another has replaced it" : STATE_DELETED)] };
@@ -139,9 +141,9 @@ function describeLoss(loopId: string, cause: string): string {
 }
 
 /** ralph itself failed at a stop. Claude is let go, the user is told why, and status will not say "running". */
-export function onStopFailure(problem: string, event: HookEvent | null): Answer {
+export async function onStopFailure(problem: string, event: HookEvent | null): Promise<Answer> {
   const store = LoopStore.forPlugin(event?.root ?? process.env.CLAUDE_PROJECT_DIR ?? process.cwd());
-  if (event) holdLoop(store, problem, event);
+  if (event) await holdLoop(store, problem, event);
   return {
     say: [`Claude was let stop, because the loop cannot go on: ${problem}`, ...nextStep(store)],
     terminalSequence: notificationSequence(`The loop cannot go on: ${problem}`),
@@ -154,11 +156,12 @@ function nextStep(store: LoopStore): string[] {
   return existsSync(store.statePath) ? [] : ["/ralph-loop starts a new loop."];
 }
 
-function holdLoop(store: LoopStore, problem: string, event: HookEvent): void {
+async function holdLoop(store: LoopStore, problem: string, event: HookEvent): Promise<void> {
   try {
     forgetLoop(event);
     const hold = { kind: "interrupted" as const, detail: oneLine(problem, 300) };
-    store.update((current) => (isOwner(event, current) ? interrupted(current, hold) : current));
+    const state = store.load();
+    if (state && isOwner(event, state)) await interruptLoop(openLoop(store, state), hold);
   } catch {
     // Most likely the same fault, which the user is being told about.
   }

@@ -1,39 +1,20 @@
-import { type ToolRun, withToolRun } from "../core/error-history";
-import { isRunning, isStale, withHeartbeat } from "../core/lifecycle";
+import type { ToolRun } from "../core/error-history";
+import { isMidTurn, isRunning, isStale } from "../core/lifecycle";
 import { errorFrom, readErrors } from "../errors";
+import { recordToolUse } from "../execution/conversation";
 import { LoopStore } from "../execution/store";
 import { commandKey, effectiveExitCode } from "../text/shell";
-import type { RalphState } from "../types/state";
 import { isOwner, mayAdopt } from "./conversation";
 import type { HookEvent } from "./protocol";
-
-/** A write at every tool call would slow them all down. */
-const BEAT_EVERY_MS = 10_000;
 
 /** After each tool call: keeps the heartbeat fresh, and records or drops the errors of a command. */
 export function onTool(event: HookEvent): null {
   const store = LoopStore.forPlugin(event.root);
   const state = store.load();
-  const now = Date.now();
-  if (!state || !inLoopTurn(state) || isStale(state, now)) return null;
+  if (!state || !(isRunning(state) || isMidTurn(state)) || isStale(state, Date.now())) return null;
   if (!isOwner(event, state) && !(mayAdopt(event, state) && store.isTrusted(state))) return null;
-
-  const run = toolRunOf(event);
-  const isNews = !state.conversation.usedTools || (run !== null && withToolRun(state, run) !== state);
-  if (isNews) {
-    store.update((current) => {
-      if (current.id !== state.id || !current.active) return current;
-      const next = withHeartbeat(run ? withToolRun(current, run) : current, now);
-      return { ...next, conversation: { ...next.conversation, usedTools: true } };
-    });
-  } else if (now - Date.parse(state.lastHeartbeat) > BEAT_EVERY_MS) {
-    store.update((current) => withHeartbeat(current, now));
-  }
+  recordToolUse({ store, state }, toolRunOf(event));
   return null;
-}
-
-function inLoopTurn(state: RalphState): boolean {
-  return isRunning(state) || (state.active && state.clock.turnStartedAt !== null);
 }
 
 /** Null for a call that says nothing of the project's health, such as a failed Read. */

@@ -1,17 +1,19 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { CANCELLED } from "../core/endings";
 import { lastingToolErrors, toolErrorsOfTurn } from "../core/error-history";
-import { isStale, paused, withHeartbeat } from "../core/lifecycle";
+import { pauseLoop } from "../execution/control";
+import { updateConversation } from "../execution/conversation";
 import type { Loop } from "../execution/loop";
 import { type Settled, settle } from "../execution/settle";
+import { supervise } from "../execution/supervise";
 import { preloadWriters } from "../system/stored";
-import type { RalphState } from "../types/state";
+import type { Ending } from "../types/ending";
+import type { Conversation, RalphState } from "../types/state";
 import type { Turn } from "../types/turn";
 import type { TranscriptFollower } from "./conversation";
-import { queuedWishes, type Wish, withQueueAnswered } from "./conversation";
+import { PAUSED_BY_COMMAND, type QueuedCommand, queuedCommands, withQueueAnswered } from "./conversation";
 import { HOOK_TIME_MS, type HookEvent } from "./protocol";
 
-const WATCH_EVERY_MS = 250;
-const BEAT_EVERY_MS = 60_000;
 const TRANSCRIPT_LAG_MS = 1000;
 
 interface Stopped {
@@ -22,10 +24,9 @@ interface Stopped {
 }
 
 /** Hands Claude's turn to the engine, and meanwhile watches for what the user types or does from elsewhere. */
-export async function settleTurn(stopped: Stopped): Promise<{ settled: Settled; wishes: Set<Wish> }> {
+export async function settleTurn(stopped: Stopped): Promise<{ settled: Settled; commands: Set<QueuedCommand> }> {
   const { loop, state, event, follower } = stopped;
-  const cancelled = new AbortController();
-  const watch = setInterval(() => keepWatch(stopped) || cancelled.abort(), WATCH_EVERY_MS);
+  const supervision = supervise(loop, { onLook: (current) => obeyQueue(stopped, current) });
   const turn: Turn = {
     finalMessage: event.last_assistant_message || follower.lastText,
     usedTools: follower.conversation.usedTools,
@@ -35,48 +36,39 @@ export async function settleTurn(stopped: Stopped): Promise<{ settled: Settled; 
   // This runs once git has started, in time that would be spent waiting for it.
   setImmediate(preloadWriters);
   let savedOffset = 0;
-  const close = (current: RalphState): RalphState => {
+  const close = (current: RalphState): Conversation => {
     savedOffset = follower.conversation.transcriptOffset;
-    return closeTurn(stopped, current);
+    return afterTurn(follower, current);
   };
   try {
     const settled = await settle(loop, turn, {
-      signal: cancelled.signal,
+      signal: supervision.signal,
       deadline: Date.now() - process.uptime() * 1000 + HOOK_TIME_MS,
       lastLook: async () => {
         if (state.settings.maxTokens !== null) await awaitFinalMessage(stopped);
-        if (!keepWatch(stopped)) cancelled.abort();
+        supervision.look();
         const { usage } = follower.conversation;
         follower.conversation.usage = null;
         return { usage };
       },
-      onCounted: close,
+      conversationAfter: close,
     });
-    const wishes = queuedWishes(follower.conversation);
+    const commands = queuedCommands(follower.conversation);
     if (settled.kind === "dropped" || savedOffset === follower.conversation.transcriptOffset)
-      return { wishes, settled };
+      return { commands, settled };
     // The transcript grew after the turn was counted, as it can while guidance is sought.
-    return { wishes, settled: { ...settled, state: loop.store.change(close) } };
+    return { commands, settled: { ...settled, state: updateConversation(loop, close) } };
   } finally {
-    clearInterval(watch);
+    supervision.stop();
   }
 }
 
-/** False once there is no point in going on with this turn. */
-function keepWatch({ loop, follower }: Stopped): boolean {
-  try {
-    const wishes = queuedWishes(follower.readOn().conversation);
-    const state = loop.store.load();
-    if (!state?.active || state.id !== loop.id || wishes.has("cancel")) return false;
-    const now = Date.now();
-    if (wishes.has("pause") && !state.hold) loop.store.update((current) => paused(current, "You asked for it.", now));
-    if (now - Date.parse(state.lastHeartbeat) > BEAT_EVERY_MS && !isStale(state, now)) {
-      loop.store.update((current) => withHeartbeat(current, now));
-    }
-    return true;
-  } catch {
-    return false; // The engine meets the same fault when it next reads the state, and reports it.
-  }
+/** Acts on a cancel or a pause that the user has typed while the turn is being settled. */
+function obeyQueue({ loop, follower }: Stopped, state: RalphState): Ending | null {
+  const commands = queuedCommands(follower.readOn().conversation);
+  if (commands.has("cancel")) return CANCELLED;
+  if (commands.has("pause") && !state.hold) pauseLoop(loop, PAUSED_BY_COMMAND);
+  return null;
 }
 
 /** The host writes its transcript a moment late. Without a token limit, late usage is simply counted with the next turn. */
@@ -86,15 +78,12 @@ async function awaitFinalMessage({ event, follower }: Stopped): Promise<void> {
     await sleep(20);
 }
 
-function closeTurn({ loop, follower }: Stopped, current: RalphState): RalphState {
-  if (current.id !== loop.id) return current;
-  const { usedTools, blocksWithoutTools } = follower.conversation;
-  const conversation = {
-    ...withQueueAnswered(follower.conversation),
+function afterTurn({ conversation }: TranscriptFollower, counted: RalphState): Conversation {
+  return {
+    ...withQueueAnswered(conversation),
     usedTools: false,
-    blocksWithoutTools: usedTools ? 1 : blocksWithoutTools + 1,
+    blocksWithoutTools: conversation.usedTools ? 1 : conversation.blocksWithoutTools + 1,
     awaitingSubagent: false,
-    toolErrors: lastingToolErrors(current),
+    toolErrors: lastingToolErrors(counted),
   };
-  return { ...current, conversation };
 }

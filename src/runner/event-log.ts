@@ -2,9 +2,10 @@ import { appendFileSync, closeSync, fstatSync, openSync, readSync, statSync } fr
 import { join } from "node:path";
 import { elapsedMs, isoTime } from "../core/lifecycle";
 import { describeEnding } from "../core/messages";
-import { type FoundLoop, hasLiveProcess, statusOf } from "../execution/catalog";
+import type { FoundLoop } from "../execution/catalog";
 import { type LoggedEvent, parseEvent, stamped } from "../execution/events";
 import { readRecord } from "../execution/files";
+import { hasLiveProcess, statusOf } from "../execution/status";
 import { unlessMissing, writing } from "../system/files";
 import { LineSplitter } from "../system/lines";
 import { waitUntil } from "../system/run-process";

@@ -1,15 +1,14 @@
 import { mkdirSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
-import type { Ending } from "../core/budgets";
-import { paused } from "../core/lifecycle";
-import { resumeLoop } from "../execution/control";
+import { pauseLoop, unpauseLoop } from "../execution/control";
 import type { Emit } from "../execution/events";
 import type { Loop } from "../execution/loop";
-import type { NoteSource } from "../execution/supervise";
+import type { NoteSource } from "../execution/turn";
 import { unlessMissing } from "../system/files";
 import { readStored, writeStored } from "../system/stored";
 import { LIMITS } from "../text/units";
+import type { Ending } from "../types/ending";
 import { messageOf, RalphError } from "../types/ralph-error";
 import type { Note } from "../types/turn";
 
@@ -25,7 +24,7 @@ const messageSchema = z.discriminatedUnion("type", [
 ]);
 export type Message = z.input<typeof messageSchema>;
 
-export interface Order {
+export interface Command {
   id: string;
   type: "pause" | "resume" | "stop";
 }
@@ -58,15 +57,15 @@ export class Inbox implements NoteSource {
   }
 
   /** Both in the order of their files' names. */
-  read(): { notes: Note[]; orders: Order[] } {
+  read(): { notes: Note[]; commands: Command[] } {
     const notes: Note[] = [];
-    const orders: Order[] = [];
+    const commands: Command[] = [];
     for (const id of messageFiles(this.dir)) {
       const message = this.open(id);
       if (message && "text" in message) notes.push({ id, kind: message.type, text: message.text });
-      else if (message) orders.push({ id, type: message.type });
+      else if (message) commands.push({ id, type: message.type });
     }
-    return { notes, orders };
+    return { notes, commands };
   }
 
   pending(): Note[] {
@@ -96,25 +95,24 @@ export class Inbox implements NoteSource {
 export const PAUSED_BY_USER = 'Paused with "ralph pause".';
 export const STOPPED_BY_USER: Ending = { reason: "cancelled", detail: 'Cancelled with "ralph stop".' };
 
-/** Carries out the orders in a run's inbox, and holds its notes until a turn has read them. */
-export class Mailroom implements NoteSource {
-  isPaused = false;
+/** A run's side of its inbox: it carries out the commands, and holds the notes until a turn has read them. */
+export class InboxReader implements NoteSource {
   private readonly inbox: Inbox;
   private announced = new Set<string>();
 
   constructor(
     private readonly loop: Loop,
-    private readonly host: { emit: Emit; stop(ending: Ending): void },
+    private readonly run: { emit: Emit; stop(ending: Ending): void },
   ) {
-    this.inbox = new Inbox(loop.dir, (text) => host.emit({ type: "warning", text }));
+    this.inbox = new Inbox(loop.dir, (text) => run.emit({ type: "warning", text }));
   }
 
-  sort(): void {
-    const { notes, orders } = this.inbox.read();
+  read(): void {
+    const { notes, commands } = this.inbox.read();
     this.announce(notes);
-    for (const order of orders) {
-      this.obey(order);
-      this.inbox.remove([order]);
+    for (const command of commands) {
+      this.obey(command);
+      this.inbox.remove([command]);
     }
   }
 
@@ -122,7 +120,7 @@ export class Mailroom implements NoteSource {
     try {
       return this.announce(this.inbox.pending());
     } catch {
-      return []; // The next `sort` meets the same fault, and ends the run.
+      return []; // The next `read` meets the same fault, and ends the run.
     }
   }
 
@@ -133,31 +131,22 @@ export class Mailroom implements NoteSource {
   private announce(notes: Note[]): Note[] {
     const fresh = notes.filter(({ id }) => !this.announced.has(id));
     this.announced = new Set(notes.map(({ id }) => id));
-    for (const { kind, text } of fresh) this.host.emit({ type: "note_received", kind, text });
+    for (const { kind, text } of fresh) this.run.emit({ type: "note_received", kind, text });
     return notes;
   }
 
-  private obey({ type }: Order): void {
-    if (type === "stop") this.host.stop(STOPPED_BY_USER);
-    else if (type === "pause" && !this.isPaused) this.pause();
-    else if (type === "resume" && this.isPaused) this.resume();
-  }
-
-  private pause(): void {
-    const state = this.loop.store.change((current) => paused(current, PAUSED_BY_USER, Date.now()));
-    this.isPaused = state.active;
-    if (this.isPaused) this.host.emit({ type: "paused", name: state.name });
-  }
-
-  private resume(): void {
+  private obey({ type }: Command): void {
+    const { loop, run } = this;
+    if (type === "stop") run.stop(STOPPED_BY_USER);
+    const { hold, name } = loop.state();
+    if (type === "pause" && !hold && pauseLoop(loop, PAUSED_BY_USER).hold) run.emit({ type: "paused", name });
+    if (type !== "resume" || !hold) return;
     try {
-      resumeLoop(this.loop.store);
+      unpauseLoop(loop);
+      run.emit({ type: "resumed" });
     } catch (error) {
       if (!(error instanceof RalphError)) throw error;
-      this.host.emit({ type: "warning", text: `Still paused. ${messageOf(error)}` });
-      return;
+      run.emit({ type: "warning", text: `Still paused. ${messageOf(error)}` });
     }
-    this.isPaused = false;
-    this.host.emit({ type: "resumed" });
   }
 }

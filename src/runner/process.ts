@@ -1,83 +1,79 @@
-import { setMaxListeners } from "node:events";
-import type { Ending } from "../core/budgets";
-import { EXIT_CODES, EXIT_KIND } from "../core/endings";
-import { elapsedMs, withHeartbeat } from "../core/lifecycle";
-import { closeLoop, runOnEnd, whatIsMissing } from "../execution/end";
-import { type LoggedEvent, type RunEvent, stamped } from "../execution/events";
+import { CANCELLED, ENDINGS, EXIT_CODES } from "../core/endings";
+import { elapsedMs } from "../core/lifecycle";
+import type { DriveOptions } from "../execution/drive";
+import { describeOwnEnding, endingFromFault, endOwnLoop } from "../execution/end";
+import type { LoggedEvent, RunEvent } from "../execution/events";
+import { stamped } from "../execution/events";
 import type { Loop } from "../execution/loop";
 import type { Started } from "../execution/start";
-import { endingOf, type Supervision } from "../execution/supervise";
-import { plural, sentence } from "../text/text";
-import { messageOf } from "../types/ralph-error";
+import { plural } from "../text/text";
+import type { Ending } from "../types/ending";
 import type { RalphState } from "../types/state";
 import { EventLog } from "./event-log";
-import { Mailroom } from "./inbox";
+import { InboxReader } from "./inbox";
 import { endLeftoverAgents, Presence } from "./registry";
 
-const TICK_MS = 200;
-const HEARTBEAT_MS = 5000;
+const INBOX_EVERY_MS = 200;
+const REGISTRY_EVERY_MS = 5000;
 
-export interface HostedRun {
+/** What a run's process gives to each loop that it drives. */
+export type RunChannels = Required<Pick<DriveOptions, "signal" | "emit" | "notes">>;
+
+export interface RunSteps {
   root: string;
   resumed: boolean;
-  /** Starts or resumes the loop that owns the name. What it throws, `hostRun` throws. */
+  /** Starts or resumes the loop that owns the name. What it throws, `runInThisProcess` throws. */
   begin(signal: AbortSignal): Promise<Started>;
-  /** Ends that loop, or returns soon after the signal has aborted. What it throws ends the loop as an error. */
-  work(started: Started, supervision: Supervision): Promise<unknown>;
+  /** Ends that loop, soon after the signal has aborted at the latest. What it throws ends the loop as an error. */
+  work(started: Started, channels: RunChannels): Promise<RalphState>;
   /** Sees each event that is logged. */
   onEvent(event: LoggedEvent): void;
 }
 
-/** Makes this process the home of a named run: pid file, registry entry, inbox, event log, heartbeat and signals. */
-export async function hostRun(run: HostedRun): Promise<RalphState> {
+/** Makes this process a named run's own: pid file, registry entry, inbox, event log and signals. */
+export async function runInThisProcess(run: RunSteps): Promise<RalphState> {
   const stop = new AbortController();
-  setMaxListeners(0, stop.signal);
   const restoreSignals = cancelOnSignals((ending) => stop.abort(ending));
   try {
     const leftovers = await endLeftoverAgents(run.root);
     const started = await run.begin(stop.signal);
-    return await new Host(run, started, stop).serve([...started.notices, ...leftovers]);
+    return await new RunProcess(run, started, stop).serve([...started.notices, ...leftovers]);
   } finally {
     restoreSignals();
   }
 }
 
-class Host {
+class RunProcess {
   private readonly loop: Loop;
   private readonly log: EventLog;
   private readonly presence: Presence;
-  private readonly mailroom: Mailroom;
-  /** As last read, for when the file is lost. */
-  private state: RalphState;
-  private notifying: Promise<void> = Promise.resolve();
+  private readonly inbox: InboxReader;
 
   constructor(
-    private readonly run: HostedRun,
+    private readonly run: RunSteps,
     private readonly started: Started,
     private readonly stop: AbortController,
   ) {
     this.loop = started.loop;
-    this.state = started.state;
     this.log = new EventLog(this.loop.dir);
-    this.presence = new Presence(this.loop, this.state);
-    this.mailroom = new Mailroom(this.loop, { emit: this.emit, stop: (ending) => stop.abort(ending) });
+    this.presence = new Presence(this.loop, started.state);
+    this.inbox = new InboxReader(this.loop, { emit: this.emit, stop: (ending) => stop.abort(ending) });
   }
 
   async serve(notices: string[]): Promise<RalphState> {
     const timers = [
-      setInterval(() => this.guarded(() => this.tick()), TICK_MS),
-      setInterval(() => this.guarded(() => this.beat()), HEARTBEAT_MS),
+      setInterval(() => this.guarded(() => this.inbox.read()), INBOX_EVERY_MS),
+      setInterval(() => this.guarded(() => this.presence.beat(this.loop.lastKnown())), REGISTRY_EVERY_MS),
     ];
     this.guarded(() => this.presence.arrive());
-    const { name, id } = this.state;
+    const { name, id } = this.started.state;
     this.emit({ type: "started", name, id, pid: process.pid, resumed: this.run.resumed, notices });
-    const { signal } = this.stop;
-    const { emit, mailroom } = this;
-    await this.run
-      .work(this.started, { signal, emit, notes: mailroom, isPaused: () => mailroom.isPaused })
-      .catch((error) => this.fail(error));
+    const state = await this.run
+      .work(this.started, { signal: this.stop.signal, emit: this.emit, notes: this.inbox })
+      .catch((error) => this.endWith(error));
     for (const timer of timers) clearInterval(timer);
-    return this.close(endingOf(signal));
+    this.close(state);
+    return state;
   }
 
   private readonly emit = (event: RunEvent): void => {
@@ -87,41 +83,11 @@ class Host {
     this.run.onEvent(logged);
   };
 
-  /** Keeps what other processes read in step with the work. */
+  /** Keeps the registry in step with the work. */
   private follow(event: RunEvent): void {
     if (event.type === "turn_started" && event.pid !== null) this.presence.agentStarted(event.pid);
-    if (event.type === "turn_started" && this.state.wait) this.setWait(null);
     if (event.type === "turn_ended" && event.pid !== null) this.presence.agentEnded(event.pid);
-    if (event.type === "iteration") this.remember(this.loop.store.require());
-    if (event.type !== "waiting") return;
-    this.setWait({ detail: event.detail, until: event.until });
-    if (event.attempt > 1) return;
-    const reason = event.cause === "rate_limit" ? "rate_limit" : "api_error";
-    this.notifying = runOnEnd(this.loop.store, this.state, { reason, detail: event.detail }).catch((error) =>
-      this.emit({ type: "warning", text: `Could not run --on-end: ${messageOf(error)}` }),
-    );
-  }
-
-  private setWait(wait: RalphState["wait"]): void {
-    this.state = this.loop.store.change((state) => ({ ...state, wait }));
-  }
-
-  private tick(): void {
-    const missing = whatIsMissing(this.loop);
-    if (missing) this.stop.abort(missing);
-    else this.mailroom.sort();
-  }
-
-  private beat(): void {
-    const isOurs = (state: RalphState): boolean => state.active && state.process?.pid === process.pid;
-    const state = this.loop.store.change((current) => (isOurs(current) ? withHeartbeat(current, Date.now()) : current));
-    if (isOurs(state)) this.remember(state);
-    else this.stop.abort(state.end ?? undefined);
-  }
-
-  private remember(state: RalphState): void {
-    this.state = state;
-    this.presence.beat(state);
+    if (event.type === "iteration") this.presence.beat(this.loop.state());
   }
 
   /** A run that can no longer keep its records, as on a full disk, ends in good order. */
@@ -129,26 +95,24 @@ class Host {
     try {
       step();
     } catch (error) {
-      this.fail(error);
+      this.stop.abort(endingFromFault(this.loop, error));
     }
   }
 
-  private fail(error: unknown): void {
-    this.stop.abort(whatIsMissing(this.loop) ?? { reason: "error", detail: sentence(messageOf(error)) });
+  private async endWith(error: unknown): Promise<RalphState> {
+    const { state, notices } = await endOwnLoop(this.loop, endingFromFault(this.loop, error));
+    for (const text of notices) this.emit({ type: "warning", text });
+    return state;
   }
 
-  private async close(ending: Ending): Promise<RalphState> {
-    const { state, notices, message } = await closeLoop(this.loop, this.state, ending);
-    await this.notifying;
-    const { reason, detail } = state.end ?? ending;
-    const unread = this.mailroom.pending().length;
-    if (unread > 0) notices.push(`Kept in the inbox for a resume: ${plural(unread, "note")}.`);
-    for (const text of notices) this.emit({ type: "warning", text });
-    this.guarded(() => this.presence.leave(EXIT_KIND[reason] === "error" ? detail : null));
+  private close(state: RalphState): void {
+    const { reason, detail } = state.end ?? CANCELLED;
+    const unread = this.inbox.pending().length;
+    if (unread > 0) this.emit({ type: "warning", text: `Kept in the inbox for a resume: ${plural(unread, "note")}.` });
+    this.guarded(() => this.presence.leave(ENDINGS[reason].exit === "error" ? detail : null));
     const totals = { iterations: state.iteration, elapsedMs: elapsedMs(state, Date.now()), usage: state.usage };
-    this.emit({ type: "ended", reason, message, ...totals });
+    this.emit({ type: "ended", reason, message: describeOwnEnding(this.loop, state), ...totals });
     this.log.close();
-    return state;
   }
 }
 

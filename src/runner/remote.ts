@@ -1,9 +1,9 @@
-import { interrupted, paused } from "../core/lifecycle";
-import { commandFor } from "../core/next-steps";
-import { type FoundLoop, hasLiveProcess, isMidTurn, statusOf } from "../execution/catalog";
-import { resumeLoop, withChanges } from "../execution/control";
+import { commandFor, ownerOf } from "../core/next-steps";
+import type { FoundLoop } from "../execution/catalog";
+import { changeSettings, pauseLoop, unpauseLoop } from "../execution/control";
 import { endLoop } from "../execution/end";
 import { openLoop } from "../execution/loop";
+import { hasLiveProcess, isAtWork, statusOf } from "../execution/status";
 import { waitUntil } from "../system/run-process";
 import { formatBytes, LIMITS } from "../text/units";
 import { RalphError } from "../types/ralph-error";
@@ -13,14 +13,14 @@ import type { Note } from "../types/turn";
 import { Inbox, type Message, PAUSED_BY_USER, postMessage, STOPPED_BY_USER } from "./inbox";
 import { endLeftoverAgents, removePresence } from "./registry";
 
-// Reaching a loop from another process. Each function gives what to tell the user.
+// Commands for a loop from another process. Each function gives what to tell the user.
 
-/** How long a runner may take to act on an order before the user is told that it has not. */
+/** How long a runner may take to act on a command before the user is told that it has not. */
 const PATIENCE_MS = 30_000;
 
-export const hasInbox = ({ driver }: RalphState): boolean => driver === "runner" || driver === "plan";
+export const hasInbox = (state: RalphState): boolean => ownerOf(state) === "run";
 
-const isHosted = (state: RalphState): boolean => state.active && hasInbox(state) && hasLiveProcess(state);
+const hasLiveRun = (state: RalphState): boolean => state.active && hasInbox(state) && hasLiveProcess(state);
 
 export function sendNote(found: FoundLoop, { kind, text }: Omit<Note, "id">): string {
   if (text.trim() === "") throw new RalphError("invalid_options", `The note is empty. Use: ralph ${kind} [NAME] TEXT`);
@@ -32,11 +32,13 @@ export function sendNote(found: FoundLoop, { kind, text }: Omit<Note, "id">): st
   }
   if (!hasInbox(found.state)) {
     const instead =
-      found.state.driver === "plugin" ? "Type the note in its conversation." : "Its program talks to the agent.";
+      ownerOf(found.state) === "conversation"
+        ? "Type the note in its conversation."
+        : "Its program talks to the agent.";
     throw new RalphError("invalid_options", `This loop has no inbox, as "ralph run" did not start it. ${instead}`);
   }
   const state = post(found, { type: kind, text }, (current) => {
-    if (current.end?.reason !== "complete") return current;
+    if (current.end?.reason !== "complete") return;
     throw new RalphError(
       "invalid_options",
       `${current.name} has finished, so the note was not sent. Start a new loop.`,
@@ -48,62 +50,62 @@ export function sendNote(found: FoundLoop, { kind, text }: Omit<Note, "id">): st
     : `Sent to ${state.name}. The agent reads it at the start of its next turn.`;
 }
 
-export async function pauseLoop(found: FoundLoop): Promise<string> {
+export async function sendPause(found: FoundLoop): Promise<string> {
   const { store, state } = found;
   const { kind, detail } = statusOf(state);
   if (kind !== "running") return `${state.name} is not running. ${detail}`;
-  if (state.driver === "library") {
+  if (ownerOf(state) === "program") {
     throw new RalphError(
       "invalid_options",
       `A program runs this loop, so it cannot be paused. To end it: ${commandFor(state, "stop")}`,
     );
   }
-  if (hasInbox(state)) await order(found, "pause", (current) => !current.active || current.hold !== null);
-  else store.update((current) => paused(current, PAUSED_BY_USER, Date.now()));
+  if (hasInbox(state)) await sendCommand(found, "pause", (current) => !current.active || current.hold !== null);
+  else pauseLoop({ store, id: state.id }, PAUSED_BY_USER);
   return `Paused ${state.name}. A turn in progress will finish first. To go on: ${commandFor(state, "resume")}`;
 }
 
 /** Whether a resume need only lift a pause: a run's process is alive, or Claude is still in the turn that was paused. */
-export function goesOnByItself(state: RalphState): boolean {
-  return isHosted(state) || (state.driver === "plugin" && state.hold !== null && isMidTurn(state));
+export function goesOnByItself(found: FoundLoop): boolean {
+  const { state } = found;
+  return hasLiveRun(state) || (ownerOf(state) === "conversation" && state.hold !== null && isAtWork(found));
 }
 
-export async function unpauseLoop(found: FoundLoop, changes: Partial<Settings>): Promise<string> {
+export async function sendResume(found: FoundLoop, changes: Partial<Settings>): Promise<string> {
   const { store, state } = found;
   store.assertTrusted(state);
+  const loop = openLoop(store, state);
+  changeSettings(loop, changes);
   if (!hasInbox(state)) {
-    resumeLoop(store, { changes });
+    unpauseLoop(loop);
     return `Resumed ${state.name}. If Claude has stopped all the same, type /ralph-resume there.`;
   }
-  store.change((current) => withChanges(current, changes, Date.now()));
-  await order(found, "resume", (current) => current.hold === null);
+  await sendCommand(found, "resume", (current) => current.hold === null);
   if (state.hold) return `Resumed ${state.name} in its own process (pid ${state.process?.pid}).`;
   return `${state.name} is already running.${Object.keys(changes).length > 0 ? " Its settings were changed." : ""}`;
 }
 
-export async function stopLoop(found: FoundLoop): Promise<string> {
+export async function sendStop(found: FoundLoop): Promise<string> {
   const { store, state } = found;
-  if (isHosted(state)) await order(found, "stop", (current) => !hasLiveProcess(current));
+  if (hasLiveRun(state)) await sendCommand(found, "stop", (current) => !hasLiveProcess(current));
   const loop = openLoop(store, state);
   const leftovers = await endLeftoverAgents(store.root);
-  // The time since a runner was killed is not running time.
-  if (hasInbox(state)) store.update((current) => interrupted(current, { kind: "interrupted", detail: "" }));
   const { notices } = await endLoop(loop, STOPPED_BY_USER);
   if (hasInbox(state)) removePresence(loop, state.name);
-  const turn = state.driver !== "plugin" ? "" : " A turn in progress will finish, and no other will start.";
+  const turn = ownerOf(state) !== "conversation" ? "" : " A turn in progress will finish, and no other will start.";
   const outcome = state.active
     ? `Stopped ${state.name}.${turn}`
     : `${state.name} had already ended. ${state.end?.detail ?? ""}`;
   return [...leftovers, ...notices, outcome].join("\n");
 }
 
-/** Orders that a dead runner never read are not meant for the next one. Notes stay. */
-export function dropOrders({ store, state }: FoundLoop): void {
+/** Commands that a dead runner never read are not meant for the next one. Notes stay. */
+export function dropCommands({ store, state }: FoundLoop): void {
   const inbox = new Inbox(store.dirOf(state), (text) => console.error(text));
-  inbox.remove(inbox.read().orders);
+  inbox.remove(inbox.read().commands);
 }
 
-async function order(
+async function sendCommand(
   found: FoundLoop,
   type: "pause" | "resume" | "stop",
   isDone: (state: RalphState) => boolean,
@@ -113,14 +115,14 @@ async function order(
   const patience = AbortSignal.timeout(PATIENCE_MS);
   await waitUntil(() => isDone(store.require()) || !hasLiveProcess(state), patience);
   if (!patience.aborted || !store.require().active) return;
-  const message = `${state.name} (pid ${state.process?.pid}) has not answered. The order stays in its inbox. If its terminal is suspended, type "fg" there.`;
+  const message = `${state.name} (pid ${state.process?.pid}) has not answered. The command stays in its inbox. If its terminal is suspended, type "fg" there.`;
   throw new RalphError("locked", message);
 }
 
 /** Under the state's lock, where the engine also asks for notes: so none slips in while the loop finishes. */
-function post({ store }: FoundLoop, message: Message, check = (state: RalphState) => state): RalphState {
-  return store.change((current) => {
-    postMessage(store.dirOf(check(current)), message);
-    return current;
+function post({ store }: FoundLoop, message: Message, check?: (state: RalphState) => void): RalphState {
+  return store.whileLocked((current) => {
+    check?.(current);
+    postMessage(store.dirOf(current), message);
   });
 }

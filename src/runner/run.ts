@@ -3,12 +3,12 @@ import { parse } from "node:path";
 import { AGENTS, agentFor } from "../agents";
 import type { Agent } from "../agents/agent";
 import { describeChecks, describeLimits } from "../core/messages";
-import { type FoundLoop, isWindingUp } from "../execution/catalog";
+import type { FoundLoop } from "../execution/catalog";
 import { resumeLoop } from "../execution/control";
 import { driveLoop } from "../execution/drive";
 import { stamped } from "../execution/events";
-import { openLoop } from "../execution/loop";
-import { finishStart, type Started, startLoop } from "../execution/start";
+import { type Started, startLoop } from "../execution/start";
+import { isWindingUp } from "../execution/status";
 import { LoopStore } from "../execution/store";
 import { locateRepository } from "../git/repository";
 import { addWorktree } from "../git/worktrees";
@@ -19,13 +19,13 @@ import type { Check } from "../types/errors";
 import { RalphError } from "../types/ralph-error";
 import type { LoopSettings, Settings } from "../types/settings";
 import type { RalphState } from "../types/state";
-import { type HostedRun, hostRun } from "./process";
+import { type RunSteps, runInThisProcess } from "./process";
 import { createRunWorktree, describeMerge, describeWorktree, discardWorktree, worktreeAround } from "./worktree";
 
 /** A script may resume as soon as it sees the end, a moment before the old process has gone. */
 const WINDING_UP_MS = 3000;
 
-export interface NewRun extends Pick<HostedRun, "root" | "onEvent"> {
+export interface NewRun extends Pick<RunSteps, "root" | "onEvent"> {
   name?: string;
   prompt: string;
   settings: Settings;
@@ -35,7 +35,7 @@ export interface NewRun extends Pick<HostedRun, "root" | "onEvent"> {
 export function startRun(run: NewRun): Promise<RalphState> {
   const name = run.name === undefined ? defaultName(run.prompt, run.settings.promptFile) : checkedName(run.name);
   const agent = chooseAgent(run.settings);
-  return hostAlone(agent, { ...run, resumed: false, begin: (signal) => begin({ ...run, name }, signal) });
+  return runOneLoop(agent, { ...run, resumed: false, begin: (signal) => begin({ ...run, name }, signal) });
 }
 
 async function begin(
@@ -63,7 +63,7 @@ async function begin(
   }
 }
 
-export interface Resumption extends FoundLoop, Pick<HostedRun, "onEvent"> {
+export interface Resumption extends FoundLoop, Pick<RunSteps, "onEvent"> {
   changes: Partial<Settings>;
 }
 
@@ -76,32 +76,30 @@ export async function resumeRun({ store, state: before, changes, onEvent }: Resu
     const { workDir, end } = before;
     const isLost = workDir !== null && !existsSync(workDir) && end?.reason !== "complete";
     if (isLost) await addWorktree(worktreeAround(root, workDir));
-    const state = resumeLoop(store, { changes });
+    const { loop, state, notices: fromResume } = await resumeLoop(store, { changes, signal });
     const notices = [
       ...(state.checks.length > 0 ? [describeChecks(state.checks)] : []),
       ...(isLost ? ["The worktree was missing, and was made again from its branch."] : []),
     ];
-    const loop = openLoop(store, state);
-    const started = await finishStart(loop, state, { signal });
-    return { loop, state: started.state, notices: [...notices, ...started.notices] };
+    return { loop, state, notices: [...notices, ...fromResume] };
   };
-  return hostAlone(chooseAgent({ ...before.settings, ...changes }), { root, onEvent, resumed: true, begin });
+  return runOneLoop(chooseAgent({ ...before.settings, ...changes }), { root, onEvent, resumed: true, begin });
 }
 
-/** Hosts a run that is a single loop. */
-function hostAlone(agent: Agent, run: Omit<HostedRun, "work">): Promise<RalphState> {
-  return hostRun({
+function runOneLoop(agent: Agent, run: Omit<RunSteps, "work">): Promise<RalphState> {
+  return runInThisProcess({
     ...run,
     begin: async (signal) => {
       const { loop, state, notices } = await run.begin(signal);
-      const place = state.workDir === null ? [] : [describeWorktree(worktreeAround(run.root, state.workDir))];
-      const settings = [...describeAgent(agent, state.settings), `Limits: ${describeLimits(state)}`, ...place];
+      const worktree = state.workDir === null ? [] : [describeWorktree(worktreeAround(run.root, state.workDir))];
+      const settings = [...describeAgent(agent, state.settings), `Limits: ${describeLimits(state)}`, ...worktree];
       return { loop, state, notices: [...settings, ...notices] };
     },
-    work: async ({ loop }, supervision) => {
-      const { workDir } = await driveLoop(loop, { ...supervision, agent });
-      if (workDir !== null)
-        supervision.emit({ type: "notice", text: describeMerge(worktreeAround(run.root, workDir)) });
+    work: async ({ loop }, channels) => {
+      const state = await driveLoop(loop, { ...channels, agent });
+      if (state.workDir !== null)
+        channels.emit({ type: "notice", text: describeMerge(worktreeAround(run.root, state.workDir)) });
+      return state;
     },
   });
 }

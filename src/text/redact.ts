@@ -1,3 +1,5 @@
+import { oneLine, plainText } from "./text";
+
 const HIDDEN = "[redacted]";
 
 /**
@@ -140,4 +142,17 @@ function randomStrings(text: string): string {
     const mixed = share(/[A-Z]/g) > 0.2 && share(/[a-z]/g) > 0.2 && /\d/.test(run);
     return mixed && share(/[/_-]/g) < 0.13 && share(/[a-z]{3,}|[A-Z]{5,}/g) < 0.5 ? HIDDEN : run;
   });
+}
+
+/** Read past the limit, because a secret that has been cut in two is no longer recognised. */
+export const LOOK_AHEAD = 4096;
+
+/** Any text as one short line with no secret in it. */
+export function maskedLine(text: string, limit: number): string {
+  return oneLine(redactSecrets(plainText(text.slice(0, limit + LOOK_AHEAD))), limit);
+}
+
+/** For JSON that leaves ralph: masks every text in it. */
+export function maskedJson(data: unknown): string {
+  return JSON.stringify(data, (_, value) => (typeof value === "string" ? redactSecrets(value) : value));
 }

@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import { trackedErrorSchema } from "./errors";
 import { usageSchema } from "./usage";
 
-/** Every way in which a loop ends. All but the first two write an escalation report. */
+/** Every way in which a loop ends. `core/endings.ts` says what each means. */
 export const END_REASONS = [
   "complete",
   "cancelled",
@@ -30,6 +30,9 @@ export const endSchema = z.object({
   reportPath: z._default(z.nullable(z.string()), null),
 });
 export type End = z.infer<typeof endSchema>;
+
+/** Why a loop stops. The state stores it as `end`, with its time and report. */
+export type Ending = Pick<End, "reason" | "detail">;
 
 export const ESCALATION_VERSION = 1;
 

@@ -4,6 +4,8 @@ const optionalNumber = z._default(z.nullable(z.number()), null);
 const optionalText = z._default(z.nullable(z.string()), null);
 const texts = z._default(z.array(z.string()), () => []);
 
+export const AGENT_NAMES = ["claude", "pi", "codex"] as const;
+
 export const mcpServerSchema = z.strictObject({
   command: z.string(),
   args: z.optional(z.array(z.string())),
@@ -11,7 +13,10 @@ export const mcpServerSchema = z.strictObject({
 });
 export type McpServer = z.infer<typeof mcpServerSchema>;
 
-/** A loop's settings as they are stored. The defaults live here; `options/table.ts` says how users write them. */
+/**
+ * A loop's settings as they are stored. `options/table.ts` says how users write them.
+ * A default here is what an older state without that field means, and seals rely on it, so it never changes.
+ */
 export const loopSettingsSchema = z.object({
   /** Absolute. */
   promptFile: optionalText,
@@ -36,7 +41,7 @@ export const loopSettingsSchema = z.object({
   guidanceTimeoutMs: z._default(z.number(), 180_000),
   notebookMcp: z._default(z.nullable(mcpServerSchema), null),
 
-  agent: z._default(z.enum(["claude", "pi", "codex"]), "claude"),
+  agent: z._default(z.enum(AGENT_NAMES), "claude"),
   /** Takes the place of `agent`. */
   agentCommand: optionalText,
   agentArgs: texts,

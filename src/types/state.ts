@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import { endSchema } from "./ending";
 import { checkResultSchema, checkSchema, reportedErrorSchema, testCountsSchema, trackedErrorSchema } from "./errors";
+import type { Settings } from "./settings";
 import { loopSettingsSchema } from "./settings";
 import { usageSchema } from "./usage";
 
@@ -124,7 +125,7 @@ export const stateSchema = z.object({
   /** What users call it, and its folder under `.msw/loops`. */
   name: z._default(safeName, "unnamed"),
   driver: z._default(z.enum(["plugin", "runner", "plan", "library"]), "plugin"),
-  /** Shows that the loop was started in this checkout, with these commands. */
+  /** Shows that the loop was started in this checkout, with this prompt and these settings. */
   seal: z._default(z.string(), ""),
   /** The conversation that owns a plugin loop. */
   sessionId: orNull(z.string()),
@@ -148,6 +149,8 @@ export const stateSchema = z.object({
   end: orNull(endSchema),
 
   settings: z.prefault(loopSettingsSchema, {}),
+  /** The settings that may be edited by hand, as ralph last wrote or named them. */
+  knownSettings: z._default(z.record(z.string(), z.unknown()), () => ({})),
   /** Where the agent works, when that is a worktree and not the project root. Absolute. */
   workDir: orNull(z.string()),
   /** Time spent running; it stands still while the loop is held. `turnStartedAt` is null between turns. */
@@ -172,7 +175,7 @@ export const stateSchema = z.object({
   uncheckedErrors: listOf(trackedErrorSchema),
   /** Fingerprints of errors that went away, to tell when one comes back. */
   fixedErrors: listOf(z.string()),
-  /** What the next feedback says about the last turn. */
+  /** What the next feedback says about the last turn. `notes` are remarks to the agent. */
   lastTurn: z.prefault(
     z.object({ fixedCount: zeroCount, promiseRefused: flag, objected: flag, notes: listOf(z.string()) }),
     {},
@@ -200,3 +203,9 @@ export const stateSchema = z.object({
   tasks: listOf(taskRowSchema),
 });
 export type RalphState = z.infer<typeof stateSchema>;
+export type Driver = RalphState["driver"];
+
+/** All of a loop's settings, with the two that the state keeps at its top level. */
+export function settingsOf({ settings, maxIterations, completionPromise }: RalphState): Settings {
+  return { ...settings, maxIterations, completionPromise };
+}

@@ -13,10 +13,6 @@ export interface Turn {
   errors?: ReportedError[];
   /** The same, from commands that were not run again in this turn, and so no sign of going in circles. */
   earlierErrors?: ReportedError[];
-  /** Asked when the turn claims to be done. Each one is shown, and refuses the claim. */
-  objections?: () => ReportedError[];
-  /** Asked at the last moment. True keeps a finished loop going, as for a note that the agent has not seen. */
-  holdOpen?: () => boolean;
   /** Each a permission rule that would allow what was denied, such as `Bash(npm install:*)`. */
   deniedTools?: string[];
 }
@@ -33,6 +29,7 @@ export type CheckRunner = (request: CheckRequest) => Promise<CheckResult[]>;
 
 export type SettlePhase = "snapshot" | "commit" | "checks" | "guidance";
 
+/** The tags that count in the agent's final message. */
 export interface Tags {
   promised: boolean;
   /** The agent's reason for giving up. */
@@ -54,11 +51,11 @@ export interface CheckpointedTurn {
 
 /** All that the engine finds out about a turn. The decision is a pure function of this and the state. */
 export interface Findings {
-  claims: Tags;
+  tags: Tags;
   summary: string;
   /** Null outside git, as are `git` and `signature`. */
-  tree: CheckpointedTurn | null;
-  /** As `tree.git`, with what the checks wrote. */
+  checkpointed: CheckpointedTurn | null;
+  /** As `checkpointed.git`, with what the checks wrote. */
   git: Checkpoints | null;
   signature: string | null;
   /** In git, whether the agent changed a file. Outside it, whether it used a tool. */
@@ -68,7 +65,7 @@ export interface Findings {
   checksFoundLate: boolean;
   results: CheckResult[];
   checkErrors: ReportedError[];
-  /** Reasons, other than the checks, why the work does not count as done. */
+  /** What the gates hold against the work. */
   objections: ReportedError[];
   green: boolean;
   /** Files that fail a check although the loop has not changed them. */

@@ -2,9 +2,11 @@ import { join } from "node:path";
 import { addKnownUsage } from "../core/budgets";
 import { describeError } from "../core/error-history";
 import { elapsedMs } from "../core/lifecycle";
-import { bestIteration, commandFor, type NextStep, nextSteps, resumeCommand } from "../core/next-steps";
-import { type FoundLoop, type Status, statusOf } from "../execution/catalog";
+import { bestIteration, commandFor, type NextStep, nextSteps, ownerOf, resumeCommand } from "../core/next-steps";
+import type { FoundLoop } from "../execution/catalog";
 import { readRecentRecords, readRecords } from "../execution/files";
+import type { Status } from "../execution/status";
+import { statusOf } from "../execution/status";
 import { LoopStore } from "../execution/store";
 import { loopsDir, relativePath } from "../system/files";
 import type { EndReason } from "../types/ending";
@@ -184,7 +186,7 @@ function stepsFor({ store, state }: FoundLoop, { kind }: Status, now: number): N
   }
   const stop = { why: "End it", command: commandFor(state, "stop") };
   if (kind === "running") return [{ why: "Follow it in a terminal", command: watchCommand(state) }, stop];
-  if (state.driver === "library") return [report];
+  if (ownerOf(state) === "program") return [report];
   return [{ why: "Go on from where it stopped", command: resumeCommand(state, now) }, stop];
 }
 

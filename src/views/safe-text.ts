@@ -1,11 +1,8 @@
 import { homedir } from "node:os";
-import { redactSecrets } from "../text/redact";
+import { LOOK_AHEAD, redactSecrets } from "../text/redact";
 import { oneLine, plainText, truncate } from "../text/text";
 
 // What a user, an agent or a tool wrote passes through here before any view shows it.
-
-/** Read past the limit, because a secret that has been cut in two is no longer recognised. */
-const LOOK_AHEAD = 4096;
 
 export function safeText(text: string, limit = Infinity): string {
   const read = text.slice(0, limit + LOOK_AHEAD);

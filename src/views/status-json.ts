@@ -1,7 +1,8 @@
 import { totalTokens } from "../core/budgets";
 import { isoTime } from "../core/lifecycle";
 import type { NextStep } from "../core/next-steps";
-import type { FoundLoop, Status } from "../execution/catalog";
+import type { FoundLoop } from "../execution/catalog";
+import type { Status } from "../execution/status";
 import type { EndReason } from "../types/ending";
 import type { TrackedError } from "../types/errors";
 import type { RalphState } from "../types/state";

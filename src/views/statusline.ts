@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import { progress } from "../core/messages";
-import { type FoundLoop, findProjectRoot, listLoops, statusOf } from "../execution/catalog";
+import { type FoundLoop, findProjectRoot, listLoops } from "../execution/catalog";
+import { statusOf } from "../execution/status";
 import { plural } from "../text/text";
 import { formatDuration } from "../text/units";
 import { type Overview, overviewOf } from "./overview";

@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type FoundLoop, findLoop, statusOf } from "../execution/catalog";
+import { ownerOf } from "../core/next-steps";
+import { type FoundLoop, findLoop } from "../execution/catalog";
+import { statusOf } from "../execution/status";
 import { RalphError } from "../types/ralph-error";
 import { overviewOf } from "./overview";
 import { statusText } from "./status";
@@ -47,7 +49,7 @@ async function watchOnScreen(first: FoundLoop, activity: CurrentActivity): Promi
 /** A loop in Claude Code often goes on after an interruption. Any other has lost its process. */
 function isOver({ state }: FoundLoop): boolean {
   const { kind } = statusOf(state);
-  return kind === "ended" || (kind === "interrupted" && state.driver !== "plugin");
+  return kind === "ended" || (kind === "interrupted" && ownerOf(state) !== "conversation");
 }
 
 /** For a pipe or a file: the status again each time that something has happened. */

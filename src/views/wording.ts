@@ -1,7 +1,8 @@
 import { totalTokens } from "../core/budgets";
+import type { ExitKind } from "../core/endings";
+import { ENDINGS } from "../core/endings";
 import { plural } from "../text/text";
 import { formatCost, formatCount, formatDuration } from "../text/units";
-import type { EndReason } from "../types/ending";
 import type { TrackedError } from "../types/errors";
 import type { Usage } from "../types/usage";
 import type { CheckView, Overview, TaskView } from "./overview";
@@ -20,23 +21,9 @@ export interface Badge {
 const MARKS: Record<Tone, string> = { good: "✓", bad: "✗", warn: "!", busy: "●", quiet: "○" };
 const badge = (tone: Tone, word: string): Badge => ({ mark: MARKS[tone], word, tone });
 
-const ENDINGS: Record<EndReason, Badge> = {
-  complete: badge("good", "Done"),
-  cancelled: badge("quiet", "Cancelled"),
-  max_iterations: badge("bad", "Unfinished: out of iterations"),
-  timeout: badge("bad", "Unfinished: out of time"),
-  max_tokens: badge("bad", "Unfinished: out of tokens"),
-  max_cost: badge("bad", "Unfinished: over budget"),
-  stalled: badge("bad", "Unfinished: stalled"),
-  repeated_errors: badge("bad", "Unfinished: stuck on the same errors"),
-  blocked: badge("bad", "Unfinished: blocked"),
-  permission_denied: badge("bad", "Unfinished: permission denied"),
-  agent_unavailable: badge("bad", "Unfinished: agent unavailable"),
-  agent_crashed: badge("bad", "Unfinished: agent crashed"),
-  error: badge("bad", "Unfinished: error"),
-};
+const EXIT_TONES: Record<ExitKind, Tone> = { done: "good", cancelled: "quiet", unfinished: "bad", error: "bad" };
 
-const CONDITIONS: Record<Overview["condition"]["kind"], Badge> = {
+const STATUSES: Record<Overview["condition"]["kind"], Badge> = {
   running: badge("busy", "Running"),
   paused: badge("warn", "Paused"),
   interrupted: badge("warn", "Interrupted"),
@@ -65,7 +52,7 @@ export const TASKS: Record<TaskView["status"], Badge> = {
 export const NO_CHECKS = "None, so nothing verifies the work.";
 
 export function outcomeOf({ condition, reason }: Overview): Badge {
-  return reason ? ENDINGS[reason] : CONDITIONS[condition.kind];
+  return reason ? badge(EXIT_TONES[ENDINGS[reason].exit], ENDINGS[reason].headline) : STATUSES[condition.kind];
 }
 
 export function describeDriver({ state }: Overview): string {

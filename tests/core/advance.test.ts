@@ -17,7 +17,7 @@ function step(
     errors = [],
     signature = null,
     acted = true,
-    holdOpen = false,
+    noteUnread = false,
     after = 0,
     denied = [],
   },
@@ -31,7 +31,15 @@ function step(
     source: "t",
   }));
   const findings = {
-    ...{ claims: { promised, blocked }, summary: "", tree: null, git: null, signature, acted, branchCommit: null },
+    ...{
+      tags: { promised, blocked },
+      summary: "",
+      checkpointed: null,
+      git: null,
+      signature,
+      acted,
+      branchCommit: null,
+    },
     ...{
       checks: [],
       checksFoundLate: false,
@@ -43,7 +51,7 @@ function step(
     },
   };
   const turn = { finalMessage: "", usedTools: acted, usage: null, deniedTools: denied };
-  return advance(state, { turn, findings, holdOpen, now: Date.parse(state.lastHeartbeat) + after });
+  return advance(state, { turn, findings, noteUnread, now: Date.parse(state.lastHeartbeat) + after });
 }
 
 function runToEnd(state, turn, most = 200) {
@@ -56,7 +64,7 @@ test("the default limit is 50, and 0 goes past it", () => {
   expect(runToEnd(start({ maxIterations: 0 }), () => ({}))).toMatchObject({ iteration: 200, active: true });
 });
 
-test("the order is: paused, complete, blocked, budget, stalled", () => {
+test("the order is: complete, blocked, budget, stalled, paused", () => {
   const last = start({ maxIterations: 1, stall: 1 });
   const all = { promised: true, blocked: "why", acted: false };
   const outcome = (state, turn) => step(state, turn).record.outcome;
@@ -66,7 +74,9 @@ test("the order is: paused, complete, blocked, budget, stalled", () => {
     outcome(last, { ...all, errors: [1] }),
     outcome(last, { acted: false }),
     outcome({ ...last, maxIterations: 9 }, { acted: false }),
-  ]).toEqual(["paused", "complete", "blocked", "max_iterations", "stalled"]);
+  ]).toEqual(["complete", "complete", "blocked", "max_iterations", "stalled"]);
+  const held = (settings) => paused(start(settings), "", Date.now());
+  expect([outcome(held({ stall: 1 }), { acted: false }), outcome(held({}), {})]).toEqual(["stalled", "paused"]);
 });
 
 test("denials end a loop only when they repeat with no progress", () => {
@@ -75,7 +85,7 @@ test("denials end a loop only when they repeat with no progress", () => {
 });
 
 test("a note that has not been read puts a stall off, but not for ever", () => {
-  expect(runToEnd(start({ stall: 1 }), () => ({ acted: false, holdOpen: true }))).toMatchObject({
+  expect(runToEnd(start({ stall: 1 }), () => ({ acted: false, noteUnread: true }))).toMatchObject({
     iteration: 4,
     end: { reason: "stalled" },
   });
@@ -108,7 +118,7 @@ test("whatever the turns, the count goes up by one, limits hold, and only a true
       errors: fc.uniqueArray(fc.nat(3), { maxLength: 3 }),
       signature: fc.constantFrom("a", "b", "c", "d", "e"),
       acted: fc.boolean(),
-      holdOpen: fc.boolean(),
+      noteUnread: fc.boolean(),
     }),
     { maxLength: 30, size: "max" },
   );
@@ -120,9 +130,9 @@ test("whatever the turns, the count goes up by one, limits hold, and only a true
         state = step(state, turn).state;
         expect(stateSchema.parse(JSON.parse(JSON.stringify(state)))).toEqual(state);
         expect(state.iteration).toBe(index + 1);
-        expect(state.end?.reason === "complete").toBe(turn.promised && turn.errors.length === 0 && !turn.holdOpen);
+        expect(state.end?.reason === "complete").toBe(turn.promised && turn.errors.length === 0 && !turn.noteUnread);
         expect(state.active && maxIterations > 0 && state.iteration >= maxIterations).toBe(false);
-        expect(state.active && stall > 0 && !turn.holdOpen && state.stalls.idleTurns >= stall).toBe(false);
+        expect(state.active && stall > 0 && !turn.noteUnread && state.stalls.idleTurns >= stall).toBe(false);
       }
     }),
   );

@@ -1,7 +1,9 @@
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { commandAgent } from "../../src/agents/command";
 import { retryTime } from "../../src/agents/failures";
+import { NO_USAGE } from "../../src/core/budgets";
 import { errorFrom } from "../../src/errors";
+import { pauseLoop, unpauseLoop } from "../../src/execution/control";
 import { driveLoop } from "../../src/execution/drive";
 import type { RunEvent } from "../../src/execution/events";
 import { startLoop } from "../../src/execution/start";
@@ -13,8 +15,10 @@ import { repo, until } from "../support/project";
 
 async function task() {
   const project = repo();
+  const request = { driver: "plan" as const, prompt: "Do it", settings: defaultSettings() };
+  const { loop: parent } = await startLoop({ ...request, store: LoopStore.inFolder(project.root, "plan") });
   const store = LoopStore.inFolder(project.root, "plan/tasks/one");
-  const started = await startLoop({ store, driver: "plan", prompt: "Do it", settings: defaultSettings() });
+  const started = await startLoop({ ...request, store, parent, id: `${parent.id}-one` });
   const events: RunEvent[] = [];
   const stop = new AbortController();
   onTestFinished(() => stop.abort());
@@ -22,12 +26,11 @@ async function task() {
     signal: stop.signal,
     emit: (event: RunEvent) => void events.push(event),
     notes: { pending: () => [], remove: () => {} },
-    isPaused: () => false,
   };
-  return { project, ...started, events, stop, supervision };
+  return { project, parent, ...started, events, stop, supervision };
 }
 
-describe("driving a loop that has no host of its own", () => {
+describe("driving a plan's task", () => {
   it("refuses the promise while there is an objection", async () => {
     const { project, loop, supervision } = await task();
     const agent = commandAgent("grep -q 'Write the summary' && touch summary; echo '<promise>DONE</promise>'");
@@ -36,36 +39,55 @@ describe("driving a loop that has no host of its own", () => {
     const state = await driveLoop(loop, {
       ...supervision,
       agent,
-      objections: () => (project.has("summary") ? [] : [objection]),
+      gates: [{ ask: () => ({ objections: project.has("summary") ? [] : [objection] }) }],
     });
 
     expect(state).toMatchObject({ iteration: 2, end: { reason: "complete" } });
   });
 
-  it("stops its clock while its host is paused", async () => {
-    const { loop, supervision, events } = await task();
-    let isPaused = true;
+  it("asks a last gate only once the others are content, and counts what it spends for the plan too", async () => {
+    const { loop, parent, supervision } = await task();
+    const objection = { ...errorFrom({ message: "Not yet" }), kind: "check" as const, source: "the plan" };
+    const askedAt = [];
+    const last = {
+      last: true,
+      ask: ({ state }) => {
+        askedAt.push(state.iteration + 1);
+        return { objections: [], usage: { ...NO_USAGE, inputTokens: 7 } };
+      },
+    };
+    const first = { ask: ({ state }) => ({ objections: state.iteration === 0 ? [objection] : [] }) };
+    const agent = commandAgent("echo '<promise>DONE</promise>'");
+
+    const state = await driveLoop(loop, { ...supervision, agent, gates: [last, first] });
+
+    expect(askedAt).toEqual([2]);
+    expect([state, parent.state()]).toMatchObject(Array(2).fill({ iteration: 2, usage: { inputTokens: 7 } }));
+  });
+
+  it("stops its clock while its plan is paused", async () => {
+    const { loop, parent, supervision, events } = await task();
+    pauseLoop(parent, "Paused.");
 
     const driven = driveLoop(loop, {
       ...supervision,
       agent: commandAgent("echo '<promise>DONE</promise>'"),
-      isPaused: () => isPaused,
     });
     await until(() => loop.store.require().clock.runningSince === null);
     expect(events).toEqual([]);
-    isPaused = false;
+    unpauseLoop(parent);
 
     expect((await driven).end?.reason).toBe("complete");
   });
 
   it("warns of a turn that passes 30 minutes, and lets it run", async () => {
-    const { project, state, supervision, events } = await task();
+    const { project, loop, state, supervision, events } = await task();
     vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"], shouldClearNativeTimers: true });
     onTestFinished(() => void vi.useRealTimers());
     const agent = commandAgent("until [ -e go ]; do sleep 0.05; done");
     const warnings = () => events.filter(({ type }) => type === "warning");
 
-    const turn = takeTurn({ ...supervision, agent, state, workDir: project.root, prompt: "Go", notesInPrompt: [] });
+    const turn = takeTurn({ ...supervision, agent, state, loop, prompt: "Go", notesInPrompt: [] });
     vi.advanceTimersByTime(29 * 60_000);
     expect(warnings()).toEqual([]);
     vi.advanceTimersByTime(60_000);

@@ -47,7 +47,7 @@ describe("the inbox", () => {
 
     inbox.read();
 
-    expect(inbox.read()).toEqual({ notes: [], orders: [{ id: "2.json", type: "pause" }] });
+    expect(inbox.read()).toEqual({ notes: [], commands: [{ id: "2.json", type: "pause" }] });
     expect(warnings).toHaveLength(1);
     expect(loop.read(`inbox/${/set aside as (\S+)\.$/.exec(warnings[0] ?? "")?.[1]}`)).toBe(text);
   });

@@ -8,7 +8,7 @@ export function registerPause(program: Command): void {
     .description("let the current turn finish, then wait")
     .argument("[name]")
     .action(async (name?: string) => {
-      const { pauseLoop } = await import("../../runner/remote");
-      say(await pauseLoop(await loopToChange(name)));
+      const { sendPause } = await import("../../runner/remote");
+      say(await sendPause(await loopToChange(name)));
     });
 }

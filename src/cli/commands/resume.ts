@@ -27,7 +27,7 @@ export function registerResume(program: Command): void {
     .usage("[NAME] [options] [-- MORE AGENT ARGS]")
     .argument("[name]")
     .allowExcessArguments();
-  const resumable = optionsIn("loop", "run").filter((option) => option.resumable);
+  const resumable = optionsIn("loop", "run", "plan").filter((option) => option.resumable);
   const flagged = addTableOptions(addLaunchOptions(command), resumable);
   command.action(async (_: unknown, flags: LaunchFlags) => {
     const { words, agentArgs } = splitAgentArgs(command.args);
@@ -37,9 +37,9 @@ export function registerResume(program: Command): void {
     const { state } = found;
     const changes = flagged();
     if (agentArgs.length > 0) changes.agentArgs = [...state.settings.agentArgs, ...agentArgs];
-    const { dropOrders, goesOnByItself, hasInbox, unpauseLoop } = await import("../../runner/remote");
-    if (goesOnByItself(state)) return say(await unpauseLoop(found, changes));
-    if (hasInbox(state)) dropOrders(found);
+    const { dropCommands, goesOnByItself, hasInbox, sendResume } = await import("../../runner/remote");
+    if (goesOnByItself(found)) return say(await sendResume(found, changes));
+    if (hasInbox(state)) dropCommands(found);
     await launch(flags, (onEvent, display) =>
       RESUMERS[state.driver]({ ...found, changes, onEvent }, { ...flags, display }),
     );

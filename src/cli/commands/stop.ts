@@ -9,10 +9,10 @@ export function registerStop(program: Command): void {
     .description("end a loop, and keep its work and checkpoints")
     .argument("[name]")
     .action(async (name?: string) => {
-      const { stopLoop } = await import("../../runner/remote");
+      const { sendStop } = await import("../../runner/remote");
       const { forgetDeadRun } = await import("../../runner/registry");
       try {
-        say(await stopLoop(await loopToChange(name)));
+        say(await sendStop(await loopToChange(name)));
       } catch (error) {
         const isGone = codeOf(error) === "not_found" && name !== undefined;
         if (!isGone || !(await forgetDeadRun({ root: process.cwd(), name }))) throw error;

@@ -1,5 +1,5 @@
 import { totalTokens } from "../../core/budgets";
-import { EXIT_KIND, type ExitKind } from "../../core/endings";
+import { ENDINGS, type ExitKind } from "../../core/endings";
 import { describeTurn, progress } from "../../core/messages";
 import { flagsAllowing } from "../../core/next-steps";
 import type { LoggedEvent } from "../../execution/events";
@@ -102,7 +102,7 @@ const MAIN: Wording = {
   ended: ({ reason, message, iterations, elapsedMs, usage }) => {
     const [outcome = "", ...nextSteps] = message.split("\n");
     return [
-      ...line(outcome, TONES[EXIT_KIND[reason]]),
+      ...line(outcome, TONES[ENDINGS[reason].exit]),
       ...line(`Total: ${plural(iterations, "iteration")}, ${formatDuration(elapsedMs)}, ${describeUsage(usage)}`),
       ...nextSteps.flatMap((step) => line(step)),
     ];

@@ -1,6 +1,7 @@
 import { listSome, oneLine, truncate } from "../../text/text";
 import type { Diff } from "../../types/git";
 import type { RalphState } from "../../types/state";
+import { checksDecideAlone } from "../promise";
 import { nudge } from "../stalls";
 import { formatDiff } from "./diff";
 import { formatErrors } from "./errors";
@@ -67,12 +68,13 @@ function taskSection(prompt: string, room: number, location: () => string): stri
   return whole.length <= room ? whole : `## Task\nThe task is too long to repeat here. Read all of it in ${location()}`;
 }
 
-function howToFinish({ completionPromise, checks, settings, driver }: RalphState): string {
+function howToFinish(state: RalphState): string {
+  const { completionPromise, checks, settings } = state;
   const commands = listSome(
     checks.map((check) => `\`${oneLine(check.command, 100)}\``),
     6,
   );
-  const checksDecide = checks.length > 0 && (driver === "library" || settings.checks.length > 0);
+  const checksDecide = checks.length > 0 && checksDecideAlone(state);
   const rules = [];
   if (completionPromise !== null) {
     rules.push(

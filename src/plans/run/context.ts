@@ -1,16 +1,15 @@
 import { existsSync } from "node:fs";
 import type { Agent } from "../../agents/agent";
-import type { Ending } from "../../core/budgets";
 import { ended } from "../../core/lifecycle";
 import { nextSteps } from "../../core/next-steps";
 import { buildEscalation, saveEscalation } from "../../execution/end";
 import { readRecords } from "../../execution/files";
-import type { Loop } from "../../execution/loop";
-import type { Supervision } from "../../execution/supervise";
+import type { Loop, LoopAndState } from "../../execution/loop";
+import type { RunChannels } from "../../runner/process";
 import { escalationsDir, relativePath } from "../../system/files";
 import { shellQuote } from "../../text/text";
+import type { Ending } from "../../types/ending";
 import type { LoopSettings } from "../../types/settings";
-import type { RalphState } from "../../types/state";
 import type { Plan, Task } from "../plan";
 import type { Selection } from "../schedule";
 import type { Ledger } from "./ledger";
@@ -33,9 +32,9 @@ export function newQueue(): Queue {
 }
 
 /** One run of a plan: what all of its tasks share. */
-export interface PlanRun extends Supervision {
+export interface PlanRun extends RunChannels {
   /** The plan's own loop. Its `workDir` holds the branch that finished tasks land on. */
-  home: Loop;
+  planLoop: Loop;
   agent: Agent;
   ledger: Ledger;
   selection: Pick<Selection, "startFrom" | "only">;
@@ -46,7 +45,7 @@ export interface PlanRun extends Supervision {
   /** Null without a terminal. */
   ask: AskAboutFailure | null;
   queues: Record<"worktrees" | "merges" | "questions", Queue>;
-  /** What the checks of finished tasks have left uncommitted in `home`, and whether they created it. */
+  /** What the checks of finished tasks have left uncommitted in `planLoop`, and whether they created it. */
   checkOutput: Map<string, boolean>;
   /** Cancels every task that is at work. */
   abort(): void;
@@ -55,30 +54,24 @@ export interface PlanRun extends Supervision {
 }
 
 /** A task at work. Its events carry its id. */
-export interface Job extends PlanRun {
+export interface TaskRun extends PlanRun {
   plan: Plan;
   task: Task;
-}
-
-/** One of the loops that have worked on a task. */
-export interface TaskLoop {
-  loop: Loop;
-  state: RalphState;
 }
 
 export interface Failure {
   ending: Ending;
   /** Null when no agent was started. */
-  last: TaskLoop | null;
+  last: LoopAndState | null;
 }
 
 /**
  * Writes a task's report again, with next steps for the plan: a task's own loop cannot be resumed, and its limit is
  * not the plan's. Gives the path, relative to the project's root.
  */
-export function writeTaskReport({ home, ledger }: PlanRun, { ending, last }: Failure): string | null {
+export function writeTaskReport({ planLoop, ledger }: PlanRun, { ending, last }: Failure): string | null {
   if (!last?.state.end || ending.reason === "cancelled") return null;
-  const { root } = home.store;
+  const { root } = planLoop.store;
   const { loop, state } = last;
   const end = { ...last.state.end, ...ending };
   const report = buildEscalation({ ...state, end }, end, readRecords(loop.dir));

@@ -1,10 +1,10 @@
-import { join } from "node:path";
-import { addKnownUsage, type Ending, spentBudget } from "../../core/budgets";
+import { addKnownUsage, spentBudget } from "../../core/budgets";
 import { elapsedMs } from "../../core/lifecycle";
 import type { RunEvent } from "../../execution/events";
 import type { Loop } from "../../execution/loop";
-import { LoopStore } from "../../execution/store";
-import { loopsDir, relativePath } from "../../system/files";
+import { isTaskOf, updateTasks } from "../../execution/loop";
+import { relativePath } from "../../system/files";
+import type { Ending } from "../../types/ending";
 import type { RalphState, TaskRow } from "../../types/state";
 import type { Plan, Task } from "../plan";
 import { blankRow, indexRecords, readProgress, recordTask } from "../progress";
@@ -22,12 +22,6 @@ function withLoopAdded(row: Totals, state: RalphState): Totals {
   };
 }
 
-/** `folder` is one of a row's `loops`. */
-export function taskStore(plan: Pick<Loop, "store" | "dir">, folder: string): LoopStore {
-  const { root } = plan.store;
-  return LoopStore.inFolder(root, relativePath(loopsDir(root), join(plan.dir, folder)));
-}
-
 /**
  * Keeps a run's accounts. The plan's state counts this run alone, as its limits do, and the progress store counts
  * all runs.
@@ -36,10 +30,10 @@ export class Ledger {
   /** The number of each task's turn in progress. They are set against the limit before they count. */
   private readonly turns = new Map<string, number>();
 
-  constructor(private readonly home: Loop) {}
+  constructor(private readonly planLoop: Loop) {}
 
   get state(): RalphState {
-    return this.home.store.require();
+    return this.planLoop.state();
   }
 
   spent(): Ending | null {
@@ -55,22 +49,17 @@ export class Ledger {
     return spent;
   }
 
-  /** Counts what an event of a task's loop reports, and gives it the plan's numbers. */
-  count({ id }: Task, event: RunEvent): RunEvent {
-    if (event.type === "turn_ended" && event.usage)
-      this.change(({ usage }) => ({ usage: addKnownUsage(usage, event.usage) }));
+  /** Gives an event of a task's loop the plan's numbers. */
+  renumber({ id }: Task, event: RunEvent): RunEvent {
     if (event.type !== "turn_started" && event.type !== "iteration") return event;
     const iteration = this.turns.get(id) ?? event.iteration;
-    if (event.type === "iteration") {
-      this.turns.delete(id);
-      this.change((state) => ({ iteration: state.iteration + 1 }));
-    }
+    if (event.type === "iteration") this.turns.delete(id);
     return { ...event, iteration, maxIterations: this.state.maxIterations };
   }
 
   /** Lists the plan's tasks as they stand now. */
   list(statuses: TaskStatus[]): void {
-    this.change(({ tasks }) => {
+    updateTasks(this.planLoop, (tasks) => {
       const known = new Map(tasks.map((row) => [row.id, row]));
       const rows = shownRows(statuses).map((row) => {
         const { loops, iterations, durationMs, usage } = known.get(row.id) ?? NOTHING_YET;
@@ -78,13 +67,13 @@ export class Ledger {
       });
       // What was spent on a task still counts when the task has been taken out of the plan.
       const listed = new Set(rows.map(({ id }) => id));
-      return { tasks: [...rows, ...tasks.filter(({ id, loops }) => loops.length > 0 && !listed.has(id))] };
+      return [...rows, ...tasks.filter(({ id, loops }) => loops.length > 0 && !listed.has(id))];
     });
   }
 
   loopStarted(plan: Plan, task: Task, loop: Loop): void {
-    const loops = [...this.rowOf(task).loops, relativePath(this.home.dir, loop.dir)];
-    recordTask(plan, task, { status: "running", run: this.home.id, loops });
+    const loops = [...this.rowOf(task).loops, relativePath(this.planLoop.dir, loop.dir)];
+    recordTask(plan, task, { status: "running", run: this.planLoop.id, loops });
     this.changeRow(task, { status: "running", loops });
   }
 
@@ -96,7 +85,7 @@ export class Ledger {
     const tests = counts.length > 0 ? { passed: sum("passed"), failed: sum("failed"), skipped: sum("skipped") } : null;
     const stored = indexRecords(readProgress(plan).tasks)(task) ?? blankRow(task);
     recordTask(plan, task, { ...withLoopAdded(stored, state), tests });
-    if (state.id.startsWith(`${this.home.id}-`))
+    if (isTaskOf(this.planLoop.id, state.id))
       this.changeRow(task, { ...withLoopAdded(this.rowOf(task), state), tests });
   }
 
@@ -113,15 +102,9 @@ export class Ledger {
 
   private changeRow(task: Task, change: Partial<TaskRow>): void {
     const row = { ...this.rowOf(task), ...change };
-    this.change(({ tasks }) => ({
-      tasks: tasks.some(({ id }) => id === row.id)
-        ? tasks.map((old) => (old.id === row.id ? row : old))
-        : [...tasks, row],
-    }));
-  }
-
-  private change(fields: (state: RalphState) => Partial<RalphState>): void {
-    this.home.store.update((state) => (state.id === this.home.id ? { ...state, ...fields(state) } : state));
+    updateTasks(this.planLoop, (tasks) =>
+      tasks.some(({ id }) => id === row.id) ? tasks.map((old) => (old.id === row.id ? row : old)) : [...tasks, row],
+    );
   }
 }
 

@@ -1,5 +1,6 @@
 import { trackErrors } from "../../core/error-history";
-import { errorsOf, isGreen, verify } from "../../execution/checks";
+import { checkTurn, errorsOf, isGreen } from "../../execution/checks";
+import type { LoopAndState } from "../../execution/loop";
 import { chooseChecks } from "../../execution/start";
 import { resolveCommit } from "../../git/checkpoints";
 import { git, gitLookup, NO_HOOKS } from "../../git/client";
@@ -8,18 +9,18 @@ import { fastForward, mergeInto } from "../../git/worktrees";
 import { worktreeAround } from "../../runner/worktree";
 import type { CheckResult } from "../../types/errors";
 import type { MergeOutcome } from "../../types/git";
-import type { Job, TaskLoop } from "./context";
-import { setUpLane } from "./worktree";
+import type { TaskRun } from "./context";
+import { setUpTaskWorktree } from "./worktree";
 
-/** After a `red` merge the lane holds the merged result, and `last` has the errors. */
-export type Landing = MergeOutcome | { kind: "red"; last: TaskLoop };
+/** After a `red` merge the worktree holds the merged result, and `last` has the errors. */
+export type Landing = MergeOutcome | { kind: "red"; last: LoopAndState };
 
 /**
- * Merges a finished task with the base in its lane, and checks the result there. The user's checkout only ever
+ * Merges a finished task with the base in its worktree, and checks the result there. The user's checkout only ever
  * moves forward, to a commit that has passed. `checked` is a commit that is known to pass.
  */
-export async function land(job: Job, last: TaskLoop, checked: string | null): Promise<Landing> {
-  const base = await resolveCommit(job.home.workDir, "HEAD");
+export async function land(job: TaskRun, last: LoopAndState, checked: string | null): Promise<Landing> {
+  const base = await resolveCommit(job.planLoop.workDir, "HEAD");
   const merged = await mergeOnto(job, last.loop.workDir, base ?? "HEAD");
   if (merged.kind !== "merged") return merged;
   if (merged.commit !== checked) {
@@ -27,14 +28,14 @@ export async function land(job: Job, last: TaskLoop, checked: string | null): Pr
     if (job.signal.aborted) return { kind: "failed", output: "The merge was interrupted." };
     if (!isGreen(results)) return { kind: "red", last: withErrors(last, results) };
   }
-  const landed = await fastForward({ root: job.home.workDir, commit: merged.commit });
-  const userCommitted = landed.kind === "failed" && (await resolveCommit(job.home.workDir, "HEAD")) !== base;
+  const landed = await fastForward({ root: job.planLoop.workDir, commit: merged.commit });
+  const userCommitted = landed.kind === "failed" && (await resolveCommit(job.planLoop.workDir, "HEAD")) !== base;
   return userCommitted ? land(job, last, null) : landed;
 }
 
 /** The merge is made on the base, so that the user's branch stays the first parent. */
-async function mergeOnto({ home, task, signal }: Job, dir: string, base: string): Promise<MergeOutcome> {
-  const { branch } = worktreeAround(home.store.root, dir);
+async function mergeOnto({ planLoop, task, signal }: TaskRun, dir: string, base: string): Promise<MergeOutcome> {
+  const { branch } = worktreeAround(planLoop.store.root, dir);
   // The task's work is committed. What is dropped here, the checks wrote.
   const checkOut = (...args: string[]): Promise<unknown> =>
     git({ cwd: dir, args: ["checkout", "--quiet", ...args, "--"], settings: [NO_HOOKS] });
@@ -49,27 +50,27 @@ async function mergeOnto({ home, task, signal }: Job, dir: string, base: string)
   return merged;
 }
 
-async function checkMerged(job: Job, { loop, state }: TaskLoop): Promise<CheckResult[]> {
+async function checkMerged(job: TaskRun, { loop, state }: LoopAndState): Promise<CheckResult[]> {
   const turn = { state: { ...state, checks: chooseChecks(loop.workDir, state.settings) }, tree: null, claimed: true };
   const check = async (): Promise<CheckResult[]> => {
     const onCheck = ({ command }: { command: string }): void => job.emit({ type: "phase", phase: "checks", command });
-    return (await verify(loop, turn, { signal: job.signal, onCheck })).results;
+    return (await checkTurn(loop, turn, { signal: job.signal, onCheck })).results;
   };
   const results = await check();
   if (isGreen(results) || state.settings.setup === null) return results;
   // Another task may have added a dependency.
-  return (await setUpLane(job, loop.workDir)) === null ? check() : results;
+  return (await setUpTaskWorktree(job, loop.workDir)) === null ? check() : results;
 }
 
-function withErrors({ loop, state }: TaskLoop, results: CheckResult[]): TaskLoop {
+function withErrors({ loop, state }: LoopAndState, results: CheckResult[]): LoopAndState {
   const { errors, errorCount } = trackErrors(state, { errors: errorsOf(results), unchecked: [] });
   return { loop, state: { ...state, errors, errorCount } };
 }
 
-/** Takes back a lane's edits to the files that every task would edit, and that so would make every merge conflict. */
-export async function dropSharedEdits({ home, plan }: Job, workDir: string): Promise<void> {
-  if (workDir === home.workDir || !plan.sharedFiles) return;
-  const head = await resolveCommit(home.workDir, "HEAD");
+/** Takes back a worktree's edits to the files that every task would edit, and that so would make every merge conflict. */
+export async function dropSharedEdits({ planLoop, plan }: TaskRun, workDir: string): Promise<void> {
+  if (workDir === planLoop.workDir || !plan.sharedFiles) return;
+  const head = await resolveCommit(planLoop.workDir, "HEAD");
   const base = head && (await gitLookup({ cwd: workDir, args: ["merge-base", "HEAD", head] }));
   if (!base) return;
   const listed = await git({ cwd: workDir, args: ["ls-tree", "-z", "--name-only", base, "--", ...plan.sharedFiles] });

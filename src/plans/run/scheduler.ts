@@ -1,39 +1,41 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Ending } from "../../core/budgets";
-import { ended } from "../../core/lifecycle";
-import { conclude } from "../../execution/end";
+import { endingFromError, endingOf } from "../../core/endings";
+import { endOwnLoop } from "../../execution/end";
+import { hasOwnWorktree } from "../../execution/loop";
 import type { Started } from "../../execution/start";
-import { endingOf, type Supervision } from "../../execution/supervise";
+import { supervise } from "../../execution/supervise";
+import type { RunChannels } from "../../runner/process";
 import { relativePath } from "../../system/files";
 import { waitUntil } from "../../system/run-process";
-import { listSome, plural, sentence } from "../../text/text";
-import { messageOf } from "../../types/ralph-error";
+import { listSome, plural } from "../../text/text";
+import type { Ending } from "../../types/ending";
 import type { RalphState } from "../../types/state";
 import type { Plan, Task } from "../plan";
 import { readProgress } from "../progress";
 import { type NextStep, type Schedule, schedule, type TaskStatus } from "../schedule";
-import { type Failure, type Job, newQueue, type PlanRun, writeTaskReport } from "./context";
+import { type Failure, newQueue, type PlanRun, type TaskRun, writeTaskReport } from "./context";
 import { Ledger, shownRows } from "./ledger";
-import { seeThrough } from "./task";
+import { runTask } from "./task";
 import { findEarlierLoop } from "./task-loop";
 
 /** How long a plan that cannot be read is given, in case it is being saved. */
 const SAVING_MS = 500;
 
-/** Starts each task when its turn comes, and ends the plan when nothing more can run. */
-export function conduct(
+/** Starts each task when its turn comes, and ends the plan when nothing more can run. Gives the plan's last state. */
+export async function runTasks(
   { loop, notices }: Started,
-  run: Supervision & Pick<PlanRun, "agent" | "ask" | "selection" | "load" | "parallel">,
-): Promise<void> {
+  run: RunChannels & Pick<PlanRun, "agent" | "ask" | "selection" | "load" | "parallel">,
+): Promise<RalphState> {
   const stop = new AbortController();
-  const signal = AbortSignal.any([run.signal, stop.signal]);
+  const supervision = supervise(loop, { signal: run.signal });
+  const signal = AbortSignal.any([supervision.signal, stop.signal]);
   setMaxListeners(0, signal);
   const told = new Set(notices);
-  return new Conductor({
+  const scheduler = new Scheduler({
     ...run,
     signal,
-    home: loop,
+    planLoop: loop,
     ledger: new Ledger(loop),
     queues: { worktrees: newQueue(), merges: newQueue(), questions: newQueue() },
     checkOutput: new Map(),
@@ -41,40 +43,41 @@ export function conduct(
     tellOnce(texts) {
       for (const text of texts) if (!told.has(text) && told.add(text)) run.emit({ type: "notice", text });
     },
-  }).conduct();
+  });
+  return scheduler.runAll().finally(supervision.stop);
 }
 
-class Conductor {
-  /** `inLane` is false for a task that works on the user's own files, and so must be alone. */
-  private readonly running = new Map<string, { ended: Promise<void>; inLane: boolean }>();
+class Scheduler {
+  /** `inWorktree` is false for a task that works on the user's own files, and so must be alone. */
+  private readonly running = new Map<string, { ended: Promise<void>; inWorktree: boolean }>();
   private readonly failures = new Map<string, Failure>();
   private readonly skipped: string[] = [];
   private readonly done = new Set<string>();
   /** Why no more tasks start. Those at work may finish. */
-  private halt: Ending | null = null;
+  private ending: Ending | null = null;
 
   constructor(private readonly run: PlanRun) {}
 
-  async conduct(): Promise<void> {
-    const { signal, isPaused } = this.run;
-    while (!this.halt && !signal.aborted) {
-      await waitUntil(() => !isPaused(), signal);
-      if (!signal.aborted) this.haltFor(await this.startWhatMay().catch(asVerdict));
+  async runAll(): Promise<RalphState> {
+    const { signal, ledger } = this.run;
+    while (!this.ending && !signal.aborted) {
+      await waitUntil(() => ledger.state.hold === null, signal);
+      if (!signal.aborted) this.stopFor(await this.startWhatMay().catch(endingFromError));
       if (this.running.size > 0) await Promise.race([...this.running.values()].map(({ ended }) => ended));
     }
     await Promise.all([...this.running.values()].map(({ ended }) => ended));
-    const ending = this.halt ?? endingOf(signal);
+    const ending = this.ending ?? endingOf(signal);
     const statuses = await this.look().then(
       (seen) => seen.statuses,
       () => null,
     );
-    await endPlan(this.run, { ending, statuses, failures: this.failures });
+    return endPlan(this.run, { ending, statuses, failures: this.failures });
   }
 
   /** The first cause stands. A cancel may only be the effect of one that is still to be reported. */
-  private haltFor(ending: Ending | null): void {
-    if (ending && (!this.halt || (this.halt.reason === "cancelled" && ending.reason !== "cancelled")))
-      this.halt = ending;
+  private stopFor(ending: Ending | null): void {
+    if (ending && (!this.ending || (this.ending.reason === "cancelled" && ending.reason !== "cancelled")))
+      this.ending = ending;
   }
 
   private async look(): Promise<Schedule & { plan: Plan }> {
@@ -88,7 +91,7 @@ class Conductor {
     return { ...planned, plan };
   }
 
-  /** Gives a ending when there is nothing more to start, now or later. */
+  /** Gives an ending when there is nothing more to start, now or later. */
   private async startWhatMay(): Promise<Ending | null> {
     const { plan, next, statuses } = await this.look();
     if (next.kind === "wait") return null;
@@ -104,32 +107,28 @@ class Conductor {
 
   private startIfFree(plan: Plan, task: Task): void {
     const { run, running } = this;
-    const earlier = findEarlierLoop(run.home, plan, task);
-    const inLane = earlier?.inLane ?? run.parallel > 1;
-    if ([...running.values()].some((other) => !other.inLane || !inLane)) return;
-    const job: Job = { ...run, plan, task, emit: (event) => run.emit({ ...event, task: task.id }) };
-    const ended = seeThrough(job, earlier)
+    const earlier = findEarlierLoop(run.planLoop, plan, task);
+    const inWorktree = earlier ? hasOwnWorktree(earlier.loop) : run.parallel > 1;
+    if ([...running.values()].some((other) => !other.inWorktree || !inWorktree)) return;
+    const job: TaskRun = { ...run, plan, task, emit: (event) => run.emit({ ...event, task: task.id }) };
+    const ended = runTask(job, earlier)
       .then((outcome) => {
         if (outcome.kind === "done") return void this.done.add(task.id);
         this.failures.set(task.id, outcome);
         if (outcome.kind === "skipped") this.skipped.push(task.id);
-        else this.haltFor(outcome.ending);
+        else this.stopFor(outcome.ending);
       })
       .catch((error) => {
-        this.haltFor(asVerdict(error));
+        this.stopFor(endingFromError(error));
         run.abort();
       })
       .finally(() => running.delete(task.id));
-    running.set(task.id, { ended, inLane });
+    running.set(task.id, { ended, inWorktree });
   }
 }
 
-function asVerdict(error: unknown): Ending {
-  return { reason: "error", detail: sentence(messageOf(error)) };
-}
-
 /** How a plan ends that has nothing left to run. */
-export function endingOn(
+function endingOn(
   next: Extract<NextStep, { kind: "needs_person" | "finished" }>,
   { statuses, failures, run }: { statuses: TaskStatus[]; failures: Map<string, Failure>; run: PlanRun },
 ): Ending {
@@ -160,7 +159,7 @@ export function endingOn(
   };
 }
 
-export interface PlanEnding {
+interface PlanEnding {
   ending: Ending;
   /** Null when the plan can no longer be read. */
   statuses: TaskStatus[] | null;
@@ -168,30 +167,26 @@ export interface PlanEnding {
 }
 
 /** Shows the table, and ends the plan's own loop with the report of the task that stopped it. */
-export async function endPlan(run: PlanRun, { ending, statuses, failures }: PlanEnding): Promise<void> {
-  const { home, emit } = run;
+async function endPlan(run: PlanRun, { ending, statuses, failures }: PlanEnding): Promise<RalphState> {
+  const { planLoop, emit } = run;
   run.emit({ type: "tasks", rows: statuses ? shownRows(statuses) : run.ledger.state.tasks });
   nameKeptWorktrees(run, failures);
-  if (!run.ledger.state.active) return;
-  // The task that brought the plan's outcome about is the one to read up on.
+  // The task that brought the plan's ending about is the one to read up on.
   const isCause = (failure: Failure): number => Number(failure.ending === ending);
   const ranked = [...failures.values()].sort((a, b) => isCause(b) - isCause(a));
   const deniedTools = ranked[0]?.last?.state.deniedTools ?? [];
   const reports = ranked.flatMap((failure) => writeTaskReport(run, failure) ?? []);
   const reportPath = (ending.reason !== "cancelled" && reports[0]) || null;
-  const state = home.store.change((current): RalphState => {
-    const over = ended({ ...current, deniedTools }, ending, Date.now());
-    return { ...over, end: over.end && { ...over.end, reportPath } };
-  });
-  const { notices } = await conclude(home, state, { unsavedWork: true });
+  const { state, notices } = await endOwnLoop(planLoop, ending, { deniedTools, reportPath });
   for (const text of notices) emit({ type: "warning", text });
+  return state;
 }
 
-function nameKeptWorktrees({ home, emit, ledger }: PlanRun, failures: Map<string, Failure>): void {
+function nameKeptWorktrees({ planLoop, emit, ledger }: PlanRun, failures: Map<string, Failure>): void {
   for (const { id, status } of ledger.state.tasks) {
     const workDir = failures.get(id)?.last?.loop.workDir;
-    if (!workDir || workDir === home.workDir || status === "skipped") continue;
-    const text = `Its work is kept in ${relativePath(home.store.root, workDir)}, where the next run goes on with it.`;
+    if (!workDir || workDir === planLoop.workDir || status === "skipped") continue;
+    const text = `Its work is kept in ${relativePath(planLoop.store.root, workDir)}, where the next run goes on with it.`;
     emit({ type: "notice", text, task: id });
   }
 }

@@ -1,19 +1,20 @@
 import { readBaseline } from "../../execution/baseline";
-import { restoreCheckpoint } from "../../execution/control";
+import { restoreCheckpoint } from "../../execution/checkpoints";
+import { unfinishedWork } from "../../execution/commit";
+import type { LoopAndState } from "../../execution/loop";
 import { tryGit } from "../../git/client";
 import { worktreeAround } from "../../runner/worktree";
 import { relativePath } from "../../system/files";
 import { oneLine } from "../../text/text";
-import type { Job, TaskLoop } from "./context";
-import { halfDoneWork } from "./task-loop";
-import { closeLane } from "./worktree";
+import type { TaskRun } from "./context";
+import { closeTaskWorktree } from "./worktree";
 
 /** Takes a skipped task's work out of the way of the next. Gives what to tell the user. */
-export async function setAside(job: Job, last: TaskLoop): Promise<string[]> {
+export async function setAside(job: TaskRun, last: LoopAndState): Promise<string[]> {
   const { loop } = last;
   const { workspace } = loop;
   if (!workspace) return ["Outside git its half-done work cannot be set aside, so it is still in the files."];
-  const work = await halfDoneWork(last);
+  const work = await unfinishedWork(last);
   const paths = work ? (await workspace.changedPaths(work.startTree, work.lastCommit)).map(({ path }) => path) : [];
   const whereItIs = (): string[] => {
     if (!work || paths.length === 0) return [];
@@ -21,12 +22,12 @@ export async function setAside(job: Job, last: TaskLoop): Promise<string[]> {
     const patch = `git diff --binary ${work.startTree.slice(0, 12)} ${checkpoint}`;
     return [`Its half-done work is set aside in checkpoint ${checkpoint}. To take it back: ${patch} | git apply`];
   };
-  if (loop.workDir !== job.home.workDir) {
+  if (loop.workDir !== job.planLoop.workDir) {
     const { branch } = worktreeAround(loop.store.root, loop.workDir);
     // After a red merge the finished work is in commits, and only the mending is in the checkpoint.
     const args = ["merge-base", "--is-ancestor", `refs/heads/${branch}`, "HEAD"];
-    const keepBranch = (await tryGit({ cwd: job.home.workDir, args })).exitCode !== 0;
-    await closeLane(job, loop.workDir, { keepBranch });
+    const keepBranch = (await tryGit({ cwd: job.planLoop.workDir, args })).exitCode !== 0;
+    await closeTaskWorktree(job, loop.workDir, { keepBranch });
     return [...(keepBranch ? [`Its commits are on the branch ${branch}.`] : []), ...whereItIs()];
   }
   if (!work || paths.length === 0) return [];
@@ -50,7 +51,7 @@ export async function setAside(job: Job, last: TaskLoop): Promise<string[]> {
 }
 
 /** Plan and prompt files, which the user may have edited while the task ran. */
-function writtenByUser({ load }: Job, { loop, state }: TaskLoop): string[] {
+function writtenByUser({ load }: TaskRun, { loop, state }: LoopAndState): string[] {
   const { path, tasks } = load();
   const files = [path, state.settings.promptFile].flatMap((file) => (file ? relativePath(loop.workDir, file) : []));
   return [...files, ...tasks.flatMap(({ gsd }) => gsd?.planFile ?? [])];

@@ -2,10 +2,11 @@ import { existsSync } from "node:fs";
 import { join, parse } from "node:path";
 import * as z from "zod/mini";
 import { describeLimits } from "../../core/messages";
+import { describeUsersFiles, findUsersFiles } from "../../execution/commit";
 import { resumeLoop } from "../../execution/control";
 import { excludeFromGit, prepareOwnFiles } from "../../execution/files";
-import { type Loop, openLoop } from "../../execution/loop";
-import { finishStart, type Started, startLoop } from "../../execution/start";
+import { hasOwnWorktree, type Loop } from "../../execution/loop";
+import { type Started, startLoop } from "../../execution/start";
 import { LoopStore } from "../../execution/store";
 import { resolveCommit } from "../../git/checkpoints";
 import { tryGit } from "../../git/client";
@@ -13,7 +14,7 @@ import { locateRepository } from "../../git/repository";
 import { whyBusy } from "../../git/status";
 import { addWorktree, removeWorktree } from "../../git/worktrees";
 import { Inbox, postMessage } from "../../runner/inbox";
-import { type HostedRun, hostRun } from "../../runner/process";
+import { type RunSteps, runInThisProcess } from "../../runner/process";
 import { checkedName, chooseAgent, defaultName, describeAgent, type Resumption } from "../../runner/run";
 import { describeMerge, describeWorktree, worktreeNamed } from "../../runner/worktree";
 import { loopsDir, projectDataDir, relativePath } from "../../system/files";
@@ -22,14 +23,15 @@ import { listSome, oneLine, plural } from "../../text/text";
 import { RalphError } from "../../types/ralph-error";
 import type { LoopSettings, Settings } from "../../types/settings";
 import type { RalphState } from "../../types/state";
+import { settingsOf } from "../../types/state";
 import { loadPlan } from "../load";
 import type { Plan } from "../plan";
 import { readProgress } from "../progress";
 import { findTask, type Selection, schedule, type TaskStatus } from "../schedule";
 import type { AskAboutFailure, PlanRun } from "./context";
 import { shownRows } from "./ledger";
-import { conduct } from "./scheduler";
-import { findEarlierLoop, findUsersFiles } from "./task-loop";
+import { runTasks } from "./scheduler";
+import { findEarlierLoop } from "./task-loop";
 import { bringIgnoredInputs, runSetup } from "./worktree";
 
 const GSD_LOG = ".planning/ralph.log";
@@ -45,7 +47,7 @@ export interface PlanRequest extends Pick<PlanRun, "selection"> {
 export interface ReadyPlan {
   logPath: string;
   /** Works through it in this process, to its end. */
-  run(user: { onEvent: HostedRun["onEvent"]; ask: AskAboutFailure | null }): Promise<RalphState>;
+  run(user: { onEvent: RunSteps["onEvent"]; ask: AskAboutFailure | null }): Promise<RalphState>;
 }
 
 interface Preparation extends Pick<PlanRun, "selection"> {
@@ -54,7 +56,7 @@ interface Preparation extends Pick<PlanRun, "selection"> {
   settings: Settings;
   resumed: boolean;
   /** Starts or resumes the plan's own loop. */
-  begin(home: Home, signal: AbortSignal): Promise<Started>;
+  begin(destination: Destination, signal: AbortSignal): Promise<Started>;
 }
 
 /** `ralph plan`: a new run with new limits, from the first unfinished task. */
@@ -91,13 +93,9 @@ export function readyToStart({ root, file, name: given, selection, settings }: P
 export function readyToResume({ store, state, changes }: Omit<Resumption, "onEvent">): ReadyPlan {
   store.assertTrusted(state);
   const { plan: file, startFrom, only } = readRequest(store.dirOf(state));
-  const { name, maxIterations, completionPromise } = state;
-  const settings = { ...state.settings, maxIterations, completionPromise, ...changes };
-  const begin = async (): Promise<Started> => {
-    const resumed = resumeLoop(store, { changes });
-    const loop = openLoop(store, resumed);
-    return { loop, ...(await finishStart(loop, resumed, {})) };
-  };
+  const { name } = state;
+  const settings = { ...settingsOf(state), ...changes };
+  const begin = (): Promise<Started> => resumeLoop(store, { changes });
   return prepare({
     plan: loadPlan(store.root, file),
     name,
@@ -114,29 +112,30 @@ function prepare({ plan, name, selection, settings, resumed, begin }: Preparatio
   const agent = chooseAgent(settings);
   const logsInPlan = plan.format === "gsd" && existsSync(join(root, ".planning"));
   const run: ReadyPlan["run"] = ({ onEvent, ask }) => {
-    let home: Home;
-    return hostRun({
+    let destination: Destination;
+    return runInThisProcess({
       ...{ root, resumed, onEvent },
       begin: async (signal) => {
-        home = await openHome({ plan, name, settings, signal });
-        const { loop, state, notices } = await begin(home, signal);
+        destination = await openDestination({ plan, name, settings, signal });
+        const { loop, state, notices } = await begin(destination, signal);
         if (logsInPlan) excludeFromGit(root, [GSD_LOG]);
-        const lines = await describePlan({ plan: home.load(), selection, loop, state });
+        const lines = await describePlan({ plan: destination.load(), selection, loop, state });
         const place = settings.worktree ? [describeWorktree(worktreeNamed(root, name))] : [];
         return {
           loop,
           state,
-          notices: [...describeAgent(agent, settings), ...lines, ...place, ...home.notices, ...notices],
+          notices: [...describeAgent(agent, settings), ...lines, ...place, ...destination.notices, ...notices],
         };
       },
-      work: async (started, supervision) => {
-        await conduct(started, {
-          ...supervision,
+      work: async (started, channels) => {
+        const state = await runTasks(started, {
+          ...channels,
           ...{ agent, ask, selection },
-          load: home.load,
-          parallel: home.parallel,
+          load: destination.load,
+          parallel: destination.parallel,
         });
-        if (settings.worktree) supervision.emit({ type: "notice", text: describeMerge(worktreeNamed(root, name)) });
+        if (settings.worktree) channels.emit({ type: "notice", text: describeMerge(worktreeNamed(root, name)) });
+        return state;
       },
     });
   };
@@ -183,7 +182,7 @@ export async function describePlan(run: {
   // Which files a killed agent changed is known only once its loop has been closed.
   const usersFiles = earlier?.state.active
     ? []
-    : await findUsersFiles(loop.workspace, earlier && !earlier.inLane ? earlier : null);
+    : await findUsersFiles(loop, earlier && !hasOwnWorktree(earlier.loop) ? earlier : null);
   const attempts = `${plural(state.settings.attempts, "attempt")} at each task, counted as iterations`;
   return [
     `Plan: ${relativePath(plan.root, plan.path)}, ${done} of ${plural(rows.length, "task")} done`,
@@ -193,7 +192,7 @@ export async function describePlan(run: {
     ...plan.warnings,
     ...statuses.map(({ task, state, reason }) => state === "done" && reason && `${task.id}: ${reason}`),
     describeUnmet(statuses, selection),
-    task && usersFiles.length > 0 && `Your uncommitted files are left out of the commits: ${listSome(usersFiles, 10)}.`,
+    task && usersFiles.length > 0 && describeUsersFiles(usersFiles),
     !loop.workspace && "Outside git, finished tasks are not committed.",
   ].filter((line) => typeof line === "string" && line !== "") as string[];
 }
@@ -215,7 +214,7 @@ function describeUnmet(statuses: TaskStatus[], { only, startFrom }: Selection): 
 }
 
 /** Where a run's finished tasks land. */
-export interface Home {
+export interface Destination {
   workDir: string;
   load(): Plan;
   /** How many tasks can run at once there. */
@@ -223,7 +222,7 @@ export interface Home {
   notices: string[];
 }
 
-interface HomeRequest {
+interface DestinationRequest {
   plan: Plan;
   name: string;
   settings: LoopSettings;
@@ -231,7 +230,7 @@ interface HomeRequest {
 }
 
 /** The project's own folder or, with --worktree, a worktree that every run of that name goes on in. */
-export async function openHome(request: HomeRequest): Promise<Home> {
+export async function openDestination(request: DestinationRequest): Promise<Destination> {
   const { plan, settings } = request;
   const workDir = settings.worktree ? await openWorktree(request) : plan.root;
   const repository = locateRepository(workDir);
@@ -256,7 +255,7 @@ async function whyInOrder({ format }: Plan, workDir: string): Promise<string | n
   return hasCommit ? null : "worktrees need a git repository with a commit";
 }
 
-async function openWorktree({ plan, name, settings, signal }: HomeRequest): Promise<string> {
+async function openWorktree({ plan, name, settings, signal }: DestinationRequest): Promise<string> {
   const worktree = worktreeNamed(plan.root, name);
   const isNew = !existsSync(worktree.path);
   if (locateRepository(plan.root)) prepareOwnFiles(plan.root);

@@ -1,29 +1,29 @@
-import type { Ending } from "../../core/budgets";
-import { EXIT_KIND } from "../../core/endings";
+import { iterationsSpent } from "../../core/budgets";
+import { CANCELLED, ENDINGS, endingOf } from "../../core/endings";
 import { describeError } from "../../core/error-history";
 import { formatDiff } from "../../core/feedback/diff";
-import { CANCELLED } from "../../core/lifecycle";
 import { readBaseline } from "../../execution/baseline";
 import { readRecord } from "../../execution/files";
-import { endingOf } from "../../execution/supervise";
+import type { LoopAndState } from "../../execution/loop";
 import { resolveCommit } from "../../git/checkpoints";
 import { tryGit } from "../../git/client";
 import { worktreeAround } from "../../runner/worktree";
 import { listSome, oneLine, plural, sentence } from "../../text/text";
 import { formatDuration } from "../../text/units";
+import type { Ending } from "../../types/ending";
 import { indexRecords, readProgress } from "../progress";
-import { type Choice, type Failure, type Job, type TaskLoop, writeTaskReport } from "./context";
+import { type Choice, type Failure, type TaskRun, writeTaskReport } from "./context";
 import { type Landing, land } from "./merge";
 import { setAside } from "./skip";
-import { type Attempts, closeIfKilled, makeAttempts } from "./task-loop";
-import { bringBackNotes, bringBackSummary, closeLane, openLane } from "./worktree";
+import { closeIfKilled, runTaskLoop, type TaskLoopRequest } from "./task-loop";
+import { bringBackNotes, bringBackSummary, closeTaskWorktree, openTaskWorktree } from "./worktree";
 
 const LONG_TASK_MS = 30 * 60_000;
 
 export type TaskEnding = { kind: "done" } | ({ kind: "skipped" | "stopped" } & Failure);
 
 /** Takes one task from its start to being done, skipped or given up on, with as many retries as are asked for. */
-export async function seeThrough(job: Job, earlier: TaskLoop | null): Promise<TaskEnding> {
+export async function runTask(job: TaskRun, earlier: LoopAndState | null): Promise<TaskEnding> {
   const { emit, ledger, task } = job;
   let last = earlier && (await closeIfKilled(job, earlier));
   emit({ type: "task_started", title: task.title });
@@ -38,21 +38,21 @@ export async function seeThrough(job: Job, earlier: TaskLoop | null): Promise<Ta
       return outcome;
     }
     const failure = { last: outcome.last, ending: explain(outcome) };
-    const given = await handleFailure(now, failure, { tookTurns: ledger.rowOf(task).iterations > turnsBefore });
-    if (given) return given;
+    const result = await handleFailure(now, failure, { tookTurns: ledger.rowOf(task).iterations > turnsBefore });
+    if (result) return result;
     last = failure.last;
   }
 }
 
-async function flaggedIfLong<T>({ emit }: Job, work: () => Promise<T>): Promise<T> {
+async function flaggedIfLong<T>({ emit }: TaskRun, work: () => Promise<T>): Promise<T> {
   const text = `This task has run for ${formatDuration(LONG_TASK_MS)}. It goes on; end it with Ctrl+C if it is stuck.`;
   const timer = setTimeout(() => emit({ type: "warning", text }), LONG_TASK_MS);
   return work().finally(() => clearTimeout(timer));
 }
 
 /** GSD commits step by step, so commits with no summary are a plan that someone else left half run. */
-async function nameHalfRun({ home, plan, task, emit }: Job): Promise<void> {
-  if (!task.gsd || !home.workspace || indexRecords(readProgress(plan).tasks)(task)) return;
+async function nameHalfRun({ planLoop, plan, task, emit }: TaskRun): Promise<void> {
+  if (!task.gsd || !planLoop.workspace || indexRecords(readProgress(plan).tasks)(task)) return;
   const args = [
     "log",
     "--max-count=20",
@@ -61,41 +61,49 @@ async function nameHalfRun({ home, plan, task, emit }: Job): Promise<void> {
     "--fixed-strings",
     `--grep=(${task.id}):`,
   ];
-  const commits = (await tryGit({ cwd: home.workDir, args })).stdout.toString().match(/\w+/g);
+  const commits = (await tryGit({ cwd: planLoop.workDir, args })).stdout.toString().match(/\w+/g);
   if (!commits) return;
   const text = `It may be half run: it is open, but has commits (${listSome(commits, 3)}). The agent is told to go on from them.`;
   emit({ type: "warning", text });
 }
 
+/** Whether the task's own limit ended its loop, and not the plan's. */
+function usedItsAttempts({ last }: Failure): boolean {
+  return last?.state.end?.reason === "max_iterations" && iterationsSpent(last.state) !== null;
+}
+
 /** A task's loop calls its attempts a limit, but no higher --max-iterations would help it. */
-function explain({ ending, last }: Failure): Ending {
-  if (!last || ending.reason !== "max_iterations" || last.state.iteration < last.state.maxIterations) return ending;
-  const [error] = last.state.errors;
-  const detail = `Not done after ${plural(last.state.iteration, "attempt")}.`;
-  if (!error) return { reason: "stalled", detail: `${detail} The agent did not say that it had finished.` };
-  return { reason: "repeated_errors", detail: `${detail} ${sentence(oneLine(describeError(error), 300))}` };
+function explain(failure: Failure): Ending {
+  if (!failure.last || !usedItsAttempts(failure)) return failure.ending;
+  const { errors, iteration, stalls } = failure.last.state;
+  const [error] = errors;
+  const why = error ? sentence(oneLine(describeError(error), 300)) : "The agent did not say that it had finished.";
+  const detail = `Not done after ${plural(iteration, "attempt")}. ${why}`;
+  if (iteration > 1 && stalls.sameErrorTurns >= iteration) return { reason: "repeated_errors", detail };
+  return { reason: !error && stalls.idleTurns >= iteration ? "stalled" : "max_iterations", detail };
 }
 
 /** Null to try again. */
 async function handleFailure(
-  job: Job,
+  job: TaskRun,
   failure: Failure,
   { tookTurns }: { tookTurns: boolean },
 ): Promise<TaskEnding | null> {
   const { ledger, plan, task, signal } = job;
   const { ending, last } = failure;
   const limit = ledger.spent();
-  const interruption = signal.aborted ? endingOf(signal) : limit?.reason === ending.reason ? limit : null;
+  const metPlansLimit = limit?.reason === ending.reason && !usedItsAttempts(failure);
+  const interruption = signal.aborted ? endingOf(signal) : metPlansLimit ? limit : null;
   if (interruption || ending.reason === "cancelled") {
     ledger.mark(plan, task, { status: "open" });
     return { kind: "stopped", last, ending: interruption ?? ending };
   }
-  // The plan has time left: a pause has stopped its clock, or a resume has raised the limit.
+  // A resume has raised the plan's time limit since.
   if (ending.reason === "timeout") return null;
   const row = ledger.mark(plan, task, { status: "failed", summary: ending.detail });
   job.emit({ type: "task_ended", row, reportPath: writeTaskReport(job, failure) });
   const named = { ...ending, detail: `Task ${task.id} failed. ${sentence(ending.detail)}` };
-  const isFatal = EXIT_KIND[ending.reason] === "error";
+  const isFatal = ENDINGS[ending.reason].exit === "error";
   if (limit && !isFatal)
     return { kind: "stopped", last, ending: { ...limit, detail: `${limit.detail} ${named.detail}` } };
 
@@ -116,7 +124,7 @@ async function handleFailure(
 }
 
 async function choose(
-  { ledger, ask, queues, task, signal }: Job,
+  { ledger, ask, queues, task, signal }: TaskRun,
   { tookTurns }: { tookTurns: boolean },
 ): Promise<Choice | null> {
   const { onFailure } = ledger.state.settings;
@@ -127,44 +135,44 @@ async function choose(
 
 const CONFLICT_DIFF_ROOM = 20_000;
 
-export type Outcome = { kind: "done"; notices: string[] } | ({ kind: "failed" } & Failure);
+type Outcome = { kind: "done"; notices: string[] } | ({ kind: "failed" } & Failure);
 
-function summaryOf({ loop, state }: TaskLoop): string {
+function summaryOf({ loop, state }: LoopAndState): string {
   return readRecord(loop.dir, state.iteration)?.summary ?? "";
 }
 
 /** Works on a task until it is on the branch or has failed. It goes on where `earlier` left its work. */
-export async function tryTask(job: Job, earlier: TaskLoop | null): Promise<Outcome> {
+async function tryTask(job: TaskRun, earlier: LoopAndState | null): Promise<Outcome> {
   if (!earlier) return startAfresh(job, "");
   const { loop, state } = earlier;
   if (state.end?.reason === "complete") {
     const commit = readRecord(loop.dir, state.iteration)?.branchCommit ?? null;
-    return loop.workDir === job.home.workDir ? wrapUp(job, earlier, commit) : merge(job, earlier, null);
+    return loop.workDir === job.planLoop.workDir ? wrapUp(job, earlier, commit) : merge(job, earlier, null);
   }
   const said = oneLine(summaryOf(earlier), 800);
   const history = `## Earlier work on this task\nIt was left unfinished, and is still in the files. Go on from there.${said && ` The last agent said: ${said}`}`;
   return work(job, { workDir: loop.workDir, earlier, history });
 }
 
-async function startAfresh(job: Job, history: string): Promise<Outcome> {
-  const place = job.parallel > 1 ? await openLane(job) : job.home;
+async function startAfresh(job: TaskRun, history: string): Promise<Outcome> {
+  const place = job.parallel > 1 ? await openTaskWorktree(job) : job.planLoop;
   if ("problem" in place) return failed(job, place.problem, null);
   return work(job, { workDir: place.workDir, earlier: null, history });
 }
 
-async function work(job: Job, attempts: Attempts): Promise<Outcome> {
-  const before = await job.home.workspace?.head();
-  const last = await makeAttempts(job, attempts);
+async function work(job: TaskRun, request: TaskLoopRequest): Promise<Outcome> {
+  const before = await job.planLoop.workspace?.head();
+  const last = await runTaskLoop(job, request);
   const { end } = last.state;
   if (end?.reason !== "complete") return { kind: "failed", ending: end ?? endingOf(job.signal), last };
   const head = (await last.loop.workspace?.head()) ?? null;
-  if (attempts.workDir !== job.home.workDir) return merge(job, last, head);
+  if (request.workDir !== job.planLoop.workDir) return merge(job, last, head);
   return wrapUp(job, last, head === before ? null : head);
 }
 
-async function merge(job: Job, last: TaskLoop, checked: string | null): Promise<Outcome> {
+async function merge(job: TaskRun, last: LoopAndState, checked: string | null): Promise<Outcome> {
   const { workDir } = last.loop;
-  const { branch } = worktreeAround(job.home.store.root, workDir);
+  const { branch } = worktreeAround(job.planLoop.store.root, workDir);
   const commit = await resolveCommit(workDir, `refs/heads/${branch}`);
   const result = await job.queues.merges(async (): Promise<Outcome | Exclude<Landing, { kind: "merged" }>> => {
     const landing = await land(job, last, checked);
@@ -180,11 +188,11 @@ async function merge(job: Job, last: TaskLoop, checked: string | null): Promise<
   return work(job, { workDir, earlier: result.last, history });
 }
 
-async function runOnNewBase(job: Job, { loop, state }: TaskLoop, files: string[]): Promise<Outcome> {
+async function runOnNewBase(job: TaskRun, { loop, state }: LoopAndState, files: string[]): Promise<Outcome> {
   const { branch } = worktreeAround(loop.store.root, loop.workDir);
   const where = listSome(files, 10);
   const diff = state.git && (await loop.workspace?.diff(state.git.startTree, state.git.lastCommit));
-  await closeLane(job, loop.workDir, { keepBranch: true });
+  await closeTaskWorktree(job, loop.workDir, { keepBranch: true });
   job.emit({
     type: "warning",
     text: `Its merge conflicts in ${where}. It runs again on the new base; the first try is kept on the branch ${branch}.`,
@@ -196,36 +204,36 @@ async function runOnNewBase(job: Job, { loop, state }: TaskLoop, files: string[]
   return startAfresh(job, history.filter(Boolean).join("\n\n"));
 }
 
-/** Once the work is on the branch: moves the plan's position, and clears the lane away. */
-async function wrapUp(job: Job, last: TaskLoop, commit: string | null): Promise<Outcome> {
-  const { home, plan, task } = job;
+/** Once the work is on the branch: moves the plan's position, and clears the worktree away. */
+async function wrapUp(job: TaskRun, last: LoopAndState, commit: string | null): Promise<Outcome> {
+  const { planLoop, plan, task } = job;
   const { workDir } = last.loop;
   bringBackSummary(job, workDir);
 
   job.ledger.mark(plan, task, { status: "done", commit, summary: summaryOf(last) });
   const exclude = task.gsd
-    ? [...((await home.workspace?.uncommittedPaths()) ?? []), ...(plan.neverCommitted ?? [])]
+    ? [...((await planLoop.workspace?.uncommittedPaths()) ?? []), ...(plan.neverCommitted ?? [])]
     : [];
   const { changedFiles, notices } = await plan.afterTask(task);
-  if (changedFiles.length > 0 && plan.root === home.workDir) {
-    const made = await home.workspace?.commit({ message: `docs(${task.id}): update the position`, exclude });
+  if (changedFiles.length > 0 && plan.root === planLoop.workDir) {
+    const made = await planLoop.workspace?.commit({ message: `docs(${task.id}): update the position`, exclude });
     if (made?.kind === "failed")
       notices.push(`${changedFiles.join(", ")} is not committed: ${oneLine(made.output, 300)}`);
   }
-  if (workDir !== home.workDir) notices.push(...(await clearLane(job, last)));
+  if (workDir !== planLoop.workDir) notices.push(...(await clearTaskWorktree(job, last)));
   return { kind: "done", notices };
 }
 
-async function clearLane(job: Job, { loop, state }: TaskLoop): Promise<string[]> {
+async function clearTaskWorktree(job: TaskRun, { loop, state }: LoopAndState): Promise<string[]> {
   const fromSetup = new Set(readBaseline(loop).uncommitted);
   const unsaved = state.git?.leftOut.filter((path) => !fromSetup.has(path)) ?? [];
   if (unsaved.length > 0)
     return [`${loop.workDir} is kept, as it holds files that are never committed: ${listSome(unsaved, 5)}.`];
   const notices = await bringBackNotes(job, loop.workDir);
-  await closeLane(job, loop.workDir, { keepBranch: false });
+  await closeTaskWorktree(job, loop.workDir, { keepBranch: false });
   return notices;
 }
 
-function failed({ signal }: Job, detail: string, last: TaskLoop | null): Outcome {
+function failed({ signal }: TaskRun, detail: string, last: LoopAndState | null): Outcome {
   return { kind: "failed", ending: signal.aborted ? endingOf(signal) : { reason: "blocked", detail }, last };
 }

@@ -5,6 +5,7 @@ import { describeError } from "../../core/error-history";
 import { readBaseline, writeBaseline } from "../../execution/baseline";
 import { editedUsersFiles } from "../../execution/commit";
 import type { Loop } from "../../execution/loop";
+import { hasOwnWorktree } from "../../execution/loop";
 import { git, tryGit } from "../../git/client";
 import { readable, splitFields } from "../../git/entries";
 import { removeWorktree } from "../../git/worktrees";
@@ -14,39 +15,42 @@ import { oneLine, safeName } from "../../text/text";
 import type { LoopSettings } from "../../types/settings";
 import type { Checkpoints } from "../../types/state";
 import type { Plan } from "../plan";
-import type { Job } from "./context";
+import type { TaskRun } from "./context";
 
-// A lane is a worktree that one task has to itself, on a branch of its own.
+// Under --parallel each task has a worktree to itself, on a branch of its own.
 
-/** Gives the project folder in a new lane that starts from the present base, or why it could not be prepared. */
-export async function openLane(job: Job): Promise<{ workDir: string } | { problem: string }> {
-  const { home, plan, task, ledger, queues } = job;
-  const { root } = home.store;
+/** Gives the project folder in a new worktree that starts from the present base, or why it could not be prepared. */
+export async function openTaskWorktree(job: TaskRun): Promise<{ workDir: string } | { problem: string }> {
+  const { planLoop, plan, task, ledger, queues } = job;
+  const { root } = planLoop.store;
   const name = `${ledger.state.name}-${safeName(task.id.toLowerCase())}`;
   const workDir = await queues.worktrees(async () =>
-    createRunWorktree(root, name, (await home.workspace?.head()) ?? undefined),
+    createRunWorktree(root, name, (await planLoop.workspace?.head()) ?? undefined),
   );
   await bringIgnoredInputs(plan, workDir);
-  const problem = await setUpLane(job, workDir);
+  const problem = await setUpTaskWorktree(job, workDir);
   if (problem === null) return { workDir };
-  await closeLane(job, workDir, { keepBranch: false });
+  await closeTaskWorktree(job, workDir, { keepBranch: false });
   return { problem };
 }
 
-export function closeLane(
-  { home, queues }: Job,
+export function closeTaskWorktree(
+  { planLoop, queues }: TaskRun,
   workDir: string,
   { keepBranch }: { keepBranch: boolean },
 ): Promise<void> {
   return queues.worktrees(() =>
-    (keepBranch ? removeWorktree : discardWorktree)(worktreeAround(home.store.root, workDir)),
+    (keepBranch ? removeWorktree : discardWorktree)(worktreeAround(planLoop.store.root, workDir)),
   );
 }
 
-export function setUpLane({ home, task, ledger, emit, signal }: Job, workDir: string): Promise<string | null> {
+export function setUpTaskWorktree(
+  { planLoop, task, ledger, emit, signal }: TaskRun,
+  workDir: string,
+): Promise<string | null> {
   const { settings } = ledger.state;
   if (settings.setup !== null) emit({ type: "phase", phase: "checks", command: settings.setup });
-  return runSetup({ settings, workDir, logDir: join(home.dir, "setup"), logPrefix: safeName(task.id), signal });
+  return runSetup({ settings, workDir, logDir: join(planLoop.dir, "setup"), logPrefix: safeName(task.id), signal });
 }
 
 /** Runs --setup, if there is one. Gives what went wrong. */
@@ -67,7 +71,7 @@ export async function runSetup(request: {
   return `--setup failed in the worktree${error ? ` (${oneLine(describeError(error), 300)})` : ""}.${log}`;
 }
 
-// What git alone would not carry into a lane, or out of it.
+// What git alone would not carry into a worktree, or out of it.
 
 /** git brings no ignored file into a worktree, and a planning folder often is one. */
 export async function bringIgnoredInputs({ root, path, format }: Plan, workDir: string): Promise<void> {
@@ -79,7 +83,7 @@ export async function bringIgnoredInputs({ root, path, format }: Plan, workDir: 
 }
 
 /** Nor does a merge bring back a summary that was not committed, and without it the task would run again. */
-export function bringBackSummary({ plan, task }: Job, workDir: string): void {
+export function bringBackSummary({ plan, task }: TaskRun, workDir: string): void {
   if (workDir === plan.root || plan.objectionsTo(task, plan.root).length === 0) return;
   for (const file of task.gsd?.summaryFiles ?? []) {
     if (existsSync(join(workDir, file))) cpSync(join(workDir, file), join(plan.root, file));
@@ -90,8 +94,8 @@ export function bringBackSummary({ plan, task }: Job, workDir: string): void {
  * Copies back the other uncommitted planning files that the agent wrote, such as GSD's deferred-items.md. One that has
  * changed in both places gets the task's id in its name. Gives what to tell the user.
  */
-export async function bringBackNotes({ home, plan, task }: Job, workDir: string): Promise<string[]> {
-  const openedAt = statSync(join(worktreeAround(home.store.root, workDir).path, ".git")).mtimeMs;
+export async function bringBackNotes({ planLoop, plan, task }: TaskRun, workDir: string): Promise<string[]> {
+  const openedAt = statSync(join(worktreeAround(planLoop.store.root, workDir).path, ".git")).mtimeMs;
   const args = ["--literal-pathspecs", "ls-files", "-z", "--others", "--", relativePath(plan.root, plan.path)];
   const offLimits = new Set([...(plan.sharedFiles ?? []), ...plan.tasks.map(({ gsd }) => gsd?.planFile)]);
   const notices: string[] = [];
@@ -109,9 +113,9 @@ export async function bringBackNotes({ home, plan, task }: Job, workDir: string)
   return notices;
 }
 
-/** In a lane the files that were uncommitted are those of --setup. One that the task has changed is its work. */
-export async function releaseSetupFiles({ home }: Job, loop: Loop, progress: Checkpoints | null): Promise<void> {
-  if (loop.workDir === home.workDir) return;
+/** In a worktree the files that were uncommitted are those of --setup. One that the task has changed is its work. */
+export async function releaseSetupFiles(loop: Loop, progress: Checkpoints | null): Promise<void> {
+  if (!hasOwnWorktree(loop)) return;
   const edited = new Set(await editedUsersFiles(loop, progress));
   if (edited.size === 0) return;
   const baseline = readBaseline(loop);

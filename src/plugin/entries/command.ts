@@ -1,14 +1,6 @@
-import {
-  askCommand,
-  cancelCommand,
-  pauseCommand,
-  reportCommand,
-  resumeCommand,
-  rollbackCommand,
-  startCommand,
-  statusCommand,
-} from "../commands";
+import { askCommand, cancelCommand, pauseCommand, resumeCommand, rollbackCommand, startCommand } from "../commands";
 import { type Hook, runHook } from "../protocol";
+import { reportCommand, statusCommand } from "../show";
 
 /** One for each file in commands/. */
 const COMMANDS: Record<string, Hook["handle"]> = {

@@ -1,0 +1,34 @@
+import type { ToolRun } from "../core/error-history";
+import { withToolRun } from "../core/error-history";
+import { withHeartbeat } from "../core/lifecycle";
+import type { Conversation, RalphState } from "../types/state";
+import type { LoopRef } from "./store";
+import { changeLoop, type LoopStore } from "./store";
+
+// The plugin's own part of a state. The tool hook loads this at every shell command, so it imports little.
+
+/** A write at every tool call would slow them all down. */
+const BEAT_EVERY_MS = 10_000;
+
+export function updateConversation(loop: LoopRef, change: (state: RalphState) => Conversation): RalphState {
+  return changeLoop(loop, (state) => ({ ...state, conversation: change(state) }));
+}
+
+/** Gives a loop that has no conversation yet to this one. Of two at once, one wins. */
+export function adoptLoop(loop: LoopRef, sessionId: string, join: (before: Conversation) => Conversation): RalphState {
+  return changeLoop(loop, (state) =>
+    state.sessionId === null ? { ...state, sessionId, conversation: join(state.conversation) } : state,
+  );
+}
+
+/** Notes that Claude has used a tool, and what a command of its own has reported. Writes only what is news. */
+export function recordToolUse({ store, state }: { store: LoopStore; state: RalphState }, run: ToolRun | null): void {
+  const now = Date.now();
+  const isNews = !state.conversation.usedTools || (run !== null && withToolRun(state, run) !== state);
+  if (!isNews && now - Date.parse(state.lastHeartbeat) <= BEAT_EVERY_MS) return;
+  changeLoop({ store, id: state.id }, (current) => {
+    if (!current.active) return current;
+    const next = withHeartbeat(run ? withToolRun(current, run) : current, now);
+    return { ...next, conversation: { ...next.conversation, usedTools: true } };
+  });
+}

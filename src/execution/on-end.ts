@@ -1,0 +1,56 @@
+import { join } from "node:path";
+import { elapsedMs } from "../core/lifecycle";
+import { runProcess, shellInvocation } from "../system/run-process";
+import { maskedJson, maskedLine } from "../text/redact";
+import { oneLine } from "../text/text";
+import type { RalphState } from "../types/state";
+import type { LoopStore } from "./store";
+
+const ON_END_TIMEOUT_MS = 60_000;
+
+/** A loop that has not ended, but will not move until a person or a service does. */
+export interface Wait {
+  reason: "permission_prompt" | "api_error" | "rate_limit";
+  detail: string;
+}
+
+/** Runs the user's --on-end command, if any, with the result on stdin. Throws when it fails. */
+export async function runOnEnd(store: LoopStore, state: RalphState, wait?: Wait): Promise<void> {
+  const command = state.settings.onEnd;
+  if (command === null) return;
+  store.assertTrusted(state);
+  let stderr = "";
+  const outcome = await runProcess({
+    ...shellInvocation(command),
+    cwd: store.root,
+    input: `${maskedJson(resultOf(store.root, state, wait))}\n`,
+    timeoutMs: ON_END_TIMEOUT_MS,
+    onOutput: (chunk, stream) => {
+      if (stream === "stderr") stderr = (stderr + chunk).slice(-300);
+    },
+  });
+  if (outcome.kind === "not_started") throw outcome.error;
+  if (outcome.kind !== "exited") throw new Error("it was still running after a minute, and was ended.");
+  if (outcome.exitCode !== 0) throw new Error(`it exited with ${outcome.exitCode}. ${oneLine(stderr, 300)}`);
+}
+
+function resultOf(root: string, state: RalphState, wait: Wait | undefined): object {
+  return {
+    version: 1,
+    event: wait ? "waiting" : "end",
+    success: state.end?.reason === "complete",
+    reason: (wait ?? state.end)?.reason,
+    detail: (wait ?? state.end)?.detail,
+    id: state.id,
+    name: state.name,
+    driver: state.driver,
+    project: root,
+    task: maskedLine(state.prompt, 200),
+    iterations: state.iteration,
+    elapsedMs: elapsedMs(state, Date.now()),
+    usage: state.usage,
+    errorCount: state.errorCount,
+    checkpointCommit: state.git?.lastCommit ?? null,
+    reportPath: state.end?.reportPath ? join(root, state.end.reportPath) : null,
+  };
+}
