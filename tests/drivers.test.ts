@@ -24,12 +24,6 @@ const EXPECTED_FAILURES: Record<string, DriverName[]> = {
   "an edit of onlyNewFailures breaks the seal": ["hook", "runner", "plan", "library"],
   "an edit of completionPromise breaks the seal": ["hook", "runner", "plan", "library"],
   "a task that uses its attempts on different errors ends at a limit": ["plan"],
-  "a test that is skipped below a nested template or JSX text with /* is refused": [
-    "hook",
-    "runner",
-    "plan",
-    "library",
-  ],
   "a token is masked wherever text leaves ralph": ["hook", "runner", "plan", "library"],
   "a limit that is raised by hand is named": ["hook", "runner", "plan", "library"],
 };
