@@ -136,6 +136,12 @@ describe("an MCP server", () => {
     ]);
   });
 
+  test("with chat_ask is given the notebook and the question", async () => {
+    const { shown, calls } = await askServer("chat_ask", [nlm.answer("Fit it [1].")]);
+    expect(shown).toBe(SHOWN);
+    expect(calls).toMatchObject([{ input: { notebook: NOTEBOOK_ID, question: "Why?" } }]);
+  });
+
   test("is given only the arguments that it knows", async () => {
     const { shown } = await askServer("notebook_query", [nlm.answer("Fit it [1].")], {
       unknownOptions: ["new_conversation"],
@@ -171,7 +177,9 @@ describe("an MCP server", () => {
     ["ask_question", browserServer.answer("Daily limit reached."), QUOTA],
     ["ask_question", browserServer.answer("The system could not respond."), "could not be asked"],
     ["ask_question", browserServer.answer("Thoughts"), EMPTY],
-    ["search_web", {}, "no tool named notebook_query or ask_question (it has search_web, close_session)"],
+    ["chat_ask", { stderr: "AUTH: Cookie file not found (retriable=false)" }, "`notebooklm login`"],
+    ["chat_ask", { stderr: "RATE_LIMITED: Slow down (retriable=true)" }, QUOTA],
+    ["search_web", {}, "no tool named notebook_query or ask_question or chat_ask (it has search_web, close_session)"],
   ])("explains %s giving %j", async (tool, reply, advice) => {
     expect((await askServer(tool, [reply])).shown).toContain(advice);
   });

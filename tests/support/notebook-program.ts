@@ -65,7 +65,9 @@ async function server() {
   const inBrowser = script.tool === "ask_question";
   const parameters = inBrowser
     ? { question: z.string(), notebook_url: z.string(), source_format: z.string(), browser_options: z.unknown() }
-    : { notebook_id: z.string(), query: z.string(), timeout: z.number(), new_conversation: z.boolean() };
+    : script.tool === "chat_ask"
+      ? { notebook: z.string(), question: z.string() }
+      : { notebook_id: z.string(), query: z.string(), timeout: z.number(), new_conversation: z.boolean() };
   const known = Object.entries(parameters).filter(([name]) => !script.unknownOptions.includes(name));
   const inputSchema = z.strictObject(Object.fromEntries(known));
   const mcp = new McpServer({ name: "stand-in", version: "1" });

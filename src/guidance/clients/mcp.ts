@@ -57,10 +57,15 @@ interface McpTool {
   ask: (question: Question, session: McpSession) => Promise<Reply | null>;
 }
 
-/** By name. The two known servers install programs of the same name, so only their tools tell them apart. */
+/** By name. The known servers install programs of the same name, so only their tools tell them apart. */
 export const MCP_TOOLS: Record<string, McpTool> = {
   notebook_query: { signIn: "run `nlm login`", ask: queryNotebook },
   ask_question: { signIn: "call that server's `setup_auth` tool", ask: askInBrowser },
+  chat_ask: {
+    signIn: "run `notebooklm login`",
+    ask: async ({ notebook, text }, { call }) =>
+      readResult(await call("chat_ask", { notebook: notebook.id, question: text })),
+  },
 };
 
 async function queryNotebook({ notebook, text, timeoutMs }: Question, session: McpSession): Promise<Reply | null> {

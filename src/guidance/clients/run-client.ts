@@ -78,7 +78,7 @@ function refusedAnOption({ exitCode, stdout, stderr }: Output): boolean {
 const SIGNS: [FailureKind, RegExp][] = [
   ["quota", /usage limit|\(code 8\)|\b429\b|resource_exhausted|rate[ _-]limit|daily limit/],
   ["no_sources", /no sources to query/],
-  ["signed_out", /auth_required|auth_error|profile '[^']{0,100}' not found/],
+  ["signed_out", /^ auth: |auth_required|auth_error|profile '[^']{0,100}' not found/],
   ["no_notebook", /\(code [57]\)|not[ _]found|permission_denied|was denied|chat input/],
   ["timeout", /timeout|timed out|deadline_exceeded|unresponsive/],
   ["signed_out", /authenticat/],
@@ -105,7 +105,7 @@ const resultSchema = z.object({
   error_details: lenient(z.object({ category: text })),
 });
 
-/** Reads the result object of `nlm`, its MCP server or `notebooklm`. Null when `data` is no such thing. */
+/** Reads the result object of `nlm`, `notebooklm` or their MCP servers. Null when `data` is no such thing. */
 export function readResult(data: unknown): Reply | null {
   const result = z.safeParse(resultSchema, data).data;
   if (!result) return null;
