@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, relative, sep } from "node:path";
 import { formatBytes } from "../text/units";
@@ -37,11 +37,41 @@ const WHY_UNWRITABLE: Record<string, string> = {
 /** Runs a write to `path`. A fault that the user can mend is named, which the system's own message does not do. */
 export function writing<T>(path: string, write: () => T): T {
   try {
-    return write();
+    return whenFree(write);
   } catch (error) {
-    const why = WHY_UNWRITABLE[codeOf(error) ?? ""];
+    const why = isHeldOpen(error) ? HELD_OPEN : WHY_UNWRITABLE[codeOf(error) ?? ""];
     throw why ? new RalphError("cannot_write", `Cannot write ${path}: ${why}`, { cause: error }) : error;
   }
+}
+
+export function moveFile(from: string, to: string): void {
+  whenFree(() => renameSync(from, to));
+}
+
+const HELD_OPEN = "another program holds it open, or permission is denied. Close that program, or make it writable.";
+const HELD_FOR_MS = 2000;
+
+/** Windows refuses to replace or move a file while another process, such as a virus scanner, has it open. */
+function isHeldOpen(error: unknown): boolean {
+  return process.platform === "win32" && ["EPERM", "EACCES", "EBUSY"].includes(codeOf(error) ?? "");
+}
+
+/** Runs a file operation, and tries it again for a moment if the file is held open. */
+function whenFree<T>(operation: () => T): T {
+  const deadline = Date.now() + HELD_FOR_MS;
+  for (;;) {
+    try {
+      return operation();
+    } catch (error) {
+      if (!isHeldOpen(error) || Date.now() > deadline) throw error;
+      pauseBriefly();
+    }
+  }
+}
+
+/** Blocks for a few milliseconds: a random number, so that two processes that collided do not collide again. */
+export function pauseBriefly(): void {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2 + Math.random() * 20);
 }
 
 /** Text as people save it: UTF-8, UTF-16 or Windows-1252, with or without a BOM. Line ends become LF. */
@@ -93,7 +123,7 @@ export function isMissing(error: unknown): boolean {
 /** Runs a read, and gives null when its file or folder does not exist. */
 export function unlessMissing<T>(read: () => T): T | null {
   try {
-    return read();
+    return whenFree(read);
   } catch (error) {
     if (isMissing(error)) return null;
     throw error;

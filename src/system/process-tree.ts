@@ -1,6 +1,8 @@
-import { execFileSync, spawn, spawnSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { codeOf } from "../types/ralph-error";
+import { programPath } from "./programs";
 
 interface ProcessRow {
   pid: number;
@@ -19,16 +21,63 @@ function listProcesses(): ProcessRow[] {
   return readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) ? fromProcFs(Number(name)) : []));
 }
 
+export interface KnownProcess {
+  pid: number;
+  /** From `processIdentity`. */
+  identity: string;
+}
+
+/** The identity of a process that is running, where the system will not say since when. */
+const UNKNOWN = "";
+
+/** A process that was at work this lately has not had its pid given to another. */
+const LATELY_MS = 60_000;
+
+/** False for a pid that has since been given to another process. In doubt, a running pid counts as the one that is known. */
+export function isAlive({ pid, identity }: KnownProcess, lastSeen?: string): boolean {
+  // Only PowerShell tells when a process started on Windows, and it is too slow for a status line.
+  const wasSeenLately = lastSeen !== undefined && Date.now() - Date.parse(lastSeen) < LATELY_MS;
+  if (process.platform === "win32" && wasSeenLately) return pidExists(pid);
+  const now = processIdentity(pid);
+  return now === identity || (process.platform === "win32" && now !== null && [now, identity].includes(UNKNOWN));
+}
+
+/** Like `isAlive`, but false in doubt. For a process that is about to be killed. */
+export function isSurelyAlive({ pid, identity }: KnownProcess): boolean {
+  return identity !== UNKNOWN && processIdentity(pid) === identity;
+}
+
 /** Tells this process from a later one with the same pid, across reboots too. Null when it is not running. */
 export function processIdentity(pid: number): string | null {
   if (!Number.isInteger(pid) || pid < 1) return null;
-  if (process.platform === "win32") {
-    const script = `(Get-Process -Id ${pid}).StartTime.ToFileTimeUtc()`;
-    return output("powershell", ["-NoProfile", "-Command", script]).trim() || null;
-  }
+  if (process.platform === "win32") return identityOnWindows(pid);
   if (!hasProcFs()) return fromPs(["-p", String(pid)])[0]?.started ?? null;
   const [row] = fromProcFs(pid);
   return row ? `${read("/proc/sys/kernel/random/boot_id").trim()}:${row.started}` : null;
+}
+
+/** What PowerShell has said of each pid, for as long as that pid has been seen to exist. */
+const startTimes = new Map<number, string>();
+
+function identityOnWindows(pid: number): string | null {
+  if (!pidExists(pid)) {
+    startTimes.delete(pid);
+    return null;
+  }
+  if (!startTimes.has(pid)) {
+    const script = `(Get-Process -Id ${pid}).StartTime.ToFileTimeUtc()`;
+    const printed = output("powershell", ["-NoProfile", "-NonInteractive", "-Command", script]).trim();
+    startTimes.set(pid, /^\d+$/.test(printed) ? printed : UNKNOWN);
+  }
+  return startTimes.get(pid) ?? UNKNOWN;
+}
+
+function pidExists(pid: number): boolean {
+  try {
+    return pid > 0 && process.kill(pid, 0);
+  } catch (error) {
+    return codeOf(error) === "EPERM";
+  }
 }
 
 function fromProcFs(pid: number): ProcessRow[] {
@@ -59,13 +108,15 @@ function read(path: string): string {
   }
 }
 
+/** Empty when the program is missing, fails or hangs. */
 function output(program: string, args: string[]): string {
   try {
     const env = { ...process.env, LC_ALL: "C", TZ: "UTC" };
-    return execFileSync(program, args, {
+    return execFileSync(programPath(program), args, {
       encoding: "utf8",
       env,
       stdio: ["ignore", "pipe", "ignore"],
+      timeout: 10_000,
       windowsHide: true,
     });
   } catch {
@@ -80,7 +131,8 @@ function output(program: string, args: string[]): string {
 export async function killTree(pid: number, { graceMs = 1000 } = {}): Promise<void> {
   if (!Number.isInteger(pid) || pid <= 1) return;
   if (process.platform === "win32") {
-    spawnSync("taskkill", ["/pid", String(pid), "/t", "/f"], { stdio: "ignore", windowsHide: true });
+    // Where taskkill is missing or refuses, the process itself can still be ended.
+    if (output("taskkill", ["/pid", String(pid), "/t", "/f"]) === "") send(pid, "SIGKILL");
     return;
   }
   // Listed before any signal: a child whose parent has died can no longer be traced to it.

@@ -1,10 +1,11 @@
 import type { ChildProcess } from "node:child_process";
-import { accessSync, constants, existsSync, statSync } from "node:fs";
-import { delimiter, dirname, join } from "node:path";
 import type { Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import spawn from "cross-spawn";
 import { endStrays, groupIsAlive, killGroupIfOrphaned, killTree, watchForOrphans } from "./process-tree";
+import { programPath } from "./programs";
+
+export { findProgram, shellInvocation } from "./programs";
 
 export interface ProcessRequest {
   program: string;
@@ -55,14 +56,17 @@ export function runProcess(request: ProcessRequest): Promise<ProcessOutcome> {
 
 /** Like `runProcess`, for a caller that talks to the program while it runs. Never throws. */
 export function startProcess(request: ProcessRequest): RunningProcess {
-  const { program, args, cwd, input, keepsInputOpen } = request;
+  const { program, args, cwd, env = process.env, input, keepsInputOpen } = request;
   if (request.signal?.aborted) return neverStarted({ kind: "aborted" });
   const mark = request.makesGroups ? `${process.pid}-${Math.random().toString(36).slice(2)}` : null;
   let child: ChildProcess;
   try {
-    child = spawn(program, args, {
+    const path = programPath(program, env);
+    // An npm shim starts a bare `node`, which cmd.exe would look for in the project's folder first.
+    const forShim = /\.(cmd|bat)$/i.test(path) && { NoDefaultCurrentDirectoryInExePath: "1" };
+    child = spawn(path, args, {
       cwd,
-      env: mark === null ? request.env : { ...(request.env ?? process.env), RALPH_TURN: mark },
+      env: { ...env, ...forShim, ...(mark !== null && { RALPH_TURN: mark }) },
       // In a group of its own it can be ended whole, and a terminal's Ctrl+C goes to ralph alone.
       detached: process.platform !== "win32",
       stdio: [input === undefined && !keepsInputOpen ? "ignore" : "pipe", "pipe", "pipe"],
@@ -125,33 +129,6 @@ async function followToEnd(
 
 function after(ms: number, cancel: AbortSignal): Promise<void> {
   return sleep(ms, undefined, { signal: cancel }).catch(() => {});
-}
-
-/** Where a program is on PATH, `.cmd` shims included; null when it is not installed. */
-export function findProgram(name: string, env: NodeJS.ProcessEnv = process.env): string | null {
-  const endings = process.platform === "win32" ? (env.PATHEXT ?? ".EXE;.CMD;.BAT").split(";") : [""];
-  const folders = (env.PATH ?? env.Path ?? "").split(delimiter).filter(Boolean);
-  return folders.flatMap((folder) => endings.map((ending) => join(folder, name + ending))).find(isExecutable) ?? null;
-}
-
-/** How to run a command line that the user wrote: in `sh`, which on Windows is Git Bash's. */
-export function shellInvocation(commandLine: string): { program: string; args: string[] } {
-  return { program: process.platform === "win32" ? gitBashShell() : "/bin/sh", args: ["-c", commandLine] };
-}
-
-function gitBashShell(): string {
-  const git = findProgram("git");
-  const besideGit = git && join(dirname(git), "..", "bin", "sh.exe");
-  return besideGit && existsSync(besideGit) ? besideGit : "sh";
-}
-
-function isExecutable(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
 }
 
 const POLL_MS = 100;

@@ -1,10 +1,10 @@
-import { mkdirSync, readFileSync, realpathSync, renameSync, rmdirSync, statSync, utimesSync } from "node:fs";
+import { mkdirSync, readFileSync, realpathSync, rmdirSync, statSync, utimesSync } from "node:fs";
 import { dirname } from "node:path";
 import * as z from "zod/mini";
 import en from "zod/v4/locales/en.js";
 import { formatBytes, LIMITS } from "../text/units";
 import { codeOf, messageOf, RalphError } from "../types/ralph-error";
-import { decodeText, unlessMissing, writeAtomic, writing } from "./files";
+import { decodeText, moveFile, pauseBriefly, unlessMissing, writeAtomic, writing } from "./files";
 
 export interface StoredFormat<T> {
   schema: z.ZodMiniType<T>;
@@ -46,7 +46,7 @@ export function writeStored(path: string, data: { version: number }, options?: {
 /** Moves an unreadable file out of the way, and says where to. */
 export function setAside(path: string): string {
   const aside = `${path}.corrupt-${Date.now()}`;
-  renameSync(path, aside);
+  moveFile(path, aside);
   return aside;
 }
 
@@ -101,7 +101,7 @@ function acquire(path: string): () => void {
       if (Date.now() > deadline) {
         throw new RalphError("locked", `${path}.lock has been held for 30s. If no ralph is running, delete it.`);
       }
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2 + Math.random() * 20);
+      pauseBriefly();
     }
   }
 }

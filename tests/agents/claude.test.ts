@@ -71,6 +71,7 @@ describe("reading Claude Code", () => {
 describe("permission rules", () => {
   it.each([
     ["Bash", { command: "npm install left-pad" }, "Bash(npm install:*)"],
+    ["PowerShell", { command: "npm install left-pad" }, "PowerShell(npm install:*)"],
     ["Bash", { command: "curl -s localhost" }, "Bash(curl:*)"],
     ["Bash", { command: "make > build.log" }, "Bash(make > build.log)"],
     ["Write", { file_path: "/etc/motd" }, "Edit(//etc/motd)"],
@@ -83,7 +84,9 @@ describe("permission rules", () => {
   it("never lists a check that Claude Code would cut into further rules", () => {
     const args = argsAllowing(['echo ")" WebFetch "("', "npm test", " "]);
     const listed = args.slice(args.indexOf("--allowedTools") + 1);
-    const git = ["status", "diff", "log", "add", "commit"].map((verb) => `Bash(git ${verb}:*)`);
-    expect(listed).toEqual(["Bash(npm test:*)", ...git]);
+    const commands = ["npm test", ...["status", "diff", "log", "add", "commit"].map((verb) => `git ${verb}`)];
+    expect(listed).toEqual(
+      ["Bash", "PowerShell"].flatMap((tool) => commands.map((command) => `${tool}(${command}:*)`)),
+    );
   });
 });

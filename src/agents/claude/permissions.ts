@@ -1,5 +1,7 @@
 import { asObject, asText, type Json } from "../json";
 
+/** Claude Code has the second on Windows, and elsewhere when the user turns it on. Their rules have one form. */
+const SHELL_TOOLS = ["Bash", "PowerShell"];
 const GIT_COMMANDS = ["status", "diff", "log", "add", "commit"].map((verb) => `git ${verb}`);
 const SHELL_SYNTAX = /[;&|<>()$`\n]/;
 /** Claude Code names the parts of a compound command that it refused. */
@@ -12,7 +14,7 @@ const FILE_RULES = new Map([
 /** Arguments that let Claude run these checks and commit its work, on top of what the user allows. */
 export function argsAllowing(checks: string[]): string[] {
   const commands = [...checks.map((check) => check.trim()).filter(Boolean), ...GIT_COMMANDS];
-  const rules = [...new Set(commands)].map(checkRule);
+  const rules = SHELL_TOOLS.flatMap((tool) => [...new Set(commands)].map((command) => checkRule(tool, command)));
   // --allowedTools cuts a rule after its first bracket, and takes the words that follow for rules of their own.
   // --settings does not, but gives way to the user's own --settings, so it carries only what it must.
   const hasBracket = (rule: string): boolean => rule.slice(0, -1).includes(")");
@@ -22,8 +24,8 @@ export function argsAllowing(checks: string[]): string[] {
 }
 
 /** A simple command may be given more arguments, as to run one test. */
-function checkRule(command: string): string {
-  return SHELL_SYNTAX.test(command) || /[*\\]/.test(command) ? exactRule(command) : `Bash(${command}:*)`;
+function checkRule(tool: string, command: string): string {
+  return SHELL_SYNTAX.test(command) || /[*\\]/.test(command) ? exactRule(tool, command) : `${tool}(${command}:*)`;
 }
 
 export function refusedParts(toolResult: string): string[] {
@@ -34,7 +36,8 @@ export function refusedParts(toolResult: string): string[] {
 export function rulesForDenial(denial: Json, parts: string[]): string[] {
   const tool = asText(denial.tool_name);
   const input = asObject(denial.tool_input);
-  if (tool === "Bash") return (parts.length > 0 ? parts : [asText(input.command)]).map(commandRule);
+  if (SHELL_TOOLS.includes(tool))
+    return (parts.length > 0 ? parts : [asText(input.command)]).map((part) => commandRule(tool, part));
   const path = asText(input.file_path ?? input.notebook_path ?? input.path);
   // In a rule, an absolute path starts with two slashes.
   if (FILE_RULES.has(tool) && path.startsWith("/")) return [`${FILE_RULES.get(tool)}(/${path})`];
@@ -44,12 +47,12 @@ export function rulesForDenial(denial: Json, parts: string[]): string[] {
 }
 
 /** The program with its subcommand or script, as in `npm install` or `node build.js`. */
-function commandRule(command: string): string {
+function commandRule(tool: string, command: string): string {
   const start = /^[\w./-]{1,200}(?: [a-z][\w./:-]{0,200})?(?= |$)/.exec(command.trim())?.[0];
   const isShortCompound = SHELL_SYNTAX.test(command) && command.length <= 200;
-  return start === undefined || isShortCompound ? exactRule(command.trim().slice(0, 200)) : `Bash(${start}:*)`;
+  return start === undefined || isShortCompound ? exactRule(tool, command.trim().slice(0, 200)) : `${tool}(${start}:*)`;
 }
 
-function exactRule(command: string): string {
-  return `Bash(${command.replace(/[\\()]/g, "\\$&")})`;
+function exactRule(tool: string, command: string): string {
+  return `${tool}(${command.replace(/[\\()]/g, "\\$&")})`;
 }

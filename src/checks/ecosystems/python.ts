@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { join } from "node:path";
-import { findProgram } from "../../system/run-process";
+import { findProgram, programPath } from "../../system/programs";
 import type { Check } from "../../types/errors";
 import { type Folder, openFolder } from "../scripts";
 
@@ -50,5 +50,7 @@ function pytestCommand(project: Folder): string {
 
 function hasPytest(python: string, project: Folder): boolean {
   const probe = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('pytest'))";
-  return spawnSync(python, ["-c", probe], { cwd: project.path, stdio: "ignore", timeout: 10_000 }).status === 0;
+  return (
+    spawnSync(programPath(python), ["-c", probe], { cwd: project.path, stdio: "ignore", timeout: 10_000 }).status === 0
+  );
 }

@@ -1,0 +1,69 @@
+import { chmodSync } from "node:fs";
+import { delimiter } from "node:path";
+import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
+import { writing } from "../../src/system/files";
+import { isAlive, isSurelyAlive, processIdentity } from "../../src/system/process-tree";
+import { findShell, programPath, requireShell } from "../../src/system/programs";
+import { runProcess } from "../../src/system/run-process";
+import { folder } from "../support/project";
+
+function programs(files: Record<string, string>) {
+  const bin = folder(files);
+  for (const name of Object.keys(files)) chmodSync(bin.path(name), 0o755);
+  return bin;
+}
+
+// Only ralph's own choices are tested here: the system underneath is not Windows.
+describe.skipIf(process.platform === "win32")("told that it is on Windows", () => {
+  const { platform } = process;
+  beforeEach(() => void Object.defineProperty(process, "platform", { value: "win32" }));
+  afterEach(() => {
+    Object.defineProperty(process, "platform", { value: platform });
+    vi.unstubAllEnvs();
+  });
+
+  test("ralph tries a write again while its file is held open, and then says what holds it up", () => {
+    const failing = (times: number) => () => {
+      if (times-- > 0) throw Object.assign(new Error("rename"), { code: "EPERM" });
+      return "written";
+    };
+    expect(writing("state.json", failing(3))).toBe("written");
+    expect(() => writing("state.json", failing(Number.POSITIVE_INFINITY))).toThrow(/state.json.*holds it open/);
+  });
+
+  test("ralph takes a program from PATH alone, and no script for one", async () => {
+    const bin = programs({ "git.js": "", "git.exe": "" });
+    const project = programs({ "git.exe": "", "claude.cmd": "" });
+    const env = { Path: [".", `"${bin.root}"`].join(delimiter), PATHEXT: ".JS;.EXE" };
+    expect(["git", "git.exe"].map((name) => programPath(name, env))).toEqual([
+      bin.path("git.exe"),
+      bin.path("git.exe"),
+    ]);
+    const outcome = await runProcess({ program: "claude", args: [], cwd: project.root, env });
+    expect(outcome).toMatchObject({ kind: "not_started", error: { code: "ENOENT" } });
+  });
+
+  test("ralph finds Git Bash beside git, and asks for it where there is none", () => {
+    const git = programs({ "cmd/git.exe": "", "bin/sh.exe": "" });
+    vi.stubEnv("PATH", git.path("cmd"));
+    expect(findShell()).toBe(git.path("bin/sh.exe"));
+    vi.stubEnv("PATH", folder().root);
+    expect(requireShell).toThrow("Install Git for Windows");
+  });
+
+  test("without PowerShell, a running process is alive but is not one to kill", () => {
+    vi.stubEnv("PATH", folder().root);
+    const known = { pid: process.pid, identity: processIdentity(process.pid) ?? "gone" };
+    expect([isAlive(known), isAlive({ ...known, identity: "133" }), isSurelyAlive(known)]).toEqual([true, true, false]);
+    expect(isAlive({ pid: 2 ** 22 + 1, identity: "" })).toBe(false);
+  });
+
+  test("PowerShell is asked once about a process, and not at all about one that was just seen", () => {
+    const bin = programs({ "powershell.exe": '#!/bin/sh\nprintf x >> "$0.log"; echo 133\n' });
+    vi.stubEnv("PATH", bin.root);
+    const known = { pid: process.ppid, identity: "133" };
+    expect([isAlive(known, new Date().toISOString()), bin.has("powershell.exe.log")]).toEqual([true, false]);
+    expect([isAlive(known, "2020-01-01T00:00:00Z"), isAlive({ ...known, identity: "7" })]).toEqual([true, false]);
+    expect(bin.read("powershell.exe.log")).toBe("x");
+  });
+});
