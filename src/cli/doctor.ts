@@ -2,11 +2,13 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { AGENTS } from "../agents";
 import { asObject } from "../agents/json";
+import { gitVersionProblem } from "../git/client";
 import { locateRepository } from "../git/repository";
 import { notebookClientStatus } from "../guidance";
 import { resolveSettings } from "../options/config";
-import { agentEnvironment, findProgram, runProcess } from "../system/run-process";
-import { oneLine, shellQuote } from "../text/text";
+import { findProgram, findShell, NO_SHELL } from "../system/programs";
+import { agentEnvironment, runProcess } from "../system/run-process";
+import { isOlder, oneLine, shellQuote, versionIn } from "../text/text";
 import { messageOf } from "../types/ralph-error";
 import { defaultSettings, type Settings } from "../types/settings";
 
@@ -27,6 +29,7 @@ export async function examineSetUp(root: string): Promise<Diagnosis[]> {
   return Promise.all([
     examineNode(),
     examineGit(root),
+    ...(process.platform === "win32" ? [examineShell()] : []),
     diagnosis,
     ...agents.map((key) => examineAgent(key, settings)),
     examinePlugin(root),
@@ -49,12 +52,19 @@ async function examineGit(root: string): Promise<Diagnosis> {
   const version = await versionOf("git");
   if (version === null)
     return { subject, status: "fail", detail: "It is missing or does not run. Install it from git-scm.com." };
+  const problem = gitVersionProblem(version);
+  if (problem !== null) return { subject, status: "fail", detail: problem };
   if (locateRepository(root)) return { subject, status: "ok", detail: version };
   return {
     subject,
     status: "note",
     detail: `${version}. This folder is no repository, so loops get no diffs or checkpoints. Run \`git init\`.`,
   };
+}
+
+function examineShell(): Diagnosis {
+  const shell = findShell();
+  return { subject: "Git Bash", status: shell === null ? "fail" : "ok", detail: shell ?? NO_SHELL };
 }
 
 function examineConfig(root: string): { settings: Settings; diagnosis: Diagnosis } {
@@ -92,9 +102,9 @@ async function examinePlugin(root: string): Promise<Diagnosis> {
 
 /** The bundle lies in `dist/`: of a clone, which is also the plugin, or of the package, which is not. */
 function howToInstallPlugin(): string {
-  const home = join(__dirname, "..");
-  const [source, where] = existsSync(join(home, ".claude-plugin"))
-    ? [shellQuote(home), ""]
+  const folder = join(__dirname, "..");
+  const [source, where] = existsSync(join(folder, ".claude-plugin"))
+    ? [shellQuote(folder), ""]
     : ["./", " in a clone of ralph"];
   return `run \`claude plugin marketplace add ${source}\`${where}, then \`claude plugin install ralph@ralph\`.`;
 }
@@ -114,7 +124,7 @@ function examineNotebook(settings: Settings): Diagnosis {
 
 async function versionOf(program: string): Promise<string | null> {
   const output = await outputOf(program, ["--version"], process.cwd());
-  return output === null ? null : (/\d{1,9}\.\d{1,9}\.\d{1,9}/.exec(output)?.[0] ?? oneLine(output, 40));
+  return output === null ? null : (versionIn(output) ?? oneLine(output, 40));
 }
 
 /** Null unless the program exits with 0. Some print their version on stderr. */
@@ -127,8 +137,4 @@ async function outputOf(program: string, args: string[], cwd: string): Promise<s
     },
   });
   return outcome.kind === "exited" && outcome.exitCode === 0 ? output.stdout || output.stderr : null;
-}
-
-function isOlder(version: string, than: string): boolean {
-  return version.localeCompare(than, "en", { numeric: true }) < 0;
 }

@@ -1,7 +1,8 @@
 import { spawnSync } from "node:child_process";
-import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { unlessMissing } from "../system/files";
+import { moveFile, unlessMissing } from "../system/files";
+import { findProgram } from "../system/programs";
 import { oneLine } from "../text/text";
 import type { CheckpointRequest } from "../types/git";
 import { RalphError } from "../types/ralph-error";
@@ -32,7 +33,7 @@ export async function saveCheckpoint(project: Project, request: CheckpointReques
 function writeLooseRef(path: string, commit: string): boolean {
   try {
     writeFileSync(`${path}.lock`, `${commit}\n`, { flag: "wx" });
-    renameSync(`${path}.lock`, path);
+    moveFile(`${path}.lock`, path);
     return true;
   } catch {
     return false;
@@ -115,6 +116,8 @@ export function readLoopRef(root: string, loopId: string, label: string): string
 /** The reftable format is binary, and simple-git has no synchronous call. */
 function askGit(cwd: string, ref: string): string | null {
   const options = { cwd, env: gitEnvironment(), encoding: "utf8", windowsHide: true } as const;
-  const { status, stdout } = spawnSync("git", ["rev-parse", "--quiet", "--verify", ref], options);
+  const program = findProgram("git");
+  if (program === null) return null;
+  const { status, stdout } = spawnSync(program, ["rev-parse", "--quiet", "--verify", ref], options);
   return status === 0 ? stdout.trim() : null;
 }

@@ -1,10 +1,9 @@
 import { existsSync, readdirSync } from "node:fs";
-import { join } from "node:path";
-import { findProgram } from "../system/run-process";
-import { oneLine } from "../text/text";
+import { findProgram } from "../system/programs";
+import { isOlder, oneLine, versionIn } from "../text/text";
 import { messageOf, RalphError } from "../types/ralph-error";
 import { locateRepository } from "./repository";
-import { type GitCall, type GitResult, spawnGit } from "./runners";
+import { type GitCall, type GitResult, runSimpleGit, spawnGit } from "./runners";
 
 /** Commands that are spawned directly. Loading and setting up simple-git would put a stop over its time budget. */
 const AT_EVERY_STOP = new Set(["diff-files", "ls-files", "update-index", "write-tree", "diff-tree", "commit-tree"]);
@@ -38,7 +37,9 @@ export async function tryGit(call: GitCall): Promise<GitResult> {
   const env = { ...gitEnvironment(call.index), LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", ...call.env };
   const settings = [...protectiveSettings(call), ...(call.settings ?? [])];
   try {
-    const run = AT_EVERY_STOP.has(call.args[0] ?? "") ? spawnGit : (await import("./runners")).runSimpleGit;
+    // simple-git starts git by its bare name, which Windows looks for in the project's folder first.
+    const isDirect = process.platform === "win32" || AT_EVERY_STOP.has(call.args[0] ?? "");
+    const run = isDirect ? spawnGit : runSimpleGit;
     return await run({ ...call, env, settings });
   } catch (error) {
     throw notStarted(call, error);
@@ -70,20 +71,41 @@ export function revision(name: string): string {
   throw new RalphError("git_failed", `"${oneLine(name, 80)}" is not a git revision. Name a commit, branch or tree.`);
 }
 
-export const NO_HOOKS = "core.hooksPath=/dev/null";
+/** Commands that fire a hook, by writing an index or a ref. The user's own commits and merges go by `gitAsUser`. */
+const FIRES_HOOKS = /^(update-index|write-tree|read-tree|update-ref|worktree|branch|checkout|merge|reset)$/;
 
-/** The hooks that git would run for a snapshot or a checkpoint, which are no events of the user's. */
-const BOOKKEEPING_HOOKS = ["post-index-change", "reference-transaction"];
+export const NO_HOOKS = "core.hooksPath=/dev/null";
+/** Hooks that are set in the config, as `hook.NAME.command`, do not heed `core.hooksPath`. */
+const HOOKS_OFF = [
+  NO_HOOKS,
+  ...["post-index-change", "reference-transaction", "post-checkout"].map((event) => `hook.${event}.enabled=false`),
+];
 
 /**
- * The settings that keep ralph's bookkeeping to itself. Each is given only where the repository shows a need, because
- * simple-git is slow to vet them.
+ * The settings that keep ralph's bookkeeping to itself: a checkpoint is no event of the user's, and a post-checkout hook
+ * may fail or take minutes in a worktree. Each is given only where it is needed, because simple-git is slow to vet them.
  */
-function protectiveSettings({ cwd, index }: { cwd: string; index?: string }): string[] {
-  const repository = locateRepository(cwd);
-  if (repository === null) return [];
-  const hasHooks = BOOKKEEPING_HOOKS.some((hook) => existsSync(join(repository.commonDir, "hooks", hook)));
+function protectiveSettings({ cwd, args, index }: GitCall): string[] {
+  const command = args.find((arg) => !arg.startsWith("-")) ?? "";
+  const repository = index === undefined ? null : locateRepository(cwd);
   // Writing a split index adds to, and expires, the shared files that the user's index depends on.
-  const isSplit = index !== undefined && readdirSync(repository.gitDir).some((name) => name.startsWith("sharedindex."));
-  return [...(hasHooks ? [NO_HOOKS] : []), ...(isSplit ? ["core.splitIndex=false"] : [])];
+  const isSplit = repository !== null && readdirSync(repository.gitDir).some((name) => name.startsWith("sharedindex."));
+  return [...(FIRES_HOOKS.test(command) ? HOOKS_OFF : []), ...(isSplit ? ["core.splitIndex=false"] : [])];
+}
+
+const OLDEST_GIT = "2.25.0";
+
+/** Why a git that printed this for `--version` will not do, or null when it will. */
+export function gitVersionProblem(printed: string): string | null {
+  const version = versionIn(printed);
+  if (version === null || !isOlder(version, OLDEST_GIT)) return null;
+  return `git ${version} is too old: ralph needs ${OLDEST_GIT} or later. Update it from https://git-scm.com.`;
+}
+
+/** For the start of a loop, so that no work is done which git then fails to save or merge. A missing git passes. */
+export async function refuseOldGit(cwd: string): Promise<void> {
+  if (locateRepository(cwd) === null) return;
+  const call = { cwd, args: ["--version"], env: gitEnvironment(), settings: [] };
+  const problem = gitVersionProblem(String((await spawnGit(call).catch(() => null))?.stdout));
+  if (problem !== null) throw new RalphError("git_failed", problem);
 }

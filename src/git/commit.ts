@@ -18,7 +18,7 @@ import { isOwn } from "./file-kinds";
 import { commitMessage, fallbackIdentity } from "./identity";
 import { userIndex, withScratchIndex } from "./private-index";
 import type { Project } from "./repository";
-import type { GitCall } from "./runners";
+import { asOptions, type GitCall } from "./runners";
 import { takeSnapshot, writeTree } from "./snapshot";
 import { indexIsFree, whyBusy } from "./status";
 
@@ -72,7 +72,7 @@ async function catchUpUserIndex(
 
 const OUTPUT_BYTES = 256 * 1024;
 
-interface UserCall extends Pick<GitCall, "cwd" | "args" | "index"> {
+interface UserCall extends Pick<GitCall, "cwd" | "args" | "index" | "settings"> {
   input?: string;
   signal?: AbortSignal;
 }
@@ -85,7 +85,7 @@ export async function gitAsUser(call: UserCall): Promise<{ ok: boolean; output: 
   let tail = Buffer.alloc(0);
   const outcome = await runProcess({
     program: "git",
-    args: [...(await fallbackIdentity(call.cwd)), ...call.args],
+    args: [...asOptions([...(await fallbackIdentity(call.cwd)), ...(call.settings ?? [])]), ...call.args],
     cwd: call.cwd,
     env: gitEnvironment(call.index),
     input: call.input,

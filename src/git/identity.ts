@@ -11,15 +11,12 @@ export const RALPH_IDENTITY = {
   GIT_COMMITTER_EMAIL: EMAIL,
 };
 
-/** Options for git that fill in whichever of name and address the user has not set. */
+/** Settings for git that fill in whichever of name and address the user has not set. */
 export async function fallbackIdentity(cwd: string): Promise<string[]> {
   const [name, email] = await Promise.all(
     ["user.name", "user.email"].map((key) => gitLookup({ cwd, args: ["config", "--get", key] })),
   );
-  return [
-    ...(name ? [] : ["-c", `user.name=${NAME}`]),
-    ...(email ? [] : ["-c", `user.email=${process.env.EMAIL || EMAIL}`]),
-  ];
+  return [...(name ? [] : [`user.name=${NAME}`]), ...(email ? [] : [`user.email=${process.env.EMAIL || EMAIL}`])];
 }
 
 /** git refuses a message that is blank or holds a NUL. */

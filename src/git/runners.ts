@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
-import { simpleGit } from "simple-git";
+import type { SimpleGit } from "simple-git";
+import { programPath } from "../system/programs";
 
 export interface GitCall {
   cwd: string;
@@ -24,11 +25,17 @@ export interface GitResult {
 /** A call with its whole environment and all its settings. Rejects only when git could not be started. */
 export type GitRunner = (call: GitCall & Required<Pick<GitCall, "env" | "settings">>) => Promise<GitResult>;
 
+export const asOptions = (settings: string[]): string[] => settings.flatMap((setting) => ["-c", setting]);
+
 export const spawnGit: GitRunner = ({ cwd, args, env, settings, input, onOutput }) =>
   new Promise((resolve, reject) => {
-    const options = settings.flatMap((setting) => ["-c", setting]);
     const stdin = input === undefined ? "ignore" : "pipe";
-    const child = spawn("git", [...options, ...args], { cwd, env, stdio: [stdin, "pipe", "pipe"], windowsHide: true });
+    const child = spawn(programPath("git", env), [...asOptions(settings), ...args], {
+      cwd,
+      env,
+      stdio: [stdin, "pipe", "pipe"],
+      windowsHide: true,
+    });
     const stdout: Buffer[] = [];
     const stderr: Buffer[] = [];
     child.stdout?.on("data", onOutput ?? ((chunk: Buffer) => stdout.push(chunk)));
@@ -56,7 +63,9 @@ interface Seen {
   result?: () => GitResult;
 }
 
-function clientFor(call: Parameters<GitRunner>[0], seen: Seen): ReturnType<typeof simpleGit> {
+function clientFor(call: Parameters<GitRunner>[0], seen: Seen): SimpleGit {
+  // Loaded here, as most stops need no more than `spawnGit`.
+  const { simpleGit }: typeof import("simple-git") = require("simple-git");
   const { env, settings: config } = call;
   const client = simpleGit({
     baseDir: call.cwd,

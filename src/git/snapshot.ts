@@ -102,13 +102,13 @@ type FileState = "fine" | "gone" | "huge" | "unreadable";
 /** Reads no file's content. The two halves of the scan run side by side. */
 async function scanFolder(project: Project, index: string): Promise<Scan> {
   const [changed, others] = await Promise.all([
-    git({ cwd: project.root, args: ["diff-files", ...RAW_FORMAT, "--", "."], index }),
+    git({ cwd: project.root, args: ["diff-files", "--ita-invisible-in-index", ...RAW_FORMAT, "--", "."], index }),
     listUntracked(project, index),
   ]);
   const scan: Scan = { add: [], remove: [], leftOut: others.closedFolders, needsUserIndex: false };
   for (const entry of parseEntries(splitFields(changed)).entries) {
     if (isOwn(entry.path)) continue;
-    // After `git add -N`, a file has an entry but is not tracked yet.
+    // After `git add -N`, a file has an entry but is not tracked yet. Old git says "A" only with the option above.
     if (entry.letter === "A") sortUntracked(project, entry.path, scan);
     else if (entry.letter === "D") scan.remove.push(entry.path);
     else if (isSubmodule(entry)) scan.add.push(entry.path);

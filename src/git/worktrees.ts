@@ -3,7 +3,7 @@ import { join, relative, resolve } from "node:path";
 import type { MergeOutcome } from "../types/git";
 import { RalphError } from "../types/ralph-error";
 import { resolveCommit } from "./checkpoints";
-import { git, gitLine, gitLookup, NO_HOOKS, revision, tryGit } from "./client";
+import { git, gitLine, gitLookup, revision, tryGit } from "./client";
 import { gitAsUser } from "./commit";
 import { readable, splitFields } from "./entries";
 import { commitMessage } from "./identity";
@@ -43,8 +43,7 @@ async function createWorktree({ root, path, branch, base }: Required<WorktreeReq
   // git still remembers a worktree whose folder was deleted, and would refuse its path and its branch.
   if (!existsSync(path)) await forget(root, path);
   const args = ["worktree", "add", "--quiet", ...(exists ? [] : ["-b", branch]), path, start];
-  // A post-checkout hook is written for the user's own checkout, and may fail or take minutes here.
-  await git({ cwd: root, args, settings: [NO_HOOKS] });
+  await git({ cwd: root, args });
 }
 
 /** Removes the worktree at `path`, uncommitted files included. Its branch stays. It may be gone already. */
@@ -71,6 +70,11 @@ export async function currentBranch(dir: string): Promise<string | null> {
   return ref?.replace(/^refs\/heads\//, "") ?? null;
 }
 
+/** A user who has git verify signatures means other people's commits, and these were made on this machine. */
+const MERGE = ["merge", "--quiet", "--no-verify-signatures"];
+/** A setting, as git has the option `--no-autostash` only from 2.27 on. */
+const MERGE_SETTINGS = ["merge.autoStash=false"];
+
 /** Merges `ref` into what is checked out in `dir`. A merge that does not succeed is undone. */
 export async function mergeInto(request: {
   dir: string;
@@ -82,9 +86,9 @@ export async function mergeInto(request: {
   const repository = repositoryOf(cwd);
   const busy = await whyBusy(repository);
   if (busy !== null) return { kind: "failed", output: busy };
-  const manner = ["--ff", "--commit", "--no-squash", "--no-edit", "--no-autostash", "--no-rerere-autoupdate"];
-  const args = ["merge", "--quiet", ...manner, `--message=${commitMessage(message)}`, revision(ref)];
-  const { ok, output } = await gitAsUser({ cwd, args, signal });
+  const manner = ["--ff", "--commit", "--no-squash", "--no-edit", "--no-rerere-autoupdate"];
+  const args = [...MERGE, ...manner, `--message=${commitMessage(message)}`, revision(ref)];
+  const { ok, output } = await gitAsUser({ cwd, args, signal, settings: MERGE_SETTINGS });
   if (ok) return { kind: "merged", commit: await gitLine({ cwd, args: ["rev-parse", "HEAD"] }) };
 
   const unmerged = splitFields(await git({ cwd, args: ["ls-files", "-z", "--unmerged", "--", ":/"] }));
@@ -101,8 +105,12 @@ export async function fastForward(request: {
   const { root: cwd, commit } = request;
   const busy = await whyBusy(repositoryOf(cwd));
   if (busy !== null) return { kind: "failed", output: busy };
-  const manner = ["--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore"];
-  const { ok, output } = await gitAsUser({ cwd, args: ["merge", "--quiet", ...manner, revision(commit)] });
+  const manner = ["--ff-only", "--no-squash", "--no-overwrite-ignore"];
+  const { ok, output } = await gitAsUser({
+    cwd,
+    args: [...MERGE, ...manner, revision(commit)],
+    settings: MERGE_SETTINGS,
+  });
   if (!ok) return { kind: "failed", output };
   return { kind: "merged", commit: await gitLine({ cwd, args: ["rev-parse", "HEAD"] }) };
 }

@@ -80,3 +80,12 @@ export function slugOf(text: string, limit: number): string {
     .slice(0, limit)
     .replace(/-$/, "");
 }
+
+/** The first `1.2.3` in what a program printed. */
+export function versionIn(text: string): string | null {
+  return /\d{1,9}\.\d{1,9}\.\d{1,9}/.exec(text)?.[0] ?? null;
+}
+
+export function isOlder(version: string, than: string): boolean {
+  return version.localeCompare(than, "en", { numeric: true }) < 0;
+}

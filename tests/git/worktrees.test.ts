@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { readLoopRef } from "../../src/git/checkpoints";
@@ -11,7 +11,7 @@ import {
   removeWorktree,
 } from "../../src/git/worktrees";
 import { folder, type Project, projectAt, repo, tempDir } from "../support/project";
-import { addHook, open, save, userState } from "./support";
+import { addHook, open, rollBack, save, userState } from "./support";
 
 async function branchWith(project: Project, files: Record<string, string>) {
   const worktree = projectAt(await addWorktree({ root: project.root, path: join(tempDir(), "w"), branch: "task" }));
@@ -65,6 +65,44 @@ test("a branch is merged whatever the user's merge.ff says", async () => {
   const outcome = await mergeInto({ dir: project.root, ref: "task", message: "Merge task" });
   expect(outcome).toEqual({ kind: "merged", commit: project.git("rev-parse", "HEAD") });
   expect([project.git("log", "-1", "--format=%s"), project.read("a.txt")]).toEqual(["Merge task", "1\n"]);
+});
+
+test("ralph's own branch is merged though the user has git verify signatures", async () => {
+  const project = repo();
+  project.git("config", "merge.verifySignatures", "true");
+  const worktree = await branchWith(project, { "a.txt": "1\n" });
+  project.commitAll("meanwhile");
+  expect(await mergeInto({ dir: worktree.root, ref: "main", message: "Merge" })).toMatchObject({ kind: "merged" });
+  const commit = worktree.git("rev-parse", "HEAD");
+  expect(await fastForward({ root: project.root, commit })).toEqual({ kind: "merged", commit });
+});
+
+test("hooks in the config or in a folder of the user's choice hear of commits, and not of checkpoints or worktrees", async () => {
+  const project = repo({ "a.txt": "1\n" });
+  const log = folder({ heard: "" });
+  const note = (what: string) => `echo ${what} >> '${log.path("heard")}'; :`;
+  for (const event of ["post-index-change", "reference-transaction", "post-checkout"]) {
+    addHook(project, event, note(event));
+    // git before 2.54 has no hooks in its config, and passes over these.
+    project.git("config", `hook.my-${event}.event`, event);
+    project.git("config", `hook.my-${event}.command`, note(`configured-${event}`));
+  }
+  addHook(project, "pre-commit", note("pre-commit"));
+  renameSync(project.path(".git/hooks"), log.path("hooks"));
+  project.git("config", "core.hooksPath", log.path("hooks"));
+
+  project.write({ "b.txt": "1\n" });
+  const start = await save(project);
+  project.write({ "b.txt": "22\n" });
+  await rollBack(project, start);
+  const request = { root: project.root, path: join(tempDir(), "w"), branch: "task" };
+  await addWorktree(request);
+  await removeWorktree(request);
+  await deleteBranch(request);
+  expect(log.read("heard")).toBe("");
+
+  await open(project).commit({ message: "work", exclude: [] });
+  expect(log.read("heard")).toContain("pre-commit");
 });
 
 test("a conflict names its files, keeps the branch and leaves the checkout as it was", async () => {

@@ -65,7 +65,9 @@ let template: string | undefined;
 function emptyGitDir() {
   if (template && existsSync(template)) return template;
   const { git, path } = folder();
-  git("init", "-q", "-b", "main");
+  git("init", "-q");
+  // The oldest git that ralph supports has no `init -b`.
+  git("symbolic-ref", "HEAD", "refs/heads/main");
   // Without the last setting, each commit starts a second git to look for garbage.
   appendFileSync(
     path(".git/config"),
