@@ -52,5 +52,6 @@ function finishClaudeCode() {
 
 install(root, "ralph's dependencies");
 install(e2e, "Claude Code, pi and Codex for the end-to-end tests");
+install(join(e2e, "newer-pi"), "the newer pi and its Node");
 finishClaudeCode();
 run("npm run --silent build", root);

@@ -6,6 +6,8 @@ export interface Agent {
   name: string;
   /** False when it never reports a cost. One that does may still leave the cost of an unpriced model unknown. */
   reportsCost: boolean;
+  /** What the user should know before the first turn. */
+  notices?(request: Pick<AgentRequest, "cwd" | "args">): string[];
   /** Never throws: a failure to start is the session's result. */
   start(request: AgentRequest): AgentSession;
 }

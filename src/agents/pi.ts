@@ -1,26 +1,58 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { addUsage, NO_USAGE, totalTokens } from "../core/budgets";
 import type { Usage } from "../types/usage";
 import { Activity, asPlainPrompt, Notes } from "./activity";
-import { type AgentOutcome, crashed, type Exit, endedEarly, type Link, type Reader } from "./agent";
+import { type AgentOutcome, type AgentRequest, crashed, type Exit, endedEarly, type Link, type Reader } from "./agent";
 import { diagnose } from "./failures";
 import { asAmount, asObject, asText, contentText, type Json, jsonLine, parseRecord } from "./json";
-import { programAgent } from "./session";
+import { hasOption, programAgent } from "./session";
 
 const NAME = "pi";
+const INSTALL = "Install it with `npm install -g @earendil-works/pi-coding-agent`, on Node 22.19 or later.";
 
 export const pi = programAgent({
   name: NAME,
   reportsCost: true,
   program: "pi",
-  install: "Install it with `npm install -g @earendil-works/pi-coding-agent`.",
+  install: INSTALL,
+  notices: untrustedProject,
   args: ({ args }) => ["--mode", "rpc", "--no-session", ...args],
   reader: (link) => new PiReader(link),
 });
+
+/** What pi loads from a project only once the user trusts it. */
+const NEEDS_TRUST = [
+  "settings.json",
+  "mcp.json",
+  "extensions",
+  "skills",
+  "prompts",
+  "themes",
+  "SYSTEM.md",
+  "APPEND_SYSTEM.md",
+];
+
+/** In RPC mode pi cannot ask, and skips these files without a word. To trust them is the user's decision, not ralph's. */
+function untrustedProject({ cwd, args }: Pick<AgentRequest, "cwd" | "args">): string[] {
+  if (hasOption(args, "--approve", "-a", "--no-approve", "-na")) return [];
+  if (!NEEDS_TRUST.some((name) => existsSync(join(cwd, ".pi", name)))) return [];
+  return ["pi 0.79 and later skip this project's .pi/ unless you have typed /trust in pi here, or add `-- --approve`."];
+}
 
 const SIGN_IN = "Run `pi` and type /login, or set your provider's API key.";
 const DELTAS: unknown[] = ["message_update", "tool_execution_update"];
 /** An extension's questions, which block pi until they are answered. */
 const DIALOGS: unknown[] = ["confirm", "select", "input", "editor"];
+
+/** By a record's type. Other records repeat these figures. */
+const FIELD_WITH_USAGE = new Map<unknown, string>([
+  ["message_end", "message"],
+  ["compaction_end", "result"],
+  ["entry_appended", "entry"],
+]);
+/** How Node reports a module that needs a newer Node. */
+const TOO_OLD_NODE = /^SyntaxError: [\s\S]*^Node\.js (v[\d.]+)/m;
 
 /** Reads `pi --mode rpc`. */
 export class PiReader implements Reader {
@@ -50,6 +82,7 @@ export class PiReader implements Reader {
     if (line === "" || DELTAS.includes(record.type)) return;
     this.link.emit({ type: "record", record });
     this.onRecord(record);
+    this.count(record);
     this.run.read(record);
   }
 
@@ -61,6 +94,11 @@ export class PiReader implements Reader {
     const { last } = this;
     if (last === null && this.hadDialog) {
       return crashed("pi quit at a question that an extension asks on start. Add `-- --no-extensions`.", exit);
+    }
+    const node = last === null ? TOO_OLD_NODE.exec(exit.stderr)?.[1] : undefined;
+    if (node !== undefined) {
+      const detail = `pi does not start on Node ${node}: it ends with a SyntaxError.`;
+      return { kind: "unavailable", cause: "not_installed", detail, fix: "Put Node 22.19 or later first on the PATH." };
     }
     if (last === null || !this.run.hasEnded) return endedEarly(NAME, exit);
     if ("text" in last) return this.activity.finished(last.text);
@@ -82,11 +120,9 @@ export class PiReader implements Reader {
     else if (isRefusedPrompt(record)) this.last = { error: asText(record.error) };
   }
 
-  private onMessage({ role, content, usage, stopReason, errorMessage }: Json): void {
+  private onMessage({ role, content, stopReason, errorMessage }: Json): void {
     if (role === "user") this.notes.echoed(contentText(content));
     if (role !== "assistant") return;
-    const spent = usageOf(asObject(usage));
-    if (totalTokens(spent) > 0) this.total = addUsage(this.total ?? NO_USAGE, spent);
     if (stopReason === "error" || stopReason === "aborted") {
       this.last = { error: asText(errorMessage) };
       return;
@@ -94,6 +130,14 @@ export class PiReader implements Reader {
     this.last = { text: contentText(content) };
     this.notes.modelAnswered();
     this.activity.said(this.last.text);
+  }
+
+  /** Besides the model's replies, a tool's result, a compaction and an extension's entry can each report model calls. */
+  private count(record: Json): void {
+    const field = FIELD_WITH_USAGE.get(record.type);
+    if (field === undefined) return;
+    const spent = usageOf(asObject(asObject(record[field]).usage));
+    if (totalTokens(spent) > 0 || spent.costUsd !== null) this.total = addUsage(this.total ?? NO_USAGE, spent);
   }
 
   private decline({ id, title }: Json): void {

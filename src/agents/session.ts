@@ -15,8 +15,7 @@ import {
   type Reader,
 } from "./agent";
 
-interface Description extends Omit<Launch, "args"> {
-  reportsCost: boolean;
+interface Description extends Omit<Launch, "args">, Pick<Agent, "reportsCost" | "notices"> {
   args(request: AgentRequest): string[];
 }
 
@@ -24,10 +23,11 @@ interface Description extends Omit<Launch, "args"> {
 export interface ProgramAgent extends Agent, Pick<Launch, "program" | "install"> {}
 
 export function programAgent(description: Description): ProgramAgent {
-  const { name, reportsCost, program, install } = description;
+  const { name, reportsCost, notices, program, install } = description;
   return {
     name,
     reportsCost,
+    notices,
     program,
     install,
     start: (request) => startSession({ ...description, args: description.args(request) }, request),

@@ -8,8 +8,13 @@ export function checkoutDir(from = __dirname): string {
   return checkoutDir(dirname(from));
 }
 
-export function agentsBinDir(): string {
-  const bin = join(checkoutDir(), "tests/e2e/node_modules/.bin");
+export const agentsBinDir = (): string => binDirOf("tests/e2e");
+
+/** Holds pi 1.10, and a Node that is new enough for it. */
+export const newerPiBinDir = (): string => binDirOf("tests/e2e/newer-pi");
+
+function binDirOf(folder: string): string {
+  const bin = join(checkoutDir(), folder, "node_modules/.bin");
   if (!existsSync(bin)) throw new Error("The agents are not installed. Run: npm run setup");
   return bin;
 }
