@@ -7,7 +7,7 @@ import { type Project, tempDir } from "../tests/support/project";
 import { KB, MB, timed } from "./measure";
 import { editThreeFiles } from "./project";
 
-type Hooks = Record<string, { hooks: { command: string }[] }[]>;
+type Hooks = Record<string, { matcher?: string; hooks: { command: string }[] }[]>;
 
 const FINAL_MESSAGE = "I changed three files. There is more to do.";
 const TOOL_CALLS_PER_TURN = 10;
@@ -46,11 +46,13 @@ export class Conversation {
     return JSON.parse(readFileSync(this.statePath, "utf8"));
   }
 
-  fire(name: string, fields: object = {}) {
+  fire(name: string, fields: Record<string, unknown> = {}) {
     const cwd = this.project.root;
     const common = { ...this.ids, transcript_path: this.transcript, cwd, permission_mode: "acceptEdits" };
     const input = JSON.stringify({ ...common, hook_event_name: name, ...fields });
-    const { command } = hookCommands()[name][0].hooks[0];
+    const entries = hookCommands()[name];
+    const forTool = entries.find(({ matcher = "" }) => new RegExp(matcher).test(String(fields.tool_name)));
+    const { command } = (forTool ?? entries[0]).hooks[0];
     return timed("/bin/sh", ["-c", command], { cwd, input, env: { ...process.env, ...this.env } });
   }
 

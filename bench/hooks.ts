@@ -25,10 +25,14 @@ export function benchNoLoop(): Row[] {
 
 export function benchTool(): Row[] {
   const conversation = new Conversation(projectOf(1000)).startLoop();
-  const passing = () => conversation.runCommand("ls src", "parser.js\n".repeat(100)).ms;
-  const quiet = againstNode("PostToolUse in a loop, nothing to record", [passing], 2);
+  const tool_response = { type: "text", file: { content: "const one = 1;\n".repeat(500) } };
+  const reading = () => conversation.fire("PostToolUse", { tool_name: "Read", tool_input: {}, tool_response }).ms;
+  const other = againstNode("PostToolUse in a loop, no shell command", [reading], 0.3);
   // The hook prints nothing and hides its own faults, so only the state shows that it ran.
   assert.equal(conversation.state().conversation.usedTools, true);
+
+  const passing = () => conversation.runCommand("ls src", "parser.js\n".repeat(100)).ms;
+  const quiet = againstNode("PostToolUse in a loop, a command with nothing to record", [passing], 2);
 
   let count = 0;
   const failing = () => {
@@ -42,7 +46,7 @@ export function benchTool(): Row[] {
     assert.ok(conversation.state().lastError.includes(message));
     return ms;
   };
-  return [quiet, againstNode("PostToolUseFailure in a loop, an error to record", [failing])];
+  return [other, quiet, againstNode("PostToolUseFailure in a loop, an error to record", [failing])];
 }
 
 export function benchStop(label: string, size: { files: number; transcriptMb: number; atMost?: number }): Row[] {

@@ -25,7 +25,7 @@ const WHEN_BUNDLED = {
 
 const FOR_QUICK_START = {
   minify: true,
-  // Both are slow to load. system/lock.ts gives proper-lockfile the functions to use in place of graceful-fs.
+  // Both are slow to load. system/stored.ts gives proper-lockfile the functions to use in place of graceful-fs.
   alias: { ...WHEN_BUNDLED.alias, debug: "./hooks/no-debug.cjs", "graceful-fs": "node:fs" },
 };
 
