@@ -1,4 +1,4 @@
-// Claude Code builds nothing when it installs a plugin, and installs nothing for a local folder. So ralph does both.
+// Claude Code builds no plugin, and installs no packages for one that has a workspace. So ralph does both.
 const { spawnSync } = require("node:child_process");
 const fs = require("node:fs");
 const { join } = require("node:path");
@@ -8,7 +8,7 @@ const root = join(__dirname, "..");
 const lock = join(root, ".setup.lock");
 /** Left behind by an install that was cut short, whose packages may be half there. */
 const installing = join(root, "dist", ".installing");
-const INSTALL = ["ci", "--omit=dev", "--ignore-scripts", "--no-audit", "--no-fund"];
+const INSTALL = ["ci", "--omit=dev", "--workspaces=false", "--ignore-scripts", "--no-audit", "--no-fund"];
 const INSTALL_TIMEOUT_MS = 600_000;
 const BY_HAND = `To do it by hand, run "npm ci" in ${root}`;
 

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { cpSync, readdirSync, statSync, symlinkSync, utimesSync } from "node:fs";
+import { cpSync, lstatSync, readdirSync, statSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { HOOK_TIME_MS } from "../../../src/plugin/protocol";
@@ -16,6 +16,7 @@ function freshCopy() {
     "commands",
     "hooks",
     "src",
+    "tools",
     "package.json",
     "package-lock.json",
     ".npmrc",
@@ -41,15 +42,38 @@ function pathWith(...programs: string[]) {
 }
 
 test("installed from a fresh clone as the README says, it sets itself up and runs a loop", async () => {
-  const plugin = freshCopy();
   const project = repo();
   const env = { ...agentEnv({ model: await scriptedModel([]) }), ...npmEnv() };
   for (const args of [
-    ["marketplace", "add", plugin.root],
+    ["marketplace", "add", freshCopy().root],
     ["install", "ralph@ralph"],
   ]) {
     expect(await runProgram("claude", ["plugin", ...args], { cwd: project.root, env })).toMatchObject({ exitCode: 0 });
   }
+  await loop(project, "/ralph-loop work", [DONE], { pluginDir: null, home: env.HOME, env: npmEnv() });
+  expect(stateOf(project).end.reason).toBe("complete");
+});
+
+test("installed from a git marketplace, it sets itself up in under 100 MB, runs a loop, and updates", async () => {
+  const plugin = freshCopy();
+  plugin.git("init", "-q");
+  plugin.write({ ".git/config": `${plugin.read(".git/config")}[user]\nname = Test\nemail = test@example.invalid\n` });
+  plugin.commitAll();
+  const project = repo();
+  const env = { ...agentEnv({ model: await scriptedModel([]) }), ...npmEnv() };
+  // The host refuses a file URL, so git is told to read the folder in place of this one.
+  const url = "https://127.0.0.1/ralph.git";
+  project.git("config", "--file", join(env.HOME, ".gitconfig"), `url.${plugin.root}.insteadOf`, url);
+  const claudePlugin = async (...args: string[]) => {
+    const run = await runProgram("claude", ["plugin", ...args], { cwd: project.root, env });
+    expect(run).toMatchObject({ exitCode: 0 });
+    return run.stdout;
+  };
+  const listed = async () =>
+    JSON.parse(await claudePlugin("list", "--json")).find(({ id }: { id: string }) => id === "ralph@ralph");
+  await claudePlugin("marketplace", "add", url);
+  await claudePlugin("install", "ralph@ralph");
+
   const installed = { pluginDir: null, home: env.HOME, env: npmEnv() };
   const other = repo();
   const runs = await Promise.all(
@@ -57,6 +81,18 @@ test("installed from a fresh clone as the README says, it sets itself up and run
   );
   expect(runs.map(({ feedback }) => feedback.length)).toEqual([1, 1]);
   expect([stateOf(project).end.reason, stateOf(other).end.reason]).toEqual(["complete", "complete"]);
+
+  const { installPath, errors } = await listed();
+  expect(errors).toBeUndefined();
+  const files = readdirSync(installPath, { recursive: true, encoding: "utf8" });
+  expect(files).toContain(join("dist", "hook-stop.js"));
+  expect(files.reduce((sum, file) => sum + lstatSync(join(installPath, file)).size, 0)).toBeLessThan(100e6);
+
+  plugin.write({ "NEW.md": "" });
+  plugin.commitAll();
+  await claudePlugin("marketplace", "update", "ralph");
+  await claudePlugin("update", "ralph@ralph");
+  expect(readdirSync((await listed()).installPath)).toContain("NEW.md");
 });
 
 describe.skipIf(process.platform === "win32")("the launcher", () => {
@@ -97,6 +133,21 @@ describe.skipIf(process.platform === "win32")("the launcher", () => {
     const model = await scriptedModel([{ write: { "a.txt": "" } }, "Written."]);
     expect((await resume("Write a file", { model, env: { PATH: bin.root } })).finalText).toBe("Written.");
     expect(readdirSync(home)).not.toContain("node-ran");
+  });
+
+  test("starts Node for a shell command and a turn's first other tool, and not for the next", async () => {
+    const bin = projectAt(pathWith("git", "sh", "cat"));
+    bin.write({
+      node: `#!/bin/sh\necho "$2" >> '${bin.path("log")}'\nexec '${process.execPath}' "$@"\n`,
+      // The minute of the heartbeat, so that the test does not depend on when it runs.
+      date: `#!/bin/sh\n'${process.execPath}' -p 'require(process.env.CLAUDE_PROJECT_DIR + "/.msw/ralph-state.json").lastHeartbeat.slice(0, 16)'\n`,
+    });
+    execFileSync("chmod", ["+x", bin.path("node"), bin.path("date")]);
+    const writes = ["a", "b", "c"].map((name) => ({ write: { [name]: "" } }));
+    const env = { PATH: `${bin.root}:/usr/bin:/bin` };
+    await loop(repo(), "/ralph-loop work", [...writes, { shell: "git status" }, "One.", ...writes, DONE], { env });
+    const started = bin.read("log").match(/^(tool|stop)$/gm);
+    expect(started).toEqual(["tool", "tool", "stop", "tool", "stop"]);
   });
 
   test("refuses a Claude Code that is too old to be sent back", async () => {
