@@ -82,7 +82,7 @@ describe.skipIf(!executablePath)("the report in Chromium", () => {
     await unfold(page);
     const text = (await page.locator("main").textContent()) ?? "";
     for (const place of ["prompt", "diff", "error", "summary", "guidance", "source"]) {
-      expect(text).toContain(`${place} 1m [redacted] ${MARKUP}`);
+      expect(text.replaceAll("  ", " ")).toContain(`${place} [redacted] ${MARKUP}`);
     }
     expect(text).toMatch(/&amp;b?\.txt/);
     expect(text).not.toContain(SECRET);

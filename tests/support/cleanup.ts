@@ -5,5 +5,7 @@ import { onTestFinished, type TestContext } from "vitest";
 export const currentTest = new AsyncLocalStorage<TestContext>();
 
 /** Vitest's own `onTestFinished` takes the test that started last, which in a concurrent suite is another one. */
-export const atTestEnd: typeof onTestFinished = (...args) =>
-  (currentTest.getStore()?.onTestFinished ?? onTestFinished)(...args);
+export const atTestEnd: typeof onTestFinished = (...args) => {
+  const context = currentTest.getStore();
+  (context?.task.concurrent ? context.onTestFinished : onTestFinished)(...args);
+};
