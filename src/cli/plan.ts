@@ -1,20 +1,15 @@
 import { appendFileSync } from "node:fs";
 import { isCancel, select } from "@clack/prompts";
 import { type LoggedEvent, stamped } from "../execution/events";
-import { loadPlan } from "../plans/load";
-import { readProgress } from "../plans/progress";
 import type { AskAboutFailure, Choice } from "../plans/run/context";
 import { type ReadyPlan, readyToResume } from "../plans/run/start";
-import { type Selection, schedule } from "../plans/schedule";
 import type { Resumption } from "../runner/run";
-import { relativePath } from "../system/files";
 import { messageOf } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
 import { safeLine, safeText } from "../views/safe-text";
 import type { Display } from "./display";
 import { linesFor } from "./display/lines";
 import type { LaunchFlags } from "./launch";
-import { say, sayJson, tableLines } from "./output";
 
 export interface Screen extends LaunchFlags {
   display: Display;
@@ -78,38 +73,4 @@ export function logTo(path: string, warn: (text: string) => void): (event: Logge
       hasWarned = true;
     }
   };
-}
-
-/** `ralph plan --list`. It writes no file and needs no agent. */
-export function listTasks(request: { root: string; file?: string; selection: Selection; json?: boolean }): void {
-  const plan = loadPlan(request.root, request.file);
-  const { statuses } = schedule(plan, readProgress(plan), request.selection);
-  if (request.json) {
-    const tasks = statuses.map(({ task, state, reason, row }) => ({
-      ...{ id: task.id, title: task.title, state, reason, dependsOn: task.dependsOn },
-      ...{ phase: task.gsd?.phase ?? null, wave: task.gsd?.wave ?? null, filesModified: task.filesModified },
-      ...{
-        iterations: row.iterations,
-        durationMs: row.durationMs,
-        usage: row.usage,
-        tests: row.tests,
-        commit: row.commit,
-      },
-    }));
-    const { format, position, warnings } = plan;
-    sayJson({ version: 1, plan: relativePath(plan.root, plan.path), format, position, warnings, tasks });
-    return;
-  }
-  const rows = statuses.map(({ task, state }) => [
-    task.id,
-    state.replace("_", " "),
-    task.dependsOn.join(", "),
-    task.title,
-  ]);
-  for (const { text, tone } of tableLines(["Task", "State", "Depends on", "Title"], rows)) say(text, tone);
-  // The warnings tell of the gaps.
-  const reasons = statuses.flatMap(({ task, state, reason }) =>
-    reason && state !== "gap" ? `${task.id}: ${reason}` : [],
-  );
-  for (const text of [...reasons, ...plan.warnings]) say(text, "yellow");
 }

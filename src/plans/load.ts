@@ -1,24 +1,41 @@
 import { resolve } from "node:path";
 import { RalphError } from "../types/ralph-error";
-import { checklistFormat } from "./formats/checklist";
-import { gsdFormat, planningDir } from "./formats/gsd";
-import { prdFormat } from "./formats/prd";
-import type { Plan, PlanFormat } from "./plan";
-
-/** The first that recognises a path reads it. */
-const FORMATS: readonly PlanFormat[] = [gsdFormat, prdFormat, checklistFormat];
+import { planningDir, readGsd } from "./formats/gsd";
+import { isFolder } from "./formats/gsd/files";
+import { isJson, readJson } from "./formats/json";
+import { readMarkdown } from "./formats/markdown";
+import { readPlanFile } from "./formats/shared";
+import type { Plan, PlanSource } from "./plan";
 
 /** Reads a plan afresh: `file`, relative to `root` or absolute, or else GSD's folder. Throws what is wrong with it. */
 export function loadPlan(root: string, file?: string): Plan {
-  const path = file === undefined ? planningDir(root) : resolve(root, file);
-  const format = FORMATS.find((candidate) => candidate.recognises(path)) ?? checklistFormat;
-  const contents = format.load({ root, path });
+  const source = { root, path: file === undefined ? planningDir(root) : resolve(root, file) };
+  if (isFolder(source.path)) return withUniqueIds({ ...source, format: "gsd", ...readGsd(source) });
+  if (file !== undefined) return parsePlan(source, readPlanFile(source.path));
+  const advice = "Name a Markdown or JSON plan: ralph plan FILE";
+  throw new RalphError("not_found", `There is no GSD folder at ${source.path}. ${advice}`);
+}
+
+/** A run looks at its plan many times for each task, and the text has seldom changed. */
+let last: { text: string; plan: Plan } | null = null;
+
+/** The plan that a file with this text holds. */
+export function parsePlan(source: PlanSource, text: string): Plan {
+  const { root, path } = source;
+  if (last?.text === text && last.plan.path === path && last.plan.root === root) return last.plan;
+  const plan: Plan = isJson(path, text)
+    ? { root, path, format: "prd", ...readJson(source, text) }
+    : { root, path, format: "checklist", ...readMarkdown(source, text) };
+  last = { text, plan: withUniqueIds(plan) };
+  return plan;
+}
+
+function withUniqueIds(plan: Plan): Plan {
   const seen = new Set<string>();
-  for (const { id } of contents.tasks) {
-    if (seen.has(id.toLowerCase())) {
-      throw new RalphError("invalid_options", `Two tasks in ${path} have the id ${id}. Give each its own.`);
-    }
+  for (const { id } of plan.tasks) {
+    if (seen.has(id.toLowerCase()))
+      throw new RalphError("invalid_options", `Two tasks in ${plan.path} have the id ${id}. Give each its own.`);
     seen.add(id.toLowerCase());
   }
-  return { root, path, format: format.name, ...contents };
+  return plan;
 }

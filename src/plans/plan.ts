@@ -9,8 +9,19 @@ export interface PlanSource {
 /**
  * What the plan's own files say of a task.
  * `halted` was stopped on purpose, and `held` depends on such a task. `gap` is old and was never finished.
+ * `left_out` is optional or put off. `context` is a box that is no task, such as a criterion, and is not listed.
+ * `--only` runs either.
  */
-export type TaskState = "open" | "done" | "superseded" | "halted" | "held" | "gap" | "needs_person";
+export type TaskState =
+  "open" | "done" | "superseded" | "halted" | "held" | "gap" | "needs_person" | "left_out" | "context";
+
+/** What a box is called by its words. Progress may be stored under it, from when every box was a task. */
+export interface BoxName {
+  id: string;
+  key: string;
+  title: string;
+  ticked: boolean;
+}
 
 export interface Task {
   id: string;
@@ -24,6 +35,10 @@ export interface Task {
   doneMark: string | null;
   dependsOn: string[];
   filesModified: string[];
+  /** Neighbours in one group may run at once, unless one depends on the other. Null for a task that runs alone. */
+  group: string | null;
+  /** The boxes that make it up. Each of their ids selects it. */
+  boxNames: BoxName[];
   /** Null outside GSD. */
   gsd: GsdDetails | null;
 }
@@ -64,7 +79,11 @@ export interface Aftermath {
 export interface PlanContents {
   /** In the order that they run one at a time. */
   tasks: Task[];
+  /** How the files were read, to follow the words "Read as". */
+  reading: string;
   warnings: string[];
+  /** The branch that the plan names for its work. */
+  branch?: string;
   /** Where the plan itself says that work stands. */
   position: string | null;
   /** Tells apart plans that follow each other at one path and use the same ids. Each has its own progress. */
@@ -74,18 +93,15 @@ export interface PlanContents {
   /** Files and folders that stay out of a task's commit, though git does not ignore them. */
   neverCommitted?: string[];
   promptFor(task: Task, workDir: string): TaskPrompt;
+  /** The text that this plan was read from, with the task marked as done. No line is added or removed. */
+  ticked?(task: Task, text: string): string;
   /** What, besides the promise and the checks, keeps a task from being done. Reads the files afresh. */
   objectionsTo(task: Task, workDir: string): Objection[];
   /** Call once a finished task's work is in the project's root, and never twice at once. */
   afterTask(task: Task): Promise<Aftermath>;
 }
 
-export interface PlanFormat {
-  name: "gsd" | "prd" | "checklist";
-  recognises(path: string): boolean;
-  load(source: PlanSource): PlanContents;
-}
-
 export interface Plan extends PlanSource, PlanContents {
-  format: PlanFormat["name"];
+  /** `prd` is any JSON, and `checklist` any Markdown. */
+  format: "gsd" | "prd" | "checklist";
 }

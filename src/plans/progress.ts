@@ -2,13 +2,15 @@ import { basename, join } from "node:path";
 import * as z from "zod/mini";
 import { projectDataDir, relativePath } from "../system/files";
 import { readStored, withLock, writeStored } from "../system/stored";
-import { digest, slugOf } from "../text/text";
+import { digest, oneLine, slugOf } from "../text/text";
 import { codeOf, messageOf, RalphError } from "../types/ralph-error";
 import { type TaskRow, taskRowSchema } from "../types/state";
+import { TITLE_LENGTH } from "./formats/shared";
+import { bare } from "./formats/spellings";
 import { loadPlan } from "./load";
 import type { Plan, Task } from "./plan";
 
-export const recordSchema = z.extend(taskRowSchema, {
+const recordSchema = z.extend(taskRowSchema, {
   key: z.string(),
   updatedAt: z.string(),
   /** The id of the run that last worked on it, whose folder holds its `loops`. */
@@ -20,9 +22,44 @@ export type TaskRecord = z.infer<typeof recordSchema>;
 
 /** Finds a task's record, however the plan has been edited since. */
 export function indexRecords(records: readonly TaskRecord[]): (task: Task) => TaskRecord | undefined {
+  const recordOf = indexNames(records);
+  return (task) => {
+    const own = recordOf(task);
+    if (own || task.boxNames.length === 0) return own;
+    // Its boxes may have run as tasks of their own. It goes on from an unfinished one, and is done when all are.
+    const boxes = task.boxNames.map((box) => ({ ...box, record: recordOf(box) }));
+    const unfinished = boxes.findLast(({ record }) => record && record.status !== "done");
+    const areDone = boxes.every(({ ticked, record }) => ticked || record);
+    return (unfinished ?? (areDone ? boxes.findLast(({ record }) => record) : undefined))?.record;
+  };
+}
+
+/** A finished task's id, under another title, is another task: the next feature's file starts again at US-001. */
+function indexNames(
+  records: readonly TaskRecord[],
+): (name: Pick<Task, "id" | "key" | "title"> & Partial<Task>) => TaskRecord | undefined {
   const byKey = new Map(records.map((record) => [record.key, record]));
   const byId = new Map(records.map((record) => [record.id, record]));
-  return (task) => byKey.get(task.key) ?? byId.get(task.id);
+  return ({ id, key, title, gsd }) =>
+    [byKey.get(key), byId.get(id)].find(
+      (record) => record && (gsd || record.status !== "done" || titleWords(record.title) === titleWords(title)),
+    );
+}
+
+/** What is left of a title without its case, spacing and punctuation. */
+export function titleWords(title: string): string {
+  return bare(oneLine(title, TITLE_LENGTH));
+}
+
+/** For the prompt: those of a task's boxes that have been done as tasks of their own. */
+export function describeFinishedSteps(plan: Plan, task: Task): string {
+  const recordOf = indexNames(readProgress(plan).tasks);
+  const done = task.boxNames.filter((box) => box.id !== task.id && recordOf(box)?.status === "done");
+  const list = done.map(({ title }) => `- ${title}`).join("\n");
+  return (
+    list &&
+    `## Steps that are done\nAn earlier run finished these, though their boxes are open. Do not do them again.\n${list}`
+  );
 }
 
 export function blankRow({ id, title }: Task): TaskRow {

@@ -1,4 +1,4 @@
-import { listSome, oneLine } from "../text/text";
+import { listSome, oneLine, shellQuote } from "../text/text";
 import { RalphError } from "../types/ralph-error";
 import type { TaskRow } from "../types/state";
 import type { Task, TaskState } from "./plan";
@@ -21,103 +21,6 @@ export interface TaskStatus {
   reason: string | null;
   /** What is stored of it, or a blank row. */
   row: TaskRow;
-}
-
-type Ending = Pick<TaskStatus, "state" | "reason">;
-
-/** Takes an id in any case, or the start of one when nothing else starts so. */
-export function findTask(tasks: readonly Task[], typed: string): Task {
-  const wanted = typed.trim().toLowerCase();
-  const exact = tasks.find(({ id }) => id.toLowerCase() === wanted);
-  const started = tasks.filter(({ id }) => id.toLowerCase().startsWith(`${wanted}-`));
-  const found = exact ?? (started.length === 1 ? started[0] : undefined);
-  if (found) return found;
-  const ids = (started.length > 0 ? started : tasks).map(({ id }) => id);
-  const fault = started.length > 0 ? "More than one task starts with" : "The plan has no task";
-  throw new RalphError(
-    "not_found",
-    `${fault} "${oneLine(typed, 80)}". Use one of ${listSome(ids, 10)}; --list shows all.`,
-  );
-}
-
-export function standingsOf(
-  tasks: readonly Task[],
-  records: readonly TaskRecord[],
-  selection: Selection,
-): TaskStatus[] {
-  const named = selection.only ?? selection.startFrom;
-  const start = named === undefined ? undefined : findTask(tasks, named);
-  const first = start ? tasks.indexOf(start) : 0;
-  const last = selection.only === undefined ? tasks.length : first;
-  const [running, skipped] = [new Set(selection.running), new Set(selection.skipped)];
-  const recordOf = indexRecords(records);
-  const statuses = new Map<string, TaskStatus>();
-  const reopened = new Set<string>();
-
-  function judge(task: Task, index: number, record: TaskRecord | undefined): Ending {
-    if (running.has(task.id)) return { state: "running", reason: null };
-    if (skipped.has(task.id)) return { state: "skipped", reason: null };
-    if (isDone(task, record)) return { state: "done", reason: doubtAbout(task, record) };
-    if (task.state === "superseded") return task;
-    const selected = index >= first && index <= last;
-    if (task.state === "gap") {
-      // What ralph itself left unfinished is not old, even when the position has moved on.
-      const leftUnfinished = (record && record.status !== "done") || task.dependsOn.some((id) => reopened.has(id));
-      const asked = selected && start && (task.gsd?.onlyBeforePosition || task.gsd?.phase === start.gsd?.phase);
-      if (leftUnfinished) reopened.add(task.id);
-      else if (!asked) return task;
-    }
-    if (!selected) return { state: "passed_over", reason: null };
-    if (task.state === "held" || task.state === "halted") return task;
-    const holder = task.dependsOn.map((id) => statuses.get(id)).find((other) => other && HOLDS.has(other.state));
-    if (holder) return { state: "held", reason: `It depends on ${holder.task.id}, which is ${holder.state}.` };
-    if (task.gsd?.person) return { state: "needs_person", reason: task.gsd.person };
-    return { state: "open", reason: whyOpen(task) };
-  }
-
-  for (const [index, task] of tasks.entries()) {
-    const record = recordOf(task);
-    const { state, reason } = judge(task, index, record);
-    const {
-      key: _key,
-      updatedAt: _at,
-      rejectedMark: _mark,
-      run: _run,
-      ...stored
-    } = record ?? ({} as Partial<TaskRecord>);
-    const row = { ...blankRow(task), ...stored, id: task.id, title: task.title, status: rowStatus(state, record) };
-    statuses.set(task.id, { task, state, reason, row });
-  }
-  return [...statuses.values()];
-}
-
-const HOLDS: ReadonlySet<TaskStatus["state"]> = new Set(["skipped", "halted", "held"]);
-
-function isDone(task: Task, record: TaskRecord | undefined): boolean {
-  // Under GSD the summary is part of being done, so to delete it asks for the plan again.
-  if (task.state !== "done") return record?.status === "done" && task.gsd === null;
-  if (!record || record.status === "done") return true;
-  const cutOffBeforeChecks = record.status === "running" && task.gsd !== null;
-  return !cutOffBeforeChecks && record.rejectedMark !== task.doneMark;
-}
-
-/** Why a task that counts as done may not be. */
-function doubtAbout(task: Task, record: TaskRecord | undefined): string | null {
-  if (record?.status === "running")
-    return "It is ticked, but ralph never saw it pass. If the tick is not yours, take it away.";
-  const isRenamed = task.state !== "done" && record && record.title.toLowerCase() !== task.title.toLowerCase();
-  return isRenamed ? `It was done as "${record.title}". If it is a new task, give it a new id.` : null;
-}
-
-function whyOpen({ state, reason, gsd }: Task): string | null {
-  if (state !== "done") return state === "open" ? reason : null;
-  return `Its ${gsd ? "summary" : "tick"} is from an agent that did not finish it, and does not count.`;
-}
-
-function rowStatus(state: TaskStatus["state"], record: TaskRecord | undefined): TaskRow["status"] {
-  if (state === "done" || state === "running" || state === "skipped" || state === "held") return state;
-  if (state === "halted") return "held";
-  return record?.status === "failed" ? "failed" : "open";
 }
 
 export type NextStep =
@@ -143,7 +46,7 @@ export function schedule(
   progress: { tasks: readonly TaskRecord[] },
   options: Selection & { parallel?: number } = {},
 ): Schedule {
-  const statuses = standingsOf(plan.tasks, progress.tasks, options);
+  const statuses = statusesOf(plan.tasks, progress.tasks, options);
   const pending = statuses.filter(({ state }) => PENDING.has(state));
   // Counted from the caller's list, since the user may have deleted a running task from the plan.
   const runningCount = options.running?.length ?? 0;
@@ -156,6 +59,108 @@ export function schedule(
   return { statuses, next: { kind: "finished", unfinished: statuses.filter(({ state }) => UNFINISHED.has(state)) } };
 }
 
+type Placing = Pick<TaskStatus, "state" | "reason">;
+
+/** Takes an id in any case, or the start of one when nothing else starts so. The id of one of its boxes will do. */
+export function findTask(tasks: readonly Task[], typed: string): Task {
+  const wanted = typed.trim().toLowerCase();
+  const withId = (fits: (id: string) => boolean): Task[] => {
+    const own = tasks.filter(({ id }) => fits(id.toLowerCase()));
+    return own.length > 0 ? own : tasks.filter(({ boxNames }) => boxNames.some(({ id }) => fits(id.toLowerCase())));
+  };
+  const [exact] = [wanted, wanted.replace(/^task[ -]?/, "")].flatMap((one) => withId((id) => id === one));
+  const started = exact ? [] : withId((id) => id.startsWith(`${wanted}-`));
+  const found = exact ?? (started.length === 1 ? started[0] : undefined);
+  if (found) return found;
+  const ids = (started.length > 0 ? started : tasks.filter(({ state }) => state !== "context")).map(({ id }) => id);
+  const fault = started.length > 0 ? "More than one task starts with" : "The plan has no task";
+  throw new RalphError(
+    "not_found",
+    `${fault} "${oneLine(typed, 80)}". Use one of ${listSome(ids, 10)}; --list shows all.`,
+  );
+}
+
+function statusesOf(tasks: readonly Task[], records: readonly TaskRecord[], selection: Selection): TaskStatus[] {
+  const named = selection.only ?? selection.startFrom;
+  const start = named === undefined ? undefined : findTask(tasks, named);
+  const first = start ? tasks.indexOf(start) : 0;
+  const last = selection.only === undefined ? tasks.length : first;
+  const [running, skipped] = [new Set(selection.running), new Set(selection.skipped)];
+  const recordOf = indexRecords(records);
+  const statuses = new Map<string, TaskStatus>();
+  const titlesDone = new Map(records.flatMap(({ id, title, status }) => (status === "done" ? [[id, title]] : [])));
+  const reopened = new Set<string>();
+
+  function judge(task: Task, index: number, record: TaskRecord | undefined): Placing {
+    if (running.has(task.id)) return { state: "running", reason: null };
+    if (skipped.has(task.id)) return { state: "skipped", reason: null };
+    if (isDone(task, record)) return { state: "done", reason: doubtAbout(task, record) };
+    if (task.state === "superseded") return task;
+    const selected = index >= first && index <= last;
+    if (task.state === "left_out" && selection.only === undefined)
+      return { state: "left_out", reason: `${task.reason} To run it, use --only ${shellQuote(task.id)}.` };
+    if (task.state === "gap") {
+      // What ralph itself left unfinished is not old, even when the position has moved on.
+      const leftUnfinished = (record && record.status !== "done") || task.dependsOn.some((id) => reopened.has(id));
+      const asked = selected && start && (task.gsd?.onlyBeforePosition || task.gsd?.phase === start.gsd?.phase);
+      if (leftUnfinished) reopened.add(task.id);
+      else if (!asked) return task;
+    }
+    if (!selected) return { state: "passed_over", reason: null };
+    if (task.state === "held" || task.state === "halted") return task;
+    const holder = task.dependsOn.map((id) => statuses.get(id)).find((other) => other && HOLDS.has(other.state));
+    if (holder)
+      return { state: "held", reason: `It depends on ${holder.task.id}, which is ${holder.state.replace("_", " ")}.` };
+    if (task.gsd?.person) return { state: "needs_person", reason: task.gsd.person };
+    return { state: "open", reason: whyOpen(task, record ? undefined : titlesDone.get(task.id)) };
+  }
+
+  for (const [index, task] of tasks.entries()) {
+    if (task.state === "context" && !(task === start && selection.only !== undefined)) continue;
+    const record = recordOf(task);
+    const { state, reason } = judge(task, index, record);
+    const {
+      key: _key,
+      updatedAt: _at,
+      rejectedMark: _mark,
+      run: _run,
+      ...stored
+    } = record ?? ({} as Partial<TaskRecord>);
+    const row = { ...blankRow(task), ...stored, id: task.id, title: task.title, status: rowStatus(state, record) };
+    statuses.set(task.id, { task, state, reason, row });
+  }
+  return [...statuses.values()];
+}
+
+const HOLDS: ReadonlySet<TaskStatus["state"]> = new Set(["skipped", "halted", "held", "left_out"]);
+
+function isDone(task: Task, record: TaskRecord | undefined): boolean {
+  // Under GSD the summary is part of being done, so to delete it asks for the plan again.
+  if (task.state !== "done") return record?.status === "done" && task.gsd === null;
+  if (!record || record.status === "done") return true;
+  const cutOffBeforeChecks = record.status === "running" && task.gsd !== null;
+  return !cutOffBeforeChecks && record.rejectedMark !== task.doneMark;
+}
+
+/** Why a task that counts as done may not be. */
+function doubtAbout(task: Task, record: TaskRecord | undefined): string | null {
+  if (record?.status === "running")
+    return "It is ticked, but ralph never saw it pass. If the tick is not yours, take it away.";
+  return task.state === "done" ? task.reason : null;
+}
+
+function whyOpen({ state, reason, gsd }: Task, doneAs: string | undefined): string | null {
+  if (doneAs !== undefined) return `Its id was done as "${doneAs}". With another title it is a new task, so it runs.`;
+  if (state !== "done") return state === "open" ? reason : null;
+  return `Its ${gsd ? "summary" : "tick"} is from an agent that did not finish it, and does not count.`;
+}
+
+function rowStatus(state: TaskStatus["state"], record: TaskRecord | undefined): TaskRow["status"] {
+  if (state === "done" || state === "running" || state === "skipped" || state === "held") return state;
+  if (state === "halted") return "held";
+  return record?.status === "failed" ? "failed" : "open";
+}
+
 function startable(pending: TaskStatus[], slots: number): Task[] {
   const active = pending.filter(({ state }) => state === "running").map(({ task }) => task);
   const chosen: Task[] = [];
@@ -163,35 +168,37 @@ function startable(pending: TaskStatus[], slots: number): Task[] {
   let lowestWave = Number.POSITIVE_INFINITY;
   for (const { task, state } of pending) {
     if (chosen.length >= slots || state === "needs_person") break;
-    const waits = task.gsd?.statesDependencies
-      ? task.dependsOn.some((id) => earlier.has(id))
-      : earlier.size > 0 && (task.gsd?.wave ?? Number.POSITIVE_INFINITY) > lowestWave;
+    const waits =
+      (task.gsd?.statesDependencies ?? true)
+        ? task.dependsOn.some((id) => earlier.has(id))
+        : earlier.size > 0 && (task.gsd?.wave ?? Number.POSITIVE_INFINITY) > lowestWave;
     if (state === "open" && !waits && [...active, ...chosen].every((other) => mayRunTogether(task, other))) {
       chosen.push(task);
     }
     // Nothing passes a task that must run alone, and no phase starts before the last one has ended.
-    if (runsAlone(task) || pending[earlier.size + 1]?.task.gsd?.phase !== task.gsd?.phase) break;
+    if (task.group === null || pending[earlier.size + 1]?.task.group !== task.group) break;
     earlier.add(task.id);
     lowestWave = Math.min(lowestWave, task.gsd?.wave ?? 0);
   }
   return chosen;
 }
 
-function runsAlone({ gsd }: Task): boolean {
-  return gsd === null || (!gsd.statesDependencies && gsd.wave === null);
-}
-
 function mayRunTogether(a: Task, b: Task): boolean {
-  if (runsAlone(a) || runsAlone(b) || a.gsd?.phase !== b.gsd?.phase) return false;
-  const theirs = b.filesModified.map(reachOf);
+  if (a.group === null || a.group !== b.group) return false;
+  const theirs = b.filesModified.map(prefixOf);
   return !a.filesModified
-    .map(reachOf)
+    .map(prefixOf)
     .some((mine) => theirs.some((one) => one.startsWith(mine) || mine.startsWith(one)));
 }
 
 /** A prefix of all that an entry may touch, be it a file, a folder or a pattern. Some file systems ignore case. */
-function reachOf(entry: string): string {
+function prefixOf(entry: string): string {
   const path = entry.toLowerCase();
   const wildcard = path.search(/[*?{]/);
   return wildcard >= 0 ? path.slice(0, wildcard) : `${path.replace(/\/$/, "")}/`;
+}
+
+/** A line for each task whose state wants explaining. The plan's own warnings tell of the gaps. */
+export function remarksOn(statuses: readonly TaskStatus[]): string[] {
+  return statuses.flatMap(({ task, state, reason }) => (reason && state !== "gap" ? `${task.id}: ${reason}` : []));
 }

@@ -1,7 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { parseChecklist } from "../../src/plans/formats/checklist";
-import { loadPlan } from "../../src/plans/load";
+import { loadPlan, parsePlan } from "../../src/plans/load";
 import { checklistText } from "../support/plans";
 import { folder } from "../support/project";
 
@@ -52,8 +51,8 @@ describe("a checklist", () => {
   });
 
   it("names what it leaves out", () => {
-    expect(load("- [ ] a\n- [-] b\n```\n- [ ] c").warnings).toEqual([
-      expect.stringContaining("Line 2"),
+    expect(load("- [ ] a\n| [ ] | b |\n```\n- [ ] c").warnings).toEqual([
+      expect.stringContaining("line 2"),
       expect.stringContaining("line 3"),
     ]);
   });
@@ -91,16 +90,17 @@ describe("a checklist", () => {
     );
   });
 
-  it("finds a first item whatever follows it", () => {
+  it("keeps a first open box, as a task or in a warning, whatever follows it", () => {
     const piece = fc.oneof(
-      fc.constantFrom("- [ ] a", "```", "\n", "  ", "# ", "<!--", "[x]"),
+      fc.constantFrom("- [ ] a", "- [ ]* 1.1 b", "```", "\n", "  ", "# ", "Task 1", "Criteria", "<!--", "[x]", "**"),
       fc.string({ unit: "binary" }),
     );
     fc.assert(
-      fc.property(
-        fc.array(piece),
-        (pieces) => parseChecklist(`- [ ] one\n${pieces.join("")}`).items[0]?.text === "one",
-      ),
+      fc.property(fc.array(piece, { maxLength: 30 }), (pieces) => {
+        const { tasks, warnings } = parsePlan({ root: "/p", path: "/p/plan.md" }, `- [ ] one\n${pieces.join("")}`);
+        return tasks[0]?.title === "one" && (tasks[0].state === "open" || warnings.join().includes('"one"'));
+      }),
+      { seed: 17, numRuns: 500 },
     );
   });
 });

@@ -33,16 +33,28 @@ describe("prd.json", () => {
 
   it.each([
     ["{", /not valid JSON/],
-    ["[]", /is not a prd\.json/],
-    ['{"tasks":[]}', /no "userStories"/],
+    ["[]", /has no tasks/],
+    ['{"tasks":[]}', /has no tasks/],
     [prdText(), /has no tasks/],
     [prdText({ id: "A" }, { id: "A" }), /have the id A/],
-    [prdText({ priority: "high" }), /userStories\.0\.priority/],
+    [prdText({ dependsOn: ["US-002"] }, { dependsOn: ["US-001"] }), /cycle: US-001 → US-002 → US-001/],
+    ['{"id":"a","title":"A"}\n{"id":', /not valid JSON on line 2/],
+    ['{"version":"2.0.0","tasks":[{"label":"build","command":"make"}]}', /no title/],
     [prdText({ title: "" }), /no title/],
   ])("refuses a broken file by name (%#)", (text, fault) => expect(() => load(text)).toThrow(fault));
 
   it("reads any story or refuses it with advice", () => {
-    const key = fc.constantFrom("id", "title", "priority", "passes", "notes", "acceptanceCriteria");
+    const key = fc.constantFrom(
+      "id",
+      "title",
+      "priority",
+      "passes",
+      "notes",
+      "acceptanceCriteria",
+      "status",
+      "deps",
+      "tasks",
+    );
     fc.assert(
       fc.property(fc.dictionary(key, fc.jsonValue()), (story) => {
         let count = 0;

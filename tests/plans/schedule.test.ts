@@ -82,6 +82,7 @@ describe("scheduling", () => {
           key: `${n}`,
           filesModified: [`f${file}`],
           dependsOn: n ? needs.map((need) => `${need % n}`) : [],
+          group: `${Math.floor(n / 5)}`,
           gsd: { ...sample.gsd, phase: `${Math.floor(n / 5)}` },
         }));
         const running: Task[] = [];

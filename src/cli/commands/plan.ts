@@ -16,7 +16,7 @@ export function registerPlan(program: Command): void {
     .command("plan")
     .description("work through a plan, with a fresh agent for each task")
     .usage("[FILE] [options] [-- AGENT ARGS]")
-    .argument("[file]", "A Markdown checklist or a prd.json (default: GSD's .planning folder)")
+    .argument("[file]", "A plan in Markdown or JSON (default: GSD's .planning folder, or else list the plans here)")
     .option("--list", "Print the tasks with their state and dependencies, and run nothing")
     .option("--start-from <ID>", "Pass over the tasks before this one")
     .option("--only <ID>", "Run this task alone")
@@ -33,7 +33,9 @@ export function registerPlan(program: Command): void {
     if (startFrom !== undefined && only !== undefined)
       throw new RalphError("invalid_options", "--start-from and --only contradict each other. Leave one out.");
     const request = { root: process.cwd(), file: words[0], selection: { startFrom, only }, ...flags };
-    if (flags.list) return (await import("../plan")).listTasks(request);
+    const { listTasks, offerPlans } = await import("../plan-list");
+    await offerPlans(request);
+    if (flags.list) return listTasks(request);
     const { resolveSettings } = await import("../../options/config");
     const settings = resolveSettings(request.root, { ...flagged(), ...(agentArgs.length > 0 && { agentArgs }) });
     const plan = (await import("../../plans/run/start")).readyToStart({ ...request, settings });

@@ -1,19 +1,23 @@
+import { existsSync, readdirSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { readUserFile, relativePath } from "../../system/files";
 import { fenced, listSome, oneLine } from "../../text/text";
 import { formatBytes, LIMITS } from "../../text/units";
 import { RalphError } from "../../types/ralph-error";
+import { inDependencyOrder } from "../order";
 import type { PlanContents, PlanSource, Task } from "../plan";
+import { DOCUMENTS, type Stage } from "./spellings";
 
-/** A task of a plan that is one file and runs in order. */
-export interface Entry {
-  id: string;
-  key: string;
-  title: string;
-  done: boolean;
+/** A task of a plan that is one file. */
+export interface Entry
+  extends Pick<Task, "id" | "key" | "title" | "state" | "reason">,
+    Partial<Pick<Task, "dependsOn" | "filesModified" | "group" | "boxNames">> {
   /** All that the plan says of this task. */
-  body: string;
+  body(): string;
   /** What the plan says besides its tasks. */
   background(): string;
+  /** The file's text, with this task marked as done. */
+  tick?(text: string): string;
 }
 
 export const TITLE_LENGTH = 200;
@@ -22,24 +26,37 @@ export function readPlanFile(path: string): string {
   return readUserFile(path, { what: "plan", maxBytes: LIMITS.planBytes });
 }
 
-export function singleFilePlan(source: PlanSource, entries: Entry[], warnings: string[]): PlanContents {
+export function singleFilePlan(
+  source: PlanSource,
+  { entries, warnings, reading }: { entries: Entry[]; warnings: string[]; reading: string },
+): PlanContents {
   const name = relativePath(source.root, source.path);
   const byId = new Map(entries.map((entry) => [entry.id, entry]));
+  const beside = documentsBeside(source).map((path) => basename(path));
   return {
-    tasks: entries.map(toTask),
+    tasks: inDependencyOrder(entries.map(toTask)),
+    reading: beside.length > 0 ? `${reading}. The agent is pointed to ${beside.join(", ")}` : reading,
     warnings,
     position: null,
     // The user may edit it while a task runs.
     neverCommitted: [name],
-    promptFor(task) {
+    promptFor(task, workDir) {
       const entry = byId.get(task.id);
       const background = entry?.background().trim();
-      const done = entries.filter((other) => other.done).map((other) => oneLine(other.title, TITLE_LENGTH));
+      const done = entries.filter(({ state }) => state === "done").map(({ title }) => title.slice(0, TITLE_LENGTH));
+      // A worktree lacks what the user has not committed.
+      const documents = documentsBeside(source).map((path) => {
+        const file = relativePath(source.root, path);
+        return `- ${existsSync(join(workDir, file)) ? file : path}`;
+      });
       const parts = [
         `# Task ${task.id}`,
         `This is one task of the plan in ${name}. Do this task only: the others get their own turn. ` +
           "Do not edit the plan file, since progress is kept elsewhere.",
-        entry?.body ?? task.title,
+        entry?.body() ?? task.title,
+        documents.length > 0
+          ? `These documents say what the work must do. Read them first:\n${documents.join("\n")}`
+          : "",
         done.length > 0 ? `Done already: ${listSome(done, 50)}.` : "",
       ];
       const attachments = background ? [{ name: `Background from ${name}`, text: background }] : [];
@@ -48,23 +65,51 @@ export function singleFilePlan(source: PlanSource, entries: Entry[], warnings: s
         taskContext: { planId: task.id, description: task.title },
       };
     },
+    ticked: (task, text) => byId.get(task.id)?.tick?.(text) ?? text,
     objectionsTo: () => [],
     afterTask: async () => ({ changedFiles: [], notices: [] }),
   };
 }
 
-function toTask({ id, key, title, done }: Entry): Task {
+function documentsBeside({ path }: PlanSource): string[] {
+  if (basename(path).toLowerCase() !== "tasks.md") return [];
+  const names = readdirSync(dirname(path));
+  return DOCUMENTS.flatMap((wanted) => names.filter((name) => name.toLowerCase() === wanted)).map((name) =>
+    join(dirname(path), name),
+  );
+}
+
+function toTask({
+  id,
+  key,
+  title,
+  state,
+  reason,
+  dependsOn = [],
+  filesModified = [],
+  group = null,
+  boxNames = [],
+}: Entry): Task {
+  const doneMark = state === "done" ? "ticked" : null;
   return {
     id,
     key,
     title: oneLine(title, TITLE_LENGTH),
-    state: done ? "done" : "open",
-    reason: null,
-    doneMark: done ? "ticked" : null,
-    dependsOn: [],
-    filesModified: [],
+    state,
+    reason,
+    doneMark,
+    dependsOn,
+    filesModified,
+    group,
+    boxNames,
     gsd: null,
   };
+}
+
+/** `mark` is what the plan has on the task, as written. */
+export function stateFor(stage: Stage, mark: string): Pick<Task, "state" | "reason"> {
+  if (stage === "open" || stage === "done") return { state: stage, reason: null };
+  return { state: stage === "dropped" ? "superseded" : "left_out", reason: `It is marked ${oneLine(mark, 60)}.` };
 }
 
 export interface Attachment {

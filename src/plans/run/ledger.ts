@@ -110,5 +110,7 @@ export class Ledger {
 
 /** Without the tasks that are no part of this run. */
 export function shownRows(statuses: TaskStatus[]): TaskRow[] {
-  return statuses.filter(({ state }) => !["superseded", "gap", "passed_over"].includes(state)).map(({ row }) => row);
+  return statuses
+    .filter(({ state }) => !["superseded", "gap", "passed_over", "left_out"].includes(state))
+    .map(({ row }) => row);
 }

@@ -27,7 +27,7 @@ import { settingsOf } from "../../types/state";
 import { loadPlan } from "../load";
 import type { Plan } from "../plan";
 import { readProgress } from "../progress";
-import { findTask, type Selection, schedule, type TaskStatus } from "../schedule";
+import { findTask, remarksOn, type Selection, schedule, type TaskStatus } from "../schedule";
 import type { AskAboutFailure, PlanRun } from "./context";
 import { shownRows } from "./ledger";
 import { runTasks } from "./scheduler";
@@ -186,11 +186,12 @@ export async function describePlan(run: {
   const attempts = `${plural(state.settings.attempts, "attempt")} at each task, counted as iterations`;
   return [
     `Plan: ${relativePath(plan.root, plan.path)}, ${done} of ${plural(rows.length, "task")} done`,
+    `Read as ${plan.reading}.`,
     `Limits: ${describeLimits(state)}; ${attempts}`,
     plan.position && `Position: ${oneLine(plan.position, 200)}`,
     task && `Next: ${task.id} ${task.title}`,
     ...plan.warnings,
-    ...statuses.map(({ task, state, reason }) => state === "done" && reason && `${task.id}: ${reason}`),
+    ...remarksOn(plan.format === "gsd" ? statuses.filter(({ state }) => state === "done") : statuses),
     describeUnmet(statuses, selection),
     task && usersFiles.length > 0 && describeUsersFiles(usersFiles),
     !loop.workspace && "Outside git, finished tasks are not committed.",
@@ -249,8 +250,9 @@ export async function openDestination(request: DestinationRequest): Promise<Dest
   return { workDir, load, parallel: 1, notices: [`The tasks run in order despite --parallel, as ${obstacle}.`] };
 }
 
-async function whyInOrder({ format }: Plan, workDir: string): Promise<string | null> {
-  if (format !== "gsd") return "this plan does not say which of them are independent";
+async function whyInOrder({ format, tasks }: Plan, workDir: string): Promise<string | null> {
+  if (format !== "gsd" && tasks.every(({ group }) => group === null))
+    return "this plan does not say which of them are independent";
   const hasCommit = locateRepository(workDir) && (await resolveCommit(workDir, "HEAD"));
   return hasCommit ? null : "worktrees need a git repository with a commit";
 }

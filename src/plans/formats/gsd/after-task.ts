@@ -6,9 +6,10 @@ import { runProcess } from "../../../system/run-process";
 import { listSome, oneLine } from "../../../text/text";
 import { messageOf } from "../../../types/ralph-error";
 import type { Aftermath, GsdDetails, Objection, PlanSource, Task } from "../../plan";
+import { editLines } from "../edit-lines";
 import { canonical, compareNumbers, isFolder, readIfPresent } from "./files";
 import { readSummary } from "./plan-file";
-import { editLines, positionFields, readPosition, type Target, withPosition } from "./position";
+import { positionFields, readPosition, type Target, withPosition } from "./position";
 import { type Project, readProject } from "./project";
 
 export function summaryObjections({ summaryFiles }: GsdDetails, workDir: string): Objection[] {
@@ -29,11 +30,13 @@ export async function afterGsdTask(source: PlanSource, details: GsdDetails): Pro
   try {
     aftermath.notices.push(...missingFileNotices(source.root, details));
     const project = readProject(source);
+    const planPath = join(source.root, details.planFile);
+    const folder = project.phases.find((one) => one.plans.some(({ path }) => path === planPath));
+    const ids = new Set(folder?.plans.map(({ id }) => id));
     const plans = project.tasks
-      .filter((task) => task.gsd?.phase === phase && task.state !== "superseded")
+      .filter((task) => ids.has(task.id) && task.state !== "superseded")
       .sort((a, b) => a.id.localeCompare(b.id, "en", { numeric: true }));
-    const name =
-      project.roadmap.get(canonical(phase))?.name || project.phases.find(({ number }) => number === phase)?.name;
+    const name = (!folder?.sharesNumber && project.roadmap.get(canonical(phase))?.name) || folder?.name;
     const target = targetOf(plans, { phase, phaseName: name ?? "" });
     if (target.done === target.total) {
       const verify = gsdCommand(source.root, "verify-work", phase);

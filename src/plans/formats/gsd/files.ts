@@ -2,11 +2,13 @@ import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { readUserFile, unlessMissing } from "../../../system/files";
 import { proseLines } from "../../../text/markdown";
-import { oneLine } from "../../../text/text";
+import { oneLine, slugOf } from "../../../text/text";
 import { LIMITS } from "../../../text/units";
 
 /** A phase number: 3, 03.1, 3A, 03.1.2. */
 export const PHASE = String.raw`\d{1,9}[A-Za-z]?(?:\.\d{1,9}){0,9}`;
+
+export const NAME_LENGTH = 60;
 
 /** One spelling for each number, so that 03.10 is 3.10 and not 3.1. */
 export function canonical(number: string): string {
@@ -45,6 +47,8 @@ export interface Phase {
   number: string;
   name: string;
   plans: PlanFile[];
+  /** Another milestone has a phase of this number, with plans of the same numbers. */
+  sharesNumber: boolean;
 }
 
 const PHASE_FOLDER = new RegExp(`^(?:[A-Za-z][A-Za-z0-9_]*-)?(${PHASE})(?:[-_ ](.*))?$`);
@@ -68,19 +72,30 @@ export function namesIn(folder: string): string[] {
 
 /** The live phases in order. Archives, quick tasks and other subfolders are never entered. */
 export function scanPhases(planning: string): Phase[] {
-  const phases = new Map<string, Phase>();
+  const phases = new Map<string, Phase[]>();
   for (const name of namesIn(join(planning, "phases"))) {
     const folder = join(planning, "phases", name);
     const [, number, slug = ""] = PHASE_FOLDER.exec(name) ?? [];
     if (number === undefined || !isFolder(folder)) continue;
-    const phase = phases.get(canonical(number)) ?? { number, name: slug, plans: [] };
     const found = [folder, join(folder, "plans")].flatMap((place) => plansIn(place, number));
     // Beside numbered plans, a bare PLAN.md is an overview.
     const numbered = found.filter((plan) => plan.number !== "");
-    phase.plans.push(...(numbered.length > 0 ? numbered : found));
-    phases.set(canonical(number), phase);
+    const phase = { number, name: slug, plans: numbered.length > 0 ? numbered : found, sharesNumber: false };
+    phases.set(canonical(number), [...(phases.get(canonical(number)) ?? []), phase]);
   }
-  return [...phases.values()].sort((a, b) => compareNumbers(a.number, b.number));
+  return [...phases.values()].flatMap(joinOrTellApart).sort((a, b) => compareNumbers(a.number, b.number));
+}
+
+/** Folders with one number are one phase, unless their plans' numbers clash: then each id gets its folder's name. */
+function joinOrTellApart(folders: Phase[]): Phase[] {
+  const ids = folders.flatMap(({ plans }) => [...new Set(plans.map(({ id }) => canonical(id)))]);
+  if (new Set(ids).size === ids.length)
+    return folders.slice(0, 1).map((first) => ({ ...first, plans: folders.flatMap(({ plans }) => plans) }));
+  return folders.map((phase, index) => ({
+    ...phase,
+    sharesNumber: true,
+    plans: phase.plans.map((plan) => ({ ...plan, id: `${plan.id}-${slugOf(phase.name, NAME_LENGTH) || index + 1}` })),
+  }));
 }
 
 function plansIn(folder: string, phase: string): PlanFile[] {
@@ -114,6 +129,8 @@ export interface RoadmapPhase {
   /** Ticked, or folded away in a shipped milestone. */
   closed: boolean;
   backlog: boolean;
+  /** `closed` for each milestone's phase of this number, by its name as a folder would spell it. */
+  closedByName: Map<string, boolean>;
 }
 
 const PHASE_LINE = new RegExp(
@@ -133,9 +150,13 @@ export function parseRoadmap(text: string): Map<string, RoadmapPhase> {
     const known = phases.get(canonical(number));
     // A later milestone may number its phases from 1 again, and then has the last word.
     const closed = tick === undefined ? (known?.closed ?? shipped) : shipped || tick.toLowerCase() === "x";
-    if (shipped && known) continue;
     const name = oneLine(rest.replace(/^[\s:*—–-]+/, "").split(/\*\*|\s[-—–(]/, 1)[0] ?? "", 80);
-    phases.set(canonical(number), { name, closed, backlog: Boolean(known?.backlog) || /\(BACKLOG\)/i.test(rest) });
+    const closedByName = known?.closedByName ?? new Map<string, boolean>();
+    const slug = slugOf(name, NAME_LENGTH);
+    if (tick !== undefined || !closedByName.has(slug)) closedByName.set(slug, shipped || tick?.toLowerCase() === "x");
+    if (shipped && known) continue;
+    const backlog = Boolean(known?.backlog) || /\(BACKLOG\)/i.test(rest);
+    phases.set(canonical(number), { name, closed, backlog, closedByName });
   }
   return phases;
 }

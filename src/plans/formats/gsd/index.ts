@@ -1,54 +1,46 @@
 import { join } from "node:path";
 import { relativePath } from "../../../system/files";
 import { RalphError } from "../../../types/ralph-error";
-import type { GsdDetails, PlanFormat, Task } from "../../plan";
+import type { GsdDetails, PlanContents, PlanSource, Task } from "../../plan";
 import { afterGsdTask, gsdCommand, summaryObjections, warningsFor } from "./after-task";
-import { isFolder, readIfPresent } from "./files";
+import { readIfPresent } from "./files";
 import { SHARED_FILES } from "./plan-file";
 import { readProject } from "./project";
 import { gsdPrompt } from "./prompt";
 
-/** The tree that GSD itself would use. Throws when there is none. */
+/** The tree that GSD itself would use, whether or not it exists. */
 export function planningDir(root: string): string {
   const { GSD_PROJECT: project = "", GSD_WORKSTREAM: workstream } = process.env;
-  const path = join(root, ".planning", project, ...(workstream ? ["workstreams", workstream] : []));
-  if (isFolder(path)) return path;
-  throw new RalphError(
-    "not_found",
-    `There is no GSD folder at ${path}. Name a checklist or a prd.json: ralph plan FILE`,
-  );
+  return join(root, ".planning", project, ...(workstream ? ["workstreams", workstream] : []));
 }
 
-export const gsdFormat: PlanFormat = {
-  name: "gsd",
-  recognises: isFolder,
-  load(source) {
-    const project = readProject(source);
-    const { tasks } = project;
-    if (tasks.length === 0) {
-      const command = gsdCommand(source.root, "plan-phase", project.unplanned[0] ?? "1");
-      throw new RalphError(
-        "invalid_options",
-        `${source.path} has no plans under phases/. Run ${command}, or name a plan file.`,
-      );
-    }
-    const folder = relativePath(source.root, source.path);
-    const config = readIfPresent(join(source.root, ".planning", "config.json")) ?? "";
-    return {
-      tasks,
-      sharedFiles: SHARED_FILES.map((name) => `${folder}/${name}`),
-      neverCommitted: /"commit_docs"\s{0,9}:\s{0,9}false/.test(config) ? [".planning"] : [],
-      warnings: warningsFor(source.root, project),
-      position: project.position?.text ?? null,
-      promptFor: (task, workDir) => ({
-        prompt: gsdPrompt({ ...source, task, details: detailsOf(task), tasks, workDir }),
-        taskContext: { phase: detailsOf(task).phase, planId: task.id, description: task.title },
-      }),
-      objectionsTo: (task, workDir) => summaryObjections(detailsOf(task), workDir),
-      afterTask: (task) => afterGsdTask(source, detailsOf(task)),
-    };
-  },
-};
+export function readGsd(source: PlanSource): PlanContents {
+  const project = readProject(source);
+  const { tasks } = project;
+  if (tasks.length === 0) {
+    const command = gsdCommand(source.root, "plan-phase", project.unplanned[0] ?? "1");
+    throw new RalphError(
+      "invalid_options",
+      `${source.path} has no plans under phases/. Run ${command}, or name a plan file.`,
+    );
+  }
+  const folder = relativePath(source.root, source.path);
+  const config = readIfPresent(join(source.root, ".planning", "config.json")) ?? "";
+  return {
+    tasks,
+    reading: "GSD: a task for each plan file under phases/",
+    sharedFiles: SHARED_FILES.map((name) => `${folder}/${name}`),
+    neverCommitted: /"commit_docs"\s{0,9}:\s{0,9}false/.test(config) ? [".planning"] : [],
+    warnings: warningsFor(source.root, project),
+    position: project.position?.text ?? null,
+    promptFor: (task, workDir) => ({
+      prompt: gsdPrompt({ ...source, task, details: detailsOf(task), tasks, workDir }),
+      taskContext: { phase: detailsOf(task).phase, planId: task.id, description: task.title },
+    }),
+    objectionsTo: (task, workDir) => summaryObjections(detailsOf(task), workDir),
+    afterTask: (task) => afterGsdTask(source, detailsOf(task)),
+  };
+}
 
 function detailsOf(task: Task): GsdDetails {
   if (!task.gsd) throw new Error(`${task.id} is not a task of a GSD plan`);

@@ -1,6 +1,3 @@
-import { isUtf8 } from "node:buffer";
-import { readFileSync, realpathSync } from "node:fs";
-import { decodeText, writeAtomic } from "../../../system/files";
 import { oneLine } from "../../../text/text";
 import { canonical, compareNumbers, PHASE } from "./files";
 
@@ -113,60 +110,4 @@ function nextPlan(value: string, target: Target, newPhase: boolean): string | nu
     String(wanted).padStart(digits.startsWith("0") ? digits.length : 1, "0") +
     rest.replace(/^( of |\/)(?:\d+|TBD)/, `$1${target.total}`)
   );
-}
-
-/**
- * Replaces the lines of a user's file that `edit` changes. Every other byte stays, so its encoding, byte order mark
- * and line ends do too. Says whether anything changed.
- */
-export async function editLines(path: string, edit: (lines: string[]) => Promise<string[]>): Promise<boolean> {
-  const bytes = readFileSync(path);
-  const lines = decodeText(bytes).split("\n");
-  const edited = await edit(lines);
-  if (edited.every((line, index) => line === lines[index])) return false;
-  const codec = codecOf(bytes);
-  // Lines at the even places, and their ends between them.
-  const pieces = codec.read(bytes).split(/(\r\n|\r|\n)/);
-  for (const [index, line] of edited.entries()) {
-    const mark = pieces[index * 2]?.startsWith("\ufeff") ? "\ufeff" : "";
-    if (line !== lines[index]) pieces[index * 2] = mark + codec.spell(line);
-  }
-  const savedMeanwhile = !readFileSync(path).equals(bytes);
-  if (savedMeanwhile) return editLines(path, edit);
-  writeAtomic(realpathSync(path), codec.write(pieces.join("")));
-  return true;
-}
-
-interface Codec {
-  /** `write` undoes it exactly. */
-  read(bytes: Buffer): string;
-  write(text: string): Buffer;
-  /** New text, as `read` would have given it. */
-  spell(text: string): string;
-}
-
-function codecOf(bytes: Buffer): Codec {
-  const [first, second] = bytes;
-  const plain = (encoding: BufferEncoding): Codec => ({
-    read: (raw) => raw.toString(encoding),
-    write: (text) => Buffer.from(text, encoding),
-    spell: (text) => text,
-  });
-  if ((first === 0xff && second === 0xfe) || second === 0) return plain("utf16le");
-  if ((first === 0xfe && second === 0xff) || first === 0) {
-    return {
-      ...plain("utf16le"),
-      read: (raw) => Buffer.from(raw).swap16().toString("utf16le"),
-      write: (text) => Buffer.from(text, "utf16le").swap16(),
-    };
-  }
-  return isUtf8(bytes) ? plain("utf8") : { ...plain("latin1"), spell: toWindows1252 };
-}
-
-function toWindows1252(text: string): string {
-  const upperHalf = decodeText(Uint8Array.from({ length: 0x80 }, (_, index) => 0x80 + index));
-  return text.replace(/\P{ASCII}/gu, (character) => {
-    const index = upperHalf.indexOf(character);
-    return index < 0 ? "?" : String.fromCharCode(0x80 + index);
-  });
 }

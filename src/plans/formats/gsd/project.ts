@@ -1,12 +1,14 @@
 import { join } from "node:path";
 import { relativePath } from "../../../system/files";
-import { oneLine } from "../../../text/text";
+import { oneLine, slugOf } from "../../../text/text";
 import { RalphError } from "../../../types/ralph-error";
+import { inDependencyOrder } from "../../order";
 import type { PlanSource, Task } from "../../plan";
 import { readPlanFile } from "../shared";
 import {
   canonical,
   compareNumbers,
+  NAME_LENGTH,
   PHASE,
   type Phase,
   type PlanFile,
@@ -60,7 +62,7 @@ function readTask(plan: PlanFile, phase: Phase, reading: Reading): Task {
   const text = readPlanFile(plan.path);
   const facts = parsePlanFile(text);
   const summary = readSummary(plan.summaryPaths);
-  const old = whyOld(phase.number, reading);
+  const old = whyOld(phase.number, reading, phase);
   const { state, reason } = stateOf(facts, summary, old?.why);
   const willRun = state === "open" || state === "needs_person";
   if (willRun && text.trim() === "") {
@@ -91,6 +93,8 @@ function readTask(plan: PlanFile, phase: Phase, reading: Reading): Task {
     doneMark: state === "done" ? (summary?.mark ?? null) : null,
     dependsOn: [...new Set(dependsOn)],
     filesModified: facts.filesModified,
+    group: facts.dependsOn === null && facts.wave === null ? null : `${phase.number}-${phase.name}`,
+    boxNames: [],
     gsd: {
       phase: phase.number,
       wave: facts.wave,
@@ -103,9 +107,15 @@ function readTask(plan: PlanFile, phase: Phase, reading: Reading): Task {
   };
 }
 
-function whyOld(phase: string, { roadmap, position }: Reading): { why: string; onlyBeforePosition: boolean } | null {
-  if (roadmap.get(canonical(phase))?.closed)
-    return { why: "the roadmap has its phase as finished", onlyBeforePosition: false };
+function whyOld(
+  phase: string,
+  { roadmap, position }: Reading,
+  folder?: Phase,
+): { why: string; onlyBeforePosition: boolean } | null {
+  const listed = roadmap.get(canonical(phase));
+  // Where two milestones use the number, only the name tells which of them the roadmap means.
+  const byName = folder?.sharesNumber ? listed?.closedByName.get(slugOf(folder.name, NAME_LENGTH)) : undefined;
+  if (byName ?? listed?.closed) return { why: "the roadmap has its phase as finished", onlyBeforePosition: false };
   const order = position ? compareNumbers(phase, position.phase) : null;
   if (order !== null && order < 0)
     return { why: "its phase lies before the position in STATE.md", onlyBeforePosition: true };
@@ -139,17 +149,18 @@ function holdBehindHalted(tasks: Task[]): void {
   }
 }
 
-export type Resolution = { kind: "found"; id: string } | { kind: "dropped" | "unknown"; why: string };
+type Resolution = { kind: "found"; id: string } | { kind: "dropped" | "unknown"; why: string };
 
 const REFERENCE = new RegExp(`^(?:(${PHASE})-)?(\\d{1,9}[a-z]?)(?:[-\\s].*)?$`, "i");
 
 /** Finds the plan that a `depends_on` item means, in any of its spellings. */
-export function dependencyResolver(phases: Phase[]): (item: string, from: Phase, self: PlanFile) => Resolution {
+function dependencyResolver(phases: Phase[]): (item: string, from: Phase, self: PlanFile) => Resolution {
   const known = new Map<string, { plan: PlanFile; phase: Phase }>();
   for (const phase of phases) {
     for (const plan of phase.plans) {
       known.set(`${canonical(phase.number)}-${canonical(plan.number || "1")}`, { plan, phase });
-      known.set(`${phase.number}/${plan.stem.toLowerCase()}`, { plan, phase });
+      known.set(`${phase.name}/${canonical(phase.number)}-${canonical(plan.number || "1")}`, { plan, phase });
+      known.set(`${phase.number}-${phase.name}/${plan.stem.toLowerCase()}`, { plan, phase });
     }
   }
   const live = new Set(phases.map(({ number }) => canonical(number)));
@@ -160,8 +171,9 @@ export function dependencyResolver(phases: Phase[]): (item: string, from: Phase,
       .replace(/\.md$/, "")
       .replace(/^plan[- ]|-plan(?=-|$)/, "");
     const [, phase, number] = REFERENCE.exec(name) ?? [];
-    const byNumber = number && known.get(`${canonical(phase ?? from.number)}-${canonical(number)}`);
-    const byName = known.get(`${from.number}/${name}`);
+    const numbers = number && `${canonical(phase ?? from.number)}-${canonical(number)}`;
+    const byNumber = numbers && (known.get(`${from.name}/${numbers}`) ?? known.get(numbers));
+    const byName = known.get(`${from.number}-${from.name}/${name}`);
     const match = byName ?? byNumber;
     const quoted = `"${oneLine(item, 80)}"`;
     // In phase 2, "01-foundation" is the phase before, and not plan 02-01.
@@ -176,31 +188,4 @@ export function dependencyResolver(phases: Phase[]): (item: string, from: Phase,
     if (archived || wholePhase) return { kind: "dropped", why: `${quoted}, which is in an earlier phase` };
     return { kind: "unknown", why: `${quoted}, and there is no such plan` };
   };
-}
-
-/** Keeps the given order, except that no task comes before one that it depends on. Refuses a cycle. */
-export function inDependencyOrder(tasks: Task[]): Task[] {
-  const waiting = new Map(tasks.map((task) => [task.id, task]));
-  if (waiting.size < tasks.length) return tasks; // The loader refuses a repeated id by name.
-  const ordered: Task[] = [];
-  const blockerOf = (task: Task): Task | undefined => waiting.get(task.dependsOn.find((id) => waiting.has(id)) ?? "");
-  while (waiting.size > 0) {
-    const rest = [...waiting.values()];
-    // A cycle through a plan that is over stops nothing.
-    const next =
-      rest.find((task) => !blockerOf(task)) ?? rest.find(({ state }) => state !== "open" && state !== "needs_person");
-    if (!next) throw cycleError(rest[0], blockerOf);
-    ordered.push(next);
-    waiting.delete(next.id);
-  }
-  return ordered;
-}
-
-function cycleError(start: Task | undefined, blockerOf: (task: Task) => Task | undefined): RalphError {
-  const path: Task[] = [];
-  let task = start;
-  for (; task && !path.includes(task); task = blockerOf(task)) path.push(task);
-  const cycle = task ? [...path.slice(path.indexOf(task)), task] : path;
-  const ids = cycle.map(({ id }) => id).join(" → ");
-  return new RalphError("invalid_options", `The plans have a dependency cycle: ${ids}. Remove one from depends_on.`);
 }

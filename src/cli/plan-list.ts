@@ -1,0 +1,62 @@
+import { findPlans } from "../plans/find";
+import { planningDir } from "../plans/formats/gsd";
+import { isFolder } from "../plans/formats/gsd/files";
+import { loadPlan } from "../plans/load";
+import { remarksOn, type Selection, schedule } from "../plans/schedule";
+import { progressWithCommits } from "../plans/trailer";
+import { relativePath } from "../system/files";
+import { plural, shellQuote } from "../text/text";
+import { RalphError } from "../types/ralph-error";
+import { safeLine } from "../views/safe-text";
+import { say, sayJson, tableLines } from "./output";
+
+interface ListRequest {
+  root: string;
+  file?: string;
+  selection: Selection;
+  json?: boolean;
+}
+
+/** `ralph plan --list`. It writes no file and needs no agent. */
+export async function listTasks({ root, file, selection, json }: ListRequest): Promise<void> {
+  const plan = loadPlan(root, file);
+  const { statuses } = schedule(plan, await progressWithCommits(plan), selection);
+  const { format, reading, position } = plan;
+  const name = relativePath(root, plan.path);
+  if (json) {
+    const tasks = statuses.map(({ task, state, reason, row: { iterations, durationMs, usage, tests, commit } }) => ({
+      ...{ id: task.id, title: task.title, state, reason, dependsOn: task.dependsOn },
+      ...{ phase: task.gsd?.phase ?? null, wave: task.gsd?.wave ?? null, filesModified: task.filesModified },
+      ...{ iterations, durationMs, usage, tests, commit },
+    }));
+    return sayJson({ version: 1, plan: name, format, reading, position, warnings: plan.warnings, tasks });
+  }
+  const rows = statuses.map(({ task, state }) => [
+    task.id,
+    state.replace("_", " "),
+    task.dependsOn.join(", "),
+    task.title,
+  ]);
+  for (const { text, tone } of tableLines(["Task", "State", "Depends on", "Title"], rows)) say(text, tone);
+  say(safeLine(`Read as ${reading}.`, 1000));
+  for (const text of [...remarksOn(statuses), ...plan.warnings]) say(safeLine(text, 1000), "yellow");
+}
+
+/** With no file and no GSD folder, ralph does not guess: it shows the plans that it finds, and refuses. */
+export async function offerPlans({ root, file, json }: ListRequest): Promise<void> {
+  if (file !== undefined || isFolder(planningDir(root))) return;
+  const offers = [];
+  for (const plan of findPlans(root)) {
+    const states = schedule(plan, await progressWithCommits(plan)).statuses.map(({ state }) => state);
+    const open = states.filter((state) => state === "open").length;
+    const command = `ralph plan ${shellQuote(relativePath(root, plan.path).replace(/^-/, "./-"))}`;
+    offers.push({ open, line: `  ${safeLine(command, 1000)}  # ${open} of ${plural(states.length, "task")} open` });
+  }
+  if (offers.length === 0) return;
+  const lines = offers.sort((a, b) => Number(b.open > 0) - Number(a.open > 0)).map(({ line }) => line);
+  const found = [`Found ${plural(offers.length, "plan")}:`, ...lines].join("\n");
+  if (!json) say(found);
+  const advice =
+    "No plan was named, and there is no GSD folder. Run one of these; with --list it only shows the tasks.";
+  throw new RalphError("not_found", json ? `${advice}\n${found}` : advice);
+}

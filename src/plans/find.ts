@@ -1,0 +1,49 @@
+import { type Dirent, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { RalphError } from "../types/ralph-error";
+import { loadPlan } from "./load";
+import type { Plan } from "./plan";
+
+const PLAN_FILE =
+  /(?:^|[/_.-])(?:tasks|todos?|plan|prd|roadmap|backlog|checklist)(?:[_.-][^/]*)?\.md$|(?:^|\/)(?:plans|tasks)\/[^/]+\.md$|(?:^|[/_.-])(?:prd[^/]*|tasks|feature[_-]list|features)\.json$|(?:^|\/)\.beads\/issues\.jsonl$/i;
+/** Other people's code, build output, finished plans, and the templates and prompts that tools install. */
+const PASSED_OVER =
+  /^(?:node_modules|vendor|dist|build|target|venv|archived?|completed|templates?|fixtures|testdata|commands|skills|worktrees|\.(?!(?:kiro|taskmaster|beads|claude|ralph|agents?|cursor|spec-workflow)$).*)$/i;
+const MAX_DEPTH = 5;
+const MAX_FOLDERS = 5000;
+const MAX_FILES = 200;
+
+/** The files under `root` that are named like a plan and can be read as one, those nearest the top first. */
+export function findPlans(root: string): Plan[] {
+  const files: string[] = [];
+  const folders = [""];
+  for (const folder of folders) {
+    const entries = entriesOf(join(root, folder));
+    // Beside a task list, plan.md is the design.
+    const hasTaskList = folder !== "" && entries.some(({ name }) => /^tasks\.md$/i.test(name));
+    for (const entry of entries) {
+      const path = folder + entry.name;
+      if (!entry.isDirectory()) {
+        if (PLAN_FILE.test(path) && !(hasTaskList && /^plan\.md$/i.test(entry.name))) files.push(path);
+      } else if (!PASSED_OVER.test(entry.name) && path.split("/").length <= MAX_DEPTH && folders.length < MAX_FOLDERS)
+        folders.push(`${path}/`);
+    }
+  }
+  return files.slice(0, MAX_FILES).flatMap((file) => {
+    try {
+      return [loadPlan(root, file)];
+    } catch (error) {
+      if (error instanceof RalphError) return [];
+      throw error;
+    }
+  });
+}
+
+function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true }).sort((a, b) => a.name.localeCompare(b.name, "en"));
+  } catch {
+    // A folder that may not be read holds no plan that could be run.
+    return [];
+  }
+}

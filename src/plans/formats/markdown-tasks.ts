@@ -1,0 +1,177 @@
+import { type Box, type Item, labelled, type Outline, type Section, type Span } from "./outline";
+import { ASIDE_HEADING, CONTEXT_HEADING, LEGEND_HEADING, stageOf, TASKS_HEADING } from "./spellings";
+
+/** Which parts of a Markdown file are tasks. */
+export interface Division {
+  /** Headings that are tasks. The boxes in their spans are their steps. */
+  headings: Section[];
+  /** Boxes that are tasks, each followed by those of its numbered parts that are not nested in it. */
+  boxes: [Item, ...Item[]][];
+  /** Boxes that are no work of their own, such as criteria. */
+  context: Item[];
+  /** Items of a list without boxes, in a file that has nothing else to offer. */
+  bullets: Span[];
+}
+
+export function divide(outline: Outline): Division {
+  const items = outline.items.filter((item) => item.box.text !== "" && !isLegend(item));
+  const work = items.filter((item) => !isCriterion(item));
+  const headings = withStraySteps(taskHeadings(outline, work), items);
+  const isInside = spanTest(headings);
+  const loose = items.filter((item) => !isInside(item));
+  const isTask = headings.length > 0 ? besideHeadings(headings, work) : amongBoxes(work);
+  const bullets = headings.length + items.length === 0 ? listedTasks(outline) : [];
+  return { headings, boxes: withParts(loose.filter(isTask)), context: loose.filter((item) => !isTask(item)), bullets };
+}
+
+export function ancestry(section: Section): Section[] {
+  return section.parent ? [section, ...ancestry(section.parent)] : [section];
+}
+
+/** Without the file's title, which may hold any word. */
+const headingsAbove = (section: Section): Section[] => ancestry(section).filter(({ level }) => level > 1);
+
+/** Says whether something starts within one of the spans. */
+function spanTest(spans: Span[]): (other: Span) => boolean {
+  const inside: boolean[] = [];
+  for (const { start, end } of spans) for (let line = start; line < end; line++) inside[line] = true;
+  return ({ start }) => inside[start] === true;
+}
+
+const hasCode = ({ box }: Item): boolean => box.kind === "code" || box.kind === "task";
+const hasId = ({ box }: Item): boolean => box.kind === "code" || box.kind === "task" || box.kind === "number";
+const wordsOf = (text: string): string => text.replace(/[^\p{L}\p{N}: -]/gu, "").trim();
+
+function isLegend({ box, section, caption }: Item): boolean {
+  const explains = /^(?:=|t(?:###|xxx)|\[(?:task ?)?id\])/i.test(box.text);
+  const isUnderLegend = [section.title, caption].some((text) => LEGEND_HEADING.test(wordsOf(text)));
+  return explains || (isUnderLegend && (stageOf(box.text.split(/[(:]/, 1)[0] ?? "") !== undefined || !box.stage));
+}
+
+function isCriterion(item: Item): boolean {
+  const above = headingsAbove(item.section).filter(({ kind }) => kind !== "phase");
+  const texts = [item.caption, ...above.map(({ title }) => title)].map(wordsOf);
+  // A long heading is about a feature, such as "Filter the results by search criteria".
+  const isNamed = (text: string): boolean => text.split(" ").length <= 5 && CONTEXT_HEADING.test(text);
+  return (!hasId(item) && texts.some(isNamed)) || LEGEND_HEADING.test(wordsOf(item.section.title));
+}
+
+/** "2.1" is part of "2" and of "2.0", and "T2.1" of "Task 2". */
+export function isPartOf(part: string | null, whole: string | null): boolean {
+  const plain = (id: string): string => id.toLowerCase().replace(/^t-?|\.0$/g, "");
+  return part !== null && whole !== null && plain(part).startsWith(`${plain(whole)}.`);
+}
+
+/** `work` is the boxes that could be tasks themselves. */
+function taskHeadings({ sections }: Outline, work: Item[]): Section[] {
+  const candidates = sections.filter(
+    ({ parent }) => parent && !headingsAbove(parent).some(({ title }) => ASIDE_HEADING.test(wordsOf(title))),
+  );
+  const [, first] = sections;
+  const outermost = (found: Section[]): Section[] => {
+    const all = new Set(found);
+    // A lone heading at the top of the file is its title, though it may be "Task 5: …".
+    if (first && first.end === sections[0]?.end && (found.length > 1 || work.length > 0)) all.delete(first);
+    return [...all].filter(({ parent }) => !parent || !ancestry(parent).some((above) => all.has(above)));
+  };
+  const ofKind = (...kinds: Section["kind"][]): Section[] => candidates.filter(({ kind }) => kinds.includes(kind));
+
+  const tasks = ofKind("task", "code");
+  const groups = new Set(tasks.flatMap(ancestry));
+  // A box makes a task of a heading, and of those like it that have no box yet.
+  const likeness = (section: Section): unknown => (section.kind ? `${section.kind} ${section.level}` : section);
+  const withBox = new Set(candidates.filter(({ heading }) => /^(?:[-*] )?\[[ x~-]\]\s/i.test(heading)).map(likeness));
+  const boxed = candidates.filter((section) => withBox.has(likeness(section)));
+  const others = [...ofKind("story"), ...boxed].filter((section) => !groups.has(section));
+  const named = outermost([...tasks, ...others].sort((a, b) => a.start - b.start));
+  // In spec-kit the boxes have the ids, and a story's heading only groups them.
+  const ids = new Set(named.map(({ id }) => id?.toLowerCase()));
+  const ownIds = work.filter(
+    (item) =>
+      hasCode(item) &&
+      !ids.has(item.box.id?.toLowerCase()) &&
+      !ancestry(item.section).some(({ kind, id }) => kind !== "phase" && isPartOf(item.box.id, id)),
+  );
+  if (ownIds.length >= Math.max(named.length, 1)) return [];
+  if (named.length > 0) return named;
+
+  // These are as often mere groups, so they must hold most boxes, and the boxes must have no ids.
+  const dotted = ofKind("number").filter(({ id }) => id?.includes("."));
+  for (const found of [ofKind("ticket"), ofKind("step"), work.length > 0 ? dotted : []].map(outermost)) {
+    const steps = work.filter(spanTest(found));
+    if (found.length < 2 || steps.length * 2 < work.length || steps.some(hasId)) continue;
+    const holders = new Set(steps.flatMap(({ section }) => ancestry(section)));
+    return found.filter((section) => section.kind !== "number" || holders.has(section) || section.stage);
+  }
+  if (work.length > 0) return [];
+  const announced = ofKind("number").filter(({ parent }) => TASKS_HEADING.test(wordsOf(parent?.title ?? "")));
+  return [announced, ofKind("phase")].map(outermost).find((found) => found.length > 1) ?? [];
+}
+
+/** A document quoted in a task brings its own headings. The steps that follow it are still the task's. */
+function withStraySteps(headings: Section[], items: Item[]): Section[] {
+  let index = -1;
+  for (const { start, end, box } of items) {
+    while ((headings[index + 1]?.start ?? Number.POSITIVE_INFINITY) < start) index++;
+    const task = headings[index];
+    if (task && box.kind === "step" && box.id !== "1") task.end = Math.max(task.end, end);
+  }
+  return headings;
+}
+
+/** Beside task headings, a box is a task only in a phase that has none, or if such boxes are most of the plan. */
+function besideHeadings(headings: Section[], work: Item[]): (item: Item) => boolean {
+  const isInside = spanTest(headings);
+  const ids = new Set(headings.map(({ id }) => id?.toLowerCase()));
+  const groups = new Set(headings.flatMap(ancestry));
+  const loose = new Set(work.filter((item) => !isInside(item) && !ids.has(item.box.id?.toLowerCase())));
+  const isPhase = (section: Section): boolean =>
+    !groups.has(section) && (section.kind === "phase" || TASKS_HEADING.test(wordsOf(section.title)));
+  const areMost = headings.length === 1 && loose.size * 2 > work.length && loose.size > 3;
+  return (item) => loose.has(item) && (areMost || hasCode(item) || ancestry(item.section).some(isPhase));
+}
+
+/** Where most boxes have an id such as T012, a section in which none has one is a checklist about the plan. */
+function amongBoxes(work: Item[]): (item: Item) => boolean {
+  if (work.length === 0) return () => true;
+  const coded = work.filter(hasCode);
+  const sections = new Set((coded.length * 2 > work.length ? coded : work).map(({ section }) => section));
+  const tasks = new Set(work.filter(({ section }) => sections.has(section) || section.kind === "phase"));
+  return (item) => tasks.has(item);
+}
+
+function withParts(items: Item[]): Division["boxes"] {
+  const tasks: Division["boxes"] = [];
+  for (const item of items) {
+    const last = tasks.at(-1);
+    if (last && isPartOf(item.box.number, last[0].box.number)) last.push(item);
+    else tasks.push([item]);
+  }
+  return tasks;
+}
+
+function listedTasks({ lines, sections }: Outline): Span[] {
+  const spans: Span[] = [];
+  const isAnnounced = spanTest(sections.filter(({ title }) => TASKS_HEADING.test(wordsOf(title))));
+  for (const [start, { text, literal }] of lines.entries()) {
+    const span = { start, end: start + 1 };
+    const last = spans.at(-1);
+    if (!literal && /^(?:[-*+]|\d{1,9}[.)])\s+\S/.test(text) && isAnnounced(span)) spans.push(span);
+    else if (last?.end === start && (literal || /^(?:\s|$)/.test(text))) last.end++;
+  }
+  return spans;
+}
+
+export function boxesIn({ lines }: Outline, { start, end }: Span): Box[] {
+  return lines.slice(start, end).flatMap(({ box }) => box ?? []);
+}
+
+/** The headings of tasks that a code block hides, as when blocks are nested with fences of one length. */
+export function hiddenHeadings({ lines }: Outline, headings: Section[]): number[] {
+  const ids = new Set(headings.map(({ id }) => id));
+  const start = `${"#".repeat(headings[0]?.level ?? 0)} `;
+  return lines.flatMap(({ text, literal }, index) => {
+    const label = literal && text.startsWith(start) ? labelled(text.slice(start.length)) : null;
+    return label?.kind && label.kind === headings[0]?.kind && !ids.has(label.id) ? [index] : [];
+  });
+}

@@ -1,0 +1,296 @@
+import { listSome, oneLine, plainText, plural } from "../../text/text";
+import { RalphError } from "../../types/ralph-error";
+import type { PlanContents, PlanSource } from "../plan";
+import { ancestry, boxesIn, type Division, divide, hiddenHeadings } from "./markdown-tasks";
+import { type Box, headingOf, type Item, nameFrom, type Outline, outlineOf, type Section, type Span } from "./outline";
+import { type Entry, singleFilePlan, stateFor } from "./shared";
+import { CONTEXT_HEADING, type Stage, stageOf } from "./spellings";
+
+/** A task, before its id has been made unique and its dependencies looked up. */
+interface Draft extends Omit<Entry, "background" | "key"> {
+  key?: string;
+  section: Section;
+  spans: Span[];
+}
+
+export function readMarkdown(source: PlanSource, text: string): PlanContents {
+  const outline = outlineOf(plainText(text));
+  const division = divide(outline);
+  const itemAt = new Map(outline.items.map((item) => [item.start, item]));
+  const mentions = new Map(division.context.map(({ box }) => [box.id?.toLowerCase(), box]));
+  const file = { outline, itemAt, mentions };
+  const drafts = [
+    ...division.headings.flatMap((section) => fromHeading(file, section)),
+    ...division.boxes.flatMap((items) => fromBoxes(file, items)),
+    ...division.bullets.map((span) => fromBullet(outline, span)),
+  ];
+  const warnings = warningsFor(outline, division);
+  if (drafts.length === 0) {
+    const advice = 'Write each as "- [ ] what to do" or under a heading such as "## Task 1: …", or name a JSON plan.';
+    throw new RalphError(
+      "invalid_options",
+      [`${source.path} has no tasks.`, ...warnings.slice(0, 3), advice].join(" "),
+    );
+  }
+  const background = backgrounds(outline, drafts);
+  const context = division.context.map(
+    (item): Draft => ({ ...fromBoxes(file, [item])[0], ...item.name, state: "context" }),
+  );
+  const ordered = [...drafts, ...context].sort((a, b) => (a.spans[0]?.start ?? 0) - (b.spans[0]?.start ?? 0));
+  const entries = identified(ordered).map((draft) => ({ ...draft, background: () => background(draft.section) }));
+  return singleFilePlan(source, { entries, warnings, reading: readingOf(division) });
+}
+
+interface File {
+  outline: Outline;
+  itemAt: Map<number, Item>;
+  /** Boxes outside the tasks, by the id that they start with. A table of contents ticks a heading's task so. */
+  mentions: Map<string | undefined, Box>;
+}
+
+const STATUS_LINE = /^([\s*_>-]{0,9}status[*_]{0,2}\s?[:：][\s*_`]{0,9})(\S.{0,200})/i;
+
+function fromHeading(file: File, section: Section): Draft[] {
+  const { lines } = file.outline;
+  const { own, steps, optional } = splitOptional(file, [section], section);
+  const mention = section.id ? file.mentions.get(section.id.toLowerCase()) : undefined;
+  const statusAt = own.find((index) => !lines[index]?.literal && STATUS_LINE.test(lines[index]?.text ?? ""));
+  const status = STATUS_LINE.exec(lines[statusAt ?? -1]?.text ?? "")?.[2];
+  const said = [section.stage, status === undefined ? undefined : stageIn(status), mention?.stage];
+  const stated = said.includes("done") ? "done" : said.find(Boolean);
+  const open = steps.filter(({ stage }) => stage !== "done");
+  const inherited = ancestry(section).some(({ stage, level }) => level > 1 && stage === "done");
+  const stage = stated ?? ((steps.length > 0 ? open.length === 0 : inherited) ? "done" : "open");
+  const doubt = stage === "done" && open.length > 0 ? `It is marked as done, but ${describeOpen(open)}.` : null;
+  const draft: Draft = {
+    ...common(file, { own, section, spans: [section] }, section.title),
+    ...stateFor(stage, status ?? section.heading),
+    ...(doubt && { reason: doubt }),
+    id: section.id ?? nameFrom(section.title),
+    tick(text) {
+      const edited = tickBoxes(text, mention ? [...steps, mention] : steps);
+      const heading = edited[section.start] ?? "";
+      const hasBox = /\[[ ~-]\]/.test(heading);
+      if (statusAt !== undefined) edited[statusAt] = withStatusDone(edited[statusAt] ?? "");
+      if (hasBox) edited[section.start] = heading.replace(/\[[ ~-]\]/, "[x]");
+      else if (statusAt === undefined && (steps.length === 0 || section.stage))
+        edited[section.start] = heading.replace(/^\s*(?:#+\s+|\*\*)?/, "$&[x] ");
+      return edited.join("\n");
+    },
+  };
+  return [draft, ...optional];
+}
+
+/** A status is a word or two, often with a sign before it and a remark after it. */
+function stageIn(status: string): Stage | undefined {
+  const words = status.match(/\p{L}+/gu) ?? [];
+  return (
+    stageOf(words.slice(0, 2).join("")) ??
+    stageOf(words[0] ?? "") ??
+    (/^(?:[✅✓✔]|\[x\])/iu.test(status) ? "done" : undefined)
+  );
+}
+
+function withStatusDone(line: string): string {
+  return line.replace(STATUS_LINE, (_, label, value) => label + value.replace(/^[^(*`|,.]*[^(*`|,.\s]/, "Done"));
+}
+
+function fromBoxes(file: File, items: [Item, ...Item[]]): [Draft, ...Draft[]] {
+  const [{ box, section, name }] = items;
+  const { own, steps, optional } = splitOptional(file, items, section, box);
+  const parts = steps.filter((step) => step !== box && step.number !== null && box.number !== null && step.id !== null);
+  const open = steps.filter((step) => step !== box && step.stage !== "done");
+  const draft: Draft = {
+    ...common(file, { own, section, spans: items }, isOwnId(box) || !box.kind ? box.title : box.text),
+    ...stateOfBox(box),
+    ...(isOwnId(box) && box.id ? { id: box.id } : { id: name.id, key: name.key }),
+    tick: (text) => tickBoxes(text, steps).join("\n"),
+  };
+  const hasOpenPart =
+    parts.some(({ stage }) => stage !== "done") || items.slice(1).some(({ box }) => open.includes(box));
+  if (draft.state === "done" && open.length > 0) {
+    draft.reason = `It is ticked, but ${describeOpen(open)}.`;
+    if (hasOpenPart) draft.state = "open";
+  } else if (draft.state === "open" && parts.length > 0 && open.length === 0) {
+    Object.assign(draft, { state: "done", reason: "Its own box is open, but all of its parts are ticked." });
+  }
+  return [draft, ...optional];
+}
+
+/** "Step 1" and "Phase 1" come again and again, and a word with a dash and a digit is seldom an id. */
+function isOwnId({ kind, id }: Box): boolean {
+  return kind === "ticket" ? id === id?.toUpperCase() : kind !== null && kind !== "step" && kind !== "phase";
+}
+
+function stateOfBox({ stage, optional, mark, text }: Box): Pick<Entry, "state" | "reason"> {
+  if (stage === "done") return { state: "done", reason: null };
+  if (optional) return { state: "left_out", reason: "It is optional." };
+  if (/^~~.*~~/.test(text)) return { state: "left_out", reason: "It is struck out." };
+  return stateFor(stage ?? "postponed", `[${mark}]`);
+}
+
+function fromBullet({ lines, sections }: Outline, span: Span): Draft {
+  const body = lines.slice(span.start, span.end).map(({ text }) => text);
+  const { title, stage } = headingOf(body[0]?.replace(/^\S+\s+/, "") ?? "");
+  const section = sections.findLast(({ start }) => start <= span.start) as Section;
+  return {
+    id: nameFrom(title),
+    title,
+    ...stateFor(stage ?? "open", title),
+    body: () => body.join("\n"),
+    section,
+    spans: [span],
+  };
+}
+
+/** Takes the optional boxes out of a task, each with its nested lines, as tasks that are left out. */
+function splitOptional(
+  file: File,
+  spans: Span[],
+  section: Section,
+  head?: Box,
+): { own: number[]; steps: Box[]; optional: Draft[] } {
+  const { lines } = file.outline;
+  const indentAt = (index: number): number => lines[index]?.text.search(/\S|$/) ?? 0;
+  const result: ReturnType<typeof splitOptional> = { own: [], steps: [], optional: [] };
+  for (const span of spans) {
+    for (let start = span.start; start < span.end; start++) {
+      const box = lines[start]?.box;
+      if (!box?.optional || box === head || head?.optional || box.stage === "done") {
+        result.own.push(start);
+        if (box && box.text !== "") result.steps.push(box);
+        continue;
+      }
+      let end = start + 1;
+      while (end < span.end && (lines[end]?.text.trim() === "" || indentAt(end) > indentAt(start))) end++;
+      const name = { id: nameFrom(box.text), key: nameFrom(box.text), title: box.text, ticked: false };
+      result.optional.push(...fromBoxes(file, [{ box, section, caption: "", start, end, name }]));
+      start = end - 1;
+    }
+  }
+  return result;
+}
+
+const DEPENDS = /\b(?:depends(?: on)?|dependenc(?:y|ies)|blocked by)\b[\s*_:]{1,6}([^;)\n]{1,200})/gi;
+const PARALLEL = /\[p\]|\(p\)/i;
+
+function common(
+  { outline, itemAt }: File,
+  { own, section, spans }: { own: number[]; section: Section; spans: Span[] },
+  title: string,
+): Omit<Draft, "id" | "state" | "reason"> {
+  const texts = own.map((index) => outline.lines[index]?.text ?? "");
+  const [first = ""] = texts;
+  const body = texts.join("\n").trimEnd();
+  const isParallel = PARALLEL.test(first.slice(0, 60));
+  return {
+    title: title.replace(/^((?:\[\w+\]\s*){0,3}?)(?:\[p\]|\(p\))\s*/i, "$1"),
+    ...{ body: () => body, section, spans },
+    boxNames: own.flatMap((index) => itemAt.get(index)?.name ?? []),
+    group: isParallel ? String((section.start === own[0] ? section.parent : section)?.start) : null,
+    filesModified: isParallel
+      ? (first.slice(0, 1000).match(/[\w.-]{0,99}[\w/-]{1,200}\.[a-z]{1,5}\b(?![\w/(])/g) ?? [])
+      : [],
+    dependsOn: [...body.matchAll(DEPENDS)].flatMap(([, list = ""]) => list.match(/[\w.-]*\d[a-z]?/gi) ?? []),
+  };
+}
+
+/** An author's id that comes twice gets the task's words after it. Only a task further up can be depended on. */
+function identified(drafts: Draft[]): (Draft & Pick<Entry, "key">)[] {
+  const counts = new Map<string, number>();
+  const count = (name: string): number => counts.set(name, (counts.get(name) ?? 0) + 1).get(name) ?? 1;
+  for (const { id, title } of drafts) for (const name of [`id ${id.toLowerCase()}`, nameFrom(title)]) count(name);
+  const earlier = new Map<string, string>();
+  return drafts.map((draft) => {
+    const name = nameFrom(draft.title);
+    const copy = count(`${draft.id.toLowerCase()} ${name}`);
+    const long = `${draft.id}-${name}${copy > 1 ? `-${copy}` : ""}`;
+    const id = counts.get(`id ${draft.id.toLowerCase()}`) === 1 ? draft.id : long;
+    const dependsOn = [...new Set(draft.dependsOn?.flatMap((other) => earlier.get(other.toLowerCase()) ?? []))];
+    if (draft.state === "open" || draft.state === "done") earlier.set(draft.id.toLowerCase(), id);
+    // By its words where they are its own, so that its progress outlasts a renumbering.
+    return { ...draft, id, dependsOn, key: draft.key ?? (counts.get(name) === 1 ? name : long) };
+  });
+}
+
+function tickBoxes(text: string, boxes: Box[]): string[] {
+  const lines = text.split("\n");
+  for (const { line, mark, stage } of boxes) {
+    const box = /\[\s{0,3}[^\s[\]\\]{0,12}\s{0,3}(\\?\])/;
+    if (stage !== "done") lines[line] = lines[line]?.replace(box, /^p$/i.test(mark) ? "[x] $&" : "[x$1") ?? "";
+  }
+  return lines;
+}
+
+/** What is outside every task: in the sections that a task is under, and in those that hold no task. */
+function backgrounds({ lines, sections }: Outline, drafts: Draft[]): (section: Section) => string {
+  const isTaken = new Uint8Array(lines.length);
+  for (const { start, end } of drafts.flatMap(({ spans }) => spans)) isTaken.fill(1, start, end);
+  const withTasks = new Set(drafts.map(({ section }) => section));
+  return (section) => {
+    const above = new Set(ancestry(section));
+    return sections
+      .flatMap((one, index) =>
+        above.has(one) || !withTasks.has(one)
+          ? lines.slice(one.start, sections[index + 1]?.start).filter((_, offset) => !isTaken[one.start + offset])
+          : [],
+      )
+      .map(({ text }) => text)
+      .join("\n");
+  };
+}
+
+function readingOf({ headings, boxes, bullets }: Division): string {
+  const example = headings[0] && `"${oneLine(headings[0].heading, 40)}"`;
+  const hasParts = boxes.some((items) => items.length > 1);
+  const ways = [
+    example && `a task for each heading such as ${example}, whose boxes are its steps`,
+    boxes.length > 0 &&
+      `a task for each ${example ? "other " : ""}box, with its ${hasParts ? "numbered parts and " : ""}nested lines`,
+    bullets.length > 0 && "a task for each item of its list of tasks, which has no boxes",
+  ];
+  return `Markdown: ${ways.filter(Boolean).join(", and ")}`;
+}
+
+function describeOpen(boxes: Box[]): string {
+  return `has ${boxes.length === 1 ? "an open box" : "open boxes"} on ${linesAt(boxes.map(({ line }) => line))}`;
+}
+
+function linesAt(indexes: number[]): string {
+  return `line${indexes.length === 1 ? "" : "s"} ${listSome(
+    indexes.map((index) => String(index + 1)),
+    8,
+  )}`;
+}
+
+/** Names every open box that is in no task. */
+function warningsFor(outline: Outline, { headings, boxes, context }: Division): string[] {
+  const warnings: string[] = [];
+  const ids = new Set(headings.flatMap(({ id }) => id ?? []));
+  const bySection = new Map<string, Box[]>();
+  for (const item of context.filter(({ box }) => !ids.has(box.id ?? ""))) {
+    const under = oneLine((item.caption || item.section.heading).replace(/[*:]/g, ""), 60);
+    const open = boxesIn(outline, item).filter(({ stage }) => stage !== "done");
+    if (open.length > 0) (bySection.get(under) ?? bySection.set(under, []).get(under))?.push(...open);
+  }
+  for (const [under, open] of bySection) {
+    const what = `${plural(open.length, "open item")}${under && ` under "${under}"`}`;
+    const example = `"${oneLine(open[0]?.text ?? "", 50)}"${open.length > 1 ? ", …" : ""}`;
+    warnings.push(`Read as context, not as tasks: ${what}, on ${linesAt(open.map(({ line }) => line))} (${example}).`);
+  }
+  if (boxes.length > 0 && boxes.every(([{ box, section }]) => !box.id && CONTEXT_HEADING.test(section.title)))
+    warnings.push("Its only boxes look like criteria. They are read as tasks, as it has no others.");
+  const isRead = new Uint8Array(outline.lines.length);
+  for (const { start, end } of [...headings, ...boxes.flat(), ...context]) isRead.fill(1, start, end);
+  const unread = outline.lines.flatMap(({ text, literal }, index) =>
+    !literal && !isRead[index] && /\[ \]|[☐⬜]/u.test(text.replace(/`[^`]*`/g, "")) ? [index] : [],
+  );
+  if (unread.length > 0)
+    warnings.push(`Not read as a task: the box on ${linesAt(unread)}. A task is "- [ ] what to do".`);
+  const hidden = hiddenHeadings(outline, headings);
+  if (hidden.length > 0)
+    warnings.push(`Not read as a task: the heading on ${linesAt(hidden)}, which is in a code block.`);
+  if (outline.unclosed)
+    warnings.push(`The code block or comment on line ${outline.unclosed} is never closed, so no task follows it.`);
+  return warnings;
+}

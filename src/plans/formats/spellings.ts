@@ -1,0 +1,111 @@
+/** The ways in which plans spell the same thing. To read another tool's files, add its words here. */
+
+/** How far a plan says that a task has come. `postponed` is not for now, and `dropped` is not wanted any more. */
+export type Stage = "open" | "done" | "postponed" | "dropped";
+
+/** A word without its case, spaces, dashes and signs, which is how the tables hold it. */
+export function bare(word: string): string {
+  return word.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
+}
+
+const words = (list: string): string[] => list.split(/\s+/);
+
+const STAGES: Record<Stage, string[]> = {
+  open: words(`open pending todo new ready planned backlog draft notstarted notdone notimplemented incomplete unfinished
+    inprogress wip doing started active queued partial partially failing failed fail specready next hooked 未完成 进行中`),
+  done: words(`done complete completed closed finished passed passes passing pass implemented resolved verified merged
+    shipped fixed 完成 已完成 完了`),
+  postponed: words("deferred postponed onhold paused blocked skipped later review inreview needsreview pinned"),
+  dropped: words("cancelled canceled wontfix wontdo dropped obsolete superseded removed rejected tombstone duplicate"),
+};
+const STAGE_OF = new Map(
+  Object.entries(STAGES).flatMap(([stage, list]) => list.map((word) => [word, stage as Stage] as const)),
+);
+
+/** Undefined for a word that is no status. */
+export function stageOf(word: string): Stage | undefined {
+  return STAGE_OF.get(bare(word));
+}
+
+/** What stands between a box's brackets. */
+export function stageOfMark(mark: string): Stage | undefined {
+  if (/^(?:[x✓✔✅√]\ufe0f?)$/iu.test(mark)) return "done";
+  return /^[-~/>_]?$/.test(mark) ? "open" : stageOf(mark);
+}
+
+/** The keys of a JSON plan. Where a file has two spellings of one, the earlier counts. */
+export const KEYS = {
+  tasks: words("userstories stories tasks features issues items todos tickets workitems backlog featurelist"),
+  groups: words("phases epics milestones sprints stages waves categories modules sections groups"),
+  /** Lists that hold the tasks only in a file that has none of the above. */
+  lastResort: words("requirements tests testcases steps"),
+  id: words("id taskid storyid featureid key"),
+  title: words("title name task feature story summary subject description desc content text"),
+  description: words("description desc"),
+  criteria: words("acceptancecriteria acceptance criteria successcriteria definitionofdone steps"),
+  done: words("passes passed passing pass done completed complete isdone iscompleted implemented"),
+  status: words("status state"),
+  priority: words("priority prio"),
+  dependsOn: words("dependson dependencies deps depends blockedby requires prerequisites after"),
+  blocks: words("blocks"),
+  /** Within an entry of `dependsOn`. */
+  target: words("dependsonid id taskid"),
+  type: words("issuetype type"),
+  files: words("files filesmodified filestomodify file"),
+  branch: words("branchname branch"),
+};
+
+const PRIORITIES = [
+  "critical urgent highest blocker",
+  "high must musthave",
+  "medium normal should shouldhave",
+  "low could couldhave nicetohave",
+  "lowest",
+].map(words);
+
+/** Lower runs first. Undefined for what is no priority. */
+export function rankOf(priority: unknown): number | undefined {
+  if (typeof priority !== "string") return typeof priority === "number" ? priority : undefined;
+  const number = /^\s*p?(\d+(?:\.\d+)?)/i.exec(priority)?.[1];
+  const rank = number === undefined ? PRIORITIES.findIndex((list) => list.includes(bare(priority))) : Number(number);
+  return rank < 0 ? undefined : rank;
+}
+
+const NUMBER = String.raw`[a-z]{0,2}\d{1,9}[a-z]?(?:[.-]\d{1,9}[a-z]?){0,5}`;
+const END = String.raw`(?![a-z\d]|[.-]\d)`;
+const numbered = (names: string): RegExp =>
+  new RegExp(String.raw`^(?:${names})(?:[\s#-]{0,3}(?=[a-z]?\d)|\s)(${NUMBER}|[a-z](?=\s?[:.—–-]))${END}`, "iu");
+
+/** How a heading or a box's text starts that has an id, which is the first group. The first that fits counts. */
+export const LABELS = {
+  task: numbered("task|tarea|tarefa|tâche|aufgabe|задача|任务|任務|タスク|작업|태스크|iteration|ticket"),
+  code: new RegExp(String.raw`^\[?(t-?\d{1,9}[a-z]?(?:[.-]\d{1,9}[a-z]?){0,5})${END}\]?`, "i"),
+  story: new RegExp(String.raw`^\[?(?:(?:user )?story[ #-]{1,2}|(?=us-?\d))((?:us-?)?${NUMBER})${END}\]?`, "i"),
+  step: numbered("step|paso|passo|étape|schritt|шаг|步骤|ステップ"),
+  phase: numbered("phase|stage|milestone|sprint|part|fase|etapa|этап|阶段|フェーズ"),
+  /** Such as `AUTH-12`, but not a requirement, a criterion, a decision or a standard. */
+  ticket: new RegExp(
+    String.raw`^\[?(?!(?:n?fr|req|ac|sc|tc|adr|rfc|utf|iso|sha|epic|risk|[rqd])-)([a-z]{1,8}(?:-[a-z]{1,8})?-${NUMBER})${END}\]?`,
+    "i",
+  ),
+  number: /^(\d{1,4}[a-z]?(?:\.\d{1,4}[a-z]?){1,5}(?=[.):]?\s)|\d{1,4}[a-z]?(?=[.):]\s))/i,
+};
+
+/** Headings whose boxes say when the work is done, or are no work at all. */
+export const CONTEXT_HEADING =
+  /\bcriteri|critères|definition of (?:done|ready)|\bdone when|success (?:metrics|measures|indicators)|^acceptance$|^dod$|non-?goals|out of scope|open questions|quality gates?|(?:validation|completeness|review|quality) checklist|验收标准|成功标准|完了条件|受け入れ/i;
+
+/** Headings that explain how the plan is written. */
+export const LEGEND_HEADING = /^(?:(?:task|status|checkbox) )?(?:legend|format|key|notation)\s*(?:$|:)/i;
+
+/** Headings under which a task's name is only a mention of it. */
+export const ASIDE_HEADING = /^(?:dependenc|notes?\b|(?:progress|change|execution|work) ?log|examples?\b|appendix)/i;
+
+/** Headings that announce the tasks. */
+export const TASKS_HEADING =
+  /^(?:implementation |remaining |detailed )?(?:tasks|task (?:list|breakdown)|to-?dos?|steps)$/i;
+
+/** What Kiro, spec-kit and OpenSpec keep beside a `tasks.md`. */
+export const DOCUMENTS =
+  words(`requirements.md bugfix.md proposal.md spec.md design.md plan.md research.md data-model.md
+  quickstart.md contracts specs`);

@@ -1,0 +1,96 @@
+import { realpathSync } from "node:fs";
+import { basename, posix } from "node:path";
+import { tryGit } from "../git/client";
+import { locateRepository } from "../git/repository";
+import { relativePath } from "../system/files";
+import { digest, oneLine } from "../text/text";
+import type { Plan, Task } from "./plan";
+import { blankRow, indexRecords, type Progress, readProgress, type TaskRecord, titleWords } from "./progress";
+
+const NAME = "Ralph-Task";
+
+/**
+ * The last line of a task's commit message, such as `Ralph-Task: docs/prd.json#US-001 3f2a9c1b`. The digest is of the
+ * title, which tells the task from one of a later plan at the same path.
+ */
+export function taskTrailer(plan: Plan, task: Task): string {
+  return `${NAME}: ${planName(plan)}#${task.id} ${titleDigest(plan, task)}`;
+}
+
+export interface TaskCommit {
+  commit: string;
+  /** When it was committed, in milliseconds. */
+  at: number;
+}
+
+/** Finds the newest commit that names a task, among those that `revision` leads to. Outside git it finds none. */
+export async function findTaskCommits(
+  plan: Plan,
+  { cwd = plan.root, revision = "HEAD" } = {},
+): Promise<(task: Task) => TaskCommit | undefined> {
+  if (!locateRepository(cwd)) return () => undefined;
+  const start = `${NAME}: ${planName(plan)}#`;
+  const args = ["log", "-z", "--no-show-signature", "--format=%H %ct%n%B", "--fixed-strings", `--grep=${start}`];
+  const { stdout } = await tryGit({ cwd, args: [...args, revision, "--"] });
+  const commits = new Map<string, TaskCommit>();
+  for (const entry of stdout.toString().split("\0").reverse()) {
+    const [commit = "", seconds] = entry.split(/\s/, 2);
+    // A squash keeps the trailers of its commits in its body, and may indent them.
+    for (const line of entry.split("\n").map((one) => one.trim())) {
+      if (!line.startsWith(start)) continue;
+      const found = { commit, at: Number(seconds) * 1000 };
+      commits.set(line.slice(start.length), found).set(line.slice(line.lastIndexOf(" ") + 1), found);
+    }
+  }
+  if (commits.size === 0) return () => undefined;
+  const uses = new Map<string, number>();
+  for (const task of plan.tasks) uses.set(titleDigest(plan, task), (uses.get(titleDigest(plan, task)) ?? 0) + 1);
+  return (task) => {
+    const title = titleDigest(plan, task);
+    // In Markdown a number is only a place, and changes when a task is put in above.
+    const byTitle = plan.format === "checklist" && uses.get(title) === 1 ? commits.get(title) : undefined;
+    return commits.get(`${task.id} ${title}`) ?? byTitle;
+  };
+}
+
+/** The stored progress, with the tasks that were finished elsewhere and have come with the branch. */
+export async function progressWithCommits(plan: Plan, cwd = plan.root): Promise<Progress> {
+  const progress = readProgress(plan);
+  // GSD's summaries are on the branch themselves.
+  if (plan.format === "gsd") return progress;
+  const commitOf = await findTaskCommits(plan, { cwd });
+  const recordOf = indexRecords(progress.tasks);
+  const records = new Set(progress.tasks);
+  for (const task of plan.tasks) {
+    const found = commitOf(task);
+    const stored = found && recordOf(task);
+    if (!found || (stored && !isOvertaken(stored, found))) continue;
+    if (stored) records.delete(stored);
+    const updatedAt = new Date(found.at).toISOString();
+    records.add({
+      ...blankRow(task),
+      status: "done",
+      commit: found.commit,
+      key: task.key,
+      updatedAt,
+      rejectedMark: null,
+    });
+  }
+  return { ...progress, tasks: [...records] };
+}
+
+/** A task that was given up here, and finished elsewhere after that. One that was cut off has its own way to go on. */
+function isOvertaken({ status, updatedAt }: TaskRecord, { at }: TaskCommit): boolean {
+  return status !== "done" && status !== "running" && at > Date.parse(updatedAt);
+}
+
+/** The same in every clone and worktree: from the top of the repository, or the bare name of a plan outside it. */
+function planName({ root, path }: Plan): string {
+  const top = locateRepository(root)?.workTree;
+  const fromTop = posix.join(top ? relativePath(top, realpathSync(root)) : "", relativePath(root, path));
+  return oneLine(fromTop.startsWith("../") ? basename(path) : fromTop, 500);
+}
+
+function titleDigest({ edition = "" }: Plan, { title }: Task): string {
+  return digest(`${edition}\n${titleWords(title)}`).slice(0, 8);
+}

@@ -1,0 +1,192 @@
+import { cpSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, it } from "vitest";
+import { findPlans } from "../../src/plans/find";
+import { loadPlan, parsePlan } from "../../src/plans/load";
+import { describeFinishedSteps, readProgress, recordTask } from "../../src/plans/progress";
+import { findTask, remarksOn, type Selection, schedule } from "../../src/plans/schedule";
+import { findTaskCommits, progressWithCommits, taskTrailer } from "../../src/plans/trailer";
+import { relativePath } from "../../src/system/files";
+import { planText, prdText, stateText, summaryText } from "../support/plans";
+import { checkout, folder, type Project, repo } from "../support/project";
+import { SAMPLES, type Sample } from "./samples";
+
+function view(project: Project, file?: string, selection: Selection & { parallel?: number } = {}) {
+  const plan = loadPlan(project.root, file);
+  const { statuses, next } = schedule(plan, readProgress(plan), selection);
+  return {
+    plan,
+    tasks: statuses.map(({ task, state }) => `${task.id} ${state}`),
+    said: [...remarksOn(statuses), ...plan.warnings].join("\n"),
+    next: next.kind === "start" ? next.tasks.map(({ id }) => id) : [],
+    prompt: (id: string) => plan.promptFor(findTask(plan.tasks, id), project.root).prompt,
+  };
+}
+const viewOf = ({ file, text }: Sample, selection = {}) => view(folder({ [file]: text }), file, selection);
+
+describe.each(Object.entries<Sample>(SAMPLES))("%s", (_, sample) => {
+  const { file, text, tasks, named = [] } = sample;
+
+  it("is read as its author meant, and what is left out is named", () => {
+    const seen = viewOf(sample);
+    expect(seen.tasks).toEqual(tasks);
+    for (const pattern of named) expect(seen.said).toMatch(pattern);
+    if (named.length === 0) expect(seen.plan.warnings).toEqual([]);
+  });
+
+  it.each([
+    ["a BOM and CRLF", `\ufeff${text.replaceAll("\n", "\r\n")}`],
+    ["UTF-16", Buffer.from(`\ufeff${text}`, "utf16le")],
+    ["lower case", text.toLowerCase()],
+    ["upper case", text.toUpperCase().replace(/\b(?:TRUE|FALSE)\b/g, (word) => word.toLowerCase())],
+  ])("is read the same with %s", (_, variant) => {
+    const seen = view(folder({ [file]: variant }), file).tasks;
+    expect(seen.join().toLowerCase()).toBe(tasks.join().toLowerCase());
+  });
+
+  it("can have each open task ticked, and no other", () => {
+    const { plan } = viewOf(sample);
+    const describeAll = (done?: string, { tasks } = plan) =>
+      tasks.map(({ id, title, state }) => [id, title, id === done ? "done" : state]);
+    for (const task of plan.tasks.filter(({ state }) => state === "open")) {
+      const ticked = plan.ticked?.(task, text) ?? "";
+      expect(describeAll(undefined, parsePlan(plan, ticked))).toEqual(describeAll(task.id));
+      expect(ticked.split("\n")).toHaveLength(text.split("\n").length);
+    }
+  });
+});
+
+describe("a task's prompt", () => {
+  it("has its steps and the criteria, and no other task", () => {
+    const prompt = viewOf(SAMPLES["task headings with boxes"]).prompt("Task 1");
+    expect(prompt).toMatch(/Add a test that fails.*Make it pass.*Exports open in a spreadsheet/s);
+    expect(prompt).not.toContain("Add the command");
+  });
+
+  it("has its parts but for the optional ones, and names the documents beside the list", () => {
+    const { file, text } = SAMPLES.Kiro;
+    const project = folder({
+      [file]: text,
+      ".kiro/specs/store/design.md": "",
+      ".kiro/specs/store/Requirements.md": "",
+    });
+    const { prompt } = view(project, file);
+    expect(prompt("1")).toMatch(/Add the writer.*store\/Requirements\.md.*store\/design\.md/s);
+    expect(prompt("1") + prompt("2")).not.toMatch(/Fuzz|hit rate|long run/);
+    expect(prompt("2.2")).toMatch(/hit rate.*long run/s);
+    expect(view(project, file, { only: "1.3" }).next).toEqual(["1.3"]);
+  });
+
+  it("has a JSON task's criteria in any spelling, and fields that ralph does not know", () => {
+    expect(viewOf(SAMPLES["a bare array"]).prompt("s-1")).toMatch(/- Finds the quokka.*habitat: Rottnest/s);
+    expect(viewOf(SAMPLES["Task Master"]).prompt("2")).toMatch(/subtasks:.*Form/s);
+  });
+});
+
+describe("--parallel", () => {
+  it("runs [P] tasks together, unless they name the same file", () => {
+    expect(viewOf(SAMPLES["spec-kit"], { parallel: 4 }).next).toEqual(["T002", "T003"]);
+  });
+
+  it("runs together what stated dependencies leave free, and nothing where none are stated", () => {
+    expect(viewOf(SAMPLES["a bare array"], { parallel: 4 }).next).toEqual(["S-3", "S-1"]);
+    expect(view(folder({ "prd.json": prdText({}, {}) }), "prd.json", { parallel: 4 }).next).toEqual(["US-001"]);
+  });
+});
+
+describe("progress", () => {
+  it("runs the next feature's US-001, and says why", () => {
+    const project = folder({ "prd.json": prdText({ title: "Basket" }) });
+    const { plan } = view(project, "prd.json");
+    recordTask(plan, findTask(plan.tasks, "US-001"), { status: "done" });
+    project.write({ "prd.json": prdText({ title: "Blog" }) });
+    expect(view(project, "prd.json")).toMatchObject({ next: ["US-001"], said: expect.stringContaining('"Basket"') });
+    project.write({ "prd.json": prdText({ title: "basket." }) });
+    expect(view(project, "prd.json").next).toEqual([]);
+  });
+
+  it("follows a task that is given another number", () => {
+    const project = folder({ "p.md": "## Task 1: Old\n## Task 2: Next" });
+    const { plan } = view(project, "p.md");
+    recordTask(plan, findTask(plan.tasks, "1"), { status: "done" });
+    project.write({ "p.md": "## Task 1: New\n## Task 2: Old\n## Task 3: Next" });
+    expect(view(project, "p.md").tasks).toEqual(["1 open", "2 done", "3 open"]);
+  });
+
+  it("is found in a commit's trailer, also in a squash, and only for that plan and title", async () => {
+    const project = repo({ "a b/prd.json": prdText({}, {}), "prd.json": prdText({}, {}) });
+    const plan = loadPlan(project.root, "a b/prd.json");
+    const trailer = taskTrailer(plan, findTask(plan.tasks, "US-001"));
+    expect(trailer).toMatch(/^Ralph-Task: a b\/prd\.json#US-001 [0-9a-f]{8}$/);
+    project.git("commit", "--allow-empty", "-m", `Squashed\n\n    feat: it\n\n    ${trailer}\n\nAnd more.`);
+    const doneIn = async (root: string, file: string) =>
+      (await progressWithCommits(loadPlan(root, file))).tasks.map(({ id, status }) => `${id} ${status}`);
+    expect(await doneIn(project.root, "a b/prd.json")).toEqual(["US-001 done"]);
+    expect(await doneIn(project.path("a b"), "prd.json")).toEqual(["US-001 done"]);
+    expect(await doneIn(project.root, "prd.json")).toEqual([]);
+    expect((await findTaskCommits(plan, { revision: "HEAD~" }))(findTask(plan.tasks, "US-001"))).toBeUndefined();
+    project.write({ "a b/prd.json": prdText({ title: "Blog" }) });
+    expect(await doneIn(project.root, "a b/prd.json")).toEqual([]);
+  });
+});
+
+describe("a plan that version 1 left half done", () => {
+  const fixtures = join(checkout, "tests/fixtures/formats/half-done");
+  const project = folder();
+  cpSync(fixtures, project.path(".msw/ralph/plans"), { recursive: true });
+  for (const file of ["headings.md", "parts.md", "prd.json"])
+    project.write({ [file]: readFileSync(join(fixtures, file)) });
+
+  it("goes on with the task that holds the first unfinished box, and is told of its finished ones", () => {
+    const { plan, tasks } = view(project, "headings.md");
+    expect(tasks).toEqual(["1 done", "2 open", "3 open"]);
+    expect(describeFinishedSteps(plan, findTask(plan.tasks, "2"))).toMatch(/\.\n- Add the command$/);
+    expect(view(project, "parts.md").tasks).toEqual(["1 done", "2 done", "3 open"]);
+    expect(view(project, "prd.json").next).toEqual(["US-003"]);
+  });
+
+  it.each([
+    ["headings.md", "describe-it-aa4f", "3"],
+    ["headings.md", "run-the-tests-c3b1-12ac", "2"],
+    ["headings.md", "wire-the-flags", "2"],
+    ["parts.md", "3-1-wire-1369", "3"],
+  ])("still takes the ids that were listed: %s %s", (file, id, task) => {
+    expect(view(project, file, { only: id }).next).toEqual([task]);
+    expect(view(project, file, { startFrom: id }).next).toEqual([task]);
+  });
+
+  it("still takes the id of a box that is now context", () => {
+    const sample = SAMPLES["task headings with boxes"];
+    expect(viewOf(sample, { only: "exports-open-in-b6a5" }).next).toEqual(["exports-open-in-b6a5"]);
+    expect(viewOf(sample, { startFrom: "exports-open-in-b6a5" }).next).toEqual(["1"]);
+  });
+});
+
+it("reads a GSD folder in which two milestones share phase numbers", () => {
+  const project = folder({
+    ".planning/STATE.md": stateText(),
+    ".planning/ROADMAP.md": "- [ ] **Phase 1: Search**\n\n## Version 1\n- [x] **Phase 1: Base**\n",
+    ".planning/phases/01-base/01-01-PLAN.md": planText("01-01"),
+    ".planning/phases/01-base/01-01-SUMMARY.md": summaryText(),
+    ".planning/phases/01-search/01-01-PLAN.md": planText("01-01"),
+    ".planning/phases/01-search/01-02-PLAN.md": planText("01-02", { dependsOn: ["01-01"] }),
+  });
+  const { plan, tasks, prompt } = view(project);
+  expect(tasks).toEqual(["01-01-base done", "01-01-search open", "01-02-search open"]);
+  expect(findTask(plan.tasks, "01-02").dependsOn).toEqual(["01-01-search"]);
+  expect(prompt("01-01-search")).toContain("write .planning/phases/01-search/01-01-SUMMARY.md");
+});
+
+it("finds the plans of a project, and nothing that only has a plan's name", () => {
+  const plans = Object.fromEntries(Object.values<Sample>(SAMPLES).map(({ file, text }) => [file, text]));
+  const project = folder({
+    ...plans,
+    "README.md": "- [ ] a",
+    "docs/plan.md": "Prose.",
+    "specs/001-shop/plan.md": "- [ ] a",
+    "node_modules/x/TODO.md": "- [ ] a",
+    "openspec/changes/archive/old/tasks.md": "- [ ] a",
+  });
+  const found = findPlans(project.root).map(({ path }) => relativePath(project.root, path));
+  expect(found.sort()).toEqual(Object.keys(plans).sort());
+});

@@ -1,0 +1,203 @@
+/** A plan of each shape. `tasks` is "id state" for each, in order, and `named` is what the user must be told. */
+export interface Sample {
+  file: string;
+  text: string;
+  tasks: string[];
+  named?: RegExp[];
+}
+
+const json = (value: unknown) => JSON.stringify(value, null, 2);
+const bead = (id: string, fields: object, ...links: [string, string][]) =>
+  JSON.stringify({
+    ...{ id, title: `Bead ${id}`, status: "open", priority: 2, issue_type: "task", ...fields },
+    dependencies: links.map(([type, other]) => ({ issue_id: id, depends_on_id: other, type })),
+  });
+
+export const SAMPLES = {
+  "task headings with boxes": {
+    file: "plan.md",
+    text: `# Export
+
+## Success criteria
+- [ ] Exports open in a spreadsheet
+
+### Task 1: Writer
+- [ ] Step 1: Add a test that fails
+- [ ] Step 2: Make it pass
+
+### Task 2: Command
+- [ ] Add the command
+- [ ] Check that tests pass
+`,
+    tasks: ["1 open", "2 open"],
+    named: [/context.*Success criteria.*line 4/i],
+  },
+  "task headings without boxes": {
+    file: "plan.md",
+    text: `# Task 9: Export
+
+## Task 1: Writer ✅
+Write rows.
+
+## Task 2: Café command
+**Status:** In progress (since Monday)
+
+### Task 2.1: Flags
+Add --out.
+
+## Task 3: Manual
+Depends on: Task 2
+
+## Notes
+### Task 1
+It took an hour.
+`,
+    tasks: ["1 done", "2 open", "3 open"],
+  },
+  "stories with criteria": {
+    file: "prd.md",
+    text: `# Shop
+
+### US-001: Basket
+**Acceptance Criteria:**
+- [x] Adds up
+
+### US-002: Till
+**Acceptance Criteria:**
+- [ ] Gives change
+
+## Phase 9: Release
+- [ ] T9 Tag it
+
+## Afterwards
+- [ ] Tell the shop
+`,
+    tasks: ["US-001 done", "US-002 open", "T9 open"],
+    named: [/Tell the shop/i],
+  },
+  "stages without boxes": {
+    file: "IMPLEMENTATION_PLAN.md",
+    text: "## Stage 1: Parser\nStatus: Complete\n\n## Stage 2: Printer\nStatus: Not Started\n\n## Stage 3: Docs\nWrite them.\n",
+    tasks: ["1 done", "2 open", "3 open"],
+  },
+  Kiro: {
+    file: ".kiro/specs/store/tasks.md",
+    text: `# Implementation Plan
+
+- [-] 1. Storage
+- [x] 1.1 Add the reader
+  - _Requirements: 1.1_
+- [ ] 1.2 Add the writer
+- [ ]* 1.3 Fuzz the writer
+
+- [ ] 2. Cache
+  - [ ] 2.1 Keep entries
+  - [ ]* 2.2 Measure the hit rate
+    - With a long run
+
+- [ ] 3. Index
+  - [x] 3.1 Build it
+
+- [x] 4. Search
+  - [ ] 4.1 Rank
+`,
+    tasks: ["1 open", "1.3 left_out", "2 open", "2.2 left_out", "3 done", "4 open"],
+    named: [/optional.*--only 1\.3/, /3: Its own box is open/, /4: It is ticked, but/],
+  },
+  "spec-kit": {
+    file: "specs/001-shop/tasks.md",
+    text: `# Tasks: Shop
+
+## Format: \`[ID] [P?] [Story] Description\`
+- [P] tasks = different files
+- [ ] T### [P?] What to do
+
+## Phase 1: Setup
+- [X] T001 Make the folders
+
+## Phase 2: Basket
+### User Story 1
+- [ ] T002 [P] [US1] Add the item in src/item.ts
+- [ ] T003 [P] [US1] Add the price in src/price.ts
+- [ ] T004 [P] [US1] Round the price in src/price.ts
+- [ ] **T005** [US1] Add the basket (depends on T002, T003)
+
+## Validation Checklist
+- [ ] All contracts have tests
+`,
+    tasks: ["T001 done", "T002 open", "T003 open", "T004 open", "T005 open"],
+    named: [/All contracts have tests/i],
+  },
+  OpenSpec: {
+    file: "openspec/changes/add-till/tasks.md",
+    text: "## 1. Core\n- [x] 1.1 Add the till\n- [ ] 1.2 Add the drawer\n\n## 2. Docs\n- [?] 2.1 Draw it\n- [ ] 2.2 Describe it\n",
+    tasks: ["1.1 done", "1.2 open", "2.1 left_out", "2.2 open"],
+    named: [/2\.1: It is marked \[\?\]/],
+  },
+  "a bare array": {
+    file: "prd.json",
+    text: json([
+      { id: "S-2", title: "Feed", priority: "high", dependsOn: ["S-1"], passes: false },
+      { id: "S-1", title: "Find", priority: "low", acceptance_criteria: ["Finds the quokka"], habitat: "Rottnest" },
+      { id: "S-3", name: "Count", priority: "medium", passes: false },
+    ]),
+    tasks: ["S-3 open", "S-1 open", "S-2 open"],
+  },
+  "phases that number afresh": {
+    file: "prd.json",
+    text: json({
+      prd: {
+        phases: [
+          { id: "A", name: "Base", tasks: [{ id: 1, name: "Schema", status: "completed" }] },
+          {
+            id: "B",
+            tasks: [
+              { id: 1, name: "Form", blocked_by: [2] },
+              { id: 2, name: "Route", status: "odd" },
+            ],
+          },
+        ],
+      },
+    }),
+    tasks: ["A.1 done", "B.2 open", "B.1 open"],
+    named: [/status "odd" is not known/i],
+  },
+  "Task Master": {
+    file: ".taskmaster/tasks/tasks.json",
+    text: json({
+      master: {
+        tasks: [
+          { id: 1, title: "Set up", status: "done", dependencies: [] },
+          { id: 2, title: "Log in", status: "in-progress", dependencies: [1], subtasks: [{ id: 1, title: "Form" }] },
+          { id: 3, title: "Theme", status: "deferred" },
+          { id: 4, title: "Fax", status: "cancelled" },
+          { id: 5, title: "Dark theme", status: "pending", dependencies: ["3"] },
+        ],
+        metadata: {},
+      },
+      later: { tasks: [{ id: 1, title: "Pay", status: "pending" }], metadata: {} },
+    }),
+    tasks: ["1 done", "2 open", "3 left_out", "4 superseded", "5 held"],
+    named: [/tag master is read, not later/i],
+  },
+  "a feature list": {
+    file: "feature_list.json",
+    text: json([
+      { id: 1, category: "functional", description: "Opens a chat", steps: ["Click New"], passes: true },
+      { id: 2, category: "style", description: "Has a dark mode", steps: ["Click the moon"], passes: false },
+    ]),
+    tasks: ["1 done", "2 open"],
+  },
+  beads: {
+    file: ".beads/issues.jsonl",
+    text: `${[
+      bead("b-1", { issue_type: "epic" }),
+      bead("b-2", { priority: 0 }, ["blocks", "b-1"], ["discovered-from", "b-6"]),
+      bead("b-3", {}, ["parent-child", "b-1"]),
+      bead("b-4", { status: "closed" }),
+      bead("b-5", { status: "tombstone" }),
+      bead("b-6", { priority: 4 }),
+    ].join("\n")}\n`,
+    tasks: ["b-3 open", "b-2 open", "b-1 left_out", "b-4 done", "b-5 superseded", "b-6 open"],
+  },
+} satisfies Record<string, Sample>;
