@@ -118,6 +118,16 @@ export function rejectMarks(plan: Plan, tasks: Task[]): void {
   recordAll(plan, tasks, {});
 }
 
+/** Each takes the place of a record with its key. */
+export function storeRecords(plan: Plan, records: TaskRecord[]): void {
+  const keys = new Set(records.map(({ key }) => key));
+  withLock(progressPath(plan), () => {
+    const progress = readProgress(plan);
+    const next = { ...progress, tasks: [...progress.tasks.filter(({ key }) => !keys.has(key)), ...records] };
+    writeStored(progressPath(plan), next);
+  });
+}
+
 function recordAll(plan: Plan, tasks: Task[], change: Change): Progress {
   const path = progressPath(plan);
   return withLock(path, () => {

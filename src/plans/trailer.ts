@@ -5,7 +5,15 @@ import { locateRepository } from "../git/repository";
 import { relativePath } from "../system/files";
 import { digest, oneLine } from "../text/text";
 import type { Plan, Task } from "./plan";
-import { blankRow, indexRecords, type Progress, readProgress, type TaskRecord, titleWords } from "./progress";
+import {
+  blankRow,
+  indexRecords,
+  type Progress,
+  readProgress,
+  storeRecords,
+  type TaskRecord,
+  titleWords,
+} from "./progress";
 
 const NAME = "Ralph-Task";
 
@@ -77,6 +85,14 @@ export async function progressWithCommits(plan: Plan, cwd = plan.root): Promise<
     });
   }
   return { ...progress, tasks: [...records] };
+}
+
+/** Stores what `progressWithCommits` finds, for a run that is starting in `workDir`. */
+export async function adoptCommittedTasks(plan: Plan, workDir: string): Promise<void> {
+  const { tasks } = await progressWithCommits(plan, workDir);
+  const commitOf = new Map(readProgress(plan).tasks.map(({ key, commit }) => [key, commit]));
+  const adopted = tasks.filter(({ key, commit }) => commitOf.get(key) !== commit);
+  if (adopted.length > 0) storeRecords(plan, adopted);
 }
 
 /** A task that was given up here, and finished elsewhere after that. One that was cut off has its own way to go on. */

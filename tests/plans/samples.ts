@@ -80,6 +80,17 @@ It took an hour.
     text: "## Stage 1: Parser\nStatus: Complete\n\n## Stage 2: Printer\nStatus: Not Started\n\n## Stage 3: Docs\nWrite them.\n",
     tasks: ["1 done", "2 open", "3 open"],
   },
+  "phases whose only boxes are tests": {
+    file: "plan.md",
+    text: "## Phase 1: Theme\nWrite it.\n#### Tests:\n- [ ] It renders\n\n## Phase 2: Page\n### 2.1 Hero\n### 2.2 Footer\n",
+    tasks: ["1 open", "2.1 open", "2.2 open"],
+  },
+  "a phase without boxes among others": {
+    file: "plan.md",
+    text: "## Phase 1: Theme\n- [ ] 1.1 Write it\n\n## Phase 2: Page\nWrite that too.\n",
+    tasks: ["1.1 open"],
+    named: [/context.*Phase 2: Page/],
+  },
   Kiro: {
     file: ".kiro/specs/store/tasks.md",
     text: `# Implementation Plan

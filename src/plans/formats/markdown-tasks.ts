@@ -1,5 +1,5 @@
 import { type Box, type Item, labelled, type Outline, type Section, type Span } from "./outline";
-import { ASIDE_HEADING, CONTEXT_HEADING, LEGEND_HEADING, stageOf, TASKS_HEADING } from "./spellings";
+import { ASIDE_HEADING, CONTEXT_HEADING, LEGEND_HEADING, stageOf, TASKS_HEADING, TEST_HEADING } from "./spellings";
 
 /** Which parts of a Markdown file are tasks. */
 export interface Division {
@@ -16,7 +16,10 @@ export interface Division {
 export function divide(outline: Outline): Division {
   const items = outline.items.filter((item) => item.box.text !== "" && !isLegend(item));
   const work = items.filter((item) => !isCriterion(item));
-  const headings = withStraySteps(taskHeadings(outline, work), items);
+  const stated = taskHeadings(outline, work);
+  // Where every box only tests the result, the work is in the headings, if they can be tasks.
+  const found = stated.length === 0 && work.length > 0 && work.every(isTest) ? taskHeadings(outline, []) : stated;
+  const headings = withStraySteps(found, items);
   const isInside = spanTest(headings);
   const loose = items.filter((item) => !isInside(item));
   const isTask = headings.length > 0 ? besideHeadings(headings, work) : amongBoxes(work);
@@ -54,6 +57,10 @@ function isCriterion(item: Item): boolean {
   // A long heading is about a feature, such as "Filter the results by search criteria".
   const isNamed = (text: string): boolean => text.split(" ").length <= 5 && CONTEXT_HEADING.test(text);
   return (!hasId(item) && texts.some(isNamed)) || LEGEND_HEADING.test(wordsOf(item.section.title));
+}
+
+function isTest(item: Item): boolean {
+  return !hasId(item) && [item.caption, item.section.title].some((text) => TEST_HEADING.test(wordsOf(text)));
 }
 
 /** "2.1" is part of "2" and of "2.0", and "T2.1" of "Task 2". */
@@ -105,7 +112,11 @@ function taskHeadings({ sections }: Outline, work: Item[]): Section[] {
   }
   if (work.length > 0) return [];
   const announced = ofKind("number").filter(({ parent }) => TASKS_HEADING.test(wordsOf(parent?.title ?? "")));
-  return [announced, ofKind("phase")].map(outermost).find((found) => found.length > 1) ?? [];
+  const phases = outermost(ofKind("phase"));
+  const parts = dotted.filter(({ id, parent }) => parent?.kind === "phase" && isPartOf(id, parent.id));
+  const divided = new Set(parts.map(({ parent }) => parent));
+  const byPhase = [...parts, ...phases.filter((phase) => !divided.has(phase))].sort((a, b) => a.start - b.start);
+  return [announced, byPhase].map(outermost).find((found) => found.length > 1) ?? [];
 }
 
 /** A document quoted in a task brings its own headings. The steps that follow it are still the task's. */
@@ -164,6 +175,21 @@ function listedTasks({ lines, sections }: Outline): Span[] {
 
 export function boxesIn({ lines }: Outline, { start, end }: Span): Box[] {
   return lines.slice(start, end).flatMap(({ box }) => box ?? []);
+}
+
+/** Phases and steps that hold no task and are not done. Their work may be in prose, which nothing would run. */
+export function emptyPhases({ sections, items }: Outline, headings: Section[]): Section[] {
+  const nameOf = ({ kind, id }: Section): string => `${kind} ${id}`;
+  const filled = new Set([...items.map(({ section }) => section), ...headings].flatMap(ancestry).map(nameOf));
+  const isInside = spanTest(headings);
+  return sections.filter(
+    (section) =>
+      /^(?:phase|step|task)$/.test(section.kind ?? "") &&
+      section.level > 1 &&
+      !filled.has(nameOf(section)) &&
+      !isInside(section) &&
+      !ancestry(section).some(({ stage, title }) => stage === "done" || ASIDE_HEADING.test(wordsOf(title))),
+  );
 }
 
 /** The headings of tasks that a code block hides, as when blocks are nested with fences of one length. */

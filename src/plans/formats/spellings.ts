@@ -82,7 +82,9 @@ export const LABELS = {
   code: new RegExp(String.raw`^\[?(t-?\d{1,9}[a-z]?(?:[.-]\d{1,9}[a-z]?){0,5})${END}\]?`, "i"),
   story: new RegExp(String.raw`^\[?(?:(?:user )?story[ #-]{1,2}|(?=us-?\d))((?:us-?)?${NUMBER})${END}\]?`, "i"),
   step: numbered("step|paso|passo|étape|schritt|шаг|步骤|ステップ"),
-  phase: numbered("phase|stage|milestone|sprint|part|fase|etapa|этап|阶段|フェーズ"),
+  phase: numbered(
+    "phase|stage|milestone|sprint|part|unit|slice|chunk|batch|wave|feature|fase|etapa|этап|阶段|フェーズ",
+  ),
   /** Such as `AUTH-12`, but not a requirement, a criterion, a decision or a standard. */
   ticket: new RegExp(
     String.raw`^\[?(?!(?:n?fr|req|ac|sc|tc|adr|rfc|utf|iso|sha|epic|risk|[rqd])-)([a-z]{1,8}(?:-[a-z]{1,8})?-${NUMBER})${END}\]?`,
@@ -94,6 +96,9 @@ export const LABELS = {
 /** Headings whose boxes say when the work is done, or are no work at all. */
 export const CONTEXT_HEADING =
   /\bcriteri|critères|definition of (?:done|ready)|\bdone when|success (?:metrics|measures|indicators)|^acceptance$|^dod$|non-?goals|out of scope|open questions|quality gates?|(?:validation|completeness|review|quality) checklist|验收标准|成功标准|完了条件|受け入れ/i;
+
+/** Headings whose boxes may be tasks, or only ways to test the work that other headings describe. */
+export const TEST_HEADING = /\b(?:tests?|testing|verification|verify|validation|qa|deliverables)\b/i;
 
 /** Headings that explain how the plan is written. */
 export const LEGEND_HEADING = /^(?:(?:task|status|checkbox) )?(?:legend|format|key|notation)\s*(?:$|:)/i;

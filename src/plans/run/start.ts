@@ -28,6 +28,7 @@ import { loadPlan } from "../load";
 import type { Plan } from "../plan";
 import { readProgress } from "../progress";
 import { findTask, remarksOn, type Selection, schedule, type TaskStatus } from "../schedule";
+import { adoptCommittedTasks } from "../trailer";
 import type { AskAboutFailure, PlanRun } from "./context";
 import { shownRows } from "./ledger";
 import { runTasks } from "./scheduler";
@@ -119,6 +120,7 @@ function prepare({ plan, name, selection, settings, resumed, begin }: Preparatio
         destination = await openDestination({ plan, name, settings, signal });
         const { loop, state, notices } = await begin(destination, signal);
         if (logsInPlan) excludeFromGit(root, [GSD_LOG]);
+        await adoptCommittedTasks(destination.load(), destination.workDir);
         const lines = await describePlan({ plan: destination.load(), selection, loop, state });
         const place = settings.worktree ? [describeWorktree(worktreeNamed(root, name))] : [];
         return {
@@ -188,6 +190,7 @@ export async function describePlan(run: {
     `Plan: ${relativePath(plan.root, plan.path)}, ${done} of ${plural(rows.length, "task")} done`,
     `Read as ${plan.reading}.`,
     `Limits: ${describeLimits(state)}; ${attempts}`,
+    describeShortLimit(state, statuses.filter((status) => status.state === "open").length),
     plan.position && `Position: ${oneLine(plan.position, 200)}`,
     task && `Next: ${task.id} ${task.title}`,
     ...plan.warnings,
@@ -196,6 +199,12 @@ export async function describePlan(run: {
     task && usersFiles.length > 0 && describeUsersFiles(usersFiles),
     !loop.workspace && "Outside git, finished tasks are not committed.",
   ].filter((line) => typeof line === "string" && line !== "") as string[];
+}
+
+function describeShortLimit({ iteration, maxIterations, settings }: RalphState, open: number): string | null {
+  if (maxIterations === 0 || iteration + open <= maxIterations) return null;
+  const enough = iteration + open * settings.attempts;
+  return `${plural(open, "task")} to run, but the limit of ${plural(maxIterations, "iteration")} will stop the plan before its end. To give each all of its attempts: --max-iterations ${enough}`;
 }
 
 function describeUnmet(statuses: TaskStatus[], { only, startFrom }: Selection): string | null {

@@ -13,7 +13,8 @@ import { listSome, oneLine, safeName } from "../../text/text";
 import type { Ending } from "../../types/ending";
 import type { RalphState } from "../../types/state";
 import type { Plan, Task } from "../plan";
-import { indexRecords, readProgress, type TaskRecord } from "../progress";
+import { describeFinishedSteps, indexRecords, readProgress, type TaskRecord } from "../progress";
+import { taskTrailer } from "../trailer";
 import type { TaskRun } from "./context";
 import { dropSharedEdits } from "./merge";
 import { watchingTicks } from "./ticks";
@@ -49,7 +50,7 @@ async function startTaskLoop(job: TaskRun, { workDir, earlier, history }: TaskLo
     ...{ store, driver: "plan", id: `${planLoop.id}-${folder}`, name: run.name, taskContext },
     parent: planLoop,
     continues: earlier,
-    prompt: [prompt, history].filter(Boolean).join("\n\n"),
+    prompt: [prompt, describeFinishedSteps(plan, task), history].filter(Boolean).join("\n\n"),
     settings: settingsForTask(run),
     workDir: workDir === store.root ? undefined : workDir,
     neverCommitted: plan.neverCommitted,
@@ -98,7 +99,8 @@ function commitGate(job: TaskRun): Gate {
     async ask({ loop, state: { git }, summary, signal }) {
       await dropSharedEdits(job, loop.workDir);
       await releaseSetupFiles(loop, git);
-      const { commit, errors } = await commitWork(loop, { git, message: commitMessage(heading, summary), signal });
+      const message = `${commitMessage(heading, summary)}\n\n${taskTrailer(job.plan, job.task)}`;
+      const { commit, errors } = await commitWork(loop, { git, message, signal });
       return { objections: errors, commit };
     },
   };

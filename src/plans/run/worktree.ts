@@ -95,6 +95,7 @@ export function bringBackSummary({ plan, task }: TaskRun, workDir: string): void
  * changed in both places gets the task's id in its name. Gives what to tell the user.
  */
 export async function bringBackNotes({ planLoop, plan, task }: TaskRun, workDir: string): Promise<string[]> {
+  if (!task.gsd) return [];
   const openedAt = statSync(join(worktreeAround(planLoop.store.root, workDir).path, ".git")).mtimeMs;
   const args = ["--literal-pathspecs", "ls-files", "-z", "--others", "--", relativePath(plan.root, plan.path)];
   const offLimits = new Set([...(plan.sharedFiles ?? []), ...plan.tasks.map(({ gsd }) => gsd?.planFile)]);
