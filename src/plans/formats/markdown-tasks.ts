@@ -86,10 +86,12 @@ function taskHeadings({ sections }: Outline, work: Item[]): Section[] {
   const tasks = ofKind("task", "code");
   const groups = new Set(tasks.flatMap(ancestry));
   // A box makes a task of a heading, and of those like it that have no box yet.
-  const likeness = (section: Section): unknown => (section.kind ? `${section.kind} ${section.level}` : section);
+  const likeness = ({ kind, start, parent }: Section): string => (kind ? `${kind} ${parent?.start}` : `${start}`);
   const withBox = new Set(candidates.filter(({ heading }) => /^(?:[-*] )?\[[ x~-]\]\s/i.test(heading)).map(likeness));
   const boxed = candidates.filter((section) => withBox.has(likeness(section)));
-  const others = [...ofKind("story"), ...boxed].filter((section) => !groups.has(section));
+  const mayBeGroup = ({ kind, id }: Section): boolean =>
+    /^(?:phase|step|ticket)$/.test(kind ?? "") || /\./.test(id ?? "");
+  const others = [...ofKind("story"), ...boxed.filter((one) => !mayBeGroup(one))].filter((one) => !groups.has(one));
   const named = outermost([...tasks, ...others].sort((a, b) => a.start - b.start));
   // In spec-kit the boxes have the ids, and a story's heading only groups them.
   const ids = new Set(named.map(({ id }) => id?.toLowerCase()));
@@ -116,7 +118,7 @@ function taskHeadings({ sections }: Outline, work: Item[]): Section[] {
   const parts = dotted.filter(({ id, parent }) => parent?.kind === "phase" && isPartOf(id, parent.id));
   const divided = new Set(parts.map(({ parent }) => parent));
   const byPhase = [...parts, ...phases.filter((phase) => !divided.has(phase))].sort((a, b) => a.start - b.start);
-  return [announced, byPhase].map(outermost).find((found) => found.length > 1) ?? [];
+  return [announced, byPhase].map(outermost).find((found) => found.length > 1) ?? outermost(boxed);
 }
 
 /** A document quoted in a task brings its own headings. The steps that follow it are still the task's. */
