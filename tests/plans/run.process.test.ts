@@ -328,12 +328,12 @@ describe("a task that fails", () => {
     expect(user.subjects()).toEqual([expect.stringContaining("Alpha")]);
   });
 
-  it("is named when it counts as done by the id of another story", async () => {
+  it("runs under the id of a finished story, when its title is another", async () => {
     const project = repo({ "prd.json": prdText({ title: "Basket" }) });
     const user = planner(project);
     await user.plan("prd.json");
     project.write({ "prd.json": prdText({ title: "Search" }) });
-    expect((await user.plan("prd.json")).stdout).toContain('US-001: It was done as "Basket"');
+    expect((await user.plan("prd.json")).stdout).toMatch(/Its id was done as "Basket".*Finished: 1 of 1/s);
   });
 
   it("aborts at once on a crash, whatever --on-failure says", async () => {
