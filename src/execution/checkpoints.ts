@@ -7,13 +7,27 @@ import type { Loop } from "./loop";
 
 const PATHS_KEPT = 500;
 
-/** Checkpoint 0. */
-export async function firstCheckpoint(workspace: Workspace): Promise<{ git: Checkpoints; notices: string[] }> {
-  const { tree, leftOut } = await workspace.snapshot();
-  const lastCommit = await workspace.checkpoint({ tree, label: "0", parent: null, message: "ralph: start" });
-  const git = { startTree: tree, baseTree: tree, lastCommit, lastTurn: null, artifacts: [], leftOut: [] };
-  return nameLeftOut(git, leftOut);
+/** Checkpoint 0. `from` is the branch that a worktree came from. */
+export async function firstCheckpoint(
+  workspace: Workspace,
+  from: string | null = null,
+): Promise<{ git: Checkpoints; notices: string[] }> {
+  const [{ tree, leftOut }, head] = await Promise.all([workspace.snapshot(), workspace.position()]);
+  const [lastCommit] = await Promise.all([
+    workspace.checkpoint({ tree, label: "0", parent: null, message: "ralph: start" }),
+    workspace.keep({ trees: [], commits: [head.commit] }),
+  ]);
+  const place = { origin: { ...head, from }, head, ownFrom: head.commit };
+  const files = { startTree: tree, baseTree: tree, unfinished: null, lastCommit, lastTurn: null };
+  return nameLeftOut({ ...place, ...files, artifacts: [], leftOut: [] }, leftOut);
 }
+
+/** The files as the loop last left them. The first release kept a turn that was cut short in its last checkpoint alone. */
+export const latestFiles = (git: Checkpoints): string => git.unfinished ?? (git.head ? git.baseTree : git.lastCommit);
+
+/** The files that only a check made, such as a report. They are no part of the loop's work. */
+export const checkOutput = ({ artifacts }: Checkpoints): string[] =>
+  artifacts.flatMap(({ path, created }) => (created ? path : []));
 
 /** Snapshots the files after a turn, and checkpoints them. */
 export async function captureTurn(workspace: Workspace, state: RalphState, message: string): Promise<CheckpointedTurn> {
@@ -25,9 +39,12 @@ export async function captureTurn(workspace: Workspace, state: RalphState, messa
   ]);
   const edited = new Set(diff.changes.map((change) => change.path));
   const span = { from: before.baseTree, to: tree };
-  // A file that a formatter rewrote is the agent's work again once the agent edits it. A report never is.
-  const artifacts = before.artifacts.filter(({ path, created }) => created || !edited.has(path));
-  const after = { ...before, baseTree: tree, lastCommit: commit, lastTurn: span, artifacts };
+  // A file that a formatter rewrote is the agent's work again once the agent edits it. One that a check made may only
+  // have been written again, as a report is when the agent runs the tests: the next run of the checks will tell.
+  const artifacts = before.artifacts.flatMap((file) =>
+    !edited.has(file.path) ? file : file.created ? { ...file, edited: true } : [],
+  );
+  const after = { ...before, baseTree: tree, unfinished: null, lastCommit: commit, lastTurn: span, artifacts };
   return { ...span, diff, commit, ...nameLeftOut(after, leftOut) };
 }
 
@@ -46,6 +63,7 @@ export async function absorbCheckOutput(
 ): Promise<Checkpoints> {
   const { tree } = await workspace.snapshot();
   if (tree === git.baseTree) return git;
+  await workspace.keep({ trees: [tree] });
   const known = new Set([...git.artifacts.map(({ path }) => path), ...edited]);
   const written = (await workspace.changedPaths(git.baseTree, tree))
     .filter(({ path }) => !known.has(path))
@@ -99,7 +117,7 @@ export async function checkpointUnfinishedTurn({ workspace }: Loop, { git }: Ral
 }
 
 export function withLastCheckpoint(state: RalphState, lastCommit: string): RalphState {
-  return { ...state, git: state.git && { ...state.git, lastCommit } };
+  return { ...state, git: state.git && { ...state.git, lastCommit, unfinished: lastCommit } };
 }
 
 export interface RolledBack {

@@ -128,9 +128,11 @@ export async function rollBack(loop: Loop, target: string): Promise<RolledBack &
 /** The rollback is not the agent's work, and what was known about the files that it replaced no longer holds. */
 async function startNextTurnFromHere(loop: Loop, remark: string): Promise<void> {
   const snapshot = await loop.workspace?.snapshot();
+  if (snapshot) await loop.workspace?.keep({ trees: [snapshot.tree] });
   changeLoop(loop, (state) => ({
     ...state,
-    git: state.git && snapshot ? { ...state.git, baseTree: snapshot.tree, lastTurn: null } : state.git,
+    git:
+      state.git && snapshot ? { ...state.git, baseTree: snapshot.tree, unfinished: null, lastTurn: null } : state.git,
     errors: [],
     errorCount: 0,
     lastError: null,

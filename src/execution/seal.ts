@@ -74,6 +74,8 @@ function sealedText(state: RalphState): string {
   );
   const commands = checks.map(({ command }) => command);
   const work = [prompt, typedPrompt, git?.startTree, end?.reason === "complete"];
+  // They say whose a change is. A loop from before they were stored keeps its seal.
+  if (git?.head) work.push(JSON.stringify([git.origin, git.head, git.ownFrom]));
   return `seal 2:${JSON.stringify([id, driver, workDir, commands, work, settings, sortedEntries(state.knownSettings)])}`;
 }
 

@@ -17,6 +17,7 @@ import { closeLoop } from "./end";
 import { readRecentRecords, writeRecord } from "./files";
 import type { Gate } from "./gates";
 import { askGates } from "./gates";
+import { followHead } from "./head";
 import type { Loop } from "./loop";
 import { guidanceLogPath } from "./loop";
 import { changeLoop } from "./store";
@@ -58,7 +59,8 @@ export async function settle(loop: Loop, turn: Turn, controls: SettleControls = 
   if (!before.active || before.id !== loop.id) return { kind: "dropped", state: before };
   loop.store.assertTrusted(before);
 
-  const findings = await examine(loop, before, turn, controls);
+  const followed = await followHead(loop, before);
+  const findings = await examine(loop, followed.state, turn, controls);
   const late = await controls.lastLook?.();
 
   let step = null as Advance | null;
@@ -76,6 +78,7 @@ export async function settle(loop: Loop, turn: Turn, controls: SettleControls = 
 
   const { decision, record } = step;
   const notices = [
+    ...followed.notices,
     ...nameEditsByHand(loop, saved),
     ...(loop.parent ? nameEditsByHand(loop.parent) : []),
     ...step.notices,

@@ -4,6 +4,7 @@ import { endingFromError } from "../core/endings";
 import { ended, turnStarted, withHeartbeat } from "../core/lifecycle";
 import { describeChecks, NO_GIT_NOTICE } from "../core/messages";
 import { locateRepository } from "../git/repository";
+import { openWorkspace } from "../git/workspace";
 import { saveGuardedFiles } from "../guard/files";
 import { describeGuidance } from "../guidance";
 import { plural } from "../text/text";
@@ -110,7 +111,7 @@ async function recordStartingPoint(
   const knownFailures = continues?.state.settings.onlyNewFailures ? readBaseline(continues.loop).failures : null;
   writeBaseline(loop, { uncommitted, failures: knownFailures ?? [] });
 
-  const first = workspace && (await firstCheckpoint(workspace));
+  const first = workspace && (await firstCheckpoint(workspace, await branchCameFrom(loop)));
   if (!workspace && settings.runChecks && !settings.allowTestChanges) {
     saveGuardedFiles({ root: loop.workDir, checks, path: guardedFilesPath(loop) });
   }
@@ -126,6 +127,13 @@ async function recordStartingPoint(
   const git = workspace && started.git && (await absorbCheckOutput(workspace, started.git, []));
   const count = failures.flatMap(({ fingerprints }) => fingerprints).length;
   return { state: saveStart(loop, git), notices: [...notices, describeOldFailures(count)] };
+}
+
+/** For a loop in a worktree, the branch of the checkout or of its plan. */
+async function branchCameFrom({ workDir, store, parent, id }: Loop): Promise<string | null> {
+  if (parent?.workDir === workDir) return parent.state().git?.origin?.from ?? null;
+  const source = workDir === store.root ? null : openWorkspace(parent?.workDir ?? store.root, id);
+  return (await source?.position())?.branch ?? null;
 }
 
 /** For a resume: records the starting point, if the loop's start failed or was killed before checkpoint 0. */

@@ -8,22 +8,43 @@ import type { CheckpointRequest } from "../types/git";
 import { RalphError } from "../types/ralph-error";
 import { git, gitEnvironment, gitLine, gitLookup, revision, tryGit } from "./client";
 import { commitMessage, RALPH_IDENTITY } from "./identity";
-import { locateRepository, type Project } from "./repository";
+import { locateRepository, type Project, type Repository } from "./repository";
 import type { GitCall } from "./runners";
 
 export async function saveCheckpoint(project: Project, request: CheckpointRequest): Promise<string> {
-  const ref = loopRef(project.loopId, request.label);
-  const parents = request.parent === null ? [] : ["-p", revision(request.parent)];
-  const commit = await gitLine({
-    cwd: project.root,
-    args: ["commit-tree", "--no-gpg-sign", ...parents, revision(request.tree)],
-    input: commitMessage(request.message),
-    env: RALPH_IDENTITY,
-  });
-  if (!writeLooseRef(join(project.commonDir, ref), commit)) {
-    await updateRefs(project, [ref], { cwd: project.root, args: ["update-ref", ref, commit], env: RALPH_IDENTITY });
-  }
+  const commit = await commitTree(project, request.tree, [request.parent], request.message);
+  await setRef(project, loopRef(project.loopId, request.label), commit);
   return commit;
+}
+
+/** What a loop's state names and no checkpoint holds hangs from this one ref, where `git gc` leaves it alone. */
+const keptRef = ({ loopId }: Project): string => `refs/ralph-kept/${loopId}`;
+
+export interface KeepRequest {
+  trees: string[];
+  commits?: (string | null)[];
+}
+
+export async function keepObjects(project: Project, { trees, commits = [] }: KeepRequest): Promise<void> {
+  const ref = keptRef(project);
+  const before = existsSync(join(project.commonDir, "reftable"))
+    ? askGit(project.root, ref)
+    : readRefFile(project, ref);
+  let tips = [...new Set([before, ...commits])].filter((commit) => commit !== null);
+  const held = trees.length === 0 && tips.length > 1 ? [`${tips[0]}^{tree}`] : new Set(trees);
+  for (const tree of held) tips = [await commitTree(project, `${tree}^{tree}`, tips, "ralph: kept from git gc")];
+  if (tips[0] && tips[0] !== before) await setRef(project, ref, tips[0]);
+}
+
+function commitTree(project: Project, tree: string, parents: (string | null)[], message: string): Promise<string> {
+  const options = parents.flatMap((parent) => (parent === null ? [] : ["-p", revision(parent)]));
+  const args = ["commit-tree", "--no-gpg-sign", ...options, revision(tree)];
+  return gitLine({ cwd: project.root, args, input: commitMessage(message), env: RALPH_IDENTITY });
+}
+
+async function setRef(project: Project, ref: string, commit: string): Promise<void> {
+  if (writeLooseRef(join(project.commonDir, ref), commit)) return;
+  await updateRefs(project, [ref], { cwd: project.root, args: ["update-ref", ref, commit], env: RALPH_IDENTITY });
 }
 
 /**
@@ -47,8 +68,7 @@ export async function listLabels(project: Project): Promise<string[]> {
 }
 
 export async function deleteCheckpoints(project: Project): Promise<void> {
-  const refs = (await listLabels(project)).map((label) => loopRef(project.loopId) + label);
-  if (refs.length === 0) return;
+  const refs = [...(await listLabels(project)).map((label) => loopRef(project.loopId) + label), keptRef(project)];
   const input = refs.map((ref) => `delete ${ref}\n`).join("");
   await updateRefs(project, refs, { cwd: project.root, args: ["update-ref", "--stdin"], input });
 }
@@ -104,8 +124,12 @@ export function readLoopRef(root: string, loopId: string, label: string): string
   if (repository === null || !isRefPart(loopId) || !isRefPart(label)) return null;
   const ref = loopRef(loopId, label);
   if (existsSync(join(repository.commonDir, "reftable"))) return askGit(root, ref);
-  const read = (file: string): string | null =>
-    unlessMissing(() => readFileSync(join(repository.commonDir, file), "utf8"));
+  return readRefFile(repository, ref);
+}
+
+/** A ref's commit, from git's files. Not for the reftable format. */
+export function readRefFile({ commonDir }: Repository, ref: string): string | null {
+  const read = (file: string): string | null => unlessMissing(() => readFileSync(join(commonDir, file), "utf8"));
   const packed = (): string | undefined =>
     read("packed-refs")
       ?.split("\n")

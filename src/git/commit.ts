@@ -1,4 +1,4 @@
-import { runProcess } from "../system/run-process";
+import { OWN_REFLOG_ACTIONS, runProcess } from "../system/run-process";
 import { plainText } from "../text/text";
 import type { CommitOutcome, CommitRequest } from "../types/git";
 import { messageOf, RalphError } from "../types/ralph-error";
@@ -87,7 +87,10 @@ export async function gitAsUser(call: UserCall): Promise<{ ok: boolean; output: 
     program: "git",
     args: [...asOptions([...(await fallbackIdentity(call.cwd)), ...(call.settings ?? [])]), ...call.args],
     cwd: call.cwd,
-    env: gitEnvironment(call.index),
+    env: {
+      ...gitEnvironment(call.index),
+      GIT_REFLOG_ACTION: OWN_REFLOG_ACTIONS[call.args[0] === "merge" ? "landing" : "ralph"],
+    },
     input: call.input,
     signal: call.signal,
     onOutput: (chunk) => {

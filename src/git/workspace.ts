@@ -2,10 +2,23 @@ import { realpathSync } from "node:fs";
 import { relativePath } from "../system/files";
 import { redactSecrets } from "../text/redact";
 import type { FileVersions } from "../types/errors";
-import type { ChangedPath, CheckpointRequest, CommitOutcome, CommitRequest, Diff, Snapshot } from "../types/git";
+import type {
+  ApplyRequest,
+  ChangedPath,
+  CheckpointRequest,
+  CommitOutcome,
+  CommitRequest,
+  Diff,
+  Head,
+  HeadMove,
+  MoveRequest,
+  Snapshot,
+} from "../types/git";
 import {
   deleteCheckpoints,
   isRefPart,
+  type KeepRequest,
+  keepObjects,
   listLabels,
   loopRef,
   refPart,
@@ -14,6 +27,7 @@ import {
 } from "./checkpoints";
 import { diffTrees, readVersions } from "./diff";
 import { entriesBetween, readable, statusOf } from "./entries";
+import { readHead } from "./head";
 import { discardIndexes } from "./private-index";
 import type { Project } from "./repository";
 import { locateRepository } from "./repository";
@@ -31,6 +45,8 @@ export interface Workspace {
   snapshot(): Promise<Snapshot>;
   /** Makes a commit at `refs/ralph/<loop>/<label>`, in place of any that was there. */
   checkpoint(request: CheckpointRequest): Promise<string>;
+  /** Keeps trees and commits that no checkpoint holds from `git gc`, for as long as the checkpoints last. */
+  keep(request: KeepRequest): Promise<void>;
   resolve(label: string): Promise<string | null>;
   labels(): Promise<string[]>;
   /** Deletes this loop's checkpoints and its private index. */
@@ -43,10 +59,15 @@ export interface Workspace {
   readVersions(from: string, to: string, wanted: (path: string) => boolean): Promise<FileVersions[]>;
   /** A tree like `tree`, in which each path that differs between `from` and `to` is as in `from`. */
   treeWithout(request: UndoRequest): Promise<string>;
+  /** `tree` with a change applied. Files are merged line by line, and where lines clash the change wins. */
+  treeWith(request: ApplyRequest): Promise<string>;
   /** Staged, unstaged and untracked. */
   uncommittedPaths(): Promise<string[]>;
   /** Null before the first commit. */
   head(): Promise<string | null>;
+  position(): Promise<Head>;
+  /** What other people have changed, between two commits that HEAD has been at. */
+  readMove(request: MoveRequest): Promise<HeadMove>;
   /** Commits on the current branch, with the user's hooks, identity and signing. */
   commit(request: CommitRequest): Promise<CommitOutcome>;
   /** Makes the files those of `to`. `from` is a snapshot just taken: what it leaves out is left alone. */
@@ -61,6 +82,7 @@ export function openWorkspace(root: string, loopId: string): Workspace | null {
     snapshot: () => takeSnapshot(project),
     checkpoint: (request) => saveCheckpoint(project, masked(request)),
     resolve: async (label) => (isRefPart(label) ? resolveCommit(project.root, loopRef(loopId, label)) : null),
+    keep: (request) => keepObjects(project, request),
     labels: () => listLabels(project),
     discard: () => deleteCheckpoints(project).then(() => discardIndexes(project)),
     diff: (from, to) => diffTrees(project, from, to),
@@ -70,8 +92,11 @@ export function openWorkspace(root: string, loopId: string): Workspace | null {
     },
     readVersions: (from, to, wanted) => readVersions(project, { from, to, wanted }),
     treeWithout: (request) => treeWithout(project, request),
+    treeWith: async (request) => (await import("./apply")).treeWith(project, request),
+    position: () => readHead(project),
+    readMove: async (request) => (await import("./history")).readMove(project, request),
     uncommittedPaths: () => uncommittedPaths(project),
-    head: () => resolveCommit(project.root, "HEAD"),
+    head: async () => (await readHead(project)).commit,
     // Loaded on demand, so that a stop that commits nothing does not pay for it.
     commit: async (request) => (await import("./commit")).commitChanges(project, masked(request)),
     restore: (request) => restoreFiles(project, request),

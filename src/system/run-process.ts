@@ -150,7 +150,10 @@ export function withoutHostVariables(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv 
   return Object.fromEntries(Object.entries(env).filter(([name]) => !HOST_VARIABLES.some((names) => names.test(name))));
 }
 
+/** What the reflog's entries start with, for a commit that is a loop's. The first starts the other two. */
+export const OWN_REFLOG_ACTIONS = { ralph: "ralph", agent: "ralph agent", landing: "ralph landing" };
+
 /** `RALPH_AGENT` keeps an installed ralph plugin quiet in an agent that is in a loop already. */
 export function agentEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-  return { ...withoutHostVariables(env), RALPH_AGENT: "1" };
+  return { ...withoutHostVariables(env), RALPH_AGENT: "1", GIT_REFLOG_ACTION: OWN_REFLOG_ACTIONS.agent };
 }

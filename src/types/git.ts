@@ -61,3 +61,40 @@ export type CommitOutcome =
 
 export type MergeOutcome =
   { kind: "merged"; commit: string } | { kind: "conflict"; files: string[] } | { kind: "failed"; output: string };
+
+/** A change, as the trees or commits before and after it. */
+export interface Span {
+  from: string;
+  to: string;
+}
+
+export interface ApplyRequest extends Span {
+  tree: string;
+  /** Paths to leave as they are in `tree`. */
+  except?: string[];
+}
+
+export interface Head {
+  /** Null on a detached HEAD. */
+  branch: string | null;
+  /** Null before the first commit. */
+  commit: string | null;
+}
+
+export interface MoveRequest {
+  from: string | null;
+  to: string;
+  /** From when on a commit that the user seems to have made here may be the agent's, in epoch milliseconds. */
+  unsignedSince: number | null;
+}
+
+export interface HeadMove {
+  /** What other people changed, oldest first. */
+  theirs: Span[];
+  /** Of their commits. */
+  subjects: string[];
+  /** HEAD no longer holds the commit that it was at. */
+  rewound: boolean;
+  /** The last step was neither ralph's nor the agent's. */
+  byOthers: boolean;
+}

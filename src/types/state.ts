@@ -70,16 +70,27 @@ export const taskContextSchema = z.object({
 });
 export type TaskContext = z.infer<typeof taskContextSchema>;
 
+const headSchema = z.object({ branch: z.nullable(z.string()), commit: z.nullable(objectId) });
+
 const checkpointsSchema = z.object({
+  /** Where HEAD was at the start. For a worktree, `from` is the branch that it came from. */
+  origin: orNull(z.extend(headSchema, { from: z.nullable(z.string()) })),
+  /** Where ralph last saw HEAD. */
+  head: orNull(headSchema),
+  /** All commits between this one and `head` are the loop's own. */
+  ownFrom: orNull(objectId),
+  /** The files at the start, with all that others have changed since. */
   startTree: objectId,
   /** The newest checkpoint, and the parent of the next. */
   lastCommit: objectId,
   /** The files as this turn found them, with whatever the checks wrote. */
   baseTree: objectId,
+  /** The files as a turn left them that was cut short, until the next is counted. */
+  unfinished: orNull(objectId),
   /** The trees around the last turn. */
   lastTurn: orNull(z.object({ from: objectId, to: objectId })),
-  /** Paths that the checks wrote. `created` ones did not exist before. */
-  artifacts: listOf(z.object({ path: z.string(), created: z.boolean() })),
+  /** Paths that the checks wrote. `created` ones did not exist before, and a turn has changed the `edited` ones since. */
+  artifacts: listOf(z.object({ path: z.string(), created: z.boolean(), edited: z.optional(z.boolean()) })),
   /** Untracked files that snapshots leave out and that have been named already. */
   leftOut: listOf(z.string()),
 });

@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { endingFromError, endingOf } from "../../core/endings";
 import { endOwnLoop } from "../../execution/end";
+import { followHead } from "../../execution/head";
 import { hasOwnWorktree } from "../../execution/loop";
 import type { Started } from "../../execution/start";
 import { supervise } from "../../execution/supervise";
@@ -88,6 +89,7 @@ class Scheduler {
     const options = { ...selection, parallel, skipped: this.skipped, running: [...this.running.keys()] };
     const planned = schedule(plan, readProgress(plan), options);
     ledger.list(planned.statuses);
+    await followHead(this.run.planLoop, ledger.state);
     return { ...planned, plan };
   }
 

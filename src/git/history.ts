@@ -1,0 +1,120 @@
+import { OWN_REFLOG_ACTIONS } from "../system/run-process";
+import type { HeadMove, MoveRequest, Span } from "../types/git";
+import { gitLookup, tryGit } from "./client";
+import { withScratchIndex } from "./private-index";
+import type { Project } from "./repository";
+import { writeTree } from "./snapshot";
+
+// Whose a commit is. The agent commits under the user's name, so the answer is in HEAD's reflog: it shows which commits
+// were made in this worktree, and not pulled, and ralph and the agents that it starts sign their entries.
+
+const REFLOG_ENTRIES_READ = 1000;
+
+interface Commit {
+  id: string;
+  parents: string[];
+  subject: string;
+  /** The same for the copy that a rebase makes. */
+  key: string;
+  committer: string;
+  committedMs: number;
+  /** The reflog's words, where the commit was listed from there. */
+  entry: string;
+}
+
+/** Sorts what has happened to HEAD between two commits into the loop's doing and other people's. */
+export async function readMove(project: Project, request: MoveRequest): Promise<HeadMove> {
+  const { from, to, unsignedSince } = request;
+  const [added, dropped, reflog, user] = await Promise.all([
+    listCommits(project, [to, ...(from ? [`^${from}`] : [])]),
+    from ? listCommits(project, [from, `^${to}`]) : [],
+    listCommits(project, ["--walk-reflogs", `--max-count=${REFLOG_ENTRIES_READ}`, "HEAD"]),
+    gitLookup({ cwd: project.root, args: ["config", "--get", "user.email"] }),
+  ]);
+  const isSigned = ({ entry }: Commit): boolean => entry.startsWith(OWN_REFLOG_ACTIONS.ralph);
+  const mayBeAgents = ({ committer, committedMs }: Commit): boolean =>
+    unsignedSince !== null && committedMs + 1000 > unsignedSince && (!user || committer === user);
+  const wasMadeHere = ({ entry, subject }: Commit): boolean =>
+    entry.startsWith(OWN_REFLOG_ACTIONS.landing) || (subject !== "" && entry.includes(`: ${subject.slice(0, 12)}`));
+  const made = reflog.filter((commit) => wasMadeHere(commit) && (isSigned(commit) || mayBeAgents(commit)));
+  const [latest] = reflog;
+  // With no reflog, nothing shows that a commit is someone else's.
+  const isLogged = latest?.id === to;
+  const ownKeys = new Set((isLogged ? made : added).map(({ key }) => key));
+  const copies = new Set(dropped.map(({ key }) => key));
+  const isOwn = ({ key }: Commit): boolean => ownKeys.has(key);
+  const isTheirs = (commit: Commit): boolean => !isOwn(commit) && !copies.has(commit.key) && commit.parents.length < 2;
+
+  const byOthers = isLogged && !isSigned(latest) && unsignedSince === null;
+  const isWhole =
+    dropped.length > 0 ? byOthers && !added.some((one) => isOwn(one) && !copies.has(one.key)) : !added.some(isOwn);
+  const empty = (): Promise<string> => withScratchIndex(project, null, (index) => writeTree(project, index));
+  const spans = isWhole ? [{ from, to }] : spansOf(added, { isOwn, isTheirs });
+  return {
+    theirs: await Promise.all(spans.map(async (span) => ({ from: span.from ?? (await empty()), to: span.to }))),
+    subjects: added.filter(isTheirs).map(({ subject }) => subject),
+    rewound: dropped.length > 0,
+    byOthers,
+  };
+}
+
+type OpenSpan = Omit<Span, "from"> & { from: string | null };
+
+/** The stretches of the first-parent line that bring in other people's work, oldest first. `commits` starts at the tip. */
+function spansOf(commits: Commit[], tests: Record<"isOwn" | "isTheirs", (commit: Commit) => boolean>): OpenSpan[] {
+  const byId = new Map(commits.map((commit) => [commit.id, commit]));
+  const line: Commit[] = [];
+  for (let commit = commits[0]; commit; commit = byId.get(commit.parents[0] ?? "")) line.push(commit);
+  const spans: OpenSpan[] = [];
+  for (const commit of line.reverse()) {
+    const [parent = null, ...merged] = commit.parents;
+    byId.delete(commit.id);
+    const brought = takeAncestors(byId, merged);
+    const isTheirs = merged.length > 0 ? !brought.some(tests.isOwn) : tests.isTheirs(commit);
+    const last = spans.at(-1);
+    if (isTheirs && last?.to === parent) last.to = commit.id;
+    else if (isTheirs) spans.push({ from: parent, to: commit.id });
+  }
+  return spans;
+}
+
+function takeAncestors(byId: Map<string, Commit>, tips: string[]): Commit[] {
+  const found: Commit[] = [];
+  const waiting = [...tips];
+  for (let id = waiting.pop(); id !== undefined; id = waiting.pop()) {
+    const commit = byId.get(id);
+    if (!commit) continue;
+    byId.delete(id);
+    found.push(commit);
+    waiting.push(...commit.parents);
+  }
+  return found;
+}
+
+/** Children before their parents. Empty when git cannot list them, as with a reflog that is turned off. */
+async function listCommits({ root }: Project, range: string[]): Promise<Commit[]> {
+  const order = range[0] === "--walk-reflogs" ? [] : ["--topo-order"];
+  const format = "--format=%H%x00%P%x00%at %ae%x00%ce%x00%ct%x00%gs%x00%s";
+  const { stdout } = await tryGit({
+    cwd: root,
+    args: ["log", "--no-show-signature", format, ...order, ...range, "--"],
+  });
+  const lines = stdout.toString().split("\n").filter(Boolean);
+  return lines.map((line) => {
+    const [id = "", parents = "", author = "", committer = "", time = "", entry = "", subject = ""] = line.split("\0");
+    const key = `${author} ${subject}`;
+    return {
+      id,
+      parents: parents.split(" ").filter(Boolean),
+      subject,
+      key,
+      committer,
+      committedMs: Number(time) * 1000,
+      entry,
+    };
+  });
+}
+
+export async function isAncestor(cwd: string, commit: string, of: string): Promise<boolean> {
+  return (await tryGit({ cwd, args: ["merge-base", "--is-ancestor", commit, of] })).exitCode === 0;
+}
