@@ -21,7 +21,14 @@ export class Activity {
   }
 
   doing(text: string): void {
-    this.link.emit({ type: "action", text: oneLine(text.slice(0, 1000), 120) });
+    this.link.emit({ type: "action", text: actionText(text) });
+  }
+
+  /** For an agent whose printed lines are all that shows what it is doing. */
+  printed(line: string): void {
+    if (line.trim() === "") return;
+    this.link.emit({ type: "text", text: line, isAction: true });
+    this.doing(line);
   }
 
   retrying(reason: string, delayMs: number): void {
@@ -51,6 +58,10 @@ export class Activity {
     const failedCommands = [...this.failures.values()];
     return { kind: "finished", finalMessage, usedTools: this.usedTools, deniedTools, failedCommands };
   }
+}
+
+export function actionText(text: string): string {
+  return oneLine(text.slice(0, 1000), 120);
 }
 
 /** Compilers put the cause first, and test runners last. */

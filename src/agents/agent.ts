@@ -44,13 +44,13 @@ export interface AgentSession {
 export type AgentEvent =
   /** What it is doing now, in one short line. */
   | { type: "action"; text: string }
-  /** Something that it said. */
-  | { type: "text"; text: string }
+  /** Something that it said. With `isAction`, the next event is an action that repeats it. */
+  | { type: "text"; text: string; isAction?: boolean }
   /** It is trying a request again by itself; the turn goes on. */
   | { type: "retry"; reason: string; delayMs: number | null }
   /** `text` is exactly what was given to `steer`. */
   | { type: "note_delivered"; text: string }
-  /** The agent's own record, for the log. Streaming deltas are left out. */
+  /** The agent's own record, for the log, after the events that were read from it. Streaming deltas are left out. */
   | { type: "record"; record: unknown };
 
 /** A shell command that failed the last time that the agent ran it in this turn. */

@@ -48,7 +48,6 @@ export class CodexReader implements Reader {
   read(line: string): void {
     const record = parseRecord(line);
     if (line === "" || record.type === "item.updated") return;
-    this.link.emit({ type: "record", record });
     const message = asText(record.message);
     if (record.type === "item.started") this.onStarted(asObject(record.item));
     else if (record.type === "item.completed") this.onCompleted(asObject(record.item));
@@ -57,6 +56,7 @@ export class CodexReader implements Reader {
       this.ending = record;
       this.link.rest();
     }
+    this.link.emit({ type: "record", record });
   }
 
   usage(): Usage | null {

@@ -1,4 +1,4 @@
-import { shellInvocation } from "../system/run-process";
+import { shellInvocation } from "../system/programs";
 import { redactSecrets } from "../text/redact";
 import { oneLine, shellQuote } from "../text/text";
 import { Activity } from "./activity";
@@ -49,8 +49,7 @@ class CommandReader implements Reader {
     if (this.output.length > 2 * (MESSAGE_CHARS + this.prompt.length)) {
       this.output = this.withoutEcho().slice(-(MESSAGE_CHARS + this.prompt.length));
     }
-    this.activity.said(line);
-    if (line.trim() !== "") this.activity.doing(line);
+    this.activity.printed(line);
   }
 
   usage(): null {

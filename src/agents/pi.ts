@@ -80,9 +80,9 @@ export class PiReader implements Reader {
   read(line: string): void {
     const record = parseRecord(line);
     if (line === "" || DELTAS.includes(record.type)) return;
-    this.link.emit({ type: "record", record });
     this.onRecord(record);
     this.count(record);
+    this.link.emit({ type: "record", record });
     this.run.read(record);
   }
 

@@ -3,6 +3,7 @@ import { isCancel, select } from "@clack/prompts";
 import { type LoggedEvent, stamped } from "../execution/events";
 import type { AskAboutFailure, Choice } from "../plans/run/context";
 import { type ReadyPlan, readyToResume } from "../plans/run/start";
+import { AgentOutputFilter } from "../runner/agent-output";
 import type { Resumption } from "../runner/run";
 import { messageOf } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
@@ -60,11 +61,13 @@ export const askAboutFailure: AskAboutFailure = async ({ taskId, signal }) => {
 /** Appends each event as plain lines, with secrets masked. When it cannot, it says so once and the run goes on. */
 export function logTo(path: string, warn: (text: string) => void): (event: LoggedEvent) => void {
   let hasWarned = false;
+  const filter = new AgentOutputFilter();
+  const textsOf = (event: LoggedEvent): string[] =>
+    event.type === "text"
+      ? [`${event.task}   ${event.text}`]
+      : linesFor(event, { detailed: true }).map(({ text }) => text);
   return (event) => {
-    const texts =
-      event.type === "text"
-        ? [`${event.task}   ${event.text}`]
-        : linesFor(event, { detailed: true }).map(({ text }) => text);
+    const texts = event.type === "record" ? [] : filter.keep(event).flatMap(textsOf);
     const lines = texts.flatMap((text) => safeText(text).split("\n")).map((text) => `${event.at} ${text}\n`);
     try {
       if (lines.length > 0) appendFileSync(path, lines.join(""));

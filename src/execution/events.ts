@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { parseJsonLine } from "../system/lines";
 import { END_REASONS } from "../types/ending";
 import { iterationRecordSchema } from "../types/record";
 import { taskRowSchema } from "../types/state";
@@ -26,7 +27,7 @@ const loggedEventSchema = z.discriminatedUnion("type", [
   event("started", { name: text, id: text, pid, resumed: z.boolean(), notices: z.array(text) }),
   event("turn_started", { ...position, pid }),
   event("action", { text }),
-  event("text", { text }),
+  event("text", { text, isAction: z.optional(z.boolean()) }),
   event("retry", { reason: text, delayMs: z.nullable(z.number()) }),
   event("record", { record: z.unknown() }),
   event("turn_ended", {
@@ -71,9 +72,5 @@ export function stamped(event: RunEvent): LoggedEvent {
 
 /** Null for a line that was cut short, or that a newer ralph wrote. */
 export function parseEvent(line: string): LoggedEvent | null {
-  try {
-    return z.safeParse(loggedEventSchema, JSON.parse(line)).data ?? null;
-  } catch {
-    return null;
-  }
+  return z.safeParse(loggedEventSchema, parseJsonLine(line)).data ?? null;
 }

@@ -7,14 +7,13 @@ import { type LoggedEvent, parseEvent, stamped } from "../execution/events";
 import { readRecord } from "../execution/files";
 import { hasLiveProcess, statusOf } from "../execution/status";
 import { unlessMissing, writing } from "../system/files";
-import { LineSplitter } from "../system/lines";
+import { readLines } from "../system/lines";
 import { waitUntil } from "../system/run-process";
-import { LIMITS } from "../text/units";
 import type { RalphState } from "../types/state";
+import { AgentOutputFilter, withRepeatedAction } from "./agent-output";
 import { hasInbox } from "./remote";
 
 const LINE_FEED = 0x0a;
-const CHUNK_BYTES = 256 * 1024;
 
 const logPath = (loopDir: string): string => join(loopDir, "events.jsonl");
 
@@ -22,6 +21,7 @@ const logPath = (loopDir: string): string => join(loopDir, "events.jsonl");
 export class EventLog {
   private readonly path: string;
   private readonly file: number;
+  private readonly filter = new AgentOutputFilter();
 
   constructor(loopDir: string) {
     this.path = logPath(loopDir);
@@ -30,7 +30,7 @@ export class EventLog {
   }
 
   append(event: LoggedEvent): void {
-    this.write(`${JSON.stringify(event)}\n`);
+    for (const kept of this.filter.keep(event)) this.write(`${JSON.stringify(kept)}\n`);
   }
 
   private write(text: string): void {
@@ -55,27 +55,15 @@ export function eventReader(
   onEvent: (event: LoggedEvent) => void,
   { lastBytes = Infinity } = {},
 ): () => void {
-  // Twice the limit, since a record of that size is logged inside an event.
-  const lines = new LineSplitter(2 * LIMITS.eventBytes, (line) => {
+  const path = logPath(loopDir);
+  const visit = (line: string): void => {
     const event = parseEvent(line);
-    if (event) onEvent(event);
-  });
+    for (const each of event ? withRepeatedAction(event) : []) onEvent(each);
+  };
   // The first line may then be the end of an event, and is passed over like any other that cannot be read.
-  let offset = Math.max(0, (unlessMissing(() => statSync(logPath(loopDir)).size) ?? 0) - lastBytes);
+  let offset = Math.max(0, (unlessMissing(() => statSync(path).size) ?? 0) - lastBytes);
   return () => {
-    const file = unlessMissing(() => openSync(logPath(loopDir), "r"));
-    if (file === null) return;
-    try {
-      for (;;) {
-        const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
-        const length = readSync(file, chunk, 0, CHUNK_BYTES, offset);
-        if (length === 0) return;
-        offset += length;
-        lines.push(chunk.subarray(0, length));
-      }
-    } finally {
-      closeSync(file);
-    }
+    offset = unlessMissing(() => readLines(path, offset, visit)) ?? offset;
   };
 }
 

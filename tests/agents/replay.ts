@@ -46,6 +46,7 @@ export function replay(agent: ReaderName, lines: (string | object)[] = [], promp
     sent,
     state,
     steer: (text: string) => "steer" in reader && reader.steer(text),
+    all: events,
     events: (type: AgentEvent["type"]) => events.filter((event) => event.type === type),
     result: (exitCode: number | null = 0, stderr = "") => ({
       ...reader.conclude({ exitCode, stderr, now: NOW }),

@@ -65,12 +65,12 @@ export class ClaudeReader implements Reader {
   read(line: string): void {
     const record = parseRecord(line);
     if (line === "" || record.type === "stream_event") return;
-    this.link.emit({ type: "record", record });
     if (record.type === "system") this.onSystem(record);
     else if (record.type === "assistant") this.onAssistant(record);
     else if (record.type === "user") this.onUser(record);
     else if (record.type === "rate_limit_event") this.onRateLimit(asObject(record.rate_limit_info));
     else if (record.type === "result") this.onResult(record);
+    this.link.emit({ type: "record", record });
 
     if (this.result !== null && !this.hasSubagents) this.link.rest();
     else this.link.wake();

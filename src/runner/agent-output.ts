@@ -1,0 +1,101 @@
+import { actionText } from "../agents/activity";
+import type { LoggedEvent } from "../execution/events";
+import { truncate } from "../text/text";
+import { formatBytes } from "../text/units";
+
+const KB = 1024;
+/** A log keeps this much of a turn's output: its start, and `TAIL_BYTES` of its end. */
+const TURN_BYTES = 5 * KB * KB;
+const TAIL_BYTES = 512 * KB;
+/** So that one huge tool result does not use up the turn's room. */
+const LONGEST_TEXT = 128 * KB;
+/** A shorter text is not worth a pointer to its first copy. */
+const SHORTEST_REPEAT = 200;
+
+/** Decides what a log keeps of agents' output: each text once, up to a limit for each turn. Other events pass whole. */
+export class AgentOutputFilter {
+  /** By task, as a plan's agents work side by side. */
+  private readonly turns = new Map<string | undefined, TurnOutput>();
+
+  /** The events to store now, given this one. */
+  keep(event: LoggedEvent): LoggedEvent[] {
+    const turn = this.turns.get(event.task) ?? new TurnOutput();
+    if (event.type === "text" || event.type === "action" || event.type === "record") {
+      this.turns.set(event.task, turn);
+      return turn.keep(event);
+    }
+    if (event.type !== "turn_ended") return [event];
+    this.turns.delete(event.task);
+    return [...turn.tail(), event];
+  }
+}
+
+/** A stored event, with the action that was left out because it only repeated it. */
+export function withRepeatedAction(event: LoggedEvent): LoggedEvent[] {
+  if (event.type !== "text" || !event.isAction) return [event];
+  const { isAction: _, ...rest } = event;
+  return [event, { ...rest, type: "action", text: actionText(event.text) }];
+}
+
+type Output = Extract<LoggedEvent, { type: "text" | "action" | "record" }>;
+
+class TurnOutput {
+  private headBytes = 0;
+  private held: { event: LoggedEvent; bytes: number }[] = [];
+  private heldBytes = 0;
+  private readonly stored = new Set<string>();
+  private nextActionRepeats = false;
+
+  keep(output: Output): LoggedEvent[] {
+    const isRepeat = output.type === "action" && this.nextActionRepeats;
+    this.nextActionRepeats = output.type === "text" && output.isAction === true;
+    if (isRepeat) return [];
+    const wasFull = this.isFull();
+    const event = this.shortened(output);
+    const bytes = Buffer.byteLength(JSON.stringify(event)) + 1;
+    this.headBytes += bytes;
+    if (!this.isFull()) return [event];
+
+    this.held.push({ event, bytes });
+    this.heldBytes += bytes;
+    // Trimming at every event would cost the length of the list each time.
+    if (this.heldBytes > 2 * TAIL_BYTES) this.trim();
+    if (wasFull) return [];
+    const text = `The agent's output is past the ${formatBytes(TURN_BYTES)} that the log keeps of a turn. Only its end will follow.`;
+    return [{ version: event.version, at: event.at, task: event.task, type: "warning", text }];
+  }
+
+  /** What was held back once the turn's room was used up. */
+  tail(): LoggedEvent[] {
+    this.trim();
+    return this.held.map(({ event }) => event);
+  }
+
+  private isFull(): boolean {
+    return this.headBytes > TURN_BYTES - TAIL_BYTES;
+  }
+
+  private trim(): void {
+    let dropped = 0;
+    while (this.heldBytes > TAIL_BYTES) this.heldBytes -= this.held[dropped++]?.bytes ?? this.heldBytes;
+    this.held = this.held.slice(dropped);
+  }
+
+  private shortened(event: Output): Output {
+    if (event.type !== "record") return { ...event, text: this.remember(truncate(event.text, LONGEST_TEXT)) };
+    const json = JSON.stringify(event.record ?? null, (key, value) => {
+      // Claude Code gives each tool's result a second time here, in another shape.
+      if (key === "tool_use_result") return undefined;
+      if (typeof value !== "string") return value;
+      const text = truncate(value, LONGEST_TEXT);
+      return this.stored.has(text) ? `${truncate(text, 60)} [as above]` : this.remember(text);
+    });
+    return { ...event, record: JSON.parse(json) };
+  }
+
+  /** Only while there is room: what is held back may never be stored, so nothing may point to it. */
+  private remember(text: string): string {
+    if (text.length >= SHORTEST_REPEAT && !this.isFull()) this.stored.add(text);
+    return text;
+  }
+}
