@@ -2,7 +2,8 @@ import { closeSync, existsSync, mkdirSync, openSync, writeFileSync } from "node:
 import { dirname, resolve } from "node:path";
 import { countTests, errorFrom, readErrors, stoppedEarly } from "../errors";
 import { relativePath } from "../system/files";
-import { type ProcessOutcome, runProcess, shellInvocation, withoutHostVariables } from "../system/run-process";
+import { shellInvocation } from "../system/programs";
+import { type ProcessOutcome, runProcess, withoutHostVariables } from "../system/run-process";
 import { formatBytes, formatDuration } from "../text/units";
 import type { Check, CheckResult } from "../types/errors";
 import { BoundedOutput } from "./bounded-output";

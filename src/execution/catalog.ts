@@ -1,10 +1,10 @@
-import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { ended } from "../core/lifecycle";
 import { listLoopRefs } from "../git/checkpoints";
 import { locateRepository } from "../git/repository";
 import { openWorkspace } from "../git/workspace";
-import { escalationsDir, loopsDir, pluginStatePath, unlessMissing } from "../system/files";
+import { escalationsDir, loopsDir, moveFile, pluginStatePath, unlessMissing } from "../system/files";
 import { setAside, writeStored } from "../system/stored";
 import { listSome, oneLine } from "../text/text";
 import { codeOf, messageOf, RalphError } from "../types/ralph-error";
@@ -115,7 +115,7 @@ export function retire(store: LoopStore): string[] {
   const dir = store.dirOf(previous);
   if (dir !== archive && existsSync(dir) && !existsSync(archive)) {
     mkdirSync(dirname(archive), { recursive: true });
-    renameSync(dir, archive);
+    moveFile(dir, archive);
   }
   const replaced = ended(previous, { reason: "cancelled", detail: "Replaced by a new loop." }, Date.now());
   writeStored(LoopStore.inFolder(store.root, previous.id).statePath, { ...replaced, name: previous.id } as RalphState);

@@ -7,8 +7,7 @@ import { changeLoop, type LoopStore } from "./store";
 
 // The plugin's own part of a state. The tool hook loads this at every shell command, so it imports little.
 
-/** A write at every tool call would slow them all down. */
-const BEAT_EVERY_MS = 10_000;
+const minuteOf = (ms: number): number => Math.floor(ms / 60_000);
 
 export function updateConversation(loop: LoopRef, change: (state: RalphState) => Conversation): RalphState {
   return changeLoop(loop, (state) => ({ ...state, conversation: change(state) }));
@@ -25,7 +24,8 @@ export function adoptLoop(loop: LoopRef, sessionId: string, join: (before: Conve
 export function recordToolUse({ store, state }: { store: LoopStore; state: RalphState }, run: ToolRun | null): void {
   const now = Date.now();
   const isNews = !state.conversation.usedTools || (run !== null && withToolRun(state, run) !== state);
-  if (!isNews && now - Date.parse(state.lastHeartbeat) <= BEAT_EVERY_MS) return;
+  // hooks/launch.sh starts Node for every tool call until the heartbeat is of this minute.
+  if (!isNews && minuteOf(now) === minuteOf(Date.parse(state.lastHeartbeat))) return;
   changeLoop({ store, id: state.id }, (current) => {
     if (!current.active) return current;
     const next = withHeartbeat(run ? withToolRun(current, run) : current, now);

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { elapsedMs } from "../core/lifecycle";
-import { runProcess, shellInvocation } from "../system/run-process";
+import { shellInvocation } from "../system/programs";
+import { runProcess } from "../system/run-process";
 import { maskedJson, maskedLine } from "../text/redact";
 import { oneLine } from "../text/text";
 import type { RalphState } from "../types/state";

@@ -3,10 +3,12 @@ import { checkFromCommand, detectChecks } from "../checks/detect";
 import { endingFromError } from "../core/endings";
 import { ended, turnStarted, withHeartbeat } from "../core/lifecycle";
 import { describeChecks, NO_GIT_NOTICE } from "../core/messages";
+import { refuseOldGit } from "../git/client";
 import { locateRepository } from "../git/repository";
 import { openWorkspace } from "../git/workspace";
 import { saveGuardedFiles } from "../guard/files";
 import { describeGuidance } from "../guidance";
+import { requireShell } from "../system/programs";
 import { plural } from "../text/text";
 import type { Check } from "../types/errors";
 import { RalphError } from "../types/ralph-error";
@@ -57,6 +59,8 @@ export async function startLoop(request: StartRequest): Promise<Started> {
   }
   const guidance = describeGuidance({ root: workDir, settings });
   const checks = request.checks ?? chooseChecks(workDir, settings);
+  if ((checks.length > 0 && !request.runChecks) || settings.agentCommand !== null) requireShell();
+  if (!request.parent) await refuseOldGit(workDir);
 
   const typedPrompt = settings.promptFile === null ? "" : request.prompt;
   const fresh = { ...newState({ ...request, prompt, checks }), typedPrompt };

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { transcriptInterruption } from "../agents/claude/transcript";
 import { isMidTurn, isStale } from "../core/lifecycle";
 import { ownerOf } from "../core/next-steps";
-import { processIdentity } from "../system/process-tree";
+import { isAlive } from "../system/process-tree";
 import { formatDuration } from "../text/units";
 import type { RalphState } from "../types/state";
 import { taskStore } from "./loop";
@@ -31,8 +31,8 @@ function faultOf(state: RalphState, now: number): string | null {
   return transcriptInterruption(state.conversation)?.detail ?? null;
 }
 
-export function hasLiveProcess({ process: known }: RalphState): boolean {
-  return known !== null && processIdentity(known.pid) === known.identity;
+export function hasLiveProcess({ process: known, lastHeartbeat }: RalphState): boolean {
+  return known !== null && isAlive(known, lastHeartbeat);
 }
 
 /** A run has ended, and another process still holds its folder. */

@@ -74,10 +74,9 @@ export function revision(name: string): string {
 /** Commands that fire a hook, by writing an index or a ref. The user's own commits and merges go by `gitAsUser`. */
 const FIRES_HOOKS = /^(update-index|write-tree|read-tree|update-ref|worktree|branch|checkout|merge|reset)$/;
 
-export const NO_HOOKS = "core.hooksPath=/dev/null";
 /** Hooks that are set in the config, as `hook.NAME.command`, do not heed `core.hooksPath`. */
 const HOOKS_OFF = [
-  NO_HOOKS,
+  "core.hooksPath=/dev/null",
   ...["post-index-change", "reference-transaction", "post-checkout"].map((event) => `hook.${event}.enabled=false`),
 ];
 

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { CANCELLED } from "../core/endings";
 import { describeLimits, notificationSequence } from "../core/messages";
@@ -71,7 +72,12 @@ export async function startCommand(event: HookEvent): Promise<Answer> {
   const { text } = await feedbackFor(started.loop, state, { limit: CONTEXT_LIMIT });
   return {
     context: text,
-    say: [`Loop started: ${describeLimits(state)}. /ralph-cancel ends it.`, ...notices, ...started.notices],
+    say: [
+      `Loop started: ${describeLimits(state)}. /ralph-cancel ends it.`,
+      ...notices,
+      ...started.notices,
+      ...anthropicsLoop(event.root),
+    ],
   };
 }
 
@@ -108,11 +114,23 @@ function alreadyEnded({ state }: FoundLoop): Answer {
 /** `/ralph-cancel` */
 export async function cancelCommand(event: HookEvent): Promise<Answer> {
   forgetLoop(event);
+  const others = anthropicsLoop(event.root);
+  if (others.length > 0 && !new IterationTracker(event.root).store.loadOrSetAside()?.active)
+    return { reply: others.join("\n") };
   const found = projectLoop(event);
   if (!found.state.active) return alreadyEnded(found);
   const { state, notices } = await endLoop(openLoop(found.store, found.state), CANCELLED);
   const line = `Cancelled the loop after ${plural(state.iteration, "iteration")}. Your files are as Claude left them.`;
-  return { reply: [line, ...notices].join("\n"), terminalSequence: notificationSequence("Cancelled.") };
+  return { reply: [line, ...notices, ...others].join("\n"), terminalSequence: notificationSequence("Cancelled.") };
+}
+
+/** With both plugins installed, the host gives `/cancel-ralph` to this one, which does not touch the other's loop. */
+function anthropicsLoop(root: string): string[] {
+  const file = ".claude/ralph-loop.local.md";
+  if (!existsSync(join(root, file))) return [];
+  return [
+    `A loop of Anthropic's ralph-loop plugin is still active. To end it, type /ralph-loop:cancel-ralph or delete ${file}.`,
+  ];
 }
 
 /** `/ralph-pause` */

@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import {
   blocksOf,
   interruptionAfter,
+  messageUsage,
   readTranscript,
   type TranscriptEntry,
   textsOf,
@@ -43,15 +44,8 @@ export class TranscriptFollower {
     conversation.usedTools ||= blocksOf(entry).some(({ type }) => type === "tool_use");
     if (entry.isSidechain !== true) this.lastText = textsOf(entry).at(-1) ?? "";
     if (typeof id !== "string" || id === conversation.lastMessageId || !usage) return;
-    const count = (key: string): number => (Number.isSafeInteger(usage[key]) ? Math.max(0, Number(usage[key])) : 0);
     conversation.lastMessageId = id;
-    conversation.usage = addUsage(conversation.usage ?? NO_USAGE, {
-      inputTokens: count("input_tokens"),
-      outputTokens: count("output_tokens"),
-      cacheReadTokens: count("cache_read_input_tokens"),
-      cacheWriteTokens: count("cache_creation_input_tokens"),
-      costUsd: null,
-    });
+    conversation.usage = addUsage(conversation.usage ?? NO_USAGE, messageUsage(usage));
   }
 
   private takeQueueChange({ operation, content }: TranscriptEntry): void {

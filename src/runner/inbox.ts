@@ -1,11 +1,11 @@
-import { mkdirSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
+import { mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { pauseLoop, unpauseLoop } from "../execution/control";
 import type { Emit } from "../execution/events";
 import type { Loop } from "../execution/loop";
 import type { NoteSource } from "../execution/turn";
-import { unlessMissing } from "../system/files";
+import { moveFile, unlessMissing } from "../system/files";
 import { readStored, writeStored } from "../system/stored";
 import { LIMITS } from "../text/units";
 import type { Ending } from "../types/ending";
@@ -84,7 +84,7 @@ export class Inbox implements NoteSource {
       unlessMissing(() => {
         if (Math.abs(Date.now() - statSync(path).mtimeMs) < WRITING_MS) return;
         const aside = `${name}.rejected-${Date.now()}`;
-        renameSync(path, join(this.dir, aside));
+        moveFile(path, join(this.dir, aside));
         this.warn(`${messageOf(error)} It was set aside as ${aside}.`);
       });
       return null;

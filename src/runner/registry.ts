@@ -8,7 +8,7 @@ import type { Status } from "../execution/status";
 import { statusOf } from "../execution/status";
 import { LoopStore } from "../execution/store";
 import { unlessMissing, userDir, writeAtomic } from "../system/files";
-import { killTree, processIdentity } from "../system/process-tree";
+import { isAlive, isSurelyAlive, killTree, processIdentity } from "../system/process-tree";
 import { readStored, writeStored } from "../system/stored";
 import { digest, slugOf } from "../text/text";
 import { messageOf } from "../types/ralph-error";
@@ -19,7 +19,6 @@ export const REGISTRY_VERSION = 1;
 const SLUG_LENGTH = 100;
 
 const processSchema = z.object({ pid: z.int(), identity: z.string() });
-export type KnownProcess = z.infer<typeof processSchema>;
 
 const entrySchema = z.extend(processSchema, {
   version: z.literal(REGISTRY_VERSION),
@@ -73,10 +72,7 @@ export function readRegistry(): { entries: RegistryEntry[]; problems: string[] }
   return { entries: entries.sort((a, b) => b.lastSeen.localeCompare(a.lastSeen)), problems };
 }
 
-/** False for a pid that has since been given to another process. */
-export function isAlive({ pid, identity }: KnownProcess): boolean {
-  return processIdentity(pid) === identity;
-}
+const isRunning = (entry: RegistryEntry): boolean => isAlive(entry, entry.lastSeen);
 
 /**
  * Clears what a dead run has left in the registry, its agents included. False when it has left nothing.
@@ -84,7 +80,7 @@ export function isAlive({ pid, identity }: KnownProcess): boolean {
  */
 export async function forgetDeadRun({ root, name }: Address): Promise<boolean> {
   const entry = readRegistry().entries.find(
-    (entry) => entry.name === name && (entry.root === root || !existsSync(entry.root)) && !isAlive(entry),
+    (entry) => entry.name === name && (entry.root === root || !existsSync(entry.root)) && !isRunning(entry),
   );
   if (!entry) return false;
   await endLeftoverAgents(entry.root);
@@ -95,8 +91,8 @@ export async function forgetDeadRun({ root, name }: Address): Promise<boolean> {
 /** Ends the agents that killed runners have left at work in this project. Gives a notice for each. */
 export async function endLeftoverAgents(root: string): Promise<string[]> {
   const leftovers = readRegistry()
-    .entries.filter((entry) => entry.root === root && !isAlive(entry))
-    .flatMap(({ agents }) => agents.filter(isAlive));
+    .entries.filter((entry) => entry.root === root && !isRunning(entry))
+    .flatMap(({ agents }) => agents.filter(isSurelyAlive));
   await Promise.all(leftovers.map(({ pid }) => killTree(pid)));
   return leftovers.map(({ pid }) => `Ended an agent that was left over from before (pid ${pid}).`);
 }
@@ -177,7 +173,7 @@ export interface ListedLoop {
 export function listEverywhere(root: string, now: number = Date.now()): { loops: ListedLoop[]; problems: string[] } {
   const registry = readRegistry();
   const expired = registry.entries.filter(
-    (entry) => now - Date.parse(entry.lastSeen) > FAILURES_SHOWN_MS && !isAlive(entry),
+    (entry) => now - Date.parse(entry.lastSeen) > FAILURES_SHOWN_MS && !isRunning(entry),
   );
   for (const entry of expired) removeEntry(entry);
   const registered = registry.entries.filter((entry) => !expired.includes(entry)).map(fromEntry);
@@ -190,7 +186,7 @@ export function listEverywhere(root: string, now: number = Date.now()): { loops:
 function fromState(root: string, state: RalphState): ListedLoop {
   const { name, id, iteration, maxIterations, lastHeartbeat: lastSeen, usage, process: driver } = state;
   const { kind: status, detail } = statusOf(state);
-  const pid = state.active && driver && isAlive(driver) ? driver.pid : null;
+  const pid = state.active && driver && isAlive(driver, lastSeen) ? driver.pid : null;
   return { name, id, root, status, detail, pid, iteration, maxIterations, lastSeen, usage };
 }
 

@@ -12,7 +12,8 @@ import { isWindingUp } from "../execution/status";
 import { LoopStore } from "../execution/store";
 import { locateRepository } from "../git/repository";
 import { addWorktree } from "../git/worktrees";
-import { findProgram, waitUntil } from "../system/run-process";
+import { findProgram } from "../system/programs";
+import { waitUntil } from "../system/run-process";
 import { redactSecrets } from "../text/redact";
 import { oneLine, slugOf } from "../text/text";
 import type { Check } from "../types/errors";
@@ -92,7 +93,11 @@ function runOneLoop(agent: Agent, run: Omit<RunSteps, "work">): Promise<RalphSta
     begin: async (signal) => {
       const { loop, state, notices } = await run.begin(signal);
       const worktree = state.workDir === null ? [] : [describeWorktree(worktreeAround(run.root, state.workDir))];
-      const settings = [...describeAgent(agent, state.settings), `Limits: ${describeLimits(state)}`, ...worktree];
+      const settings = [
+        ...describeAgent(agent, state.settings, loop.workDir),
+        `Limits: ${describeLimits(state)}`,
+        ...worktree,
+      ];
       return { loop, state, notices: [...settings, ...notices] };
     },
     work: async ({ loop }, channels) => {
@@ -140,10 +145,15 @@ export function chooseAgent(settings: LoopSettings): Agent {
 }
 
 /** Lines for the start message. */
-export function describeAgent(agent: Agent, { agentArgs, agentCommand, maxTokens }: LoopSettings): string[] {
+export function describeAgent(
+  agent: Agent,
+  { agentArgs, agentCommand, maxTokens }: LoopSettings,
+  cwd: string,
+): string[] {
   const uncounted = agentCommand !== null && maxTokens !== null;
   return [
     ["Agent:", agent.name, ...agentArgs].join(" "),
+    ...(agent.notices?.({ cwd, args: agentArgs }) ?? []),
     ...(uncounted ? ["An agent command reports no tokens, so --max-tokens will not end this loop."] : []),
   ];
 }

@@ -21,7 +21,7 @@ function listProcesses(): ProcessRow[] {
   return readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) ? fromProcFs(Number(name)) : []));
 }
 
-export interface KnownProcess {
+interface KnownProcess {
   pid: number;
   /** From `processIdentity`. */
   identity: string;

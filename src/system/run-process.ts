@@ -5,8 +5,6 @@ import spawn from "cross-spawn";
 import { endStrays, groupIsAlive, killGroupIfOrphaned, killTree, watchForOrphans } from "./process-tree";
 import { programPath } from "./programs";
 
-export { findProgram, shellInvocation } from "./programs";
-
 export interface ProcessRequest {
   program: string;
   args: string[];

@@ -1,7 +1,7 @@
 import { mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { findProgram } from "../../src/system/run-process";
+import { findProgram } from "../../src/system/programs";
 import { repo, tempDir } from "../support/project";
 import { conversation, onWindows, PROMISE, SILENCE, STATE, said } from "./support";
 

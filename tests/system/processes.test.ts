@@ -1,7 +1,8 @@
 import { dirname } from "node:path";
 import { expect, test } from "vitest";
 import { processIdentity } from "../../src/system/process-tree";
-import { findProgram, runProcess, shellInvocation } from "../../src/system/run-process";
+import { findProgram, shellInvocation } from "../../src/system/programs";
+import { runProcess } from "../../src/system/run-process";
 import { folder, isRunning, tempDir, until } from "../support/project";
 
 test("input goes in, and output and the exit code come back", async () => {

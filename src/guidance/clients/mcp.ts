@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod/mini";
-import { findProgram } from "../../system/run-process";
+import { findProgram } from "../../system/programs";
 import type { LoopSettings, McpServer } from "../../types/settings";
 import type { Client, Question, Reply } from "./client";
 import { answerFrom, failureFrom, failureOf, jsonIn, readResult, runClient } from "./run-client";

@@ -1,4 +1,4 @@
-import { findProgram } from "../../system/run-process";
+import { findProgram } from "../../system/programs";
 import type { Client } from "./client";
 import { askByCommandLine } from "./run-client";
 

@@ -3,7 +3,7 @@ import { checkTurn, errorsOf, isGreen } from "../../execution/checks";
 import type { LoopAndState } from "../../execution/loop";
 import { chooseChecks } from "../../execution/start";
 import { resolveCommit } from "../../git/checkpoints";
-import { git, gitLookup, NO_HOOKS } from "../../git/client";
+import { git, gitLookup } from "../../git/client";
 import { splitFields } from "../../git/entries";
 import { fastForward, mergeInto } from "../../git/worktrees";
 import { worktreeAround } from "../../runner/worktree";
@@ -38,7 +38,7 @@ async function mergeOnto({ planLoop, task, signal }: TaskRun, dir: string, base:
   const { branch } = worktreeAround(planLoop.store.root, dir);
   // The task's work is committed. What is dropped here, the checks wrote.
   const checkOut = (...args: string[]): Promise<unknown> =>
-    git({ cwd: dir, args: ["checkout", "--quiet", ...args, "--"], settings: [NO_HOOKS] });
+    git({ cwd: dir, args: ["checkout", "--quiet", ...args, "--"] });
   await checkOut("--force", "--detach", base);
   const merged = await mergeInto({
     dir,
@@ -76,5 +76,5 @@ export async function dropSharedEdits({ planLoop, plan }: TaskRun, workDir: stri
   const listed = await git({ cwd: workDir, args: ["ls-tree", "-z", "--name-only", base, "--", ...plan.sharedFiles] });
   if (splitFields(listed).length === 0) return;
   const args = ["--literal-pathspecs", "checkout", "--quiet", base, "--pathspec-from-file=-", "--pathspec-file-nul"];
-  await git({ cwd: workDir, args, input: listed, settings: [NO_HOOKS] });
+  await git({ cwd: workDir, args, input: listed });
 }

@@ -126,7 +126,13 @@ function prepare({ plan, name, selection, settings, resumed, begin }: Preparatio
         return {
           loop,
           state,
-          notices: [...describeAgent(agent, settings), ...lines, ...place, ...destination.notices, ...notices],
+          notices: [
+            ...describeAgent(agent, settings, loop.workDir),
+            ...lines,
+            ...place,
+            ...destination.notices,
+            ...notices,
+          ],
         };
       },
       work: async (started, channels) => {

@@ -3,7 +3,7 @@ import { cpSync, lstatSync, readdirSync, statSync, symlinkSync, utimesSync } fro
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { HOOK_TIME_MS } from "../../../src/plugin/protocol";
-import { findProgram } from "../../../src/system/run-process";
+import { findProgram } from "../../../src/system/programs";
 import { checkout, projectAt, repo, tempDir } from "../../support/project";
 import { agentEnv, npmEnv, runProgram, scriptedModel } from "../support";
 import { DONE, loop, stateOf } from "./helpers";

@@ -154,3 +154,10 @@ describe.concurrent("a fault lets Claude stop, and says why", () => {
     expect(stateOf(project).end).toBeNull();
   });
 });
+
+test("/cancel-ralph says how to end a loop of Anthropic's plugin, and leaves its file alone", async () => {
+  const project = repo({ ".claude/ralph-loop.local.md": "---\nactive: true\n---\nwork\n" });
+  const { shown } = await loop(project, "/cancel-ralph", []);
+  expect(shown).toContain("type /ralph-loop:cancel-ralph or delete .claude/ralph-loop.local.md");
+  expect(project.has(".claude/ralph-loop.local.md")).toBe(true);
+});

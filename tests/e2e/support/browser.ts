@@ -1,4 +1,4 @@
-import { findProgram } from "../../../src/system/run-process";
+import { findProgram } from "../../../src/system/programs";
 
 const NAMES = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"];
 

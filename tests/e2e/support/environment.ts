@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
-import { findProgram } from "../../../src/system/run-process";
+import { findProgram } from "../../../src/system/programs";
 import { projectAt, tempDir } from "../../support/project";
 import { agentsBinDir } from "./locations";
 

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { killTree } from "../../../src/system/process-tree";
-import { findProgram } from "../../../src/system/run-process";
+import { findProgram } from "../../../src/system/programs";
 import { shellQuote } from "../../../src/text/text";
 import { until } from "../../support/project";
 import type { Env } from "./environment";
