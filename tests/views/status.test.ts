@@ -123,7 +123,7 @@ test("text from outside is shown without escape sequences or secrets", async () 
   const found = (await hostileRun()).found();
   for (const text of [statusText(found, { width: 300 }), JSON.stringify(statusJson(found))]) {
     for (const place of ["prompt", "error", "reason"])
-      expect(text).toMatch(new RegExp(`${place} 1m \\[redacted\\] <img`));
+      expect(text).toMatch(new RegExp(`${place} +\\[redacted\\] <img`));
     expect(text).not.toContain(SECRET);
     expect(text.replaceAll("\n", "")).not.toMatch(/[\p{Cc}\u202e]|\\u00/u);
   }
