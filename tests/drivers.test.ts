@@ -8,25 +8,6 @@ import { projectAt, until } from "./support/project";
 // One table of stories, told under every driver. They use only what a user has: the hooks, the command, the library's
 // exports and the stored files.
 
-/** Stories that ralph gets wrong under these drivers. Such a test fails once it is right: then take it off the list. */
-const EXPECTED_FAILURES: Record<string, DriverName[]> = {
-  "crash: Claude Code's crash costs no iteration, and the loop can go on": ["library"],
-  "a pause in the last turn does not hold back a true promise": ["hook", "runner", "plan"],
-  "a reopened conversation's loop stays held while another loop works": ["runner", "plan", "library"],
-  "/ralph-rollback is refused while another loop is in a turn": ["runner", "plan", "library"],
-  "a second loop in a folder below is refused": ["hook", "runner", "plan", "library"],
-  "a loop that is paused between turns can be rolled back": ["plan", "library"],
-  "IterationTracker writes a report at the limit": ["library"],
-  "--commit masks a password in the final message, and a token in the prompt": ["hook", "runner", "plan", "library"],
-  "--commit leaves out, and names, a file that the user adds before a resume": ["hook", "runner"],
-  "an edit of allowTestChanges breaks the seal": ["hook", "runner", "plan", "library"],
-  "an edit of runChecks breaks the seal": ["hook", "runner", "plan", "library"],
-  "an edit of onlyNewFailures breaks the seal": ["hook", "runner", "plan", "library"],
-  "an edit of completionPromise breaks the seal": ["hook", "runner", "plan", "library"],
-  "a task that uses its attempts on different errors ends at a limit": ["plan"],
-  "a token is masked wherever text leaves ralph": ["hook", "runner", "plan", "library"],
-  "a limit that is raised by hand is named": ["hook", "runner", "plan", "library"],
-};
 
 interface Story extends Setting {
   /** All of them by default. */
@@ -145,7 +126,7 @@ const STORIES: Record<string, Story> = {
     async tell({ duringFirstTurn, pause, counted, state, expectEnding }) {
       const { letGo } = await duringFirstTurn(pause);
       await counted(1);
-      await until(() => !state().active, "the end", 20_000);
+      await until(() => !state().active, "the end");
       await letGo;
       expectEnding("complete", 1, 0);
     },
@@ -360,7 +341,6 @@ async function raiseLimit({ duringFirstTurn, editState }: Scene) {
 describe.for(Object.keys(DRIVERS) as DriverName[])("%s", (driver) => {
   for (const [title, { drivers, tell, ...setting }] of Object.entries(STORIES)) {
     if (drivers && !drivers.includes(driver)) continue;
-    const run = EXPECTED_FAILURES[title]?.includes(driver) ? test.fails : test;
-    run(title, () => tell(sceneFor(driver, setting)));
+    test(title, () => tell(sceneFor(driver, setting)));
   }
 });

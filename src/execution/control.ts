@@ -93,7 +93,7 @@ export function nameEditsByHand(loop: Loop, state: RalphState = loop.state()): s
   const edits = editsByHand(state);
   if (edits.length === 0) return [];
   changeLoop(loop, (current) => ({ ...current, knownSettings: {} }));
-  return [`Changed by hand in the state file: ${edits.join(", ")}.`];
+  return [`Its limits were changed by hand in the state file: ${edits.join(", ")}.`];
 }
 
 /** Restores an iteration's files, or a saved state's. Refuses while any loop is at work on them. */
