@@ -8,7 +8,6 @@ import { projectAt, until } from "./support/project";
 // One table of stories, told under every driver. They use only what a user has: the hooks, the command, the library's
 // exports and the stored files.
 
-
 interface Story extends Setting {
   /** All of them by default. */
   drivers?: DriverName[];

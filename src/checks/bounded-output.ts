@@ -37,6 +37,10 @@ export class BoundedOutput {
     }
   }
 
+  get isWhole(): boolean {
+    return this.previous === null;
+  }
+
   text(): string {
     const gap = this.previous === null ? "" : "\n";
     const parts = [...this.head, gap, ...this.excerpts, this.owed > 0 ? "" : gap, ...this.blocks, this.tail];

@@ -1,10 +1,10 @@
-import { commandsOf, doesNothing, programOf, type Words } from "../text/shell";
+import { baseName, commandsOf, doesNothing, programOf, type Words } from "../text/shell";
 import type { Check } from "../types/errors";
 import { cargoChecks } from "./ecosystems/cargo";
 import { goChecks } from "./ecosystems/go";
 import { makeChecks } from "./ecosystems/make";
-import { nodeChecks } from "./ecosystems/node";
-import { pythonChecks } from "./ecosystems/python";
+import { nodeChecks, passedOverScripts } from "./ecosystems/node";
+import { passedOverPythonTools, pythonChecks } from "./ecosystems/python";
 import { type Folder, linesRunBy, openFolder } from "./scripts";
 
 /** Make comes last: where it only wraps one of the others, the other is kept. */
@@ -28,7 +28,19 @@ export function detectChecks(root: string): Check[] {
     for (const other of wrapped) kept.splice(kept.indexOf(other), 1);
     kept.push({ check, tools });
   }
-  return ORDER.flatMap((kind) => kept.map(({ check }) => check).filter((check) => check.kind === kind));
+  // A script that the tests or the linter run already would only report its errors twice.
+  const isRunAlready = ({ check, tools }: (typeof kept)[number]): boolean =>
+    check.onlyNewFailures === true &&
+    kept.some((other) => !other.check.onlyNewFailures && other.tools.has([...tools][0] ?? ""));
+  const checks = kept.filter((entry) => !isRunAlready(entry)).map(({ check }) => check);
+  return ORDER.flatMap((kind) => checks.filter((check) => check.kind === kind));
+}
+
+/** What looks like a type check or a linter and was not chosen, each with the reason. */
+export function passedOverChecks(root: string): string[] {
+  const project = openFolder(root);
+  const run = detectChecks(root).flatMap(({ command }) => linesRunBy(command, project.read));
+  return [...passedOverScripts(project, run), ...passedOverPythonTools(project)];
 }
 
 function toolsRunBy({ command }: Check, project: Folder): Set<string> {
@@ -38,7 +50,8 @@ function toolsRunBy({ command }: Check, project: Folder): Set<string> {
 
 /** A command without its options, so that `cargo test --all` is `cargo test`, and `npm run test` is `npm test`. */
 function toolOf(words: Words): string {
-  if (words.includes("pytest")) return "pytest";
+  const python = words.find((word) => /^(?:pytest|mypy|pyright|ruff)$/.test(baseName(word)));
+  if (python) return baseName(python);
   const subcommand = words.slice(1).find((word) => word !== "run" && !word.startsWith("-"));
   return `${programOf(words)} ${subcommand ?? ""}`;
 }

@@ -1,6 +1,7 @@
-import { closeSync, existsSync, mkdirSync, openSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, mkdirSync, openSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { countTests, errorFrom, readErrors, stoppedEarly } from "../errors";
+import { endsInFailure } from "../errors/counts";
 import { relativePath } from "../system/files";
 import { shellInvocation } from "../system/programs";
 import { type ProcessOutcome, runProcess, withoutHostVariables } from "../system/run-process";
@@ -8,6 +9,9 @@ import { formatBytes, formatDuration } from "../text/units";
 import type { Check, CheckResult } from "../types/errors";
 import { BoundedOutput } from "./bounded-output";
 import { mutedByShell, orNull } from "./scripts";
+
+export const MOST_ERRORS_COMPARED = 100_000;
+const LONGEST_LOG_READ = 16 * 1024 * 1024;
 
 export interface CheckRun {
   checks: Check[];
@@ -22,6 +26,8 @@ export interface CheckRun {
   deadline?: number;
   /** Runs the rest even after a failed build. */
   pastFailedBuild?: boolean;
+  /** Reads far more of a long output, so that one new error can be told from thousands of old ones. */
+  everyError?: boolean;
   onStart?: (check: Check) => void;
 }
 
@@ -66,8 +72,11 @@ async function runCheck(check: Check, logPath: string, run: CheckRun): Promise<C
     logPath: log.close() ? relativePath(run.cwd, logPath) : null,
   };
   if (outcome.kind === "aborted") return ran;
-  const text = output.text();
-  if (outcome.kind !== "timed_out") return { ...ran, ...resultOf({ check, outcome, text, cwd: run.cwd }) };
+  const hasFailed = outcome.kind === "exited" && outcome.exitCode !== 0;
+  const readsAll = run.everyError && hasFailed && !output.isWhole && ran.logPath !== null;
+  const text = (readsAll && readLog(logPath)) || output.text();
+  const most = run.everyError ? MOST_ERRORS_COMPARED : undefined;
+  if (outcome.kind !== "timed_out") return { ...ran, ...resultOf({ check, outcome, text, cwd: run.cwd, most }) };
   return { ...ran, status: "timed_out", errors: [timeOut(), ...errorsSoFar(text, run.cwd)] };
 }
 
@@ -76,9 +85,10 @@ interface Ran {
   outcome: Extract<ProcessOutcome, { kind: "exited" | "not_started" }>;
   text: string;
   cwd: string;
+  most: number | undefined;
 }
 
-function resultOf({ check, outcome, text, cwd }: Ran): Partial<CheckResult> {
+function resultOf({ check, outcome, text, cwd, most }: Ran): Partial<CheckResult> {
   if (outcome.kind === "not_started") {
     const message = `\`${check.command}\` could not start in ${cwd}: ${outcome.error.message}`;
     return { status: "failed", errors: [errorFrom({ message })] };
@@ -87,11 +97,48 @@ function resultOf({ check, outcome, text, cwd }: Ran): Partial<CheckResult> {
   const tests = countTests(text);
   const muted = exitCode === 0 ? mutedByShell(cwd, check.command) : null;
   if (muted) return { status: "failed", exitCode, errors: [errorFrom(muted)] };
-  if (exitCode === 0) return { status: "passed", exitCode, tests };
-  const errors = text.trim() === "" ? [] : readErrors(text, { exitCode: exitCode ?? 1, cwd });
+  if (exitCode === 0 && !(tests?.failed && endsInFailure(text))) return { status: "passed", exitCode, tests };
+  const errors = text.trim() === "" ? [] : readErrors(text, { exitCode: exitCode || 1, cwd, most });
+  if (exitCode === 0) errors.unshift(errorFrom({ message: `\`${check.command}\` exited with 0, but its tests fail.` }));
   if (exitCode === null) errors.unshift(errorFrom({ message: `\`${check.command}\` was killed by a signal.` }));
   if (errors.length === 0) errors.push(errorFrom({ message: `\`${check.command}\` exited with code ${exitCode}.` }));
-  return { status: "failed", exitCode, tests, errors, ...(stoppedEarly(text) && { stoppedEarly: true }) };
+  const missing = tests ? undefined : missingProgram({ command: check.command, exitCode, text });
+  return {
+    status: "failed",
+    exitCode,
+    tests,
+    errors,
+    ...(missing && { missing }),
+    ...(stoppedEarly(text) && { stoppedEarly: true }),
+  };
+}
+
+/** How a shell, Python and the launchers of Python projects say that what they were to run is not installed. */
+const NOT_FOUND =
+  /(?:^|: )([\w.+-]+): (?:command )?not found$|^make\S*: ([\w.+-]+): No such file|^'([\w.+-]+)' is not recognized/m;
+const NOT_INSTALLED =
+  /^\S*python\S*: No module named ([\w.]+)$|Failed to spawn: `([\w.+-]+)`|^Command not found: ([\w.+-]+)$/m;
+
+/** Only a bare name counts. A path that is missing may be the very thing that the agent is to make. */
+function missingProgram({
+  command,
+  exitCode,
+  text,
+}: {
+  command: string;
+  exitCode: number | null;
+  text: string;
+}): string | undefined {
+  const end = text.slice(-2000).replaceAll("\r", "");
+  const nameIn = (pattern: RegExp): string | undefined => pattern.exec(end)?.slice(1).find(Boolean);
+  const tool = nameIn(NOT_INSTALLED);
+  if (tool && /^(?:pytest|mypy|pyright|ruff|coverage|tox|flake8)$/.test(tool)) return tool;
+  return exitCode === 127 || exitCode === 9009 || /^make\b/.test(command) ? nameIn(NOT_FOUND) : undefined;
+}
+
+/** Null for a log that is too long to read whole. */
+export function readLog(path: string): string | null {
+  return orNull(() => (statSync(path).size <= LONGEST_LOG_READ ? readFileSync(path, "utf8") : null));
 }
 
 /** The errors of a check that timed out. `extractErrors` would make one even of mere progress lines. */

@@ -1,8 +1,10 @@
 #!/usr/bin/env node
+
 import { Command, CommanderError } from "commander";
 import { version } from "../../package.json";
 import { EXIT_CODES } from "../core/endings";
-import { messageOf, RalphError, type RalphErrorCode } from "../types/ralph-error";
+import { codeOf, messageOf, RalphError, type RalphErrorCode } from "../types/ralph-error";
+import { registerAccept } from "./commands/accept";
 import { registerDoctor } from "./commands/doctor";
 import { registerList } from "./commands/list";
 import { registerLogs } from "./commands/logs";
@@ -31,6 +33,7 @@ const COMMANDS = [
   registerNotes,
   registerPause,
   registerResume,
+  registerAccept,
   registerStop,
   registerRollback,
   registerStatusline,
@@ -65,6 +68,7 @@ function reportFailure(error: unknown): number {
   // Commander has printed its own message.
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT_CODES.done : EXIT_CODES.usage;
   complain(`ralph: ${messageOf(error)}`);
+  if (codeOf(error) === "not_accepted") return EXIT_CODES.unfinished;
   return error instanceof RalphError && USAGE_ERRORS.includes(error.code) ? EXIT_CODES.usage : EXIT_CODES.error;
 }
 

@@ -51,10 +51,16 @@ const OPTIONS: { value: Choice; label: string; hint: string }[] = [
   { value: "retry", label: "Retry", hint: "more attempts, from the files as they are now" },
   { value: "skip", label: "Skip", hint: "set its work aside, and go on with the rest" },
   { value: "abort", label: "Abort", hint: "stop here; the next run goes on with this task" },
+  { value: "accept", label: "Accept", hint: "take the work as it is, if the checks still pass" },
 ];
 
-export const askAboutFailure: AskAboutFailure = async ({ taskId, signal }) => {
-  const answer = await select({ message: `${safeLine(taskId, 80)} failed. What now?`, options: OPTIONS, signal });
+export const askAboutFailure: AskAboutFailure = async ({ taskId, needsReview, signal }) => {
+  const message = `${safeLine(taskId, 80)} ${needsReview ? "needs your review" : "failed"}. What now?`;
+  const answer = await select({
+    message,
+    options: OPTIONS.filter(({ value }) => needsReview || value !== "accept"),
+    signal,
+  });
   return isCancel(answer) ? null : answer;
 };
 

@@ -1,7 +1,7 @@
 import { commandKey } from "../text/shell";
 import { listSome, oneLine, plural, sentence } from "../text/text";
 import type { Ending } from "../types/ending";
-import type { ReportedError } from "../types/errors";
+import type { CheckResult, ReportedError } from "../types/errors";
 import { type IterationRecord, RECORD_VERSION } from "../types/record";
 import type { RalphState } from "../types/state";
 import type { Findings, Tags, Turn } from "../types/turn";
@@ -11,6 +11,7 @@ import { describeError, trackErrors } from "./error-history";
 import { withAnswers } from "./feedback/guidance";
 import { ended, turnEnded, turnStarted, turnTime, withHeartbeat } from "./lifecycle";
 import { describeChecks, NO_GIT_NOTICE } from "./messages";
+import { commandFor, onlyOldFailuresRemain } from "./next-steps";
 import { checksDecideAlone } from "./promise";
 import { stallEnding, trackStalls } from "./stalls";
 
@@ -32,6 +33,7 @@ export interface SettledTurn {
 
 const ERRORS_PER_CHECK_KEPT = 200;
 const DENIED_TOOLS_KEPT = 10;
+const RED_CHECKS_KEPT = 200;
 const ERRORS_PER_RECORD = 50;
 const FILES_PER_RECORD = 50;
 const TAG_PASSED_OVER =
@@ -40,13 +42,18 @@ const TAG_PASSED_OVER =
 /** Counts a turn and decides what follows: the whole state machine of a running loop, as one pure step. */
 export function advance(before: RalphState, settled: SettledTurn): Advance {
   const { turn, findings, noteUnread, now } = settled;
-  const { notices, told } = noticesFor(before, findings);
-  const counted = { ...countTurn(before, settled), told };
+  const counted = countTurn(before, settled);
   const deniedTools = turn.deniedTools ?? [];
-  const decision = decide(counted, { tags: findings.tags, green: findings.green, noteUnread, deniedTools }, now);
+  const decision = decide(counted, { ...findings, noteUnread, deniedTools }, now);
+  const { notices, told } = noticesFor(before, counted, decision);
   const unended = decision.kind === "continue" ? turnStarted(counted, now) : turnEnded(counted);
-  const state = decision.kind === "end" ? ended(counted, decision, now) : unended;
-  return { state, decision, notices, record: recordOf(counted, settled, decision) };
+  const state = { ...(decision.kind === "end" ? ended(counted, decision, now) : unended), told };
+  return {
+    state,
+    decision,
+    notices: [...(findings.checkpointed?.notices ?? []), ...notices],
+    record: recordOf(counted, settled, decision),
+  };
 }
 
 function countTurn(state: RalphState, { turn, findings, now }: SettledTurn): RalphState {
@@ -75,6 +82,8 @@ function countTurn(state: RalphState, { turn, findings, now }: SettledTurn): Ral
     git: findings.git,
     checks,
     checksFoundLate: findings.checksFoundLate,
+    redChecks: withRedChecks(state.redChecks, results, findings.signature),
+    proof: findings.proof,
     lastChecks:
       results.length > 0 ? { tree: (whole && findings.git?.baseTree) || null, results: kept } : state.lastChecks,
     lastError: topError ? describeError(topError) : null,
@@ -89,6 +98,7 @@ function countTurn(state: RalphState, { turn, findings, now }: SettledTurn): Ral
       acted: findings.acted,
       fingerprints: [...new Set(fresh.map(({ fingerprint }) => fingerprint))],
       deniedTools: turn.deniedTools ?? [],
+      results,
     }),
   };
   return withAnswers(counted, counted.guidanceNotes);
@@ -100,18 +110,36 @@ function remarksForAgent({ deniedTools = [] }: Turn, findings: Findings): string
   return [...passedOver, ...(findings.checkpointed?.notices ?? []), ...(deniedTools.length > 0 ? [denied] : [])];
 }
 
-function noticesFor(state: RalphState, findings: Findings): { notices: string[]; told: string[] } {
-  const advice = "If they failed before it and are not part of the task, start it with --only-new-failures.";
+export function withRedChecks(
+  known: RalphState["redChecks"],
+  results: CheckResult[],
+  signature: string | null,
+): RalphState["redChecks"] {
+  if (signature === null) return known;
+  const red = results
+    .filter(({ status }) => status === "failed" || status === "timed_out")
+    .map(({ command }) => command);
+  const others = known.filter((entry) => entry.signature !== signature || !red.includes(entry.command));
+  return [...others, ...red.map((command) => ({ signature, command }))].slice(-RED_CHECKS_KEPT);
+}
+
+function noticesFor(
+  before: RalphState,
+  counted: RalphState,
+  decision: Decision,
+): { notices: string[]; told: string[] } {
+  // Until the agent thinks that it is done, the old failures may be the very task.
+  const isHeldUp = counted.lastTurn.promiseRefused || (decision.kind === "end" && decision.reason !== "complete");
+  const advice = `If that is no part of the task: ${commandFor(counted, "resume")} --only-new-failures`;
   const once = Object.entries({
-    "no-git": !findings.git && NO_GIT_NOTICE,
-    untouched:
-      findings.untouchedFailures &&
-      `Checks fail in files that this loop has not changed: ${findings.untouchedFailures}. ${advice}`,
-  }).flatMap(([key, text]) => (text && !state.told.includes(key) ? [{ key, text }] : []));
-  const found = findings.checks.length > state.checks.length ? [describeChecks(findings.checks)] : [];
+    "no-git": !counted.git && NO_GIT_NOTICE,
+    "old-failures":
+      isHeldUp && onlyOldFailuresRemain(counted) && `All that still fails was failing before the loop. ${advice}`,
+  }).flatMap(([key, text]) => (text && !before.told.includes(key) ? [{ key, text }] : []));
+  const found = counted.checks.length > before.checks.length ? [describeChecks(counted.checks)] : [];
   return {
-    notices: [...found, ...(findings.checkpointed?.notices ?? []), ...once.map(({ text }) => text)],
-    told: [...state.told, ...once.map(({ key }) => key)],
+    notices: [...found, ...once.map(({ text }) => text)],
+    told: [...before.told, ...once.map(({ key }) => key)],
   };
 }
 
@@ -144,6 +172,7 @@ export interface TurnOutcome {
   tags: Tags;
   /** The checks passed, and nothing else stands against finishing. */
   green: boolean;
+  handOver: string | null;
   noteUnread: boolean;
   deniedTools: string[];
 }
@@ -155,18 +184,28 @@ export function claimsToBeDone(state: RalphState, tags: Tags): boolean {
 /** What follows a turn. `state` already counts that turn. The order of these lines is the rule. */
 export function decide(state: RalphState, turn: TurnOutcome, now: number): Decision {
   if (!state.active) return { kind: "end", ...CANCELLED };
-  const ending = completion(state, turn) ?? blockage(turn) ?? spentBudget(state, now) ?? stallEnding(state, turn);
+  const ending =
+    completion(state, turn) ?? review(turn) ?? blockage(turn) ?? spentBudget(state, now) ?? stallEnding(state, turn);
   if (ending) return { kind: "end", ...ending };
   // A pause holds back the next turn, never the verdict on this one.
   return state.hold ? { kind: "paused" } : { kind: "continue" };
 }
 
 function completion(state: RalphState, turn: TurnOutcome): Ending | null {
-  if (!claimsToBeDone(state, turn.tags) || !turn.green || turn.noteUnread) return null;
+  return claimsToBeDone(state, turn.tags) && turn.green && !turn.noteUnread ? done(state) : null;
+}
+
+/** The ending of a loop whose work has passed, with what that proves. */
+export function done(state: RalphState): Ending {
   const accepted = state.lastChecks?.results.some((result) => result.status === "accepted");
-  const checked = `${plural(state.checks.length, "check")} passed${accepted ? ", apart from failures that were there before" : ""}`;
-  const proof = state.checks.length === 0 ? "unverified, as no check ran" : checked;
-  return { reason: "complete", detail: `Done after ${plural(state.iteration, "iteration")}: ${proof}.` };
+  const passed = `${plural(state.checks.length, "check")} passed${accepted ? ", apart from failures that were there before" : ""}`;
+  const checked = state.checks.length === 0 ? "unverified, as no check ran" : passed;
+  const detail = `Done after ${plural(state.iteration, "iteration")}: ${checked}. ${state.proof?.summary ?? ""}`;
+  return { reason: "complete", detail: detail.trim() };
+}
+
+function review({ handOver, noteUnread }: TurnOutcome): Ending | null {
+  return handOver && !noteUnread ? { reason: "needs_review", detail: handOver } : null;
 }
 
 function blockage({ tags, noteUnread }: TurnOutcome): Ending | null {

@@ -37,6 +37,12 @@ export const ENDINGS: Record<EndReason, Meaning> = {
   repeated_errors: unfinished("stuck on the same errors", "Fix or explain the error that will not go away, then go on"),
   blocked: unfinished("blocked", "Give the agent what it is missing, then go on"),
   permission_denied: unfinished("permission denied", "Allow the denied tools, then go on"),
+  needs_review: {
+    exit: "unfinished",
+    headline: "Needs your review",
+    advice: "Or send it back to the agent",
+    writesReport: true,
+  },
   agent_unavailable: unfinished("agent unavailable", FIX_THE_CAUSE, "error"),
   agent_crashed: unfinished("agent crashed", "Check the agent's set-up, then go on", "error"),
   error: unfinished("error", FIX_THE_CAUSE, "error"),

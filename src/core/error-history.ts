@@ -28,11 +28,12 @@ export function trackErrors(
   const isUnchecked = (error: TrackedError): boolean => error.kind !== "tool" && turn.unchecked.includes(error.source);
   const fixed = gone.filter((error) => !isUnchecked(error)).map((error) => error.fingerprint);
   const errors = keepEveryCause(current, ERRORS_KEPT).map(
-    ({ file, line, message, fingerprint, kind, source, title, excerpt, dropped }) => ({
+    ({ file, line, message, fingerprint, kind, source, title, excerpt, dropped, atStart }) => ({
       ...{ file, line, message, fingerprint, kind, source },
       ...(title && { title }),
       ...(excerpt && { excerpt }),
       ...(dropped && { dropped }),
+      ...(atStart !== undefined && { atStart }),
       seen: (known.get(fingerprint)?.seen ?? 0) + 1,
       cameBack: !known.has(fingerprint) && history.fixedErrors.includes(fingerprint),
     }),

@@ -74,7 +74,9 @@ export function resumed(state: RalphState, now: number): RalphState {
     wait: null,
     clock: { spentMs, runningSince: isoTime(now), turnStartedAt: isoTime(now) },
     // A loop that was ended for going nowhere gets a full new chance.
-    stalls: state.active ? state.stalls : { ...state.stalls, idleTurns: 0, sameErrorTurns: 0, deniedTurns: 0 },
+    stalls: state.active
+      ? state.stalls
+      : { ...state.stalls, idleTurns: 0, sameErrorTurns: 0, deniedTurns: 0, missingTurns: 0 },
   };
 }
 

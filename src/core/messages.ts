@@ -2,13 +2,15 @@ import { maskedLine } from "../text/redact";
 import { fenced, oneLine, plainText, plural, truncate } from "../text/text";
 import { formatCost, formatCount, formatDuration } from "../text/units";
 import type { Escalation } from "../types/ending";
-import type { Check } from "../types/errors";
+import type { Check, CheckResult } from "../types/errors";
+import type { Proof } from "../types/proof";
 import type { IterationRecord } from "../types/record";
 import type { RalphState } from "../types/state";
 import { totalTokens } from "./budgets";
 import { ENDINGS } from "./endings";
 import { describeError } from "./error-history";
-import { ownerOf, resumeCommand } from "./next-steps";
+import { commandFor, ownerOf, resumeCommand } from "./next-steps";
+import { describeFlags, LOOK_AT_THIS } from "./proof";
 
 // What the user is told as a loop goes, in the same words under every driver.
 
@@ -28,17 +30,41 @@ export function describeTurn(record: IterationRecord): string {
     .join(", ");
 }
 
+const FLAGS_SHOWN = 10;
+
 export function describeEnding(state: RalphState): string {
   if (!state.end) return "The loop has ended.";
   const { reason, detail, reportPath, at } = state.end;
-  if (!ENDINGS[reason].writesReport) return detail;
+  const needsReview = reason === "needs_review";
+  const flags = state.proof && (reason === "complete" || needsReview) ? flagLines(state.proof) : [];
+  if (!ENDINGS[reason].writesReport) return [detail, ...flags].join("\n");
   return [
-    `${detail} The task is unfinished.`,
+    needsReview ? detail : `${detail} The task is unfinished.`,
+    ...flags,
     reportPath && `Report: ${reportPath}`,
+    needsReview && `To accept it: ${commandFor(state, "accept")}`,
     ownerOf(state) !== "program" && `To go on: ${resumeCommand(state, Date.parse(at))}`,
   ]
     .filter(Boolean)
     .join("\n");
+}
+
+export function flagLines(proof: Proof): string[] {
+  const flags = describeFlags(proof);
+  if (flags.length === 0) return [];
+  return [
+    `${LOOK_AT_THIS}:`,
+    ...flags.slice(0, FLAGS_SHOWN).map((flag) => `  ${maskedLine(flag, 400)}`),
+    ...(flags.length > FLAGS_SHOWN ? [`  and ${flags.length - FLAGS_SHOWN} more, in the report`] : []),
+    `  The agent said: ${maskedLine(proof.agentSaid, 600) || "nothing but the promise."}`,
+  ];
+}
+
+/** Why a check cannot run, and what to do about it. */
+export function describeMissing({ command, missing = "" }: Pick<CheckResult, "command" | "missing">): string {
+  const isFromPackages = /^(?:npm|pnpm|yarn|bun)\b/.test(command) && !command.startsWith(missing);
+  const remedy = isFromPackages ? "Install the project's dependencies" : "Install it or put it on the PATH";
+  return `\`${oneLine(command, 100)}\` cannot run, as ${oneLine(missing, 60)} was not found. ${remedy}, or name another check with --check CMD.`;
 }
 
 /** A desktop notification in terminals that know OSC 9, and a bell in all. */
@@ -82,6 +108,7 @@ export function escalationMarkdown(report: Escalation): string {
     "# ralph stopped before the task was done",
     block(report.summary),
     facts.join("\n"),
+    ...(report.proof && describeFlags(report.proof).length > 0 ? [block(flagLines(report.proof).join("\n"))] : []),
     "## Next steps",
     ...report.nextSteps.map(({ why, command }) => `${why}:\n\n${block(command, "sh")}`),
     "## Last errors",

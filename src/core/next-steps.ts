@@ -1,5 +1,6 @@
 import { plural, shellQuote } from "../text/text";
 import type { Escalation } from "../types/ending";
+import type { CheckResult } from "../types/errors";
 import type { IterationRecord } from "../types/record";
 import type { Driver, RalphState } from "../types/state";
 import { flagsForMoreBudget, iterationsSpent } from "./budgets";
@@ -29,7 +30,7 @@ type Addressed = Pick<RalphState, "driver" | "name">;
 /** What the user types to address this loop: `/ralph-resume` in Claude Code, `ralph resume NAME` elsewhere. */
 export function commandFor(
   loop: Addressed,
-  verb: "status" | "pause" | "resume" | "stop" | "report" | "rollback",
+  verb: "status" | "pause" | "resume" | "stop" | "report" | "rollback" | "accept",
 ): string {
   if (ownerOf(loop) !== "conversation") return `ralph ${verb} ${loop.name}`;
   return `/ralph-${verb === "stop" ? "cancel" : verb}`;
@@ -77,14 +78,22 @@ export function nextSteps(state: RalphState, best: Scored | null): NextStep[] {
   if (!state.end) return [];
   const steps: NextStep[] = [];
   const why = ENDINGS[state.end.reason].advice;
-  if (why && ownerOf(state) !== "program") steps.push({ why, command: resumeCommand(state, Date.parse(state.end.at)) });
+  if (state.end.reason === "needs_review")
+    steps.push({ why: "If the change is right, accept it", command: commandFor(state, "accept") });
+  const resume = why && ownerOf(state) !== "program" && resumeCommand(state, Date.parse(state.end.at));
+  if (why && resume) steps.push({ why, command: resume });
+  if (resume && onlyOldFailuresRemain(state))
+    steps.push({
+      why: "If what failed before the loop is no part of the task",
+      command: `${resume} --only-new-failures`,
+    });
   const failing = state.lastChecks?.results.find((result) => result.logPath && /failed|timed_out/.test(result.status));
   if (why && failing) {
     const command =
       state.workDir === null ? failing.command : `(cd ${shellQuote(state.workDir)} && ${failing.command})`;
     steps.push({ why: "See the failure for yourself", command });
   }
-  if (why && best?.commit && best.iteration < state.iteration) {
+  if (why && state.end.reason !== "needs_review" && best?.commit && best.iteration < state.iteration) {
     steps.push({
       why: `Go back to iteration ${best.iteration}, which had ${plural(best.errorCount, "error")}`,
       command: rollbackCommand(state, { label: best.iteration, commit: best.commit }),
@@ -96,4 +105,12 @@ export function nextSteps(state: RalphState, best: Scored | null): NextStep[] {
   }
   if (steps.length === 0) steps.push({ why: "Read what each iteration did", command: commandFor(state, "report") });
   return steps;
+}
+
+/** Whether --only-new-failures would make the checks pass. */
+export function onlyOldFailuresRemain({ lastChecks, settings }: RalphState): boolean {
+  const failing = lastChecks?.results.filter(({ status }) => status === "failed" || status === "timed_out") ?? [];
+  const isOld = ({ status, errors }: CheckResult): boolean =>
+    status === "failed" && errors.every(({ atStart }) => atStart);
+  return !settings.onlyNewFailures && failing.length > 0 && failing.every(isOld);
 }

@@ -1,11 +1,14 @@
 import { digest, listSome } from "../text/text";
 import type { Ending } from "../types/ending";
+import type { CheckResult } from "../types/errors";
 import type { RalphState } from "../types/state";
+import { describeMissing } from "./messages";
 
 type Stalls = RalphState["stalls"];
 
 const NUDGE_AFTER_TURNS = 3;
 const DENIED_TURNS_LIMIT = 2;
+const MISSING_TURNS_LIMIT = 2;
 const GRACE_TURNS = 3;
 const STATES_REMEMBERED = 200;
 
@@ -17,6 +20,8 @@ export interface TurnSigns {
   /** Of the errors that were seen afresh in this turn. */
   fingerprints: string[];
   deniedTools: string[];
+  /** Empty when no check ran. */
+  results: CheckResult[];
 }
 
 export function trackStalls(stalls: Stalls, turn: TurnSigns): Stalls {
@@ -28,6 +33,11 @@ export function trackStalls(stalls: Stalls, turn: TurnSigns): Stalls {
     idleTurns: idle ? stalls.idleTurns + 1 : 0,
     sameErrorTurns: errorSignature === null ? 0 : sameErrorTurns,
     deniedTurns: idle && turn.deniedTools.length > 0 ? stalls.deniedTurns + 1 : 0,
+    missingTurns: turn.results.some(({ missing }) => missing)
+      ? stalls.missingTurns + 1
+      : turn.results.length > 0
+        ? 0
+        : stalls.missingTurns,
     errorSignature,
     visited:
       turn.signature === null || revisited
@@ -48,6 +58,9 @@ export function stallEnding(
     const detail = `The agent was denied ${listSome(deniedTools, 3)} and made no progress in ${deniedTurns} turns.`;
     return { reason: "permission_denied", detail };
   }
+  const unrunnable = state.lastChecks?.results.find(({ missing }) => missing);
+  if (unrunnable && state.stalls.missingTurns >= MISSING_TURNS_LIMIT + grace)
+    return { reason: "blocked", detail: describeMissing(unrunnable) };
   if (limit === 0) return null;
   if (idleTurns >= limit + grace) return { reason: "stalled", detail: `Stalled: ${describeIdleness(state)}.` };
   if (sameErrorTurns >= limit * 2 + grace) {

@@ -84,3 +84,17 @@ export function countLines(all: readonly string[]): TestCounts | null {
 export function countTests(output: string): TestCounts | null {
   return sum(streamsOf(output).flatMap(({ lines }) => countLines(lines) ?? []));
 }
+
+/** A runner's closing lines may have a few others between them. */
+const CLOSING_GAP = 4;
+
+/** Whether the last runner to report had failures. Earlier reports may be those of a run that was nested or repeated. */
+export function endsInFailure(output: string): boolean {
+  const lines = streamsOf(output).at(-1)?.lines ?? [];
+  const isClosing = (at: number): boolean => countLines(lines.slice(at, at + 1)) !== null;
+  let [first, last] = [-1, -1];
+  for (let at = lines.length - 1; at >= 0 && (last < 0 || first - at <= CLOSING_GAP); at--) {
+    if (isClosing(at)) [first, last] = [at, Math.max(last, at)];
+  }
+  return last >= 0 && (countLines(lines.slice(first, last + CLOSING_GAP))?.failed ?? 0) > 0;
+}

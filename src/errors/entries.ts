@@ -14,11 +14,11 @@ export function errorFrom(error: { message: string; file?: string | null; line?:
 }
 
 /** One entry for each distinct error, in the order given, and each with a fingerprint of its own. */
-export function entriesOf(findings: Iterable<Finding>, cwd: string | undefined): DetailedError[] {
+export function entriesOf(findings: Iterable<Finding>, cwd: string | undefined, most = MOST_ENTRIES): DetailedError[] {
   const distinct = new Map<string, { error: DetailedError; column: number }>();
   const excerpts = new Map<readonly string[], string>();
   for (const { file, line, column = 0, message, kind, suite = "", title, details } of findings) {
-    if (distinct.size === MOST_ENTRIES) break;
+    if (distinct.size === most) break;
     // Without the project's own path, the fingerprint is the same in every copy of the project.
     const error: DetailedError = errorFrom({ file, line: line || null, message: withoutRoot(message, cwd) });
     // Two tests may differ only in what looks like noise, such as "waits 1s" and "waits 2s".

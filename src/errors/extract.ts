@@ -25,20 +25,26 @@ interface Program {
 
 /** The errors in a command's output: none when it passed, and at least one when it failed. */
 export function extractErrors(output: string, options: ExtractOptions = {}): ExtractedError[] {
-  return readErrors(output, options).map(({ file, line, message, fingerprint }) => ({
-    file,
-    line,
-    message,
-    fingerprint,
-  }));
+  return readErrors(output, { exitCode: options.exitCode, cwd: options.cwd }).map(
+    ({ file, line, message, fingerprint }) => ({
+      file,
+      line,
+      message,
+      fingerprint,
+    }),
+  );
 }
 
 /** The same errors, with what the feedback needs to group and shorten them. */
-export function readErrors(output: string, { exitCode, cwd }: ExtractOptions = {}): DetailedError[] {
+export function readErrors(
+  output: string,
+  { exitCode, cwd, most }: ExtractOptions & { most?: number } = {},
+): DetailedError[] {
   if (exitCode === 0) return [];
   const failed = typeof exitCode === "number";
   const programs = streamsOf(output).map((stream) => read(stream, cwd));
-  const collect = (pick: (program: Program) => Finding[]): DetailedError[] => entriesOf(picked(programs, pick), cwd);
+  const collect = (pick: (program: Program) => Finding[]): DetailedError[] =>
+    entriesOf(picked(programs, pick), cwd, most);
 
   const errors = collect(({ findings, log }) => sift(findings, log, failed));
   if (errors.length > 0 || !failed) return errors;

@@ -6,13 +6,17 @@ import type { Loop } from "./loop";
 
 const BASELINE_VERSION = 1;
 
+const failuresSchema = z.array(z.object({ command: z.string(), fingerprints: z.array(z.string()) }));
+
 /** How the project was before the first turn. It has no bound in size, so it is kept out of the state. */
 const baselineSchema = z.object({
   version: z.literal(BASELINE_VERSION),
   /** The user's uncommitted files, which --commit leaves out. */
   uncommitted: z.array(z.string()),
-  /** The failures that --only-new-failures accepts. */
-  failures: z.array(z.object({ command: z.string(), fingerprints: z.array(z.string()) })),
+  /** The errors of the checks before the first turn. */
+  failures: failuresSchema,
+  /** Those of them that were left at the last run of a task's checks, for the next task to start from. */
+  stillFailing: z.optional(failuresSchema),
 });
 export type Baseline = Omit<z.infer<typeof baselineSchema>, "version">;
 

@@ -30,12 +30,17 @@ export const checkOutput = ({ artifacts }: Checkpoints): string[] =>
   artifacts.flatMap(({ path, created }) => (created ? path : []));
 
 /** Snapshots the files after a turn, and checkpoints them. */
-export async function captureTurn(workspace: Workspace, state: RalphState, message: string): Promise<CheckpointedTurn> {
+export async function captureTurn(
+  workspace: Workspace,
+  state: RalphState,
+  message: string,
+  label = String(state.iteration + 1),
+): Promise<CheckpointedTurn> {
   const before = state.git ?? (await lateFirstCheckpoint(workspace));
   const { tree, leftOut } = await workspace.snapshot();
   const [diff, commit] = await Promise.all([
     workspace.diff(before.baseTree, tree),
-    workspace.checkpoint({ tree, label: String(state.iteration + 1), parent: before.lastCommit, message }),
+    workspace.checkpoint({ tree, label, parent: before.lastCommit, message }),
   ]);
   const edited = new Set(diff.changes.map((change) => change.path));
   const span = { from: before.baseTree, to: tree };

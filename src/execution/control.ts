@@ -2,13 +2,16 @@ import { spentBudget } from "../core/budgets";
 import { interrupted, isMidTurn, paused, resumed, unpaused } from "../core/lifecycle";
 import { resumeCommand, rollbackCommand } from "../core/next-steps";
 import { listSome, oneLine, plural } from "../text/text";
+import type { TrackedError } from "../types/errors";
 import { RalphError } from "../types/ralph-error";
 import type { Settings } from "../types/settings";
 import type { Hold, RalphState } from "../types/state";
 import type { RolledBack } from "./checkpoints";
 import { checkpointUnfinishedTurn, restoreCheckpoint, withLastCheckpoint } from "./checkpoints";
 import type { CheckControls } from "./checks";
+import { chooseChecks } from "./checks";
 import { commitsWork, noteUsersEdits } from "./commit";
+import { isGuardObjection } from "./gates";
 import type { Loop } from "./loop";
 import { openLoop, processFor } from "./loop";
 import { assertNobodyAtWork, occupy } from "./occupancy";
@@ -48,6 +51,8 @@ export interface ResumeRequest extends CheckControls {
   changes?: Partial<Settings>;
   /** The conversation that takes a plugin loop over. */
   sessionId?: string;
+  /** A spent budget is no obstacle then, as when a plan only has a task to accept. */
+  needsNoTurn?: boolean;
 }
 
 /** Makes a held or unfinished loop run again, in this process or conversation. Refuses one with no budget left. */
@@ -63,7 +68,8 @@ export async function resumeLoop(store: LoopStore, request: ResumeRequest = {}):
         throw new RalphError("invalid_options", message);
       }
       const owner = { sessionId: request.sessionId ?? current.sessionId, process: processFor(current) };
-      return withChanges({ ...resumed(current, Date.now()), ...owner }, request.changes ?? {});
+      const running = { ...resumed(current, Date.now()), ...owner };
+      return request.needsNoTurn ? running : withChanges(loop, running, request.changes ?? {});
     }),
   );
   const started = await finishStart(loop, state, request);
@@ -71,17 +77,46 @@ export async function resumeLoop(store: LoopStore, request: ResumeRequest = {}):
 }
 
 /** Changes the settings of a loop whose driver is still there. Refuses to leave it with no budget. */
-export function changeSettings(loop: LoopRef, changes: Partial<Settings>): RalphState {
+export function changeSettings(loop: Loop, changes: Partial<Settings>): RalphState {
   return changeLoop(loop, (state) => {
     loop.store.assertTrusted(state);
-    return withChanges(state, changes);
+    return withChanges(loop, state, changes);
   });
 }
 
-function withChanges(state: RalphState, changes: Partial<Settings>): RalphState {
+/** The state with these settings changed, and without what no longer holds under them. */
+export function withSettings(loop: Loop, state: RalphState, changes: Partial<Settings>): RalphState {
+  const { maxIterations = state.maxIterations, completionPromise: _, ...given } = changes;
+  const settings = { ...state.settings, ...given };
+  const hasOtherChecks = settings.checks.join("\0") !== state.settings.checks.join("\0");
+  const checks = hasOtherChecks ? chooseChecks(loop.workDir, settings) : state.checks;
+  const isVoid = (error: TrackedError): boolean =>
+    (settings.allowTestChanges && isGuardObjection(error)) ||
+    (settings.onlyNewFailures && error.atStart === true) ||
+    (state.checks.some(({ command }) => command === error.source) &&
+      !checks.some(({ command }) => command === error.source));
+  const errors = state.errors.filter((error) => !isVoid(error));
+  const next = { ...state, maxIterations, settings, checks };
+  if (errors.length === state.errors.length && !hasOtherChecks) return next;
+  const lastTurn = { ...state.lastTurn, promiseRefused: state.lastTurn.promiseRefused && errors.length > 0 };
+  return {
+    ...next,
+    errors,
+    errorCount: errors.length,
+    lastTurn,
+    lastChecks: null,
+    checksFoundLate: state.checksFoundLate && !hasOtherChecks,
+  };
+}
+
+function withChanges(loop: Loop, state: RalphState, changes: Partial<Settings>): RalphState {
+  const lacksBaseline = state.baseline === null && state.iteration > 0 && state.tasks.length === 0;
+  if (changes.onlyNewFailures && !state.settings.onlyNewFailures && lacksBaseline) {
+    const cause = "This loop ran no checks before its first turn, so it cannot tell old failures from new ones";
+    throw new RalphError("invalid_options", `${cause}. Name a narrower --check, or start a new loop.`);
+  }
   const now = Date.now();
-  const { maxIterations = state.maxIterations, completionPromise: _, ...settings } = changes;
-  const next = { ...state, maxIterations, settings: { ...state.settings, ...settings } };
+  const next = withSettings(loop, state, changes);
   const spent = spentBudget(next, now);
   if (!spent) return next;
   const advice = `Limits count the whole loop, so raise it: ${resumeCommand(next, now)}`;
@@ -137,8 +172,9 @@ async function startNextTurnFromHere(loop: Loop, remark: string): Promise<void> 
     errorCount: 0,
     lastError: null,
     lastChecks: null,
+    proof: null,
     lastTurn: { fixedCount: 0, promiseRefused: false, objected: false, notes: [remark] },
-    stalls: { idleTurns: 0, sameErrorTurns: 0, deniedTurns: 0, errorSignature: null, visited: [] },
+    stalls: { idleTurns: 0, sameErrorTurns: 0, deniedTurns: 0, missingTurns: 0, errorSignature: null, visited: [] },
     conversation: { ...state.conversation, toolErrors: [] },
   }));
 }

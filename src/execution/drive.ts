@@ -8,13 +8,16 @@ import { isoTime, isRunning, turnEnded, turnStarted, unpaused } from "../core/li
 import { waitUntil } from "../system/run-process";
 import { sentence } from "../text/text";
 import type { Ending } from "../types/ending";
+import type { Check } from "../types/errors";
 import type { Diff } from "../types/git";
 import { messageOf } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
+import { settingsOf } from "../types/state";
 import type { Note } from "../types/turn";
+import { takeBaseline } from "./baseline-checks";
 import { lastTurnDiff } from "./checkpoints";
 import { noteUsersEdits } from "./commit";
-import { interruptLoop, pauseLoop } from "./control";
+import { interruptLoop, pauseLoop, withSettings } from "./control";
 import { endingFromFault, endOwnLoop } from "./end";
 import type { Emit } from "./events";
 import { feedbackFor } from "./feedback";
@@ -87,6 +90,7 @@ class Turns {
   /** Gives the last state where a turn has ended the loop, and otherwise the ending that is due. */
   async giveAll(): Promise<RalphState | Ending> {
     const { withinTime, look } = this.supervision;
+    await this.takeBaseline();
     for (;;) {
       await this.sitOutPause();
       look();
@@ -95,6 +99,13 @@ class Turns {
       const outcome = spentBudget(state, Date.now()) ?? this.options.beforeTurn?.() ?? (await this.iterate(state));
       if (outcome) return outcome;
     }
+  }
+
+  private async takeBaseline(): Promise<void> {
+    const { emit } = this.options;
+    const onCheck = ({ command }: Check): void => emit({ type: "phase", phase: "checks", command });
+    for (const text of await takeBaseline(this.loop, { signal: this.supervision.withinTime, onCheck }))
+      emit({ type: "notice", text });
   }
 
   private async sitOutPause(): Promise<void> {
@@ -123,9 +134,9 @@ class Turns {
     if (!loop.parent) return state;
     const plan = loop.parent.state();
     loop.parent.store.assertTrusted(plan);
-    const { maxIterations, completionPromise: _, ...settings } = settingsForTask(plan);
-    const isCurrent = isDeepStrictEqual([maxIterations, settings], [state.maxIterations, state.settings]);
-    return isCurrent ? state : changeLoop(loop, (current) => ({ ...current, maxIterations, settings }));
+    const settings = settingsForTask(plan);
+    const isCurrent = isDeepStrictEqual(settings, settingsOf(state));
+    return isCurrent ? state : changeLoop(loop, (current) => withSettings(loop, current, settings));
   }
 
   /** Null to go on. */

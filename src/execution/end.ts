@@ -164,6 +164,7 @@ export function buildEscalation(state: RalphState, end: End, records: IterationR
     checkpointCommit: state.git?.lastCommit ?? null,
     bestIteration: best?.iteration ?? null,
     usage: state.usage ?? NO_USAGE,
+    ...(state.proof && { proof: state.proof }),
     nextSteps: nextSteps(state, best),
   };
 }

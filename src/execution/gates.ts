@@ -1,10 +1,12 @@
-import { scriptsThatCannotFail, withCalledCommands } from "../checks/scripts";
+import { ownerOf } from "../core/next-steps";
+import { NO_PROOF, standingFindings } from "../core/proof";
 import { errorFrom } from "../errors/entries";
-import type { ReportedError } from "../types/errors";
+import { plural } from "../text/text";
+import type { CheckResult, ReportedError } from "../types/errors";
+import type { GuardFinding, Proof } from "../types/proof";
 import type { RalphState } from "../types/state";
 import type { SettlePhase, Turn } from "../types/turn";
 import type { Usage } from "../types/usage";
-import { guardedFilesPath } from "./baseline";
 import type { Loop } from "./loop";
 import { spend } from "./loop";
 
@@ -17,21 +19,31 @@ export interface Gate {
   phase?: SettlePhase;
   /** True for one that is slow or has effects: it is asked only when the checks pass and no other gate objects. */
   last?: boolean;
+  /** True for a last gate that is asked while the guard's findings stand, as it may accept them. */
+  judgesFindings?: boolean;
   ask(request: GateRequest): Promise<GateAnswer> | GateAnswer;
 }
 
 export interface GateRequest {
   loop: Loop;
-  /** With this turn's checks and checkpoint. `iteration` does not count the turn yet. */
+  /** With this turn's checks and checkpoint. `iteration` does not count the turn yet, and `proof` is the last turn's. */
   state: RalphState;
   turn: Turn;
   /** The start of the final message, without the promise. */
   summary: string;
+  results: CheckResult[];
+  /** The checks that pass now, and have failed on the very same files. */
+  turnedGreen: string[];
+  /** This turn's, as the gates before this one have left it. */
+  proof: Proof;
   signal: AbortSignal | undefined;
 }
 
 export interface GateAnswer {
   objections: ReportedError[];
+  proof?: Proof;
+  /** A sentence that ends the loop as `needs_review`, where another turn would settle nothing. */
+  handOver?: string;
   usage?: Usage;
   /** A commit that it made on the branch. */
   commit?: string | null;
@@ -43,54 +55,58 @@ interface Asking {
   claimed: boolean;
   /** The checks pass, and nothing but a gate can stand against the work. */
   green: boolean;
-  onPhase: ((phase: SettlePhase) => void) | undefined;
+  onPhase?: (phase: SettlePhase) => void;
 }
 
-/** Asks the gates that are due, in order, and gives their answers as one. */
-export async function askGates(request: GateRequest, { gates, claimed, green, onPhase }: Asking): Promise<GateAnswer> {
-  const { loop, state, signal } = request;
-  const all: GateAnswer = { objections: [] };
-  if (!claimed && !state.lastTurn.objected) return all;
-  const ordered = [...ENGINE_GATES, ...gates].sort((a, b) => Number(a.last ?? false) - Number(b.last ?? false));
-  for (const gate of ordered) {
-    if (gate.last && (!claimed || !green || all.objections.length > 0 || signal?.aborted)) break;
-    if (gate.phase) onPhase?.(gate.phase);
-    const { objections, usage, commit } = await gate.ask(request);
-    for (const payer of [loop, loop.parent]) spend(payer, usage);
-    all.objections.push(...objections);
-    all.commit ??= commit;
-  }
-  return all;
-}
-
-/** Objects to tests that are weaker than at the start of the loop. */
-const testGuard: Gate = {
-  async ask({ loop, state }) {
-    const isOn = state.settings.runChecks && !state.settings.allowTestChanges;
-    return { objections: isOn ? await weakenedTests(loop, state) : [] };
-  },
+/** Holds the whole change against the start: the guard's findings, the flags, and what the checks prove. */
+const inspection: Gate = {
+  // Loaded on demand, so that a stop with no claim does not pay for the guard.
+  ask: async (request) => ({ objections: [], proof: await (await import("./inspect")).inspect(request) }),
 };
 
-const ENGINE_GATES: Gate[] = [testGuard];
+const ENGINE_GATES: Gate[] = [inspection];
 
-async function weakenedTests(
-  loop: Loop,
-  { checks, checksFoundLate, git }: Pick<RalphState, "checks" | "checksFoundLate" | "git">,
-): Promise<ReportedError[]> {
-  // Loaded on demand, so that a stop with no claim does not pay for the guard.
-  const { findWeakenings, isGuardedFile } = await import("../guard");
-  const { changedGuardedFiles } = await import("../guard/files");
-  const called = withCalledCommands(loop.workDir, checks);
-  const files =
-    loop.workspace && git
-      ? await loop.workspace.readVersions(git.startTree, git.baseTree, (path) => isGuardedFile(path, called))
-      : changedGuardedFiles({ root: loop.workDir, checks, path: guardedFilesPath(loop) });
-  const source =
-    "the guard against weakened tests (restore them; only the user can lift it, with --allow-test-changes)";
-  const alwaysPassing = checksFoundLate ? scriptsThatCannotFail(loop.workDir, checks) : [];
-  return [...(await findWeakenings(files, called)), ...alwaysPassing].map((weakening) => ({
-    ...errorFrom(weakening),
-    kind: "test",
-    source,
-  }));
+/** Asks the gates that are due, in order, and gives their answers as one. */
+export async function askGates(request: Omit<GateRequest, "proof">, asking: Asking): Promise<GateAnswer> {
+  const { loop, state, signal } = request;
+  const { gates, claimed, green, onPhase } = asking;
+  if (!claimed && !state.lastTurn.objected) return { objections: [] };
+  const all: GateAnswer & { proof: Proof } = { objections: [], proof: NO_PROOF };
+  const ordered = [...ENGINE_GATES, ...gates].sort((a, b) => Number(a.last ?? false) - Number(b.last ?? false));
+  for (const gate of ordered) {
+    const isBarred = standingFindings(all.proof).some(({ kind }) => !gate.judgesFindings || kind !== "weakened");
+    if (gate.last && (!claimed || !green || all.objections.length > 0 || isBarred || signal?.aborted)) break;
+    if (gate.phase) onPhase?.(gate.phase);
+    const answer = await gate.ask({ ...request, proof: all.proof });
+    for (const payer of [loop, loop.parent]) spend(payer, answer.usage);
+    all.objections.push(...answer.objections);
+    all.proof = answer.proof ?? all.proof;
+    all.handOver ??= answer.handOver;
+    all.commit ??= answer.commit;
+  }
+  const findings = standingFindings(all.proof);
+  const isAllThatStands = claimed && green && all.objections.length === 0 && findings.length > 0;
+  if (isAllThatStands && hasBeenTold(state, findings)) {
+    all.handOver ??= `The checks pass, and the agent stands by ${plural(findings.length, "change")} that ralph would refuse.`;
+  }
+  return { ...all, objections: [...findings.map((finding) => objectionTo(finding, state)), ...all.objections] };
 }
+
+/** Whether the agent has promised again in the knowledge of each finding. A program's agent makes no promises. */
+function hasBeenTold(state: RalphState, findings: GuardFinding[]): boolean {
+  const keyOf = ({ file, message }: GuardFinding): string => errorFrom({ file, message }).fingerprint;
+  const told = new Set(standingFindings(state.proof).map(keyOf));
+  return ownerOf(state) !== "program" && findings.every((finding) => told.has(keyOf(finding)));
+}
+
+const GUARD = "the guard against weakened tests";
+
+function objectionTo(finding: GuardFinding, state: RalphState): ReportedError {
+  const wayOut =
+    ownerOf(state) === "program" ? "" : ", unless the task calls for this: then say why, and promise again";
+  const source = finding.kind === "weakened" ? `${GUARD} (restore them${wayOut})` : "the guard on the checks' output";
+  return { ...errorFrom(finding), kind: "test", source };
+}
+
+/** Whether --allow-test-changes lifts this objection. */
+export const isGuardObjection = ({ source }: ReportedError): boolean => source.startsWith(GUARD);

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { addKnownUsage } from "../core/budgets";
 import { isoTime, turnStarted } from "../core/lifecycle";
 import { ownerOf } from "../core/next-steps";
+import { NO_PROOF, withTaskProof } from "../core/proof";
 import { openWorkspace, type Workspace } from "../git/workspace";
 import { loopsDir, relativePath } from "../system/files";
 import { processIdentity } from "../system/process-tree";
@@ -140,4 +141,14 @@ export function newState({ settings, id = newLoopId(), ...loop }: NewLoop): Ralp
 /** The `process` of a loop that starts or resumes here. A conversation outlives the hooks that act for it. */
 export function processFor(loop: { driver: Driver }): RalphState["process"] {
   return ownerOf(loop) === "conversation" ? null : { pid: process.pid, identity: processIdentity(process.pid) ?? "" };
+}
+
+/** Takes the flags of a task's loop, which has ended, into its plan's proof. */
+export function addTaskProof(plan: LoopRef, id: string, { proof, end }: RalphState): void {
+  const task = { id, proof: proof ?? NO_PROOF, isDone: end?.reason === "complete" };
+  const isShown = task.isDone || end?.reason === "needs_review";
+  changeLoop(plan, (state) => ({
+    ...state,
+    proof: withTaskProof(state.proof, isShown ? task : { ...task, proof: NO_PROOF }),
+  }));
 }

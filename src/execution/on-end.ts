@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { elapsedMs } from "../core/lifecycle";
+import { NO_PROOF } from "../core/proof";
 import { shellInvocation } from "../system/programs";
 import { runProcess } from "../system/run-process";
 import { maskedJson, maskedLine } from "../text/redact";
@@ -51,6 +52,7 @@ function resultOf(root: string, state: RalphState, wait: Wait | undefined): obje
     elapsedMs: elapsedMs(state, Date.now()),
     usage: state.usage,
     errorCount: state.errorCount,
+    proof: state.proof ?? NO_PROOF,
     checkpointCommit: state.git?.lastCommit ?? null,
     reportPath: state.end?.reportPath ? join(root, state.end.reportPath) : null,
   };

@@ -72,10 +72,20 @@ function sealedText(state: RalphState): string {
     ([name, value]) =>
       !EDITABLE.some(({ setting }) => setting === name) && JSON.stringify(value) !== JSON.stringify(defaults?.[name]),
   );
-  const commands = checks.map(({ command }) => command);
+  const commands = checks.map(({ command, onlyNewFailures }) => (onlyNewFailures ? [command] : command));
   const work = [prompt, typedPrompt, git?.startTree, end?.reason === "complete"];
   // They say whose a change is. A loop from before they were stored keeps its seal.
   if (git?.head) work.push(JSON.stringify([git.origin, git.head, git.ownFrom]));
+  // What the project was like at the start decides which failures are old, and which tests have stopped running.
+  if (state.baseline) {
+    const results = state.baseline.results.map(({ command, status, tests }) => [
+      command,
+      status,
+      tests?.passed,
+      tests?.failed,
+    ]);
+    work.push(JSON.stringify([state.baseline.failures, results]));
+  }
   return `seal 2:${JSON.stringify([id, driver, workDir, commands, work, settings, sortedEntries(state.knownSettings)])}`;
 }
 

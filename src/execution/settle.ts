@@ -2,15 +2,17 @@ import type { Advance } from "../core/advance";
 import { advance, claimsToBeDone } from "../core/advance";
 import { withAnswers } from "../core/feedback/guidance";
 import { isRunning } from "../core/lifecycle";
+import { ownerOf } from "../core/next-steps";
 import { readTags } from "../core/promise";
-import { listSome, plainText, truncate } from "../text/text";
+import { isGreen } from "../core/proof";
+import { plainText, truncate } from "../text/text";
 import type { Diff } from "../types/git";
 import type { IterationRecord } from "../types/record";
-import type { Checkpoints, Conversation, RalphState } from "../types/state";
+import type { Conversation, RalphState } from "../types/state";
 import type { Findings, SettlePhase, Tags, Turn } from "../types/turn";
 import { absorbCheckOutput, captureTurn, workSignature } from "./checkpoints";
 import type { CheckControls } from "./checks";
-import { checkTurn, errorsOf, isGreen } from "./checks";
+import { checkTurn, errorsOf, rerunTurnedGreen } from "./checks";
 import { commitMessage, commitWork, NO_BRANCH_COMMIT } from "./commit";
 import { nameEditsByHand } from "./control";
 import { closeLoop } from "./end";
@@ -111,17 +113,27 @@ async function examine(loop: Loop, state: RalphState, turn: Turn, controls: Sett
   const branch = state.settings.commit ? await commitWork(loop, { git, message, signal }) : NO_BRANCH_COMMIT;
 
   onPhase?.("checks");
-  const { checks, results, ranNow } = await checkTurn(
-    loop,
-    { state, tree: checkpointed?.to ?? null, claimed },
-    controls,
-  );
+  const {
+    checks,
+    results: firstResults,
+    ranNow,
+  } = await checkTurn(loop, { state, tree: checkpointed?.to ?? null, claimed }, controls);
   const edited = checkpointed?.diff.changes.map(({ path }) => path) ?? [];
   if (workspace && git && (ranNow || state.settings.commit)) git = await absorbCheckOutput(workspace, git, edited);
 
+  const signature = workspace && git && (await workSignature(workspace, git, checks.length > 0));
+  const isDoubtful = claimed && isGreen(firstResults) && ownerOf(state) !== "program";
+  const { results, turnedGreen } = await rerunTurnedGreen(
+    loop,
+    { state, results: firstResults, signature: isDoubtful ? signature : null },
+    controls,
+  );
+  if (workspace && git && (turnedGreen.length > 0 || isGreen(results) !== isGreen(firstResults)))
+    git = await absorbCheckOutput(workspace, git, edited);
+
   const checksFoundLate = state.checksFoundLate || checks.length > state.checks.length;
   const answer = await askGates(
-    { loop, state: { ...state, checks, checksFoundLate, git }, turn, summary, signal },
+    { loop, state: { ...state, checks, checksFoundLate, git }, turn, summary, results, turnedGreen, signal },
     { gates, claimed, green: isGreen(results) && branch.errors.length === 0, onPhase },
   );
   const objections = [...answer.objections, ...branch.errors];
@@ -132,28 +144,15 @@ async function examine(loop: Loop, state: RalphState, turn: Turn, controls: Sett
     green: isGreen(results) && objections.length === 0,
     branchCommit: answer.commit ?? branch.commit,
     acted: checkpointed ? edited.some((path) => !artifacts.has(path)) : turn.usedTools,
-    signature: workspace && git && (await workSignature(workspace, git, checks.length > 0)),
-    untouchedFailures: state.told.includes("untouched") ? null : await untouchedFailures(loop, git, checkErrors),
+    signature,
+    proof: answer.proof ?? null,
+    handOver: answer.handOver ?? null,
   };
 }
 
 function summarise(finalMessage: string, tags: Tags): string {
   const text = plainText(finalMessage.slice(0, SUMMARY_LENGTH * 4));
   return truncate((tags.promised ? text.replace(/<promise>[^<]*<\/promise>/gi, "") : text).trim(), SUMMARY_LENGTH);
-}
-
-/** The files with errors that the loop has not changed, named for the user; null when there are none. */
-async function untouchedFailures(
-  loop: Loop,
-  git: Checkpoints | null,
-  errors: Findings["checkErrors"],
-): Promise<string | null> {
-  const files = new Set(errors.flatMap(({ file }) => file ?? []));
-  if (!loop.workspace || !git || files.size === 0) return null;
-  const touched = (await loop.workspace.changedPaths(git.startTree, git.baseTree)).map(({ path }) => path);
-  // Some tools print only the end of a path.
-  const untouched = [...files].filter((file) => !touched.some((path) => path === file || path.endsWith(`/${file}`)));
-  return untouched.length > 0 ? listSome(untouched, 3) : null;
 }
 
 interface Advised {

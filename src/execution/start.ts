@@ -1,23 +1,24 @@
 import { copyFileSync, existsSync } from "node:fs";
-import { checkFromCommand, detectChecks } from "../checks/detect";
+import { detectChecks, passedOverChecks } from "../checks/detect";
 import { endingFromError } from "../core/endings";
 import { ended, turnStarted, withHeartbeat } from "../core/lifecycle";
 import { describeChecks, NO_GIT_NOTICE } from "../core/messages";
+import { ownerOf } from "../core/next-steps";
 import { refuseOldGit } from "../git/client";
 import { locateRepository } from "../git/repository";
 import { openWorkspace } from "../git/workspace";
 import { saveGuardedFiles } from "../guard/files";
 import { describeGuidance } from "../guidance";
 import { requireShell } from "../system/programs";
-import { plural } from "../text/text";
-import type { Check } from "../types/errors";
+import { listSome } from "../text/text";
 import { RalphError } from "../types/ralph-error";
-import type { LoopSettings } from "../types/settings";
 import type { Checkpoints, RalphState } from "../types/state";
 import { guardedFilesPath, readBaseline, writeBaseline } from "./baseline";
+import type { TaskBefore } from "./baseline-checks";
+import { reuseBaseline, takeBaseline } from "./baseline-checks";
 import { pruneOldLoops, retire } from "./catalog";
-import { absorbCheckOutput, firstCheckpoint, treeSignature } from "./checkpoints";
-import { type CheckControls, runAllChecks } from "./checks";
+import { firstCheckpoint, treeSignature } from "./checkpoints";
+import { type CheckControls, chooseChecks } from "./checks";
 import { commitsWork, describeUsersFiles, findUsersFiles, unfinishedWork } from "./commit";
 import type { LoopAndState } from "./loop";
 import { type Loop, type NewLoop, newState, openLoop } from "./loop";
@@ -30,6 +31,7 @@ export interface StartRequest extends NewLoop, CheckControls, Pick<Loop, "parent
   store: LoopStore;
   /** An earlier loop on the same task, whose unfinished work and errors this one takes over. */
   continues?: LoopAndState | null;
+  follows?: TaskBefore | null;
   /** The files that commits leave out, where the driver knows better than `git status` which are the user's. */
   usersFiles?: string[];
   /** More files that commits leave out, changed or not. */
@@ -70,11 +72,16 @@ export async function startLoop(request: StartRequest): Promise<Started> {
   try {
     const { notices } = await recordStartingPoint(loop, created.state, request);
     if (continues) await takeOver(loop, continues);
+    else if (request.follows) notices.push(...(await reuseBaseline(loop, request.follows)));
+    notices.push(...(await baselineForConversation(loop, request)));
     if (parent) changeLoop(parent, (plan) => ({ ...plan, taskContext }));
     else await pruneOldLoops(store.root);
     const state = loop.state();
     // A caller that brings its own checks knows them.
-    const chosen = request.checks && request.runChecks ? [] : [checksLine(state, workDir)];
+    const chosen =
+      request.checks && request.runChecks
+        ? []
+        : [checksLine(created.state, workDir), ...describePassedOver(created.state, workDir)];
     return { loop, state, notices: [...created.notices, ...chosen, ...guidance, ...notices] };
   } catch (error) {
     store.update((state) => (state.id === loop.id ? ended(state, endingFromError(error), Date.now()) : state));
@@ -82,9 +89,18 @@ export async function startLoop(request: StartRequest): Promise<Started> {
   }
 }
 
-export function chooseChecks(workDir: string, settings: LoopSettings): Check[] {
-  if (!settings.runChecks) return [];
-  return settings.checks.length > 0 ? [...new Set(settings.checks)].map(checkFromCommand) : detectChecks(workDir);
+/** Other loops take theirs in `driveLoop`, where the user can already watch, pause and stop them. */
+async function baselineForConversation(loop: Loop, controls: CheckControls): Promise<string[]> {
+  return ownerOf(loop.lastKnown()) === "conversation" ? takeBaseline(loop, controls) : [];
+}
+
+function describePassedOver({ settings, checks }: RalphState, workDir: string): string[] {
+  if (!settings.runChecks || settings.checks.length > 0) return [];
+  const unchosen = settings.baseline
+    ? []
+    : detectChecks(workDir).filter((found) => !checks.some(({ command }) => command === found.command));
+  const all = [...passedOverChecks(workDir), ...unchosen.map(({ command }) => `${command} (it needs a baseline)`)];
+  return all.length > 0 ? [`Passed over: ${listSome(all, 5)}.`] : [];
 }
 
 function checksLine({ checks, settings }: RalphState, workDir: string): string {
@@ -111,9 +127,7 @@ async function recordStartingPoint(
   const found = request.usersFiles ?? (commitsWork(loop, state) ? await findUsersFiles(loop, continues) : []);
   const users = found.filter((path) => !written.has(path));
   const uncommitted = [...users, ...neverCommitted];
-  // To look for failures again would accept those of the earlier loop's own making.
-  const knownFailures = continues?.state.settings.onlyNewFailures ? readBaseline(continues.loop).failures : null;
-  writeBaseline(loop, { uncommitted, failures: knownFailures ?? [] });
+  writeBaseline(loop, { uncommitted, failures: [] });
 
   const first = workspace && (await firstCheckpoint(workspace, await branchCameFrom(loop)));
   if (!workspace && settings.runChecks && !settings.allowTestChanges) {
@@ -122,15 +136,7 @@ async function recordStartingPoint(
   const started = saveStart(loop, first && { ...first.git, artifacts });
   const notices = first?.notices ?? [NO_GIT_NOTICE];
   if (settings.commit && users.length > 0) notices.push(describeUsersFiles(users));
-  if (!settings.onlyNewFailures || checks.length === 0 || knownFailures) return { state: started, notices };
-
-  const failures = (await runAllChecks(loop, state, request))
-    .filter(({ status }) => status === "failed")
-    .map(({ command, errors }) => ({ command, fingerprints: errors.map((error) => error.fingerprint) }));
-  writeBaseline(loop, { uncommitted, failures });
-  const git = workspace && started.git && (await absorbCheckOutput(workspace, started.git, []));
-  const count = failures.flatMap(({ fingerprints }) => fingerprints).length;
-  return { state: saveStart(loop, git), notices: [...notices, describeOldFailures(count)] };
+  return { state: started, notices };
 }
 
 /** For a loop in a worktree, the branch of the checkout or of its plan. */
@@ -147,7 +153,8 @@ export async function finishStart(
   controls: CheckControls,
 ): Promise<{ state: RalphState; notices: string[] }> {
   const isUnfinished = state.iteration === 0 && state.git === null && !state.told.includes("no-git");
-  return isUnfinished ? recordStartingPoint(loop, state, controls) : { state, notices: [] };
+  const { notices } = isUnfinished ? await recordStartingPoint(loop, state, {}) : { notices: [] };
+  return { notices: [...notices, ...(await baselineForConversation(loop, controls))], state: loop.state() };
 }
 
 function saveStart(loop: Loop, git: Checkpoints | null): RalphState {
@@ -159,16 +166,11 @@ function saveStart(loop: Loop, git: Checkpoints | null): RalphState {
   }));
 }
 
-function describeOldFailures(count: number): string {
-  if (count === 0) return "No check fails before the loop.";
-  const caveat =
-    'A check that stops at its first failure, such as "a && b", hides new ones: give each part its own --check.';
-  return `Accepting ${plural(count, "failure")} from before the loop. ${caveat}`;
-}
-
 /** Gives a loop the earlier one's errors and starting point, so that half-done work does not pass for the project's. */
 async function takeOver(loop: Loop, earlier: LoopAndState): Promise<void> {
-  const { errors, errorCount, lastError, lastTurn, end } = earlier.state;
+  const { errors, errorCount, lastError, lastTurn, baseline, redChecks, proof, end } = earlier.state;
+  // To run the checks again would take the earlier loop's own failures for old ones.
+  writeBaseline(loop, { ...readBaseline(loop), failures: readBaseline(earlier.loop).failures });
   if (end?.reason !== "complete" && existsSync(guardedFilesPath(earlier.loop)))
     copyFileSync(guardedFilesPath(earlier.loop), guardedFilesPath(loop));
   const work = await unfinishedWork(earlier);
@@ -179,5 +181,15 @@ async function takeOver(loop: Loop, earlier: LoopAndState): Promise<void> {
     await workspace.checkpoint({ tree: startTree, label: "before", parent: null, message: "ralph: before the task" });
     git = { ...git, startTree, artifacts: work.artifacts, lastTurn: work.lastTurn };
   }
-  changeLoop(loop, (current) => ({ ...current, errors, errorCount, lastError, lastTurn, git }));
+  changeLoop(loop, (current) => ({
+    ...current,
+    errors,
+    errorCount,
+    lastError,
+    lastTurn,
+    git,
+    baseline,
+    redChecks,
+    proof,
+  }));
 }

@@ -28,6 +28,7 @@ import {
 import { diffTrees, readVersions } from "./diff";
 import { entriesBetween, readable, statusOf } from "./entries";
 import { readHead } from "./head";
+import type { IgnoredRequest } from "./ignored";
 import { discardIndexes } from "./private-index";
 import type { Project } from "./repository";
 import { locateRepository } from "./repository";
@@ -63,6 +64,7 @@ export interface Workspace {
   treeWith(request: ApplyRequest): Promise<string>;
   /** Staged, unstaged and untracked. */
   uncommittedPaths(): Promise<string[]>;
+  ignoredSources(request: IgnoredRequest): Promise<string[]>;
   /** Null before the first commit. */
   head(): Promise<string | null>;
   position(): Promise<Head>;
@@ -97,6 +99,7 @@ export function openWorkspace(root: string, loopId: string): Workspace | null {
     readMove: async (request) => (await import("./history")).readMove(project, request),
     uncommittedPaths: () => uncommittedPaths(project),
     head: async () => (await readHead(project)).commit,
+    ignoredSources: async (request) => (await import("./ignored")).ignoredSources(project, request),
     // Loaded on demand, so that a stop that commits nothing does not pay for it.
     commit: async (request) => (await import("./commit")).commitChanges(project, masked(request)),
     restore: (request) => restoreFiles(project, request),

@@ -161,3 +161,8 @@ function readText(root: string, path: string): string | null {
   const text = orNull(() => readUserFile(join(root, path), { what: "test file", maxBytes: MOST_FILE_BYTES }));
   return text === null ? null : withoutCredentials(path, text);
 }
+
+/** The guarded files as they are now. */
+export function readGuardedFiles(root: string, checks: Check[]): { path: string; text: string }[] {
+  return guardedPaths(root, checks).map((path) => ({ path, text: readText(root, path) ?? "" }));
+}

@@ -67,6 +67,7 @@ export function readOptions(given: IterationOptions): RunOptions {
     settings: {
       ...defaultSettings(),
       completionPromise: null,
+      baseline: false,
       maxIterations: Math.min(maxIterations, escalateAfter),
       commit: options.commitEachIteration,
       timeoutMs: Math.min(Math.ceil(options.timeoutMinutes * 60_000), Number.MAX_SAFE_INTEGER),

@@ -67,6 +67,7 @@ export type EscalationReason =
   | "repeated_errors"
   | "blocked"
   | "permission_denied"
+  | "needs_review"
   | "agent_unavailable"
   | "agent_crashed"
   | "error";

@@ -116,7 +116,7 @@ export const OPTIONS: readonly Option[] = [
   { flag: "--prompt-file", setting: "promptFile", scope: "loop", value: path,
     help: "Read the task from this file, afresh each iteration" },
 
-  { flag: "--check", setting: "checks", key: "checks", scope: "loop", value: command, repeatable: true, implies: { runChecks: true },
+  { flag: "--check", setting: "checks", key: "checks", scope: "loop", value: command, repeatable: true, resumable: true, implies: { runChecks: true },
     help: "A command that must pass; repeatable (default: detected)" },
   { flag: "--no-checks", setting: "runChecks", key: "runChecks", scope: "loop", to: false,
     help: "Run no checks, and believe the promise" },
@@ -124,7 +124,9 @@ export const OPTIONS: readonly Option[] = [
     help: "Run the checks after each turn, or only on a promise" },
   { flag: "--check-timeout", setting: "checkTimeoutMs", key: "checkTimeout", scope: "loop", value: duration, resumable: true, sealed: false,
     help: "Kill a check after this long" },
-  { flag: "--only-new-failures", setting: "onlyNewFailures", key: "onlyNewFailures", scope: "loop", to: true,
+  { flag: "--no-baseline", setting: "baseline", key: "baseline", scope: "loop", to: false,
+    help: "Do not run the checks before the first turn" },
+  { flag: "--only-new-failures", setting: "onlyNewFailures", key: "onlyNewFailures", scope: "loop", to: true, resumable: true,
     help: "Accept the failures that were there before the loop" },
   { flag: "--allow-test-changes", setting: "allowTestChanges", key: "allowTestChanges", scope: "loop", to: true, resumable: true,
     help: "Let the agent delete, skip or weaken tests" },
@@ -202,6 +204,7 @@ export interface GivenFlag {
 const CONTRADICTIONS = [
   ["--check", "--no-checks"],
   ["--only-new-failures", "--no-checks"],
+  ["--only-new-failures", "--no-baseline"],
   ["--completion-promise", "--no-promise"],
   ["--agent", "--agent-command"],
 ];

@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { CANCELLED } from "../core/endings";
-import { describeLimits, notificationSequence } from "../core/messages";
+import { describeEnding, describeLimits, notificationSequence } from "../core/messages";
+import { acceptLoop } from "../execution/accept";
 import type { FoundLoop } from "../execution/catalog";
 import { interruptLoop, pauseLoop, resumeLoop, rollBack } from "../execution/control";
 import { updateConversation } from "../execution/conversation";
@@ -48,7 +49,7 @@ Put the task in quotes if it holds one of these options, or --help.
 
 ${listOptions(optionsIn("loop"))}
 
-Also: /ralph-status, /ralph-pause, /ralph-resume, /ralph-cancel, /ralph-rollback N, /ralph-report, /ralph-ask QUESTION`;
+Also: /ralph-status, /ralph-pause, /ralph-resume, /ralph-cancel, /ralph-accept, /ralph-rollback N, /ralph-report, /ralph-ask QUESTION`;
 }
 
 const OLDEST_HOST = [2, 1, 163];
@@ -164,6 +165,15 @@ export async function resumeCommand(event: HookEvent): Promise<Answer> {
     context: text,
     say: [line, ...(note === "" ? [] : ["Claude gets your note for this turn."]), ...started.notices, ...notices],
   };
+}
+
+/** `/ralph-accept` */
+export async function acceptCommand(event: HookEvent): Promise<Answer> {
+  const found = projectLoop(event);
+  const { state, notices } = await acceptLoop(openLoop(found.store, found.state), {
+    deadline: Date.now() + HOOK_TIME_MS,
+  });
+  return { reply: [describeEnding(state), ...notices].join("\n") };
 }
 
 /** `/ralph-rollback` */

@@ -6,7 +6,6 @@ import { describeChecks, describeLimits } from "../core/messages";
 import type { FoundLoop } from "../execution/catalog";
 import { resumeLoop } from "../execution/control";
 import { driveLoop } from "../execution/drive";
-import { stamped } from "../execution/events";
 import { type Started, startLoop } from "../execution/start";
 import { isWindingUp } from "../execution/status";
 import { LoopStore } from "../execution/store";
@@ -16,7 +15,6 @@ import { findProgram } from "../system/programs";
 import { waitUntil } from "../system/run-process";
 import { redactSecrets } from "../text/redact";
 import { oneLine, slugOf } from "../text/text";
-import type { Check } from "../types/errors";
 import { RalphError } from "../types/ralph-error";
 import type { LoopSettings, Settings } from "../types/settings";
 import type { RalphState } from "../types/state";
@@ -39,15 +37,9 @@ export function startRun(run: NewRun): Promise<RalphState> {
   return runOneLoop(agent, { ...run, resumed: false, begin: (signal) => begin({ ...run, name }, signal) });
 }
 
-async function begin(
-  { root, name, prompt, settings, onEvent }: Required<NewRun>,
-  signal: AbortSignal,
-): Promise<Started> {
-  // These checks come before the log exists, and may take minutes.
-  const onCheck = ({ command }: Check): void =>
-    onEvent(stamped({ type: "notice", text: `Checking before the loop: ${command}` }));
+async function begin({ root, name, prompt, settings }: Required<NewRun>, signal: AbortSignal): Promise<Started> {
   const store = LoopStore.inFolder(root, name);
-  const request = { store, driver: "runner" as const, name, prompt, settings, signal, onCheck };
+  const request = { store, driver: "runner" as const, name, prompt, settings, signal };
   if (!settings.worktree) return startLoop(request);
   if (!locateRepository(root)) {
     throw new RalphError(

@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import { trackedErrorSchema } from "./errors";
+import { proofSchema } from "./proof";
 import { usageSchema } from "./usage";
 
 /** Every way in which a loop ends. `core/endings.ts` says what each means. */
@@ -14,6 +15,8 @@ export const END_REASONS = [
   "repeated_errors",
   "blocked",
   "permission_denied",
+  /** The checks pass, and what still stands against the work is for a person to judge. */
+  "needs_review",
   /** Signed out, out of credit or out of context: what waiting cannot fix. */
   "agent_unavailable",
   "agent_crashed",
@@ -52,6 +55,7 @@ export const escalationSchema = z.object({
   checkpointCommit: z.nullable(z.string()),
   bestIteration: z.nullable(z.number()),
   usage: usageSchema,
+  proof: z.optional(proofSchema),
   nextSteps: z.array(z.object({ why: z.string(), command: z.string() })),
 });
 export type Escalation = z.infer<typeof escalationSchema>;

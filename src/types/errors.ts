@@ -16,6 +16,8 @@ const detailedErrorSchema = z.extend(extractedErrorSchema, {
   title: z.optional(z.string()),
   /** What follows the title, where the message lost some of it: the lines that differ, or that are not covered. */
   excerpt: z.optional(z.string()),
+  /** Whether its check reported it before the first turn. Absent when that is not known. */
+  atStart: z.optional(z.boolean()),
 });
 export type DetailedError = z.infer<typeof detailedErrorSchema>;
 
@@ -53,6 +55,8 @@ export const checkSchema = z.object({
   /** `check` is a command of no known kind. */
   kind: z.enum(["build", "typecheck", "test", "check", "lint", "review"]),
   command: z.string(),
+  /** For a detected check that the project may never have kept green: what fails at the start does not count. */
+  onlyNewFailures: z.optional(z.literal(true)),
 });
 export type Check = z.infer<typeof checkSchema>;
 
@@ -60,7 +64,7 @@ export const testCountsSchema = z.object({ passed: z.number(), failed: z.number(
 export type TestCounts = z.infer<typeof testCountsSchema>;
 
 export const checkResultSchema = z.extend(checkSchema, {
-  /** `accepted` is a failure that holds only errors from before the loop, under --only-new-failures. */
+  /** `accepted` is a failure that holds only errors from before the loop. */
   status: z.enum(["passed", "accepted", "failed", "timed_out", "skipped"]),
   exitCode: z.nullable(z.number()),
   durationMs: z.number(),
@@ -68,6 +72,8 @@ export const checkResultSchema = z.extend(checkSchema, {
   errors: z.array(detailedErrorSchema),
   /** The command gave up at a failure, so more errors may follow. */
   stoppedEarly: z.optional(z.boolean()),
+  /** The program that it needs, and that is not installed. */
+  missing: z.optional(z.string()),
   /** The full output, relative to the folder that the check ran in. */
   logPath: z.nullable(z.string()),
   tests: z.nullable(testCountsSchema),

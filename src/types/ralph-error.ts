@@ -11,6 +11,7 @@ export type RalphErrorCode =
   | "newer_version"
   | "untrusted_state"
   | "cannot_write"
+  | "not_accepted"
   | "locked";
 
 /** A failure that the user can fix. Its message names the cause and the next step. */

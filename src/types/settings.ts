@@ -25,6 +25,7 @@ export const loopSettingsSchema = z.object({
   runChecks: z._default(z.boolean(), true),
   checkOn: z._default(z.enum(["turn", "promise"]), "turn"),
   checkTimeoutMs: z._default(z.number(), 600_000),
+  baseline: z._default(z.boolean(), false),
   onlyNewFailures: z._default(z.boolean(), false),
   allowTestChanges: z._default(z.boolean(), false),
   /** 0 is off. */
@@ -68,6 +69,12 @@ export interface Settings extends LoopSettings {
 export const DEFAULT_MAX_ITERATIONS = 50;
 export const DEFAULT_PROMISE = "DONE";
 
+/** For a new loop. */
 export function defaultSettings(): Settings {
-  return { ...loopSettingsSchema.parse({}), maxIterations: DEFAULT_MAX_ITERATIONS, completionPromise: DEFAULT_PROMISE };
+  return {
+    ...loopSettingsSchema.parse({}),
+    baseline: true,
+    maxIterations: DEFAULT_MAX_ITERATIONS,
+    completionPromise: DEFAULT_PROMISE,
+  };
 }

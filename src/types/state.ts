@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import { endSchema } from "./ending";
 import { checkResultSchema, checkSchema, reportedErrorSchema, testCountsSchema, trackedErrorSchema } from "./errors";
+import { proofSchema } from "./proof";
 import type { Settings } from "./settings";
 import { loopSettingsSchema } from "./settings";
 import { usageSchema } from "./usage";
@@ -19,6 +20,8 @@ export const taskRowSchema = z.object({
   tests: z.nullable(testCountsSchema),
   commit: z.nullable(z.string()),
   summary: z.string(),
+  /** What was proved, in a sentence. */
+  proved: z.optional(z.string()),
 });
 export type TaskRow = z.infer<typeof taskRowSchema>;
 
@@ -178,6 +181,12 @@ export const stateSchema = z.object({
   checks: listOf(checkSchema),
   /** The project had none at the start, so more are looked for as it grows. */
   checksFoundLate: flag,
+  /** The checks before the first turn. Their errors are in `baseline.json`, and `failures` is a digest of those. */
+  baseline: orNull(z.object({ results: z.array(z.omit(checkResultSchema, { errors: true })), failures: z.string() })),
+  /** Which check has failed on which state of the work, to tell when the same files turn green. */
+  redChecks: listOf(z.object({ signature: z.string(), command: z.string() })),
+  /** Null unless the last turn claimed to be done, or answered an objection. A plan's own covers its tasks. */
+  proof: orNull(proofSchema),
   /** The newest results, and the tree that they hold for. */
   lastChecks: orNull(z.object({ tree: z.nullable(z.string()), results: z.array(checkResultSchema) })),
   errors: listOf(trackedErrorSchema),
@@ -198,6 +207,8 @@ export const stateSchema = z.object({
       idleTurns: zeroCount,
       sameErrorTurns: zeroCount,
       deniedTurns: zeroCount,
+      /** Turns in a row after which a check lacked its program. */
+      missingTurns: zeroCount,
       errorSignature: orNull(z.string()),
       /** Signatures of the most recent states of the files. */
       visited: listOf(z.string()),

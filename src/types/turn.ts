@@ -1,5 +1,6 @@
 import type { Check, CheckResult, ReportedError } from "./errors";
 import type { Diff } from "./git";
+import type { Proof } from "./proof";
 import type { Checkpoints } from "./state";
 import type { Usage } from "./usage";
 
@@ -68,8 +69,9 @@ export interface Findings {
   /** What the gates hold against the work. */
   objections: ReportedError[];
   green: boolean;
-  /** Files that fail a check although the loop has not changed them. */
-  untouchedFailures: string | null;
+  proof: Proof | null;
+  /** Why the work is for a person to judge, when only that stands between it and being done. */
+  handOver: string | null;
 }
 
 /** Something that the user wants the agent to read. A `steer` may enter a running turn; a `followup` waits. */

@@ -14,6 +14,8 @@ import type { CheckResult, TrackedError } from "../types/errors";
 import { codeOf } from "../types/ralph-error";
 import type { RalphState, TaskRow } from "../types/state";
 import type { Usage } from "../types/usage";
+import type { ProofView } from "./proof";
+import { proofView } from "./proof";
 import { safeCommand, safeLine, safeText } from "./safe-text";
 
 export interface CheckView extends Pick<CheckResult, "kind" | "command" | "tests"> {
@@ -40,6 +42,7 @@ export interface Overview {
   iterations: number;
   elapsedMs: number;
   usage: Usage | null;
+  proof: ProofView;
   checks: CheckView[];
   errorCount: number;
   /** The most important few. */
@@ -69,6 +72,7 @@ export function overviewOf(found: FoundLoop, now: number = Date.now()): Overview
     iterations: state.iteration,
     elapsedMs: elapsedMs(state, asOf),
     usage: state.usage,
+    proof: proofView(state),
     checks: checksOf(part?.state ?? state),
     errorCount: part?.state.errorCount ?? 0,
     errors: part?.state.errors.slice(0, TOP_ERRORS).map(safeError) ?? [],
@@ -95,6 +99,7 @@ function taskView(row: TaskRow, plan: Status["kind"]): TaskView {
     id: taskIdOf(row),
     title: safeLine(row.title, 200),
     summary: safeLine(row.summary, 300),
+    proved: row.proved && safeLine(row.proved, 200),
     commit: row.commit && safeLine(row.commit, 64),
     status: row.status === "running" && plan !== "running" ? "stopped" : row.status,
   };

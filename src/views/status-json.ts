@@ -1,10 +1,12 @@
 import { totalTokens } from "../core/budgets";
 import { isoTime } from "../core/lifecycle";
 import type { NextStep } from "../core/next-steps";
+import { NO_PROOF } from "../core/proof";
 import type { FoundLoop } from "../execution/catalog";
 import type { Status } from "../execution/status";
 import type { EndReason } from "../types/ending";
 import type { TrackedError } from "../types/errors";
+import type { Proof } from "../types/proof";
 import type { RalphState } from "../types/state";
 import { adviceFor, type CheckView, overviewOf, type TaskView } from "./overview";
 
@@ -31,7 +33,8 @@ interface LoopJson {
   checks: Pick<CheckView, "command" | "status">[];
   errorCount: number;
   errors: Pick<TrackedError, "file" | "line" | "message">[];
-  tasks: Pick<TaskView, "id" | "title" | "status" | "iterations">[];
+  tasks: Pick<TaskView, "id" | "title" | "status" | "iterations" | "proved">[];
+  proof: Proof;
   next: NextStep[];
 }
 
@@ -59,7 +62,14 @@ function loopJson(found: FoundLoop): LoopJson {
     checks: overview.checks.map(({ command, status }) => ({ command, status })),
     errorCount: overview.errorCount,
     errors: overview.errors.map(({ file, line, message }) => ({ file, line, message })),
-    tasks: overview.tasks.map(({ id, title, status, iterations }) => ({ id, title, status, iterations })),
+    tasks: overview.tasks.map(({ id, title, status, iterations, proved }) => ({
+      id,
+      title,
+      status,
+      iterations,
+      proved,
+    })),
+    proof: state.proof ?? NO_PROOF,
     next: adviceFor(found, condition, overview.asOf),
   };
 }

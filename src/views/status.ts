@@ -1,4 +1,5 @@
 import type { NextStep } from "../core/next-steps";
+import { LOOK_AT_THIS } from "../core/proof";
 import type { FoundLoop } from "../execution/catalog";
 import { collapseWhitespace, plural } from "../text/text";
 import {
@@ -29,7 +30,7 @@ const LABEL_WIDTH = 8;
 const NARROWEST = 40;
 /** A small terminal's rows, less one for the prompt. Next steps past the first are shown only where they fit. */
 const ROWS = 23;
-const MOST = { detailLines: 3, checks: 5, errors: 3, tasks: 3, bars: 60 };
+const MOST = { detailLines: 3, checks: 5, flags: 4, errors: 3, tasks: 3, bars: 60 };
 
 /** `width` is what is left beside the labels. */
 interface Pen {
@@ -57,11 +58,19 @@ export function statusText(found: FoundLoop, { colour = false, width = 80, activ
   const standing = [
     ...headline(overview, { paint, width: fullWidth }),
     "",
+    ...flagLines(overview, { paint, width: fullWidth }),
     ...section(overview.tasks.length > 0 ? "Plan" : "Task", [clip(overview.title, pen.width)]),
     ...section("Folder", overview.worktree === null ? [] : [clip(overview.worktree, pen.width)]),
     ...section("Now", activity ? [paint("busy", clip(safeLine(activity, 400), pen.width))] : []),
     ...section("Used", usedLines(overview, pen)),
     ...section("Tasks", taskLines(overview.tasks, pen)),
+    // The ending of a loop that is done has said it already.
+    ...section(
+      "Proved",
+      overview.reason === "complete" || !overview.proof.summary
+        ? []
+        : wrap(overview.proof.summary, { width: pen.width, lines: 2 }),
+    ),
     ...section("Checks", checkLines(overview, pen)),
     ...section("Errors", errorLines(overview, counts, pen)),
     "",
@@ -80,6 +89,18 @@ function headline(overview: Overview, { paint, width }: Pen): string[] {
     ...(fitsBeside ? [`${outcome}  ${paint("quiet", name)}`] : [outcome, paint("quiet", name)]),
     ...(detail === "" ? [] : wrap(detail, { width, lines: MOST.detailLines })),
   ];
+}
+
+function flagLines({ proof }: Overview, pen: Pen): string[] {
+  if (proof.flags.length === 0) return [];
+  const width = pen.width - 2;
+  const indented = (text: string): string =>
+    wrap(text, { width, lines: 2 })
+      .map((line) => `  ${line}`)
+      .join("\n");
+  const said = proof.agentSaid ? [indented(`The agent said: ${collapseWhitespace(proof.agentSaid)}`)] : [];
+  const lines = [pen.paint("warn", `${LOOK_AT_THIS}:`), ...some(proof.flags, MOST.flags, pen, indented), ...said, ""];
+  return lines.flatMap((line) => line.split("\n"));
 }
 
 function usedLines(overview: Overview, { width }: Pen): string[] {

@@ -52,6 +52,7 @@ export const TASKS: Record<TaskView["status"], Badge> = {
 export const NO_CHECKS = "None, so nothing verifies the work.";
 
 export function outcomeOf({ condition, reason }: Overview): Badge {
+  if (reason === "needs_review") return badge("warn", ENDINGS[reason].headline);
   return reason ? badge(EXIT_TONES[ENDINGS[reason].exit], ENDINGS[reason].headline) : STATUSES[condition.kind];
 }
 

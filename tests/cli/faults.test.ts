@@ -137,12 +137,13 @@ describe.concurrent("an agent that fails", () => {
     const run = s.begin("--on-end", `cat >> ${shellQuote(s.agent.path("told"))}`);
     await run.prints("Waiting");
     await until(() => s.agent.has("told") && s.agent.read("told").includes("\n"));
+    expect(s.state().wait).toMatchObject({ detail: expect.any(String) });
 
     await s.ralph("stop");
 
     expect((await run.ended).exitCode).toBe(130);
     expect(s.agent.read("told")).toMatch(/"event":"waiting".*"reason":"rate_limit".*\n.*"event":"end"/);
-    expect(s.state()).toMatchObject({ iteration: 0, stalls: { idleTurns: 0 }, wait: { detail: expect.any(String) } });
+    expect(s.state()).toMatchObject({ iteration: 0, stalls: { idleTurns: 0 }, wait: null });
   });
 
   it("takes a turn that only mentions a rate limit as ordinary", async () => {

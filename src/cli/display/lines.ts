@@ -3,8 +3,7 @@ import { ENDINGS, type ExitKind } from "../../core/endings";
 import { describeTurn, progress } from "../../core/messages";
 import { flagsAllowing } from "../../core/next-steps";
 import type { LoggedEvent } from "../../execution/events";
-import { redactSecrets } from "../../text/redact";
-import { listSome, plainText, plural } from "../../text/text";
+import { listSome, plural } from "../../text/text";
 import { formatCost, formatCount, formatDuration } from "../../text/units";
 import type { TaskRow } from "../../types/state";
 import type { Usage } from "../../types/usage";
@@ -45,7 +44,7 @@ function statusLines({ row, reportPath }: { row: TaskRow; reportPath: string | n
   const summary = firstSentences(safeLine(row.summary, SUMMARY_LENGTH));
   return [
     { text: [`${mark} ${word}`, ...facts].filter(Boolean).join(", "), tone },
-    ...(summary ? [{ text: `  ${summary}` }] : []),
+    ...[row.proved, summary].flatMap((text) => (text ? [{ text: `  ${text}` }] : [])),
   ];
 }
 
@@ -54,7 +53,7 @@ function firstSentences(text: string): string {
 }
 
 function taskTable(rows: TaskRow[]): Line[] {
-  const cells = rows.map(({ id, title, status, iterations, durationMs, usage, tests, commit }) => [
+  const cells = rows.map(({ id, title, status, iterations, durationMs, usage, tests, commit, proved }) => [
     id,
     status,
     iterations > 0 ? String(iterations) : "",
@@ -62,9 +61,10 @@ function taskTable(rows: TaskRow[]): Line[] {
     describeSpend(usage),
     tests ? describeTests(tests) : "",
     commit?.slice(0, 8) ?? "",
+    proved ?? "",
     title,
   ]);
-  const heads = ["Task", "Status", "Tries", "Time", "Used", "Tests", "Commit", "Title"];
+  const heads = ["Task", "Status", "Tries", "Time", "Used", "Tests", "Commit", "Proved", "Title"];
   return tableLines(
     heads,
     cells,
@@ -123,7 +123,7 @@ export function linesFor(event: LoggedEvent, { detailed = false } = {}): Line[] 
   const wording = MAIN[event.type] ?? (detailed ? DETAIL[event.type] : undefined);
   const lines = (wording as ((event: LoggedEvent) => Line[]) | undefined)?.(event) ?? [];
   const task = event.task ? `${event.task} ` : "";
-  return lines.map(({ text, tone }) => ({ text: task + redactSecrets(plainText(text)), tone }));
+  return lines.map(({ text, tone }) => ({ text: task + text, tone }));
 }
 
 function iterationLines({ record, ...position }: EventOf<"iteration">): Line[] {

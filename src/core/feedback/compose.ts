@@ -83,7 +83,11 @@ function howToFinish(state: RalphState): string {
     if (checks.length > 0) rules.push(`It counts only if these pass: ${commands}.`);
   } else if (checksDecide) rules.push(`The loop ends when these pass: ${commands}.`);
   else rules.push("Keep working on the task. The loop ends by itself.");
-  if (checks.length > 0 && !settings.allowTestChanges) rules.push("Do not delete, skip or weaken tests.");
-  rules.push("If you cannot go on without a person, end with <blocked>the reason</blocked> instead.");
+  if (checks.length > 0 && !settings.allowTestChanges)
+    rules.push("Do not delete, skip or weaken tests unless the task calls for it.");
+  if (checks.length > 0) rules.push("Do not fit the code to the tests.");
+  rules.push(
+    "If you cannot go on without a person, or the tests contradict the task, end with <blocked>the reason</blocked> instead.",
+  );
   return `## How to finish\n${rules.join(" ")}`;
 }

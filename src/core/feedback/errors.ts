@@ -121,7 +121,7 @@ function heading({
 }
 
 function sourceHeading(source: string): string {
-  return `From ${oneLine(source, 120)}:`;
+  return `From ${oneLine(source, 140)}:`;
 }
 
 function entryFor({ errors, count }: Cause<TrackedError>, room: number): Entry {
@@ -166,11 +166,17 @@ function listItem(errors: TrackedError[], text: string): string {
 
 /** How long the errors of one cause have been there, with a count of those that are newer than the rest. */
 function ageOf(errors: TrackedError[]): string {
-  const label = ({ seen, cameBack }: TrackedError): string =>
-    cameBack ? "came back" : seen === 1 ? "new" : `seen ${seen} times`;
-  const [oldest = "", ...rest] = errors.toSorted((a, b) => b.seen - a.seen).map(label);
+  const label = ({ seen, cameBack, atStart }: TrackedError): string => {
+    if (cameBack) return "came back";
+    if (atStart) return "there from the start";
+    return seen === 1 ? "new" : `${atStart === false ? "new, " : ""}seen ${seen} times`;
+  };
+  const byAge = errors.toSorted((a, b) => Number(b.atStart ?? 0) - Number(a.atStart ?? 0) || b.seen - a.seen);
+  const [oldest = "", ...rest] = byAge.map(label);
   const newer = groupBy(
-    rest.filter((each) => each !== oldest && !each.startsWith("seen")),
+    rest
+      .map((each) => (byAge[0]?.atStart ? each.replace(/, seen .*/, "") : each))
+      .filter((each) => each !== oldest && !each.includes("seen")),
     (each) => each,
   );
   return [oldest, ...newer.map((alike) => `${alike.length} ${alike[0]}`)].join(", ");

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import type { Agent } from "../../agents/agent";
 import { ended } from "../../core/lifecycle";
-import { nextSteps } from "../../core/next-steps";
+import { type NextStep, nextSteps } from "../../core/next-steps";
 import { buildEscalation, saveEscalation } from "../../execution/end";
 import { readRecords } from "../../execution/files";
 import type { Loop, LoopAndState } from "../../execution/loop";
@@ -14,10 +14,14 @@ import type { Plan, Task } from "../plan";
 import type { Selection } from "../schedule";
 import type { Ledger } from "./ledger";
 
-export type Choice = NonNullable<LoopSettings["onFailure"]>;
+export type Choice = NonNullable<LoopSettings["onFailure"]> | "accept";
 
 /** Asks a person about a task that has failed. Null when they cancel, or when the signal aborts. */
-export type AskAboutFailure = (question: { taskId: string; signal: AbortSignal }) => Promise<Choice | null>;
+export type AskAboutFailure = (question: {
+  taskId: string;
+  needsReview: boolean;
+  signal: AbortSignal;
+}) => Promise<Choice | null>;
 
 /** Runs each piece of work once the one before it has ended. */
 export type Queue = <T>(work: () => Promise<T>) => Promise<T>;
@@ -47,6 +51,10 @@ export interface PlanRun extends RunChannels {
   queues: Record<"worktrees" | "merges" | "questions", Queue>;
   /** What the checks of finished tasks have left uncommitted in `planLoop`, and whether they created it. */
   checkOutput: Map<string, boolean>;
+  /** The task that was done last. The next takes its checks' results as the baseline. */
+  latest: { done: LoopAndState | null };
+  /** For `ralph accept`: the tasks that need review are accepted, and no other is started. */
+  accepting: boolean;
   /** Cancels every task that is at work. */
   abort(): void;
   /** Passes on those of the notices that the user has not had yet. */
@@ -80,7 +88,10 @@ export function writeTaskReport({ planLoop, ledger }: PlanRun, { ending, last }:
     loop.workDir === root || !existsSync(loop.workDir)
       ? command
       : `(cd ${shellQuote(relativePath(root, loop.workDir))} && ${command})`;
-  const others = report.nextSteps.slice(1).map(({ why, command }) => ({ why, command: inPlace(command) }));
-  const steps = [...nextSteps(plan, null).slice(0, 1), ...others];
+  const isForPlan = ({ command }: NextStep): boolean => command.startsWith("ralph ");
+  const others = report.nextSteps
+    .filter((step) => !isForPlan(step))
+    .map(({ why, command }) => ({ why, command: inPlace(command) }));
+  const steps = [...nextSteps({ ...plan, lastChecks: state.lastChecks }, null).filter(isForPlan), ...others];
   return relativePath(root, saveEscalation({ ...report, nextSteps: steps }, escalationsDir(root)));
 }

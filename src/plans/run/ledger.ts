@@ -1,5 +1,6 @@
 import { addKnownUsage, spentBudget } from "../../core/budgets";
 import { elapsedMs } from "../../core/lifecycle";
+import { sumTests } from "../../core/proof";
 import type { RunEvent } from "../../execution/events";
 import type { Loop } from "../../execution/loop";
 import { isTaskOf, updateTasks } from "../../execution/loop";
@@ -80,9 +81,7 @@ export class Ledger {
   /** It may be a loop of an earlier run, whose process was killed. */
   loopEnded(plan: Plan, task: Task, state: RalphState): void {
     this.turns.delete(task.id);
-    const counts = state.lastChecks?.results.flatMap(({ tests }) => tests ?? []) ?? [];
-    const sum = (kind: keyof (typeof counts)[number]): number => counts.reduce((all, one) => all + one[kind], 0);
-    const tests = counts.length > 0 ? { passed: sum("passed"), failed: sum("failed"), skipped: sum("skipped") } : null;
+    const tests = sumTests(state.lastChecks?.results.map((result) => result.tests) ?? []);
     const stored = indexRecords(readProgress(plan).tasks)(task) ?? blankRow(task);
     recordTask(plan, task, { ...withLoopAdded(stored, state), tests });
     if (isTaskOf(this.planLoop.id, state.id))
@@ -90,7 +89,7 @@ export class Ledger {
   }
 
   /** Gives the task's row for this run. */
-  mark(plan: Plan, task: Task, change: Partial<Pick<TaskRow, "status" | "commit" | "summary">>): TaskRow {
+  mark(plan: Plan, task: Task, change: Partial<Pick<TaskRow, "status" | "commit" | "summary" | "proved">>): TaskRow {
     recordTask(plan, task, change);
     this.changeRow(task, change);
     return this.rowOf(task);

@@ -1,7 +1,7 @@
 import { trackErrors } from "../../core/error-history";
-import { checkTurn, errorsOf, isGreen } from "../../execution/checks";
+import { isGreen } from "../../core/proof";
+import { checkTurn, chooseChecks, errorsOf } from "../../execution/checks";
 import type { LoopAndState } from "../../execution/loop";
-import { chooseChecks } from "../../execution/start";
 import { resolveCommit } from "../../git/checkpoints";
 import { git, gitLookup } from "../../git/client";
 import { splitFields } from "../../git/entries";

@@ -26,7 +26,7 @@ const SAVING_MS = 500;
 /** Starts each task when its turn comes, and ends the plan when nothing more can run. Gives the plan's last state. */
 export async function runTasks(
   { loop, notices }: Started,
-  run: RunChannels & Pick<PlanRun, "agent" | "ask" | "selection" | "load" | "parallel">,
+  run: RunChannels & Pick<PlanRun, "agent" | "ask" | "selection" | "load" | "parallel" | "accepting">,
 ): Promise<RalphState> {
   const stop = new AbortController();
   const supervision = supervise(loop, { signal: run.signal });
@@ -40,6 +40,7 @@ export async function runTasks(
     ledger: new Ledger(loop),
     queues: { worktrees: newQueue(), merges: newQueue(), questions: newQueue() },
     checkOutput: new Map(),
+    latest: { done: null },
     abort: () => stop.abort({ reason: "cancelled", detail: "Ended with its plan." } satisfies Ending),
     tellOnce(texts) {
       for (const text of texts) if (!told.has(text) && told.add(text)) run.emit({ type: "notice", text });
@@ -101,10 +102,19 @@ class Scheduler {
     const again = next.tasks.find(({ id }) => this.done.has(id));
     if (again)
       return { reason: "error", detail: `Task ${again.id} was done, but is open again. Was its summary deleted?` };
+    if (this.run.accepting) return this.startAccepted(plan, next.tasks);
     const spent = this.run.ledger.spent();
     if (spent || this.run.signal.aborted) return this.running.size > 0 ? null : spent;
     for (const task of next.tasks) this.startIfFree(plan, task);
     return null;
+  }
+
+  private startAccepted(plan: Plan, tasks: Task[]): Ending | null {
+    const needsReview = (task: Task): boolean =>
+      findEarlierLoop(this.run.planLoop, plan, task)?.state.end?.reason === "needs_review";
+    for (const task of tasks.filter(needsReview)) this.startIfFree(plan, task);
+    const detail = `Accepted ${listSome([...this.done], 10) || "no task"}. The rest of the plan has not been started.`;
+    return this.running.size > 0 ? null : { reason: "cancelled", detail };
   }
 
   private startIfFree(plan: Plan, task: Task): void {
@@ -146,7 +156,10 @@ function endingOn(
   if (next.unfinished.length === 0) {
     return {
       reason: "complete",
-      detail: run.ledger.state.iteration > 0 ? `Finished: ${done}.` : `Nothing to run: ${done}.`,
+      detail:
+        run.ledger.state.iteration > 0
+          ? `Finished: ${done}. ${run.ledger.state.proof?.summary ?? ""}`.trim()
+          : `Nothing to run: ${done}.`,
     };
   }
   const left = listSome(

@@ -56,6 +56,7 @@ interface Preparation extends Pick<PlanRun, "selection"> {
   name: string;
   settings: Settings;
   resumed: boolean;
+  accepting?: boolean;
   /** Starts or resumes the plan's own loop. */
   begin(destination: Destination, signal: AbortSignal): Promise<Started>;
 }
@@ -80,8 +81,6 @@ export function readyToStart({ root, file, name: given, selection, settings }: P
       ...{ store, driver: "plan", name, settings, signal, prompt: `Work through ${path}` },
       workDir: workDir === root ? undefined : workDir,
       usersFiles: [],
-      // Only its tasks run checks.
-      runChecks: async () => [],
     });
     writeRequest(dir, { plan: path, ...selection });
     for (const { kind, text } of unread) postMessage(dir, { type: kind, text });
@@ -91,23 +90,24 @@ export function readyToStart({ root, file, name: given, selection, settings }: P
 }
 
 /** `ralph resume`: the same run, with its settings and what is left of its limits. */
-export function readyToResume({ store, state, changes }: Omit<Resumption, "onEvent">): ReadyPlan {
+export function readyToResume({ store, state, changes }: Omit<Resumption, "onEvent">, accepting = false): ReadyPlan {
   store.assertTrusted(state);
   const { plan: file, startFrom, only } = readRequest(store.dirOf(state));
   const { name } = state;
   const settings = { ...settingsOf(state), ...changes };
-  const begin = (): Promise<Started> => resumeLoop(store, { changes });
+  const begin = (): Promise<Started> => resumeLoop(store, { changes, needsNoTurn: accepting });
   return prepare({
     plan: loadPlan(store.root, file),
     name,
     selection: { startFrom, only },
     settings,
     resumed: true,
+    accepting,
     begin,
   });
 }
 
-function prepare({ plan, name, selection, settings, resumed, begin }: Preparation): ReadyPlan {
+function prepare({ plan, name, selection, settings, resumed, accepting = false, begin }: Preparation): ReadyPlan {
   const { root } = plan;
   schedule(plan, readProgress(plan), selection); // Refuses an unknown id.
   const agent = chooseAgent(settings);
@@ -138,7 +138,7 @@ function prepare({ plan, name, selection, settings, resumed, begin }: Preparatio
       work: async (started, channels) => {
         const state = await runTasks(started, {
           ...channels,
-          ...{ agent, ask, selection },
+          ...{ agent, ask, selection, accepting },
           load: destination.load,
           parallel: destination.parallel,
         });

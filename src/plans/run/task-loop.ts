@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { errorFrom } from "../../errors";
+import { acceptLoop } from "../../execution/accept";
 import { readBaseline } from "../../execution/baseline";
 import { listLoops } from "../../execution/catalog";
 import { commitMessage, commitWork } from "../../execution/commit";
@@ -7,10 +8,13 @@ import { driveLoop } from "../../execution/drive";
 import { endLoop } from "../../execution/end";
 import type { Gate } from "../../execution/gates";
 import type { LoopAndState } from "../../execution/loop";
-import { type Loop, openLoop, settingsForTask, taskStore } from "../../execution/loop";
+import { addTaskProof, type Loop, openLoop, settingsForTask, taskStore } from "../../execution/loop";
 import { startLoop } from "../../execution/start";
+import { relativePath } from "../../system/files";
 import { listSome, oneLine, safeName } from "../../text/text";
 import type { Ending } from "../../types/ending";
+import type { Check } from "../../types/errors";
+import { codeOf, messageOf } from "../../types/ralph-error";
 import type { RalphState } from "../../types/state";
 import type { Plan, Task } from "../plan";
 import { describeFinishedSteps, indexRecords, readProgress, type TaskRecord } from "../progress";
@@ -34,9 +38,32 @@ export async function runTaskLoop(job: TaskRun, request: TaskLoopRequest): Promi
   ledger.loopStarted(plan, task, loop);
   const state = await watchingTicks(job, () => drive(job, loop));
   ledger.loopEnded(plan, task, state);
-  if (state.end?.reason === "complete") await noteWhatIsLeft(job, { loop, state });
-  return { loop, state };
+  return noteEnd(job, { loop, state });
 }
+
+/** Makes a task that needs review done. When the checks no longer pass, it says so and gives null. */
+export async function acceptTask(job: TaskRun, { loop }: LoopAndState): Promise<LoopAndState | null> {
+  const onCheck = ({ command }: Check): void => job.emit({ type: "phase", phase: "checks", command });
+  try {
+    const { state, notices } = await acceptLoop(loop, { gates: gatesFor(job), signal: job.signal, onCheck });
+    for (const text of notices) job.emit({ type: "notice", text });
+    return await noteEnd(job, { loop, state });
+  } catch (error) {
+    if (codeOf(error) !== "not_accepted") throw error;
+    job.emit({ type: "warning", text: messageOf(error) });
+    return null;
+  }
+}
+
+async function noteEnd(job: TaskRun, last: LoopAndState): Promise<LoopAndState> {
+  addTaskProof(job.planLoop, job.task.id, last.state);
+  if (last.state.end?.reason !== "complete") return last;
+  await noteWhatIsLeft(job, last);
+  job.latest.done = last;
+  return last;
+}
+
+const gatesFor = (job: TaskRun): Gate[] => [planGate(job), commitGate(job)];
 
 async function startTaskLoop(job: TaskRun, { workDir, earlier, history }: TaskLoopRequest): Promise<Loop> {
   const { plan, task, planLoop, ledger } = job;
@@ -50,6 +77,10 @@ async function startTaskLoop(job: TaskRun, { workDir, earlier, history }: TaskLo
     ...{ store, driver: "plan", id: `${planLoop.id}-${folder}`, name: run.name, taskContext },
     parent: planLoop,
     continues: earlier,
+    follows: job.latest.done && {
+      ...job.latest.done,
+      isUnchecked: (path) => `${path}/`.startsWith(`${relativePath(plan.root, plan.path)}/`),
+    },
     prompt: [prompt, describeFinishedSteps(plan, task), history].filter(Boolean).join("\n\n"),
     settings: settingsForTask(run),
     workDir: workDir === store.root ? undefined : workDir,
@@ -75,7 +106,7 @@ function drive(job: TaskRun, loop: Loop): Promise<RalphState> {
   return driveLoop(loop, {
     ...{ agent, notes, signal, beforeTurn },
     emit: (event) => job.emit(ledger.renumber(task, event)),
-    gates: [planGate(job), commitGate(job)],
+    gates: gatesFor(job),
   });
 }
 

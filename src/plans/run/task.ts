@@ -2,6 +2,7 @@ import { iterationsSpent } from "../../core/budgets";
 import { CANCELLED, ENDINGS, endingOf } from "../../core/endings";
 import { describeError } from "../../core/error-history";
 import { formatDiff } from "../../core/feedback/diff";
+import { flagLines } from "../../core/messages";
 import { readBaseline } from "../../execution/baseline";
 import { readRecord } from "../../execution/files";
 import type { LoopAndState } from "../../execution/loop";
@@ -15,7 +16,7 @@ import { indexRecords, readProgress } from "../progress";
 import { type Choice, type Failure, type TaskRun, writeTaskReport } from "./context";
 import { type Landing, land } from "./merge";
 import { setAside } from "./skip";
-import { closeIfKilled, runTaskLoop, type TaskLoopRequest } from "./task-loop";
+import { acceptTask, closeIfKilled, runTaskLoop, type TaskLoopRequest } from "./task-loop";
 import { bringBackNotes, bringBackSummary, closeTaskWorktree, openTaskWorktree } from "./worktree";
 
 const LONG_TASK_MS = 30 * 60_000;
@@ -28,6 +29,12 @@ export async function runTask(job: TaskRun, earlier: LoopAndState | null): Promi
   let last = earlier && (await closeIfKilled(job, earlier));
   emit({ type: "task_started", title: task.title });
   await nameHalfRun(job);
+  if (job.accepting && last) {
+    const accepted = await acceptTask(job, last);
+    if (!accepted)
+      return { kind: "stopped", last, ending: { reason: "needs_review", detail: `Task ${task.id} was not accepted.` } };
+    last = accepted;
+  }
   for (let { plan } = job; ; plan = job.load()) {
     const turnsBefore = ledger.rowOf(task).iterations;
     const now = { ...job, plan, task: plan.tasks.find(({ id }) => id === task.id) ?? task };
@@ -39,8 +46,8 @@ export async function runTask(job: TaskRun, earlier: LoopAndState | null): Promi
     }
     const failure = { last: outcome.last, ending: explain(outcome) };
     const result = await handleFailure(now, failure, { tookTurns: ledger.rowOf(task).iterations > turnsBefore });
-    if (result) return result;
-    last = failure.last;
+    if (result && "kind" in result) return result;
+    last = result ?? failure.last;
   }
 }
 
@@ -83,12 +90,12 @@ function explain(failure: Failure): Ending {
   return { reason: !error && stalls.idleTurns >= iteration ? "stalled" : "max_iterations", detail };
 }
 
-/** Null to try again. */
+/** Null to try again, and the task's loop once it has been accepted. */
 async function handleFailure(
   job: TaskRun,
   failure: Failure,
   { tookTurns }: { tookTurns: boolean },
-): Promise<TaskEnding | null> {
+): Promise<TaskEnding | LoopAndState | null> {
   const { ledger, plan, task, signal } = job;
   const { ending, last } = failure;
   const limit = ledger.spent();
@@ -102,12 +109,18 @@ async function handleFailure(
   if (ending.reason === "timeout") return null;
   const row = ledger.mark(plan, task, { status: "failed", summary: ending.detail });
   job.emit({ type: "task_ended", row, reportPath: writeTaskReport(job, failure) });
-  const named = { ...ending, detail: `Task ${task.id} failed. ${sentence(ending.detail)}` };
+  const named = {
+    ...ending,
+    detail: `Task ${task.id} ${ending.reason === "needs_review" ? "needs your review" : "failed"}. ${sentence(ending.detail)}`,
+  };
   const isFatal = ENDINGS[ending.reason].exit === "error";
-  if (limit && !isFatal)
+  const needsReview = ending.reason === "needs_review";
+  if (needsReview && last?.state.proof) job.emit({ type: "warning", text: flagLines(last.state.proof).join("\n") });
+  if (limit && !isFatal && !needsReview)
     return { kind: "stopped", last, ending: { ...limit, detail: `${limit.detail} ${named.detail}` } };
 
-  const choice = isFatal ? "abort" : await choose(job, { tookTurns });
+  const choice = isFatal ? "abort" : await choose(job, { tookTurns, needsReview });
+  if (choice === "accept" && last) return (await acceptTask(job, last)) ?? handleFailure(job, failure, { tookTurns });
   if (choice === "retry") {
     job.emit({ type: "notice", text: "Trying again." });
     return null;
@@ -125,12 +138,15 @@ async function handleFailure(
 
 async function choose(
   { ledger, ask, queues, task, signal }: TaskRun,
-  { tookTurns }: { tookTurns: boolean },
+  { tookTurns, needsReview }: { tookTurns: boolean; needsReview: boolean },
 ): Promise<Choice | null> {
   const { onFailure } = ledger.state.settings;
-  // A failure that takes no turn, as of --setup, would never reach the iteration limit.
-  if (onFailure !== null) return onFailure === "retry" && !tookTurns ? "abort" : onFailure;
-  return ask ? queues.questions(async () => (signal.aborted ? null : ask({ taskId: task.id, signal }))) : "abort";
+  // A failure that takes no turn, as of --setup, would never come to the iteration limit.
+  // Nor would another try settle what is for a person to judge.
+  if (onFailure !== null) return onFailure === "retry" && (!tookTurns || needsReview) ? "abort" : onFailure;
+  return ask
+    ? queues.questions(async () => (signal.aborted ? null : ask({ taskId: task.id, needsReview, signal })))
+    : "abort";
 }
 
 const CONFLICT_DIFF_ROOM = 20_000;
@@ -210,7 +226,7 @@ async function wrapUp(job: TaskRun, last: LoopAndState, commit: string | null): 
   const { workDir } = last.loop;
   bringBackSummary(job, workDir);
 
-  job.ledger.mark(plan, task, { status: "done", commit, summary: summaryOf(last) });
+  job.ledger.mark(plan, task, { status: "done", commit, summary: summaryOf(last), proved: last.state.proof?.summary });
   const exclude = task.gsd
     ? [...((await planLoop.workspace?.uncommittedPaths()) ?? []), ...(plan.neverCommitted ?? [])]
     : [];

@@ -1,4 +1,12 @@
-import { askCommand, cancelCommand, pauseCommand, resumeCommand, rollbackCommand, startCommand } from "../commands";
+import {
+  acceptCommand,
+  askCommand,
+  cancelCommand,
+  pauseCommand,
+  resumeCommand,
+  rollbackCommand,
+  startCommand,
+} from "../commands";
 import { type Hook, runHook } from "../protocol";
 import { reportCommand, statusCommand } from "../show";
 
@@ -10,6 +18,7 @@ const COMMANDS: Record<string, Hook["handle"]> = {
   "ralph:ralph-pause": pauseCommand,
   "ralph:ralph-resume": resumeCommand,
   "ralph:ralph-rollback": rollbackCommand,
+  "ralph:ralph-accept": acceptCommand,
   "ralph:ralph-status": statusCommand,
   "ralph:ralph-report": reportCommand,
   "ralph:ralph-ask": askCommand,

@@ -1,4 +1,5 @@
 import { describeTurn } from "../../core/messages";
+import { LOOK_AT_THIS } from "../../core/proof";
 import { fenced, plural } from "../../text/text";
 import { formatDuration } from "../../text/units";
 import { errorLine, type Overview } from "../overview";
@@ -16,7 +17,7 @@ import {
 import type { Report } from "./model";
 
 /** With these, a summary stays within the 65,536 characters of a pull request's description. */
-const MOST = { iterations: 30, tasks: 100, checks: 20, prompt: 2000 };
+const MOST = { iterations: 30, tasks: 100, checks: 20, flags: 20, prompt: 2000 };
 
 /** A summary for a pull request. Whatever ralph did not write stands in code, where it cannot link or mention anyone. */
 export function reportMarkdown(report: Report): string {
@@ -26,6 +27,8 @@ export function reportMarkdown(report: Report): string {
   const blocks = [
     `## ${mark} ${word}`,
     overview.condition.detail && fenced(overview.condition.detail, "text"),
+    overview.reason !== "complete" && overview.proof.summary,
+    ...flags(overview),
     table(
       figures.map(({ label }) => label),
       [figures.map(describeFigure)],
@@ -41,15 +44,33 @@ export function reportMarkdown(report: Report): string {
   return `${blocks.filter(Boolean).join("\n\n")}\n`;
 }
 
+function flags({ proof }: Overview): string[] {
+  if (proof.flags.length === 0) return [];
+  const shown = proof.flags.slice(0, MOST.flags);
+  return [
+    `### ${LOOK_AT_THIS}`,
+    shown.map((flag) => `- ${code(flag)}`).join("\n"),
+    leftOut(proof.flags.length - shown.length, "more flag"),
+    proof.agentSaid && `The agent said:\n\n${fenced(proof.agentSaid, "text")}`,
+  ];
+}
+
 function tasks({ tasks }: Overview): string[] {
   if (tasks.length === 0) return [];
   const rows = tasks.slice(0, MOST.tasks).map((task) => {
     const { mark, word } = TASKS[task.status];
     const used = task.iterations > 0 ? [task.iterations, formatDuration(task.durationMs)] : ["", ""];
     const commit = code(task.commit?.slice(0, 8) ?? "");
-    return [code(`${task.title} (${task.id})`), `${mark} ${word}`, ...used, describeSpend(task.usage), commit];
+    return [
+      code(`${task.title} (${task.id})`),
+      `${mark} ${word}`,
+      ...used,
+      describeSpend(task.usage),
+      commit,
+      task.proved ?? "",
+    ];
   });
-  const heads = ["Task", "Status", "Iterations", "Time", "Used", "Commit"];
+  const heads = ["Task", "Status", "Iterations", "Time", "Used", "Commit", "Proved"];
   return ["### Tasks", table(heads, rows), leftOut(tasks.length - rows.length, "more task")];
 }
 

@@ -1,9 +1,11 @@
 import { createHash } from "node:crypto";
 import { isoTime } from "../../core/lifecycle";
+import { LOOK_AT_THIS } from "../../core/proof";
 import { openWorkspace } from "../../git/workspace";
 import { plural, truncate } from "../../text/text";
 import { formatDuration } from "../../text/units";
 import { type Overview, type TaskView, taskIdOf } from "../overview";
+import type { ProofView } from "../proof";
 import { safeLine, safeText } from "../safe-text";
 import { describeDriver, describeSpend, describeTests, figuresOf, NO_CHECKS, outcomeOf, TASKS } from "../wording";
 import { charts } from "./charts";
@@ -54,7 +56,7 @@ function moment(ms: number): string {
 }
 
 function outcome({ overview, steps, writtenAt }: Report): Html {
-  const { state, condition, title, worktree } = overview;
+  const { state, condition, title, worktree, proof } = overview;
   const badge = outcomeOf(overview);
   const next = steps.map(
     (step) => html`<li><span>${step.why}</span> ${command(truncate(step.command, LONGEST_COMMAND))}</li>`,
@@ -63,9 +65,17 @@ function outcome({ overview, steps, writtenAt }: Report): Html {
     <p class="title">${title}</p>
     <div class="outcome ${badge.tone}"><h1>${mark(badge)}${badge.word}</h1>
     ${condition.detail && html`<p class="text">${condition.detail}</p>`}
+    ${overview.reason !== "complete" && proof.summary && html`<p>${proof.summary}</p>`}
+    ${flags(proof)}
     ${worktree && html`<p>It worked in <code>${worktree}</code>.</p>`}
     ${state.active && html`<p>That was at ${moment(writtenAt)}. This page does not update.</p>`}
     <h2>Next steps</h2><ul class="steps">${next}</ul></div></header>`;
+}
+
+function flags({ flags, agentSaid }: ProofView): Content {
+  if (flags.length === 0) return null;
+  return html`<h2>${LOOK_AT_THIS}</h2><ul class="errors">${flags.map((flag) => html`<li><code>${flag}</code></li>`)}</ul>
+    ${agentSaid && html`<p class="text"><span class="quiet">The agent said:</span> ${agentSaid}</p>`}`;
 }
 
 function figures(overview: Overview): Html {
@@ -117,7 +127,7 @@ function row(task: TaskView, last: Iteration | undefined): Html {
     task.commit && html`<code>${task.commit.slice(0, 8)}</code>`,
   ];
   return html`<tr><th scope="row">${last ? html`<a href="#${anchorOf(last)}">${name}</a>` : name} <code class="quiet">${task.id}</code>
-    ${task.summary && html`<p class="quiet">${task.summary}</p>`}</th>
+    ${task.summary && html`<p class="quiet">${task.summary}</p>`}${task.proved && html`<p>${task.proved}</p>`}</th>
     <td class="${badge.tone}">${mark(badge)}${badge.word}</td>
     ${cells.map((cell, index) => html`<td data-label="${HEADS[index + 2]}">${cell}</td>`)}</tr>`;
 }

@@ -1,0 +1,138 @@
+import { plural } from "../text/text";
+import type { CheckResult, TestCounts } from "../types/errors";
+import type { Flag } from "../types/flags";
+import type { GuardFinding, Proof } from "../types/proof";
+import type { RalphState } from "../types/state";
+import { describeError } from "./error-history";
+
+// What "done" has proved, and how that is put to the user.
+
+export const LOOK_AT_THIS = "Look at this before you merge";
+const MOST_KEPT = 200;
+
+export const NO_PROOF: Proof = {
+  summary: "",
+  filesChanged: null,
+  passedBefore: null,
+  checksFixed: 0,
+  tests: { before: null, after: null, fixed: 0, filesEdited: 0 },
+  findings: [],
+  flags: [],
+  agentSaid: "",
+  review: { status: "off" },
+};
+
+type Counted = Pick<CheckResult, "command" | "status" | "tests">;
+
+export interface Inspection {
+  results: Counted[];
+  filesChanged: number | null;
+  testFilesEdited: number;
+  findings: Omit<GuardFinding, "id" | "accepted">[];
+  flags: Flag[];
+  agentSaid: string;
+}
+
+export function isGreen(results: Pick<CheckResult, "status">[]): boolean {
+  return results.every(({ status }) => status === "passed" || status === "accepted");
+}
+
+export const testsRun = (tests: TestCounts | null | undefined): number => (tests ? tests.passed + tests.failed : 0);
+
+export function sumTests(counts: (TestCounts | null)[]): TestCounts | null {
+  const known = counts.filter((tests) => tests !== null);
+  const sum = (kind: keyof TestCounts): number => known.reduce((all, tests) => all + tests[kind], 0);
+  return known.length > 0 ? { passed: sum("passed"), failed: sum("failed"), skipped: sum("skipped") } : null;
+}
+
+export function proofOf({ baseline }: RalphState, inspection: Inspection): Proof {
+  const { results, filesChanged, agentSaid } = inspection;
+  const pairs = results.flatMap((now) => {
+    const before = baseline?.results.find(({ command }) => command === now.command);
+    return before ? [{ before, now }] : [];
+  });
+  const isCompared = results.length > 0 && pairs.length === results.length;
+  const before = isCompared ? sumTests(pairs.map((pair) => pair.before.tests)) : null;
+  const after = sumTests(results.map(({ tests }) => tests));
+  // A failing test that was deleted has not been fixed, so no more count than newly pass.
+  const fixed = before && after ? Math.min(before.failed - after.failed, after.passed - before.passed) : 0;
+  const proof = numbered({
+    ...NO_PROOF,
+    filesChanged,
+    passedBefore: isCompared ? pairs.every((pair) => pair.before.status === "passed") : null,
+    checksFixed: pairs.filter((pair) => pair.before.status !== "passed" && pair.now.status === "passed").length,
+    tests: { before, after, fixed: Math.max(0, fixed), filesEdited: inspection.testFilesEdited },
+    findings: inspection.findings.map((finding) => ({ id: "", ...finding, accepted: null })),
+    flags: inspection.flags.map((flag) => ({ id: "", ...flag })),
+    agentSaid,
+  });
+  return isGreen(results) ? summarised(proof) : proof;
+}
+
+/** A plan's proof, with that of one more task. Only a task that is done adds to the figures. */
+export function withTaskProof(plan: Proof | null, task: { id: string; proof: Proof; isDone: boolean }): Proof {
+  const { id, proof, isDone } = task;
+  const all = plan ?? NO_PROOF;
+  const replace = <T extends { task?: string }>(old: T[], added: T[]): T[] => [
+    ...old.filter((item) => item.task !== id),
+    ...added.map((item) => ({ ...item, task: id })),
+  ];
+  const listed = numbered({
+    ...all,
+    findings: replace(all.findings, proof.findings),
+    flags: replace(all.flags, proof.flags),
+    agentSaid: proof.findings.length + proof.flags.length > 0 ? proof.agentSaid : all.agentSaid,
+  });
+  if (!isDone) return listed;
+  return summarised({
+    ...listed,
+    filesChanged: proof.filesChanged === null ? all.filesChanged : (all.filesChanged ?? 0) + proof.filesChanged,
+    passedBefore: all.passedBefore ?? proof.passedBefore,
+    checksFixed: all.checksFixed + proof.checksFixed,
+    tests: {
+      before: all.tests.after ? all.tests.before : proof.tests.before,
+      after: proof.tests.after,
+      fixed: all.tests.fixed + proof.tests.fixed,
+      filesEdited: all.tests.filesEdited + proof.tests.filesEdited,
+    },
+  });
+}
+
+function numbered(proof: Proof): Proof {
+  const findings = proof.findings.slice(0, MOST_KEPT).map((finding, index) => ({ ...finding, id: `F${index + 1}` }));
+  const flags = proof.flags
+    .slice(0, MOST_KEPT)
+    .map((flag, index) => ({ ...flag, id: `F${findings.length + index + 1}` }));
+  return { ...proof, findings, flags };
+}
+
+function summarised(proof: Proof): Proof {
+  const { filesChanged, passedBefore, checksFixed, tests } = proof;
+  const wasGreen = "these checks passed before the work began";
+  if (filesChanged === 0) return { ...proof, summary: `No file changed${passedBefore ? `, and ${wasGreen}` : ""}.` };
+  const nowPass = (count: number, what: string): string =>
+    `${plural(count, `failing ${what}`)} now ${count === 1 ? "passes" : "pass"}`;
+  const [before, after] = [testsRun(tests.before), testsRun(tests.after)];
+  const facts = [
+    tests.fixed > 0 ? nowPass(tests.fixed, "test") : checksFixed > 0 && nowPass(checksFixed, "check"),
+    tests.after && `${tests.before && before !== after ? `${before} → ` : ""}${plural(after, "test")}`,
+    tests.filesEdited > 0 ? `${plural(tests.filesEdited, "test file")} edited` : tests.after && "none changed",
+  ].filter(Boolean);
+  // With no new test either, green checks say nothing about the task.
+  const provesLittle = passedBefore && after <= before;
+  const sentences = [facts.length > 0 && `${facts.join(", ")}.`, provesLittle && `T${wasGreen.slice(1)}.`];
+  return { ...proof, summary: sentences.filter(Boolean).join(" ") };
+}
+
+export const standingFindings = (proof: Proof | null | undefined): GuardFinding[] =>
+  proof?.findings.filter(({ accepted }) => accepted === null) ?? [];
+
+/** `F1 cart.test.js:12: The expected value changed.`, for each finding and then each flag. */
+export function describeFlags({ findings, flags }: Proof): string[] {
+  return [...findings, ...flags].map((item) => {
+    const accepted = "accepted" in item && item.accepted;
+    const by = accepted && `Accepted by ${accepted.by === "user" ? "you" : "the reviewer"}`;
+    const acceptance = accepted ? ` (${by}${accepted.why && `: ${accepted.why}`})` : "";
+    return `${item.id} ${item.task ? `[${item.task}] ` : ""}${describeError(item)}${acceptance}`;
+  });
+}

@@ -1,0 +1,117 @@
+import { done } from "../core/advance";
+import { describeError } from "../core/error-history";
+import { ended } from "../core/lifecycle";
+import { commandFor, resumeCommand } from "../core/next-steps";
+import { isGreen, NO_PROOF } from "../core/proof";
+import { maskedLine } from "../text/redact";
+import type { ReportedError } from "../types/errors";
+import type { Proof } from "../types/proof";
+import { RalphError } from "../types/ralph-error";
+import type { RalphState } from "../types/state";
+import { absorbCheckOutput, captureTurn } from "./checkpoints";
+import type { CheckControls } from "./checks";
+import { checkTurn, errorsOf } from "./checks";
+import { commitMessage, commitWork, NO_BRANCH_COMMIT, noteUsersEdits } from "./commit";
+import type { Ended } from "./end";
+import { closeLoop } from "./end";
+import { readRecord, writeRecord } from "./files";
+import type { Gate } from "./gates";
+import { followHead } from "./head";
+import { inspect } from "./inspect";
+import type { Loop } from "./loop";
+import { assertNobodyAtWork } from "./occupancy";
+import { changeLoop } from "./store";
+
+export interface AcceptRequest extends CheckControls {
+  /** The driver's. */
+  gates?: Gate[];
+}
+
+/**
+ * Makes a loop that needs review done, with no further turn: the user overrules the guard and the reviewer, but not the
+ * checks, which run afresh. When it throws, the loop is as it was.
+ */
+export async function acceptLoop(loop: Loop, request: AcceptRequest = {}): Promise<Ended> {
+  const { store, workspace, workDir } = loop;
+  assertNeedsReview(loop.state());
+  store.assertTrusted(loop.lastKnown());
+  if (!loop.parent) assertNobodyAtWork({ root: store.root, workDir });
+
+  const { state: before, notices } = await followHead(loop, loop.lastKnown());
+  notices.push(...(await noteUsersEdits(loop, before)));
+  const record = readRecord(loop.dir, before.iteration);
+  const summary = before.proof?.agentSaid ?? record?.summary ?? "";
+  const message = commitMessage(`ralph: accepted ${before.name}`, summary);
+  const turn = workspace && (await captureTurn(workspace, before, message, "accepted"));
+  const { checks, results } = await checkTurn(loop, { state: before, tree: null, claimed: true }, request);
+  if (!isGreen(results)) throw refusal(before, "the checks fail", errorsOf(results));
+  const git =
+    workspace &&
+    turn &&
+    (await absorbCheckOutput(
+      workspace,
+      turn.git,
+      turn.diff.changes.map(({ path }) => path),
+    ));
+
+  const state = { ...before, checks, git, lastChecks: { tree: git?.baseTree ?? null, results } };
+  const { signal } = request;
+  const asked = {
+    loop,
+    state,
+    summary,
+    results,
+    signal,
+    turnedGreen: [],
+    turn: { finalMessage: summary, usedTools: false, usage: null },
+  };
+  const proof = accepted(await inspect({ ...asked, proof: NO_PROOF }), before.proof);
+  let { commit, errors } = state.settings.commit ? await commitWork(loop, { git, message, signal }) : NO_BRANCH_COMMIT;
+  for (const gate of request.gates ?? []) {
+    if (errors.length > 0) break;
+    const answer = await gate.ask({ ...asked, proof });
+    [commit, errors] = [answer.commit ?? commit, answer.objections];
+  }
+  if (errors.length > 0) throw refusal(before, "more than the review stands against it", errors);
+
+  const saved = changeLoop(loop, (current) => {
+    assertNeedsReview(current);
+    const work = {
+      ...current,
+      checks,
+      git,
+      lastChecks: state.lastChecks,
+      proof,
+      errors: [],
+      errorCount: 0,
+      lastError: null,
+    };
+    const { reason, detail } = done(work);
+    return ended({ ...work, active: true }, { reason, detail: `${detail} You accepted it.` }, Date.now());
+  });
+  if (record) writeRecord(loop.dir, { ...record, outcome: "complete", branchCommit: commit ?? record.branchCommit });
+  const closed = await closeLoop(loop, saved);
+  return { state: closed.state, notices: [...notices, ...closed.notices] };
+}
+
+export function assertNeedsReview(state: RalphState): void {
+  if (state.end?.reason === "needs_review") return;
+  const how = state.end ? `It has ended otherwise: ${state.end.detail}` : "It has not ended.";
+  const message = `There is nothing to accept, as ${state.name} does not need a review. ${how} See: ${commandFor(state, "status")}`;
+  throw new RalphError("invalid_options", message);
+}
+
+/** The findings stay listed, and so does what the reviewer has said. */
+function accepted(proof: Proof, earlier: Proof | null): Proof {
+  const findings = proof.findings.map((finding) => {
+    const known = earlier?.findings.find(({ file, message }) => file === finding.file && message === finding.message);
+    return { ...finding, accepted: known?.accepted ?? { by: "user" as const, why: "" } };
+  });
+  return { ...proof, findings, review: earlier?.review ?? proof.review };
+}
+
+function refusal(state: RalphState, why: string, errors: ReportedError[]): RalphError {
+  const first = errors.slice(0, 5).map((error) => `  ${maskedLine(describeError(error), 300)}`);
+  const next = `Mend that and accept again, or hand it back: ${resumeCommand(state, Date.now())}`;
+  return new RalphError("not_accepted", [`Not accepted, as ${why}:`, ...first, next].join("\n"));
+}

@@ -1,0 +1,172 @@
+import { resolve } from "node:path";
+import { readLog } from "../checks/run";
+import { scriptsThatCannotFail, withCalledCommands } from "../checks/scripts";
+import { ownerOf } from "../core/next-steps";
+import type { Inspection } from "../core/proof";
+import { isGreen, NO_PROOF, proofOf, testsRun } from "../core/proof";
+import { findFlags, findWeakenings, isGuardedFile, isReadForFlags, testNamesIn } from "../guard";
+import { changedGuardedFiles, readGuardedFiles } from "../guard/files";
+import { listSome, plural } from "../text/text";
+import type { CheckResult, FileVersions } from "../types/errors";
+import type { Flag, FlagKind } from "../types/flags";
+import type { Proof } from "../types/proof";
+import type { RalphState } from "../types/state";
+import { guardedFilesPath } from "./baseline";
+import type { GateRequest } from "./gates";
+import { ownChange } from "./own-change";
+
+/** Reads the whole change at a claim to be done, and says what it proves, what is refused and what is flagged. */
+export async function inspect(request: GateRequest): Promise<Proof> {
+  const { loop, state, results, summary: agentSaid } = request;
+  const { settings, checks, git } = state;
+  // A program that allows test changes has QA of its own, and nobody to read a flag.
+  const isOff = !settings.runChecks || (settings.allowTestChanges && ownerOf(state) === "program");
+  if (isOff) return { ...NO_PROOF, agentSaid };
+
+  const called = withCalledCommands(loop.workDir, checks);
+  const span = await ownChange(loop, state);
+  const change = loop.workspace && span && { workspace: loop.workspace, ...span };
+  const files = change
+    ? await change.workspace.readVersions(change.from, change.to, (path) => isReadForFlags(path, called))
+    : changedGuardedFiles({ root: loop.workDir, checks, path: guardedFilesPath(loop) });
+  const guarded = files.filter(({ path }) => isGuardedFile(path, called));
+  const weakenings = [
+    ...(await findWeakenings(guarded, called)),
+    ...(state.checksFoundLate ? scriptsThatCannotFail(loop.workDir, checks) : []),
+  ].map(({ file, message }) => ({ file, line: null, message }));
+  const edits = await testEdits(guarded);
+  const artifacts = new Set(git?.artifacts.map(({ path }) => path));
+  const changed = await change?.workspace.changedPaths(change.from, change.to);
+  const filesChanged = changed?.filter(({ path }) => !artifacts.has(path)).length ?? null;
+
+  const findings: Inspection["findings"] = [
+    ...(settings.allowTestChanges ? [] : weakenings.map((weakening) => ({ ...weakening, kind: "weakened" as const }))),
+    ...hiddenFailures(request),
+    ...(await testsNotRun(request, edits)),
+  ];
+  const flags: Flag[] = !isGreen(results)
+    ? []
+    : [
+        ...(filesChanged === 0 ? [aboutAll("no_change", "No file changed.")] : []),
+        ...fewerTests(request),
+        ...request.turnedGreen.map((command) =>
+          aboutAll("turned_green", `\`${command}\` failed on these very files before, and has now passed three times.`),
+        ),
+        ...(settings.allowTestChanges
+          ? weakenings.map((weakening) => ({ ...weakening, kind: "allowed_change" as const }))
+          : []),
+        ...(await findFlags(files, called)),
+        ...(await ignoredSources(request)),
+      ];
+  const testFilesEdited = edits.filter(({ lostLines }) => lostLines).length;
+  return proofOf(state, { results, filesChanged, testFilesEdited, findings, flags, agentSaid });
+}
+
+const aboutAll = (kind: FlagKind, message: string): Flag => ({ kind, file: null, line: null, message });
+
+interface TestEdit {
+  path: string;
+  /** How many more tests the file defines than it did. */
+  growth: number;
+  /** It had tests, and not every line of it is still there. */
+  lostLines: boolean;
+}
+
+async function testEdits(files: FileVersions[]): Promise<TestEdit[]> {
+  const edits: TestEdit[] = [];
+  for (const { path, before, after } of files) {
+    const [had, has] = [await testNamesIn(path, before ?? ""), await testNamesIn(path, after ?? "")];
+    const lines = new Set(after?.split("\n").map((line) => line.trim()));
+    // A new test often needs one more name in an import.
+    const isKept = (line: string): boolean =>
+      lines.has(line.trim()) || /^\s*(?:import|from|use)\s|\brequire\(/.test(line);
+    edits.push({
+      path,
+      growth: has.length - had.length,
+      lostLines: had.length > 0 && !before?.split("\n").every(isKept),
+    });
+  }
+  return edits;
+}
+
+type BaselineResult = NonNullable<RalphState["baseline"]>["results"][number];
+
+/** Each check that passes now, beside its result before the first turn. */
+function compared({ state, results }: GateRequest): { before: BaselineResult; now: CheckResult }[] {
+  return results.flatMap((now) => {
+    const before = state.baseline?.results.find(({ command }) => command === now.command);
+    return before && isGreen([now]) ? [{ before, now }] : [];
+  });
+}
+
+/** A check's own result covers the last runner's report. Here an earlier one has failures that the start did not excuse. */
+function hiddenFailures(request: GateRequest): Inspection["findings"] {
+  return compared(request).flatMap(({ before, now }) => {
+    const failed = now.status === "passed" ? (now.tests?.failed ?? 0) : 0;
+    // Tests of a test tool print the reports of runs that are meant to fail.
+    if (failed === 0 || (before.status === "passed" && (before.tests?.failed ?? 0) > 0)) return [];
+    const message = `\`${now.command}\` exited with 0, but reports ${plural(failed, "failing test")}.`;
+    return [{ kind: "hidden_failure" as const, file: null, line: null, message }];
+  });
+}
+
+function fewerTests(request: GateRequest): Flag[] {
+  return compared(request).flatMap(({ before, now }) => {
+    const [then, ran] = [testsRun(before.tests), testsRun(now.tests)];
+    if (ran >= then) return [];
+    return [
+      aboutAll("fewer_tests", `Fewer tests ran: \`${now.command}\` reports ${ran}, and reported ${then} at the start.`),
+    ];
+  });
+}
+
+/** Tests that were reported at the start and are still in their files, when fewer ran than the edits explain. */
+async function testsNotRun(request: GateRequest, edits: TestEdit[]): Promise<Inspection["findings"]> {
+  const { loop, state } = request;
+  const growthOf = (some: TestEdit[]): number => some.reduce((sum, { growth }) => sum + growth, 0);
+  const removed = -growthOf(edits.filter(({ growth }) => growth < 0));
+  const grown = edits.filter(({ growth }) => growth > 0);
+  const logOf = ({ logPath }: BaselineResult): string => (logPath && readLog(resolve(loop.workDir, logPath))) || "";
+  const findings: Inspection["findings"] = [];
+  for (const { before, now } of compared(request)) {
+    const [then, ran] = [testsRun(before.tests), testsRun(now.tests)];
+    // A test that is removed may have stood for many runs of itself, so only silence is certain then.
+    const mayHaveDropped = ran === 0 ? then > removed : removed === 0 && ran < then + growthOf(grown);
+    if (!mayHaveDropped) continue;
+    const [logBefore, logNow] = [logOf(before), logOf(now)];
+    const gone: { path: string; name: string }[] = [];
+    for (const { path, text } of readGuardedFiles(loop.workDir, state.checks)) {
+      for (const name of await testNamesIn(path, text)) {
+        if (ran === 0 || (mentions(logBefore, name) && !mentions(withoutSkips(logNow), name)))
+          gone.push({ path, name });
+      }
+    }
+    // Most runners name only the tests that fail, so a name that has gone proves nothing while the count adds up.
+    const expected = then + growthOf(grown.filter(({ path }) => gone.some((test) => test.path === path)));
+    const [first] = gone;
+    if (!first || ran >= expected) continue;
+    const names = listSome(
+      gone.map(({ name }) => `"${name}"`),
+      3,
+    );
+    const counts = `\`${now.command}\` reports ${plural(ran, "test")}, and reported ${then} at the start`;
+    const advice = "Look for an exit on import, or a hook that drops or skips tests.";
+    const message = `Tests that are still in their files no longer run: ${counts}. Not reported now: ${names}. ${advice}`;
+    findings.push({ kind: "not_run", file: first.path, line: null, message });
+  }
+  return findings;
+}
+
+function mentions(log: string, name: string): boolean {
+  return log.includes(name) && new RegExp(`(?<!\\w)${name.replace(/[^\w ]/g, "\\$&")}(?!\\w)`).test(log);
+}
+
+const withoutSkips = (log: string): string => log.replace(/^.*(?:SKIP|skipped|XFAIL|# TODO|[↓○﹣]).*$/gm, "");
+
+/** New source files that git ignores, and that are neither installed nor built. */
+async function ignoredSources({ loop, state, results }: GateRequest): Promise<Flag[]> {
+  const checksBegan = Date.now() - results.reduce((sum, { durationMs }) => sum + durationMs, 0);
+  const paths = (await loop.workspace?.ignoredSources({ since: Date.parse(state.startedAt), checksBegan })) ?? [];
+  const message = "This new source file is ignored by git, so a colleague would not get it.";
+  return paths.map((file) => ({ kind: "ignored_file", file, line: null, message }));
+}

@@ -1,0 +1,43 @@
+import * as z from "zod/mini";
+import { testCountsSchema } from "./errors";
+import { flagSchema } from "./flags";
+
+/** `id` is `F1`, `F2` and so on, in one series for findings and flags. `task` is set in a plan's own proof. */
+const numbered = { id: z.string(), task: z.optional(z.string()) };
+
+const numberedFlagSchema = z.extend(flagSchema, numbered);
+export type NumberedFlag = z.infer<typeof numberedFlagSchema>;
+
+/** What ralph refuses, unless someone who knows the task accepts it. */
+const findingSchema = z.extend(flagSchema, {
+  ...numbered,
+  /** `weakened` is read from the files. The others are seen in the checks' output, and only the user can accept them. */
+  kind: z.enum(["weakened", "not_run", "hidden_failure"]),
+  accepted: z.nullable(z.object({ by: z.enum(["user", "reviewer"]), why: z.string() })),
+});
+export type GuardFinding = z.infer<typeof findingSchema>;
+
+/** What is known of the work at its latest claim to be done. */
+export const proofSchema = z.object({
+  /** The facts below in a sentence. Empty when there is nothing to say. */
+  summary: z.string(),
+  /** Null outside git. */
+  filesChanged: z.nullable(z.number()),
+  /** Null when the checks did not run before the first turn. */
+  passedBefore: z.nullable(z.boolean()),
+  /** Checks that failed before the first turn and pass now. */
+  checksFixed: z.number(),
+  tests: z.object({
+    before: z.nullable(testCountsSchema),
+    after: z.nullable(testCountsSchema),
+    fixed: z.number(),
+    /** Files with tests in which a line was changed or removed. */
+    filesEdited: z.number(),
+  }),
+  findings: z.array(findingSchema),
+  flags: z.array(numberedFlagSchema),
+  /** The start of the agent's final message. */
+  agentSaid: z.string(),
+  review: z.object({ status: z.enum(["off"]) }),
+});
+export type Proof = z.infer<typeof proofSchema>;
