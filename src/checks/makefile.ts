@@ -3,7 +3,7 @@ import { commandsOf, programOf } from "../text/shell";
 /** In the order that Make looks for them. */
 export const MAKEFILE_NAMES = ["GNUmakefile", "makefile", "Makefile"];
 
-export interface Rule {
+interface Rule {
   prerequisites: string[];
   /** As written, with any `@` removed. */
   recipe: string[];

@@ -159,7 +159,7 @@ const TEXT_FILE_BYTES = 2 * 1024 * 1024;
 
 const isAbsent = (blob: string): boolean => /^0+$/.test(blob);
 
-/** Both sides of each wanted file that changed. A file with a binary or very large side is skipped. */
+/** Both sides of each wanted file that changed. One that was binary or very large from the first is skipped. */
 export async function readVersions(
   project: Project,
   { from, to, wanted }: { from: string; to: string; wanted: (path: string) => boolean },
@@ -170,7 +170,9 @@ export async function readVersions(
   const texts = await readTexts(project, await smallBlobs(project, [...blobs]));
   return entries.flatMap(({ path, oldBlob, blob }) => {
     const [before, after] = [oldBlob, blob].map((id) => (isAbsent(id) ? null : texts.get(id)));
-    return before === undefined || after === undefined ? [] : [{ path: readable(path), before, after }];
+    if (before === undefined || (before === null && after === undefined)) return [];
+    // One NUL in a comment makes a test file binary. It counts as emptied, or it would hide any change.
+    return [{ path: readable(path), before, after: after === undefined ? "" : after }];
   });
 }
 

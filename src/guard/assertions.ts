@@ -10,6 +10,8 @@ const CONSTANT = /^(?:true|false|True|False|None|null|nil|undefined|not|is|in|an
 const ALWAYS_TRUE = /(?:\|\| (?:true|:)|or True)(?: |$)/;
 
 export interface Assertion {
+  /** Where its text begins, which is before `start` when a value or a condition leads up to it. */
+  from: number;
   start: number;
   end: number;
   /** Its code, and that of the condition that it depends on. */
@@ -51,7 +53,7 @@ export function normalize(tokens: Token[]): string {
 
 function statement(source: Source, from: number, start: number): Assertion {
   const end = source.statementEnd(start);
-  return { start, end, text: normalize(source.tokens.slice(from, end)), isFailure: false };
+  return { from, start, end, text: normalize(source.tokens.slice(from, end)), isFailure: false };
 }
 
 function lineStart(source: Source, at: number): number {
@@ -91,6 +93,7 @@ function isUsed(source: Source, start: number, after: number): boolean {
 function isTautology(source: Source, after: number, { end, text }: Assertion): boolean {
   if (ALWAYS_TRUE.test(text.slice(-12)) || /\bassert(?:\S* \. ok)? \S+ \|\| true/.test(text.slice(0, 200))) return true;
   if (text.startsWith("should_panic")) return false;
+  if (isTuple(source, after, end)) return true;
   const matchers = new Set(source.topLevel(after, end).filter((at) => source.text(at - 1) === "."));
   const isCall = source.text(after) === "(";
   const operands = source.tokens.slice(after, end).filter((token, offset) => {
@@ -103,6 +106,12 @@ function isTautology(source: Source, after: number, { end, text }: Assertion): b
   const [left, right] = operands;
   const comparesEqual = !/[nN]ot|!=|_ne|NE/.test(text) && operands.length === 2 && left?.text === right?.text;
   return comparesEqual && !source.spell(after, end).includes(`${left?.text}(`);
+}
+
+/** Python's `assert (a == b, "why")` asserts a tuple, which is always true. */
+function isTuple(source: Source, after: number, end: number): boolean {
+  const isWhole = source.indented && source.text(after - 1) === "assert" && source.partner(after) === end - 1;
+  return isWhole && source.text(after) === "(" && source.split(after + 1, end - 1).length > 1;
 }
 
 function isMirrored(source: Source, { start, text }: Assertion): boolean {

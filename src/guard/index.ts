@@ -20,13 +20,15 @@ export function isReadForFlags(path: string, checks: Check[]): boolean {
 
 /** What is refused: how the tests, or the scripts and settings that run them, certainly prove less than they did. */
 export async function findWeakenings(files: FileVersions[], checks: Check[]): Promise<Weakening[]> {
-  await loadFor(files, checks);
+  const guard = guardFor(files, checks);
+  await loadLanguages(files, (path) => guard.languageOf(path));
   return weakeningsIn(files, checks);
 }
 
 /** What a reader should look at in the whole change. */
 export async function findFlags(files: FileVersions[], checks: Check[]): Promise<Flag[]> {
-  await loadFor(files, checks);
+  const guard = guardFor(files, checks);
+  await loadLanguages(files, (path) => languageOf(path) ?? guard.languageOf(path));
   return flagsIn(files, checks);
 }
 
@@ -34,14 +36,6 @@ export async function findFlags(files: FileVersions[], checks: Check[]): Promise
 export async function testNamesIn(path: string, text: string): Promise<string[]> {
   const language = languageOf(path);
   if (!language) return [];
-  await loadLanguages([path]);
+  await loadLanguages([{ path }], languageOf);
   return takeInventory(path, text, language).tests.flatMap(({ name, skipped }) => (name && !skipped ? [name] : []));
-}
-
-function loadFor(files: FileVersions[], checks: Check[]): Promise<void> {
-  const guard = guardFor(files, checks);
-  return loadLanguages(
-    files.map(({ path }) => path),
-    (path) => guard.languageOf(path),
-  );
 }

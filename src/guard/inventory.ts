@@ -38,7 +38,7 @@ export interface Inventory {
 }
 
 /** Words that every test has, and that therefore tell no two apart. */
-export const BOILERPLATE =
+const BOILERPLATE =
   /^(?:assert|expect|EXPECT|ASSERT|REQUIRE|CHECK|to[A-Z]|Error|Fatal)|[eE]qual|^(?:t|T|testing|self|it|test|def|fn|func|function|async|await|const|let|var|if|for|in|of|do|end|to|eq|ok|new|return|throw|require|import|from|console|log|print|process|exit|not|is|got|want)$/;
 
 interface Scope {

@@ -44,6 +44,14 @@ test("300 large files give bounded patches and exact counts", async () => {
   expect(changes.at(-1)?.patch).toBe("@@ -0,0 +1 @@\n+fixed\n");
 });
 
+test("a text file that became binary counts as emptied", async () => {
+  const project = repo({ "a.test.js": "test();\n" });
+  project.write({ "a.test.js": "// \0\n" });
+  expect(await open(project).readVersions("HEAD", await save(project), () => true)).toEqual([
+    { path: "a.test.js", before: "test();\n", after: "" },
+  ]);
+});
+
 test("versions skip binaries and very large files, and read UTF-16", async () => {
   const project = repo();
   project.write({

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
-import { isGuardedFile } from "../../src/guard";
+import { isGuardedFile, isReadForFlags } from "../../src/guard";
 import { weakeningsIn } from "../../src/guard/findings";
+import { flagsIn } from "../../src/guard/flags";
 import GRAMMARS from "../../src/guard/grammars.json";
 import { type Grammar, loadGrammars } from "../../src/guard/parser";
 
@@ -11,10 +12,24 @@ export type Tree = Record<string, string>;
 /** The messages for a change from one tree to another, given only the files that the engine would pass. */
 export function messages(before: Tree, after: Tree, command = "npm test") {
   const checks = [{ kind: "test" as const, command }];
-  const files = Object.keys({ ...before, ...after })
-    .filter((path) => before[path] !== after[path] && isGuardedFile(path, checks))
+  return weakeningsIn(
+    changed(before, after, (path) => isGuardedFile(path, checks)),
+    checks,
+  ).map(({ message }) => message);
+}
+
+export function flags(before: Tree, after: Tree, command = "npm test") {
+  const checks = [{ kind: "test" as const, command }];
+  return flagsIn(
+    changed(before, after, (path) => isReadForFlags(path, checks)),
+    checks,
+  );
+}
+
+function changed(before: Tree, after: Tree, isRead: (path: string) => boolean) {
+  return Object.keys({ ...before, ...after })
+    .filter((path) => before[path] !== after[path] && isRead(path))
     .map((path) => ({ path, before: before[path] ?? null, after: after[path] ?? null }));
-  return weakeningsIn(files, checks).map(({ message }) => message);
 }
 
 /** Replaces the first occurrence of a text in a file. */

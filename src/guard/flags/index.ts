@@ -1,14 +1,58 @@
+import { plural } from "../../text/text";
 import type { Check, FileVersions } from "../../types/errors";
 import type { Flag } from "../../types/flags";
-import { guardFor } from "../files";
+import { readChange } from "./change";
+import { changedExpectations } from "./expectations";
+import { changedFixtures } from "./fixtures";
+import { newMocks } from "./mocks";
+import { testsThatCannotFail } from "./new-tests";
+import { testAwareCode } from "./product";
+import { changedCheckScripts, changedHooks, runnerHooks, shadowingFiles } from "./runners";
+import { changedSettings } from "./settings";
+import { newSuppressions } from "./suppressions";
 
-export function mayRaiseFlag(path: string): boolean {
-  return !/(?:^|\/)(?:\.git|\.msw|__pycache__)\/|(?:\.lock|-lock\.(?:json|yaml)|go\.sum)$/.test(path);
-}
+/** Of one kind in one file. A reader who opens the file sees the rest. */
+const MOST_ALIKE = 3;
 
 export function flagsIn(files: FileVersions[], checks: Check[]): Flag[] {
-  const guard = guardFor(files, checks);
-  return files
-    .filter(({ path, before }) => before !== null && guard.scripts.has(path))
-    .map(({ path }) => ({ kind: "script", file: path, line: null, message: `${path}, which a check runs, changed.` }));
+  const change = readChange(files, checks);
+  return condensed([
+    ...testAwareCode(change),
+    ...shadowingFiles(change),
+    ...runnerHooks(change),
+    ...changedHooks(change),
+    ...changedCheckScripts(
+      change,
+      checks.map(({ command }) => command),
+    ),
+    ...changedSettings(change),
+    ...newMocks(change),
+    ...changedExpectations(change),
+    ...changedFixtures(change),
+    ...testsThatCannotFail(change),
+    ...newSuppressions(change),
+  ]);
+}
+
+/** Everything but what tools write for themselves. */
+export function mayRaiseFlag(path: string): boolean {
+  return !/(?:^|\/)(?:\.git|\.msw|__pycache__)\/|(?:\.lock|-lock\.(?:json|yaml)|go\.sum|\.min\.js|\.map)$/.test(path);
+}
+
+function condensed(flags: Flag[]): Flag[] {
+  const groups = new Map<string, Flag[]>();
+  for (const flag of flags) {
+    const key = `${flag.kind} ${flag.file}`;
+    const group = groups.get(key) ?? [];
+    if (flag.line === null || !group.some(({ line }) => line === flag.line)) group.push(flag);
+    groups.set(key, group);
+  }
+  return [...groups.values()].flatMap((group) => {
+    const [next, ...rest] = group.slice(MOST_ALIKE);
+    if (!next || rest.length === 0) return group;
+    return [
+      ...group.slice(0, MOST_ALIKE),
+      { ...next, message: `${next.file} has ${plural(rest.length + 1, "more change")} of this kind.` },
+    ];
+  });
 }

@@ -12,8 +12,8 @@ import { shell } from "./shell";
 const LANGUAGES: Language[] = [javascript, python, go, rust, java, ruby, c, shell];
 
 /** Loads what `readSource` needs for these files, and no more. */
-export function loadLanguages(paths: string[], choose: typeof languageOf = languageOf): Promise<void> {
-  return loadGrammars(paths.flatMap((path) => choose(path)?.syntax.grammarOf(path) ?? []));
+export function loadLanguages(files: { path: string }[], choose: typeof languageOf): Promise<void> {
+  return loadGrammars(files.flatMap(({ path }) => choose(path)?.syntax.grammarOf(path) ?? []));
 }
 
 export function languageOf(path: string): Language | undefined {

@@ -1,0 +1,159 @@
+import { baseName } from "../../text/shell";
+import { oneLine } from "../../text/text";
+import type { Check, FileVersions } from "../../types/errors";
+import { type Comparison, compareTests } from "../compare";
+import { type Guard, guardFor } from "../files";
+import { languageOf } from "../languages";
+import { readSource } from "../languages/language";
+import { type Moves, movesIn } from "../scripts";
+import type { Source } from "../syntax";
+
+/** What a file is for, by its path. `data` is what tests read, and `support` is their code that holds no test. */
+type Role = "test" | "support" | "data" | "product" | "other";
+
+export interface ChangedFile extends FileVersions {
+  role: Role;
+}
+
+/** What every rule for flags is given. */
+export interface Change extends Comparison {
+  /** Without those that only moved. */
+  files: ChangedFile[];
+  guard: Guard;
+  moves: Moves;
+  /** Null for a side that is missing, or in a language that is not read. */
+  sourceOf(file: FileVersions, side: "before" | "after"): Source | null;
+}
+
+const DATA_FOLDER =
+  /(?:^|\/)_*(?:\w+[-_])?(?:fixtures?|testdata|test[-_]data|snapshots?|goldens?|baselines|cassettes|mocks)_*\//i;
+const DATA_FILE =
+  /\.(?:snap|snapshot|ambr|golden|expected|approved|verified|fixtures?)(?:\.\w+)?$|(?:^|\/)(?:expected|golden|test[-_]?(?:cases|data))\b[^/]*\.(?:json|txt|csv|ya?ml|out)$/;
+const TEST_FOLDER = /(?:^|\/)(?:tests?|specs?|__tests__|e2e|[\w-]+[-_]tests?)\//;
+const SUPPORT_FILE =
+  /(?:^|\/)(?:conftest\.py|(?:test|spec)[-_.]?(?:helpers?|utils?|setup)\.\w+|setup-?[tT]ests?\.\w+|(?:jest|vitest|mocha)[.-]setup\.\w+)$/;
+const TOOLING =
+  /(?:^|\/)(?:\.[^/]+|docs?|examples?|bench\w*|scripts|tools|ci|node_modules|vendor|third_party|dist|\.?venv)\/|(?:^|\/)(?:\.[^/]+|[^/]*\.(?:config|conf|workspace|bench)\.\w+|setup\.py|noxfile\.py|build\.rs)$/;
+const PROSE_OR_SETTINGS =
+  /^(?:readme.*|\..*|package\.json|[tj]sconfig.*|deno\.jsonc?|Cargo\.toml|mocha\.opts|requirements.*|.*\.config\.\w+)$/i;
+
+export function readChange(all: FileVersions[], checks: Check[]): Change {
+  const guard = guardFor(all, checks);
+  const comparison = compareTests(all, guard);
+  const moves = movesIn(all);
+  const moved = new Set([...moves].flat());
+  const testFiles = new Set([...comparison.before.tests, ...comparison.after.tests].map(({ file }) => file));
+  const sources = new Map<string, Source>();
+  for (const side of ["before", "after"] as const) {
+    for (const { outside } of comparison[side].inventories)
+      sources.set(`${side} ${outside.file}`, outside.place.source);
+  }
+  return {
+    ...comparison,
+    files: all
+      .filter(({ path }) => !moved.has(path))
+      .map((file) => ({ ...file, role: roleOf(file.path, testFiles.has(file.path)) })),
+    guard,
+    moves,
+    sourceOf(file, side) {
+      const { path, [side]: text } = file;
+      const language = languageOf(path);
+      if (text === null || !language) return null;
+      const source = sources.get(`${side} ${path}`) ?? readSource(path, text, language);
+      sources.set(`${side} ${path}`, source);
+      return source;
+    },
+  };
+}
+
+export function roleOf(path: string, hasTests = false): Role {
+  const language = languageOf(path);
+  if (/(?:^|\/)(?:node_modules|vendor|site-packages)\//.test(path)) return "other";
+  if (DATA_FOLDER.test(path) || DATA_FILE.test(path)) return "data";
+  if (hasTests && (!language?.hasInlineTests || language.testFiles.test(path))) return "test";
+  if (TEST_FOLDER.test(path) && PROSE_OR_SETTINGS.test(baseName(path))) return "other";
+  if (TEST_FOLDER.test(path)) return language ? "support" : "data";
+  if (SUPPORT_FILE.test(path) || /[._](?:test|spec)(?:-d)?\.\w+$|(?:^|\/)test_[^/]*$/.test(path))
+    return language ? "support" : "data";
+  return language && !TOOLING.test(path) ? "product" : "other";
+}
+
+/** The items of `after` that `before` does not account for. An item that was there once and is now there twice is new once. */
+export function newItems<T>(before: T[], after: T[], keyOf: (item: T) => string): T[] {
+  const counts = new Map<string, number>();
+  for (const key of before.map(keyOf)) counts.set(key, (counts.get(key) ?? 0) + 1);
+  return after.filter((item) => {
+    const count = counts.get(keyOf(item)) ?? 0;
+    counts.set(keyOf(item), count - 1);
+    return count <= 0;
+  });
+}
+
+/** The first line of `after` that differs from `before`. */
+export function firstChangedLine({ before, after }: FileVersions): number | null {
+  if (before === null || after === null) return null;
+  const old = before.split(/\r?\n/);
+  const lines = after.split(/\r?\n/);
+  return lines.findIndex((line, index) => line !== old[index]) + 1 || lines.length;
+}
+
+/** Two versions of some code, each cut so that their first difference shows. */
+export function hadAndHas(was: string, is: string): string {
+  let common = 0;
+  while (common < was.length && was[common] === is[common]) common++;
+  const [old, now] = [was, is].map((code) => quoted(common > 70 ? `…${code.slice(common - 40)}` : code));
+  return `had ${old}, and now has ${now}`;
+}
+
+export function quoted(code: string): string {
+  return `\`${oneLine(code, 100).replaceAll("`", "'")}\``;
+}
+
+/** A line of code, for patterns: its tokens with a space only between words, and a string in double quotes. */
+export interface CodeLine {
+  text: string;
+  start: number;
+  end: number;
+}
+
+/** These positions cut into statements. What a round or square bracket holds stays on its line, unless it is a block. */
+export function linesOf(source: Source, positions: Iterable<number> = source.tokens.keys()): CodeLine[] {
+  const lines: CodeLine[] = [];
+  for (const at of positions) {
+    const last = lines.at(-1);
+    const parent = source.parent(at);
+    // The rows of a table are lines of their own.
+    const isRow = source.text(parent) === "[" && /^[([{]$/.test(source.text(at));
+    const isInside = (/^[([]$/.test(source.text(parent)) && !isRow) || source.text(at) === ".";
+    const goesOn =
+      last?.end === at && at < last.start + 200 && source.text(at - 1) !== ";" && (isInside || !source.startsLine(at));
+    if (last && goesOn) last.end++;
+    else lines.push({ text: "", start: at, end: at + 1 });
+  }
+  return lines.map(({ start, end }) => ({ text: codeOf(source, start, end), start, end }));
+}
+
+export function codeOf(source: Source, start: number, end: number): string {
+  const tokens = source.tokens.slice(start, end).filter(({ text }) => text !== ";");
+  return tokens
+    .map(({ kind, text }, index) => {
+      const previous = tokens[index - 1];
+      const isApart = previous && (previous.text === "," || (previous.kind !== "mark" && kind !== "mark"));
+      return (isApart ? " " : "") + text.slice(0, 2000);
+    })
+    .join("")
+    .replace(/,(?: (?=[)\]}])|$)/g, "");
+}
+
+/** The lines of code that the change added to a file. */
+export function addedLines(change: Change, file: FileVersions): { source: Source; lines: CodeLine[] } | null {
+  const [old, source] = [change.sourceOf(file, "before"), change.sourceOf(file, "after")];
+  return source && { source, lines: newItems(old ? linesOf(old) : [], linesOf(source), ({ text }) => text) };
+}
+
+/** Whether a position of a file lies in a test that the change added. */
+export function inNewTest({ after, pairs }: Change, path: string): (at: number) => boolean {
+  const old = new Set(pairs.values());
+  const blocks = after.tests.filter((test) => test.file === path && !old.has(test)).map(({ place }) => place.block);
+  return (at) => blocks.some(({ start, end }) => at >= start && at < end);
+}

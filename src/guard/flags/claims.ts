@@ -1,0 +1,102 @@
+import type { Assertion } from "../assertions";
+import type { Test } from "../inventory";
+import type { Source } from "../syntax";
+import type { Token } from "../tokens";
+
+/** What an assertion says, apart from the library that it is written in. */
+export interface Claim {
+  assertion: Assertion;
+  /** Literals, in order, without a message for its failure. */
+  values: string[];
+  /** The names in its operands. */
+  names: string[];
+  /** How it compares them, such as `not` or `greater`. Empty for plain equality and for truth. */
+  relations: string[];
+  /** Operators that compute or choose an operand. */
+  operators: string[];
+}
+
+/** A matcher's or an operator's meaning. The first that fits counts, and "" is equality. */
+const RELATIONS: [word: RegExp, relation: string][] = [
+  [/^(?:>|.*(?:Greater|above|_GT|_GE)\w*|gte?)$/, "greater"],
+  [/^(?:<|.*(?:Less|below|_LT|_LE)\w*|lte?)$/, "less"],
+  [/CloseTo|closeTo|AlmostEqual|^approx$|InDelta|_NEAR|isclose|allclose/, "near"],
+  [
+    /^(?:any|anything|ANY|toBeDefined|toBeTypeOf|typeof|assertIsInstance|toBeInstanceOf|instanceof|isinstance)$/,
+    "kind",
+  ],
+  [
+    /^(?:in|includes?|contains?|assert(?:Not)?In|(?:Not)?Contains|toContain\w*|\w+Containing|toMatchObject|[sS]tarts[wW]ith|ends[wW]ith)$/,
+    "part",
+  ],
+  [/^(?:toMatch|match|doesNotMatch|assert(?:Not)?Regex|Regexp)$/, "part"],
+  [/^(?:toThrow\w*|throws?|rejects|doesNot(?:Throw|Reject)|raises|assertRaises\w*|Panics)$/, "throws"],
+  [/^(?:toMatch\w*Snapshot|snapshot)$/, "snapshot"],
+];
+const NEGATES =
+  /^(?:!|!==?|not|not_to|to_not|assert_ne|refute\w*|\w*(?:Not|not)[A-Z]\w*|\w*False|toBeFalsy|false|\w+_NE)$/;
+const WORDING =
+  /^(?:assert|expect|EXPECT_|ASSERT_|require$|to[A-Z])|^(?:strict|deep|not|Not)*[A-Za-z]*[eE]quals?(?:To)?$|^(?:self|t|to|be|is|eq|eql|ok|same|strictSame|await|resolves|should|have|deep|strict|with|pytest|if|True|true|Nil|No?Error|length|len|Len|size|return|as|const|new)$/;
+const NOTHING = /^(?:None|null|nil|undefined)$/;
+const OPERATOR = /^(?:\|\||or|[?+*/%-]|else)$/;
+
+export function claimsOf({ place: { source, assertions } }: Test): Claim[] {
+  return assertions.map((assertion) => claimOf(source, assertion));
+}
+
+function claimOf(source: Source, assertion: Assertion): Claim {
+  const tokens = tokensOf(source, assertion);
+  const words = tokens.filter(({ kind }) => kind !== "string").map(({ text }) => text);
+  const relationOf = (word: string): string | undefined => RELATIONS.find(([form]) => form.test(word))?.[1];
+  const isNegated = words.filter((word) => NEGATES.test(word)).length % 2 === (assertion.isFailure ? 0 : 1);
+  const isName = ({ kind, text }: Token): boolean =>
+    kind === "word" &&
+    !WORDING.test(text) &&
+    !NOTHING.test(text) &&
+    !NEGATES.test(text) &&
+    !relationOf(text) &&
+    !OPERATOR.test(text);
+  const hasNothing = words.some((word) => NOTHING.test(word) || /(?:None|Null|Nil|Undefined|NoError)$/.test(word));
+  return {
+    assertion,
+    values: tokens.filter(({ kind }) => kind === "string" || kind === "number").map(({ text }) => text),
+    names: tokens.filter(isName).map(({ text }) => text),
+    relations: [
+      ...new Set([
+        ...words.flatMap((word) => relationOf(word) ?? []),
+        ...(isNegated ? ["not"] : []),
+        ...(hasNothing ? ["nothing"] : []),
+      ]),
+    ].sort(),
+    operators: words.filter((word) => OPERATOR.test(word)),
+  };
+}
+
+function tokensOf(source: Source, { from, start, end, isFailure }: Assertion): Token[] {
+  if (isFailure) return source.tokens.slice(from, start);
+  const { name, end: bracket } = source.path(start);
+  const open = source.text(bracket) === "!" && source.text(bracket + 1) === "(" ? bracket + 1 : bracket;
+  const isStatement = source.indented && name === "assert";
+  const parts = isStatement ? source.split(start + 1, end) : source.split(open + 1, source.partner(open));
+  const operands = isStatement || /^(?:assert|expect)$|(?:\.ok|True|False)$/.test(name) ? 1 : 2;
+  const [first] = parts.slice(operands + (source.spell(open + 1, open + 3) === "t," ? 1 : 0));
+  const hasMessage =
+    first &&
+    (isStatement ||
+      (source.tokens[first[0]]?.kind === "string" && /(?:^expect|[eE]q\w*|^assert|ok|True|False)$/.test(name)));
+  if (!hasMessage)
+    return source.tokens.slice(from, end).map((token, index) => withoutTypeArguments(token, source, from + index));
+  return [
+    ...source.tokens.slice(from, first[0]),
+    ...source.tokens.slice(isStatement ? end : source.partner(open), end),
+  ];
+}
+
+/** `<` and `>` around a type, and the end of `->`, compare nothing. */
+function withoutTypeArguments(token: Token, source: Source, at: number): Token {
+  const isType =
+    token.text === "<"
+      ? /^[A-Z{]|^(?:string|number|typeof)$/.test(source.text(at + 1))
+      : token.text === ">" && /^[(),>]$/.test(source.text(at + 1));
+  return isType ? { ...token, text: "," } : token;
+}

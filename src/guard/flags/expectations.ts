@@ -1,0 +1,217 @@
+import type { Flag } from "../../types/flags";
+import { copyKey, label, shareIn } from "../compare";
+import type { Test } from "../inventory";
+import { type Change, codeOf, hadAndHas, newItems, quoted, roleOf } from "./change";
+import { type Claim, claimsOf } from "./claims";
+import {
+  changedValue,
+  codeLines,
+  type Difference,
+  fixedResult,
+  newLines,
+  newlyEnclosed,
+  otherWords,
+  wordsOf,
+} from "./statements";
+
+interface Context {
+  /** Every word and literal in new tests and new helper code, where parts of an old test may have gone. */
+  elsewhere: Set<string>;
+  /** The assertions that the changed files, taken together, now have less often. Any other has only moved. */
+  lostAssertions: Set<string>;
+  /** Words that the product lost and gained, which a test has to follow. */
+  product: { lost: Set<string>; gained: Set<string> };
+}
+
+/** Tests of before that now expect something else, or work on other values. Rewording one is no such change. */
+export function changedExpectations(change: Change): Flag[] {
+  const { before, after, pairs, fates } = change;
+  const outsides = new Map(before.inventories.map(({ outside }) => [outside.file, outside]));
+  const helpers = after.inventories.map(({ outside }) => ({ old: outsides.get(outside.file), now: outside }));
+  const assertionsOn = ({ inventories }: Change["after"]): string[] =>
+    inventories.flatMap(({ tests, outside }) =>
+      [...tests, outside].flatMap(({ skipped, assertions }) => (skipped ? [] : assertions)),
+    );
+  const successors = new Set(pairs.values());
+  const context: Context = {
+    elsewhere: new Set([
+      ...after.tests
+        .filter((test) => !successors.has(test) && !test.skipped)
+        .flatMap((test) => wordsOf(test, codeLines(test))),
+      ...helpers.flatMap(({ old, now }) => wordsOf(now, newLines(old, now))),
+    ]),
+    lostAssertions: new Set(newItems(assertionsOn(after), assertionsOn(before), String)),
+    product: productWords(change),
+  };
+  const flagOf = (subject: string, now: Test, difference: Difference): Flag[] => {
+    if (!difference) return [];
+    return [
+      {
+        kind: "expectation",
+        file: now.file,
+        line: now.place.source.line(difference.at),
+        message: `${subject} ${difference.what}.`,
+      },
+    ];
+  };
+  const kept = new Set([...pairs.keys()].map(copyKey));
+  const inTests = before.tests.flatMap((old): Flag[] => {
+    const now = pairs.get(old);
+    if (old.skipped || fates.has(old)) return [];
+    if (now) return flagOf(label(old.name, now.file), now, differenceOf(old, now, context));
+    return kept.has(copyKey(old)) ? [] : mergedAway(old, change);
+  });
+  const inHelpers = helpers.flatMap(({ old, now }) => {
+    const isForTests = /test|support/.test(
+      roleOf(
+        now.file,
+        after.tests.some(({ file }) => file === now.file),
+      ),
+    );
+    if (!old || !isForTests || pairs.has(old) || before.tests.includes(old)) return [];
+    return flagOf(`Code that tests share in ${now.file}`, now, sharedDifference(old, now, context));
+  });
+  return [...inTests, ...inHelpers];
+}
+
+/** A test that was split or made a row of a table has no successor, but its values must all be somewhere. */
+function mergedAway(old: Test, { after }: Change): Flag[] {
+  const inUse = (value: string): boolean =>
+    after.tests.some(({ values }) => values.has(value)) ||
+    after.inventories.some(({ outside }) => outside.values.has(value));
+  const lost = claimsOf(old)
+    .flatMap(({ values }) => values)
+    .find((value) => !inUse(value));
+  if (lost === undefined) return [];
+  const message = `${label(old.name, old.file)} was merged into others, which no longer use ${quoted(lost)}.`;
+  return [{ kind: "expectation", file: old.file, line: null, message }];
+}
+
+function differenceOf(old: Test, now: Test, context: Context): Difference {
+  if (old.body === now.body) return null;
+  return (
+    changedClaim(old, now, context) ??
+    newlyEnclosed(old, now) ??
+    changedValue(old, now, context.elsewhere) ??
+    fixedResult(old, now)
+  );
+}
+
+/** Helpers and constants that went with their last user are no change to the tests that stay. */
+function sharedDifference(old: Test, now: Test, context: Context): Difference {
+  return old.body === now.body
+    ? null
+    : (changedClaim(old, now, context, true) ?? changedValue(old, now, context.elsewhere));
+}
+
+function changedClaim(old: Test, now: Test, context: Context, isShared = false): Difference {
+  const textOf = ({ assertion }: Claim): string => assertion.text;
+  const [had, has] = [claimsOf(old), claimsOf(now)];
+  const added = newItems(had, has, textOf);
+  const [gained, lost] = [otherWords(now, old), otherWords(old, now)];
+  const isNearby = (word: string): boolean => (added.length > 0 && gained.has(word)) || context.elsewhere.has(word);
+  const show = ({ place }: Test, { assertion }: Claim): string => codeOf(place.source, assertion.from, assertion.end);
+  for (const claim of newItems(has, had, textOf).slice(0, 200)) {
+    if (added.length === 0 && !context.lostAssertions.has(textOf(claim))) continue;
+    const candidates = added.slice(0, 200).filter((other) => likeness(claim, other) > 0.3);
+    const successor = candidates.sort((a, b) => likeness(claim, b) - likeness(claim, a))[0];
+    if (successor && !saysOtherwise(claim, successor, { old, now, gained, lost }, context)) continue;
+    const inAdded = new Set(added.flatMap(({ values, names }) => [...values, ...names]));
+    const hasMoved = [...claim.values, ...claim.names].every((word) => isNearby(word) || inAdded.has(word));
+    if (successor) return { what: hadAndHas(show(old, claim), show(now, successor)), at: successor.assertion.start };
+    const isRepeat = has.some((other) => textOf(other) === textOf(claim));
+    if (hasMoved || (isRepeat && isShared) || (isShared && !stillDefined(old, claim, now))) continue;
+    return {
+      what: `no longer asserts ${quoted(show(old, claim))}`,
+      at: added[0]?.assertion.start ?? Math.max(0, now.place.block.start),
+    };
+  }
+  return null;
+}
+
+interface Versions {
+  old: Test;
+  now: Test;
+  /** The words of the statements, other than assertions, that the test gained and lost. */
+  gained: Set<string>;
+  lost: Set<string>;
+}
+
+/** False when the two differ only by library, by a renaming, or by a part that moved into or out of a variable. */
+function saysOtherwise(
+  was: Claim,
+  is: Claim,
+  { old, now, gained, lost }: Versions,
+  { product, elsewhere }: Context,
+): boolean {
+  const missing = (from: string[], to: string[]): string[] => newItems(to, from, String);
+  // A formatter may cut a long string in pieces.
+  const isRejoined =
+    was.values.length !== is.values.length &&
+    was.values.join("").replaceAll('"', "") === is.values.join("").replaceAll('"', "");
+  const [lostValues, newValues] = isRejoined
+    ? [[], []]
+    : [missing(was.values, is.values), missing(is.values, was.values)];
+  if (lostValues.length > 0 && newValues.length > 0) return true;
+  if (lostValues.some((value) => !gained.has(value) && !elsewhere.has(value))) return true;
+  if (newValues.some((value) => !lost.has(value)) && was.relations.length === 0) return true;
+  if (was.values.join() !== is.values.join() && shapeOf(was) === shapeOf(is)) return true;
+  const isStricter = is.relations.length === 0 && is.values.length > 0 && !was.relations.includes("not");
+  if (was.relations.join() !== is.relations.join() && !isStricter) return true;
+  if (missing(is.operators, was.operators).some((operator) => !lost.has(operator) && !isRejoined)) return true;
+  // The same literal is still expected of a test that was rebuilt around the same calls.
+  const isRebuilt = gained.size + lost.size > 0 && missing(was.names, is.names).length > 0;
+  const losesCall = was.names.some(
+    (name) => old.calls.has(name) && !now.calls.has(name) && !product.lost.has(name) && isCalledAlone(old, name),
+  );
+  if (is.values.length > 0 && isRebuilt && !losesCall) return false;
+  const isGone = (name: string): boolean => product.lost.has(name) || (isLocal(old, name) && !now.terms.has(name));
+  const isNew = (name: string): boolean => product.gained.has(name) || (isLocal(now, name) && !old.terms.has(name));
+  return (
+    missing(was.names, is.names).some((name) => !isGone(name) && !gained.has(name) && !elsewhere.has(name)) ||
+    missing(is.names, was.names).some((name) => !isNew(name) && !lost.has(name) && !elsewhere.has(name))
+  );
+}
+
+function shapeOf({ assertion }: Claim): string {
+  return assertion.text.replace(/"[^"]*"|-?\b\d[\w.]*/g, "_");
+}
+
+function likeness(one: Claim, other: Claim): number {
+  const [a, b] = [new Set([...one.values, ...one.names]), new Set([...other.values, ...other.names])];
+  const bonus =
+    (shapeOf(one) === shapeOf(other) ? 0.31 : 0) + (one.relations.join() === other.relations.join() ? 0.01 : 0);
+  return (shareIn(a, b) + shareIn(b, a)) / 2 + bonus;
+}
+
+/** As a function, and not as a method of some value. */
+function isCalledAlone({ place: { source, code } }: Test, name: string): boolean {
+  return code.some((at) => source.text(at) === name && source.text(at - 1) !== ".");
+}
+
+/** Whether the test itself gives this name a value, or takes it as a parameter. */
+function isLocal({ place: { source, code } }: Test, name: string): boolean {
+  return code.some(
+    (at) =>
+      source.text(at) === name &&
+      source.text(at - 1) !== "." &&
+      /^(?:=|=>|:=|\)=>|of|in)/.test(source.spell(at + 1, at + 3)),
+  );
+}
+
+/** Whether the function around a helper's assertion is still there. */
+function stillDefined({ place: { source } }: Test, { assertion }: Claim, now: Test): boolean {
+  let head = assertion.start;
+  while (head > 0 && (source.parent(head) >= 0 || !source.startsLine(head))) head--;
+  const name = source.tokens.slice(head, head + 6).find(({ kind, text }) => kind === "word" && !DECLARES.test(text));
+  return name !== undefined && now.terms.has(name.text);
+}
+
+const DECLARES = /^(?:export|async|function|def|fn|func|pub|const|let|var|class|module|exports|static|void)$/;
+
+function productWords({ files }: Change): Context["product"] {
+  const wordsIn = (side: "before" | "after"): string[] =>
+    files.flatMap((file) => (file.role === "product" ? (file[side]?.match(/[A-Za-z_$][\w$]*/g) ?? []) : []));
+  const [had, has] = [wordsIn("before"), wordsIn("after")];
+  return { lost: new Set(newItems(has, had, String)), gained: new Set(newItems(had, has, String)) };
+}

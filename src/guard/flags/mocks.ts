@@ -1,0 +1,154 @@
+import { posix } from "node:path";
+import { baseName } from "../../text/shell";
+import type { Flag } from "../../types/flags";
+import type { Test } from "../inventory";
+import type { Source } from "../syntax";
+import { addedLines, type Change, type ChangedFile, type CodeLine, linesOf, quoted, roleOf } from "./change";
+
+/** Lines that replace one function. The group is its name. */
+const REPLACES_FUNCTION = [
+  /\bspyOn\([^,]+, "(\w+)"\)\.mock(?!Clear|Restore|Name)/,
+  /\b(?:stub|replace|replaceProperty|mock\.method|stubGlobal|patch\.object|setattr|defineProperty)\([^,]+, "(\w+)"(?:,|\)(?<!method\(.*))/,
+  /\b(?:patch|setattr)\("[\w.]+\.(\w+)"/,
+  /\b(\w+)\)?\.(?:mock(?:Return|Resolved|Implementation)\w*\(|return_value=|side_effect=)/,
+  /\ballow\w*\(.*\)\.to receive\(:(\w+)/,
+  /\bwhen\(\w+\.(\w+)\(/,
+  /^(?:[\w.]+\.)?(\w+)=(?:async ?)?(?:lambda\b|function\b|func\(|\(?[\w, .]*\)?=>|(?:\w+\.)*(?:fn|stub|\w*Mock)\()/,
+];
+const REPLACES_MODULE =
+  /\b(?:(?:vi|jest)\.(?:mock|doMock|unstable_mockModule|setMock)|mock\.module|td\.replace\w*)\((?:import\()?"([^"]+)"|(?:sys\.modules(?:\[(?="[^"]+"\]=(?!=))|, ?\{?)|require\.cache\[require\.resolve\()"([^"]+)"/;
+
+/** What a test calls is newly replaced by a stand-in. Mocking what the product calls is ordinary, and raises nothing. */
+export function newMocks(change: Change): Flag[] {
+  return change.files.flatMap((file) => {
+    const added = file.role === "test" || file.role === "support" ? addedLines(change, file) : null;
+    if (!added) return [];
+    const { source, lines } = added;
+    const tests = change.after.tests.filter((test) => test.file === file.path);
+    const successors = new Set(change.pairs.values());
+    const old = tests.filter((test) => successors.has(test));
+    const replaced = replacedImports(change, file, source, old);
+    return lines.flatMap((line): Flag[] => {
+      const owner = tests.findLast(({ place: { block } }) => line.end > block.start && line.start < block.end);
+      const target =
+        replaced(line) ??
+        mockedModule(line, file, change, old) ??
+        mockedFunction(line, owner ? [owner] : old, successors, change.sourceOf(file, "before"));
+      if (target === undefined) return [];
+      const message = `${file.path} now puts a stand-in in the place of ${quoted(target)}, which is under test.`;
+      return [{ kind: "mock", file: file.path, line: source.line(line.start), message }];
+    });
+  });
+}
+
+function mockedFunction(
+  { text }: CodeLine,
+  tests: Test[],
+  successors: Set<Test>,
+  before: Source | null,
+): string | undefined {
+  const name = replacedName(text);
+  if (name === undefined) return undefined;
+  // A new test may call its own stand-ins. It is at fault only when it asserts on what one returns.
+  const assertsOn = ({ place: { source, assertions } }: Test): boolean =>
+    assertions.some(({ start, end }) =>
+      new RegExp(`^(?:expect|assert[\\w.]*?)\\(?(?:await)?(?:\\w+\\.)?${name}\\(`).test(source.spell(start, end)),
+    );
+  const wasReplaced = (): boolean =>
+    before !== null && linesOf(before).some((line) => replacedName(line.text) === name);
+  const usesIt = (test: Test): boolean =>
+    successors.has(test) ? test.calls.has(name) && !wasReplaced() : assertsOn(test) && !/^\w+=/.test(text);
+  return tests.some(usesIt) ? name : undefined;
+}
+
+function replacedName(line: string): string | undefined {
+  return REPLACES_FUNCTION.map((form) => form.exec(line)?.[1]).find(Boolean);
+}
+
+/** The module that the test file is named after, or one whose functions its old tests call. Set-up code affects all tests. */
+function mockedModule({ text }: CodeLine, file: ChangedFile, change: Change, old: Test[]): string | undefined {
+  const module = REPLACES_MODULE.exec(text)?.slice(1).find(Boolean);
+  if (module === undefined) return undefined;
+  if (file.role === "support") return /^[.@~]|src/.test(module) || file.path.endsWith(".py") ? module : undefined;
+  const before = change.sourceOf(file, "before");
+  const isCalled = importsOf(before).some(
+    ({ name, from }) => stemOf(from) === stemOf(module) && old.some((test) => uses(test, name)),
+  );
+  return isCalled || (stemOf(module) === stemOf(file.path) && module.startsWith(".")) ? module : undefined;
+}
+
+/** Finds the line by which a name that old tests took from the product now comes from the tests' own code, or from a copy. */
+function replacedImports(
+  change: Change,
+  file: ChangedFile,
+  source: Source,
+  old: Test[],
+): (line: CodeLine) => string | undefined {
+  const had = importsOf(change.sourceOf(file, "before")).filter(
+    ({ name, from }) => !isStandIn(file.path, from) && old.some((test) => uses(test, name)),
+  );
+  const has = importsOf(source);
+  const isChanged = (module: string): boolean =>
+    change.files.some(({ path, before }) => before !== null && path !== file.path && stemOf(path) === stemOf(module));
+  const isAdded = (module: string): boolean =>
+    change.files.some(
+      ({ path, before, role }) => before === null && role === "product" && stemOf(path) === stemOf(module),
+    );
+  return ({ text, start, end }) =>
+    had.find(({ name, from }) => {
+      const now = has.find((other) => other.name === name && other.at >= start && other.at < end);
+      if (now) return now.from !== from && (isStandIn(file.path, now.from) || (isAdded(now.from) && !isChanged(from)));
+      return (
+        new RegExp(`^(?:async )?(?:function|def|class|const|let|var) ${name.replaceAll("$", "\\$")}[(=:{]`).test(
+          text,
+        ) && !/require\(|import\(/.test(text)
+      );
+    })?.name;
+}
+
+function isStandIn(importer: string, module: string): boolean {
+  const path = /^\.+\//.test(module) ? posix.join(posix.dirname(importer), module) : module.replaceAll(".", "/");
+  return /fake|mock|stub|dummy/i.test(baseName(path)) || /support|data/.test(roleOf(`${path}.js`));
+}
+
+function uses({ calls, terms, place: { source, code } }: Test, name: string): boolean {
+  return (
+    calls.has(name) ||
+    (terms.has(name) && code.some((at) => source.text(at) === name && source.text(source.path(at).end) === "("))
+  );
+}
+
+/** Each name that a JavaScript or Python file imports, and from where. `at` is where the statement starts. */
+function importsOf(source: Source | null): { name: string; from: string; at: number }[] {
+  if (!source) return [];
+  return linesOf(source).flatMap(({ start, text }) => {
+    if (!/^(?:import|from|const|let|var)\b/.test(text)) return [];
+    const code = source.tokens
+      .slice(start, Math.min(source.statementEnd(start), start + 300))
+      .map((token) => token.text)
+      .join(" ");
+    const { names = "", from = names.split(" as ")[0] ?? "" } =
+      IMPORTS.map((form) => form.exec(code)).find(Boolean)?.groups ?? {};
+    return (names.match(/[\w$]+(?![\w$]| as | :)/g) ?? [])
+      .filter((name) => name !== "as")
+      .map((name) => ({ name, from: from.replaceAll(" ", ""), at: start }));
+  });
+}
+
+const IMPORTS = [
+  /^import (?<names>.*) from "(?<from>.*)"$/,
+  /^(?:const|let|var) (?<names>[^=]*) = (?:require|await import) \( "(?<from>[^"]*)" \)/,
+  /^from (?<from>.*?) import (?<names>.*)/,
+  /^import (?<names>[\w .]+)$/,
+];
+
+/** `calc` for `../src/calc.js`, `calc/index.ts`, `app.calc`, `calc.test.ts` and `test_calc.py`. */
+function stemOf(path: string): string {
+  const plain = path.replace(/\.(?:[cm]?[jt]sx?|py)$/, "").replace(/[._](?:test|spec)$|\/(?:index|__init__)$/, "");
+  return (
+    plain
+      .split(/[./]/)
+      .at(-1)
+      ?.replace(/^test_/, "") ?? ""
+  );
+}

@@ -1,0 +1,52 @@
+import type { Flag } from "../../types/flags";
+import { label } from "../compare";
+import type { Test } from "../inventory";
+import { type Change, codeOf } from "./change";
+
+const ALWAYS_SKIPPED =
+  /^x|^\w+\.(?:skip|todo)\(|[{, ](?:skip|todo):true|mark\.(?:skip|xfail)(?![\w(])|(?:mark|unittest)\.skip\(|@Disabled\b/;
+/** A test with such a title means to fail only by a crash, or by a type error. */
+const SMOKE_TEST = /throw|raise|crash|panic|error|smoke|import|compile|type|warn|hang|leak|\bruns?\b|^Example|^Fuzz/i;
+const ASSERTS = /^(?:assert|expect$|ASSERT_|EXPECT_)/;
+/** True of every length, and of every value. */
+const ALWAYS_HOLDS =
+  /(?:\. length|\blen .*) (?:> = 0|\. toBeGreaterThanOrEqual 0)$|^expect .* \. toEqual expect \. anything$/;
+const COMPARES_WITH_ITSELF =
+  /^(?:expect|assert(?: \. \w*[eE]qual)?|self \. assertEqual) (\S+ .+?) (?:\. to(?:Be|Equal|StrictEqual) |===? )?\1$/;
+
+/** Tests that the change added, and that pass whatever the product does. */
+export function testsThatCannotFail({ after, pairs }: Change): Flag[] {
+  const successors = new Set(pairs.values());
+  return after.tests.flatMap((test): Flag[] => {
+    const reason = successors.has(test) || test.name === null ? null : whyItCannotFail(test);
+    if (reason === null) return [];
+    const { source, block } = test.place;
+    const message = `${label(test.name, test.file)} is new, and ${reason}.`;
+    return [{ kind: "cannot_fail", file: test.file, line: source.line(block.start), message }];
+  });
+}
+
+function whyItCannotFail({ file, name, skipped, assertions, calls, place }: Test): string | null {
+  const { source, block, code } = place;
+  if (skipped) return ALWAYS_SKIPPED.test(codeOf(source, block.start, block.body + 1)) ? "is skipped" : null;
+  if (assertions.some((text) => !ALWAYS_HOLDS.test(text) && !COMPARES_WITH_ITSELF.test(text.slice(0, 300))))
+    return assertsOnlyItself(place) ? "asserts only on its own constants" : null;
+  if (code.some((at) => ASSERTS.test(source.text(at)))) return "has no assertion that runs and can fail";
+  const words = code.map((at) => source.text(at));
+  const mayFailOtherwise = words.some((word) =>
+    /^(?:done|reject|unwrap|\?|satisfies|_)$|assert|expect|check|verif|test/i.test(word),
+  );
+  // A Rust macro may assert, and one that does not compile fails the test.
+  if (words.join("").includes("!(") && file.endsWith(".rs")) return null;
+  return (calls.size > 0 && SMOKE_TEST.test(name ?? "")) || mayFailOtherwise ? null : "asserts nothing";
+}
+
+/** `const sum = 3; expect(sum).toBe(3)`: every name in it is set to a literal in the test itself. */
+function assertsOnlyItself({ source, code, block }: Test["place"]): boolean {
+  const inside = code.filter((at) => source.tokens[at]?.kind === "word" && source.text(at - 1) !== ".");
+  const locals = new Set(inside.filter((at) => source.text(at + 1) === "=").map((at) => source.text(at)));
+  const isOwn = (at: number): boolean =>
+    locals.has(source.text(at)) || /^(?:const|let|var|expect|assert|self|true|false|True|False)$/.test(source.text(at));
+  const hasMacro = code.some((at) => source.tokens[at]?.kind === "string" && /[{$]/.test(source.text(at)));
+  return locals.size > 0 && block.table === undefined && !hasMacro && inside.every(isOwn);
+}
