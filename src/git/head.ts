@@ -8,7 +8,8 @@ import type { Repository } from "./repository";
 /** Every stop asks this, so it starts no process unless the refs are in git's binary format. */
 export async function readHead(repository: Repository): Promise<Head> {
   const { gitDir, commonDir, workTree: cwd } = repository;
-  if (existsSync(join(commonDir, "reftable"))) {
+  // Without the file, git's own error says what has happened.
+  if (existsSync(join(commonDir, "reftable")) || !existsSync(join(gitDir, "HEAD"))) {
     const ref = await gitLookup({ cwd, args: ["symbolic-ref", "--quiet", "HEAD"] });
     return { branch: ref?.replace(/^refs\/heads\//, "") ?? null, commit: await resolveCommit(cwd, "HEAD") };
   }

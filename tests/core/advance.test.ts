@@ -47,7 +47,8 @@ function step(
       checkErrors,
       objections: [],
       green: errors.length === 0,
-      untouchedFailures: null,
+      proof: null,
+      handOver: null,
     },
   };
   const turn = { finalMessage: "", usedTools: acted, usage: null, deniedTools: denied };

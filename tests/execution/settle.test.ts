@@ -19,14 +19,15 @@ describe("checks", () => {
     const { turn } = await playLoop(project, { checks: [CHECK] });
     expect((await turn({ a: "1" })).kind).toBe("continue");
     await turn();
-    expect(runs(project)).toBe(1);
-    expect((await turn({}, PROMISE)).state.end.reason).toBe("complete");
+    // One run is the baseline.
     expect(runs(project)).toBe(2);
+    expect((await turn({}, PROMISE)).state.end.reason).toBe("complete");
+    expect(runs(project)).toBe(3);
   });
 
   test("run only on a promise when asked, and their errors are not taken for fixed in between", async () => {
     const project = repo({ errors: error("a.ts", "x") });
-    const { turn } = await playLoop(project, { checks: [CHECK], checkOn: "promise", guidance: false });
+    const { turn } = await playLoop(project, { checks: [CHECK], checkOn: "promise", guidance: false, baseline: false });
     await turn({ a: "1" });
     expect(runs(project)).toBe(0);
     await turn({ a: "2" }, PROMISE);
@@ -69,16 +70,16 @@ describe("checks", () => {
       onlyNewFailures: true,
     });
     store.update((state) => ({ ...state, checks }));
-    expect(notices.join()).toContain("Accepting 2 failures");
+    expect(notices.filter((text) => text.startsWith("Accepting 1 failure"))).toHaveLength(2);
     const worse = await turn({ errors: error("old.ts", "x") + error("new.ts", "y") }, PROMISE);
     expect(worse.state.errors).toMatchObject([{ file: "new.ts" }]);
     expect((await turn({ errors: error("old.ts", "x") }, PROMISE)).state.end.detail).toContain("there before");
   });
 
-  test("that fail in untouched files are pointed out to the user, once", async () => {
+  test("that failed at the start and hold up a promise are pointed out to the user, once", async () => {
     const { turn } = await playLoop(repo({ errors: error("old.ts", "x"), "old.ts": "" }), { checks: [CHECK] });
-    expect((await turn({ a: "1" })).notices.join()).toMatch(/has not changed: old\.ts.*--only-new-failures/);
-    expect((await turn({ a: "2" })).notices).toEqual([]);
+    expect((await turn({ a: "1" }, PROMISE)).notices.join()).toMatch(/failing before the loop.*--only-new-failures/);
+    expect((await turn({ a: "2" }, PROMISE)).notices).toEqual([]);
   });
 
   test("write files that are neither the agent's work, nor progress, nor committed", async () => {
@@ -94,6 +95,7 @@ describe("checks", () => {
     const project = repo();
     const { turn, loop } = await playLoop(project, {
       checks: ["touch .git/started; until test -e .git/go; do sleep 0.05; done"],
+      baseline: false,
     });
     const settling = turn({}, PROMISE);
     await until(() => project.has(".git/started"));
@@ -132,7 +134,7 @@ describe("errors", () => {
     const { state } = await turn({ errors: error("a.ts", "x") + error("b.ts", "y") + error("d.ts", "w") });
     const { text } = await feedbackFor(loop, state);
     expect(text).toMatch(
-      /3 now, 1 fixed, 1 came back.*\n.*\n- \[seen 3 times\] a\.ts:1.*\n- \[came back\] b\.ts.*\n- \[new\] d\.ts/,
+      /3 now, 1 fixed, 1 came back.*\n.*\n- \[new, seen 3 times\] a\.ts:1.*\n- \[came back\] b\.ts.*\n- \[new\] d\.ts/,
     );
   });
 

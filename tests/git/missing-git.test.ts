@@ -9,7 +9,7 @@ test("a missing git is named", async () => {
   const workspace = open(repo());
   vi.stubEnv("PATH", tempDir());
   await expect(workspace.snapshot()).rejects.toMatchObject({ code: "git_missing" });
-  await expect(workspace.head()).rejects.toMatchObject({ code: "git_missing" });
+  await expect(workspace.uncommittedPaths()).rejects.toMatchObject({ code: "git_missing" });
   expect((await workspace.diff("HEAD", "HEAD")).stats.filesChanged).toBe(0);
 });
 

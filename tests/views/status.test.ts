@@ -37,7 +37,7 @@ describe("a run that is out of iterations", () => {
   test.each(END_REASONS)("has a headline and a next step after %s", (reason) => {
     const { store, state } = run.found();
     const end = { reason, detail: "Why.", at: state.lastHeartbeat, reportPath: null };
-    expect(statusText({ store, state: { ...state, end } })).toMatch(/^[✓✗○] \w.*\nWhy\.\n[\s\S]*\nNext +\w/);
+    expect(statusText({ store, state: { ...state, end } })).toMatch(/^[✓✗○!] \w.*\nWhy\.\n[\s\S]*\nNext +\w/);
   });
 
   test("its JSON has the shape of version 1", () => {
@@ -65,6 +65,7 @@ describe("a run that is out of iterations", () => {
           message: `TS2304: Cannot find name '${name}'.`,
         })),
         tasks: [],
+        proof: expect.objectContaining({ flags: [] }),
         next: expect.arrayContaining([{ why: expect.any(String), command: "ralph rollback cart 2" }]),
       },
     });
