@@ -4,7 +4,8 @@ import { RalphError } from "../types/ralph-error";
 import type { LoopSettings } from "../types/settings";
 import { describeMissingClient, findClient } from "./clients";
 import { type DocsScope, listDocs } from "./docs/files";
-import { queryFor, searchDocs } from "./docs/search";
+import { queryForQuestion } from "./docs/relevance";
+import { searchDocs } from "./docs/search";
 import { type Finding, type Log, type Notify, openLog } from "./log";
 import { askNotebook, LONGEST_QUESTION, NOTEBOOK_SOURCE, sendable } from "./notebook";
 
@@ -48,7 +49,7 @@ async function fromNotebook(inquiry: Inquiry): Promise<Finding | null> {
 
 async function fromDocs(inquiry: Inquiry): Promise<Finding | null> {
   const { question, settings, log, notify } = inquiry;
-  const [finding = null] = await searchDocs({ ...inquiry, queries: [queryFor(question, "user")] });
+  const [finding = null] = await searchDocs({ ...inquiry, queries: [queryForQuestion(question)] });
   log.question("search of the docs", question);
   if (finding) {
     log.found(finding);

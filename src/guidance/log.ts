@@ -8,11 +8,11 @@ import type { GuidanceAnswer } from "../types/state";
 export type Finding = Omit<GuidanceAnswer, "fingerprint">;
 
 /** More than feedback has room for; the log holds the rest. */
-const LONGEST_NOTE = 6000;
+const LONGEST_ANSWER = 6000;
 
 /** A finding in a form that is fit for the state file. */
-export function noteFor(fingerprint: string, { text, source }: Finding): GuidanceAnswer {
-  return { fingerprint, text: truncate(plainText(text), LONGEST_NOTE), source: plainText(source) };
+export function answerFor(fingerprint: string, { text, source }: Finding): GuidanceAnswer {
+  return { fingerprint, text: truncate(plainText(text), LONGEST_ANSWER), source: plainText(source) };
 }
 
 const LONGEST_ENTRY = 50_000;

@@ -1,4 +1,5 @@
 import { describeError } from "../core/error-history";
+import { textOf } from "../core/feedback/causes";
 import { type Notebook, parseNotebook } from "../text/notebook-url";
 import { plural } from "../text/text";
 import type { TrackedError } from "../types/errors";
@@ -7,8 +8,9 @@ import type { GuidanceAnswer, GuidanceMemory } from "../types/state";
 import { cacheAnswer, cachedAnswers } from "./cache";
 import type { FailureKind } from "./clients/client";
 import type { DocsScope } from "./docs/files";
-import { queryFor, searchDocs } from "./docs/search";
-import { type Finding, type Log, type Notify, noteFor, openLog } from "./log";
+import { queryForError } from "./docs/relevance";
+import { searchDocs } from "./docs/search";
+import { answerFor, type Finding, type Log, type Notify, openLog } from "./log";
 import { askNotebook, NOTEBOOK_SOURCE, sendable, writeQuestion } from "./notebook";
 
 interface GuidanceRequest extends DocsScope {
@@ -25,8 +27,8 @@ interface GuidanceRequest extends DocsScope {
 }
 
 interface GuidanceResult {
-  /** It takes the place of an earlier note for the same error. */
-  note: GuidanceAnswer | null;
+  /** It takes the place of an earlier answer for the same error. */
+  answer: GuidanceAnswer | null;
   /** A fingerprint to add to those that have had their answer. */
   queried: string | null;
   memory: GuidanceMemory;
@@ -36,9 +38,9 @@ interface GuidanceResult {
 
 /** One stop's work. Its `memory` is a copy, changed as the work goes. */
 type Stop = GuidanceRequest & { log: Log; notify: Notify };
-type Found = Pick<GuidanceResult, "note" | "queried">;
+type Found = Pick<GuidanceResult, "answer" | "queried">;
 
-const NOTHING: Found = { note: null, queried: null };
+const NOTHING: Found = { answer: null, queried: null };
 /** The turn after which an error counts as one that will not go away. */
 const STUCK = 2;
 const SEARCHES_PER_STOP = 20;
@@ -63,7 +65,7 @@ export async function seekGuidance(request: GuidanceRequest): Promise<GuidanceRe
 
 async function seek(stop: Stop): Promise<Found> {
   const { settings, queried, memory, signal } = stop;
-  // An error that has just become stuck and is known already has come back, and its note went when it did.
+  // An error that has just become stuck and is known already has come back, and its answer went when it did.
   const isOpen = (error: TrackedError, done: readonly string[]): boolean =>
     error.seen === STUCK || (error.seen > STUCK && !done.includes(error.fingerprint));
   const open = stop.errors.filter((error) => isOpen(error, queried));
@@ -72,14 +74,14 @@ async function seek(stop: Stop): Promise<Found> {
   const unsearched = open.filter((error) => isOpen(error, memory.searched)).slice(0, SEARCHES_PER_STOP);
   const notebook = parseNotebook(settings.notebookUrl ?? "");
   if (!notebook) {
-    const note = takeFromDocs(stop, await lookInDocs(stop, unsearched));
-    return { note, queried: note && !queried.includes(note.fingerprint) ? note.fingerprint : null };
+    const answer = takeFromDocs(stop, await lookInDocs(stop, unsearched));
+    return { answer, queried: answer && !queried.includes(answer.fingerprint) ? answer.fingerprint : null };
   }
   const cached = fromCache(stop, notebook, open);
   if (cached) return cached;
   // The docs are searched meanwhile, so that falling back on them needs no time past the limit.
   const [answered, inDocs] = await Promise.all([fromNotebook(stop, notebook, open), lookInDocs(stop, unsearched)]);
-  return answered ?? { note: takeFromDocs(stop, inDocs), queried: null };
+  return answered ?? { answer: takeFromDocs(stop, inDocs), queried: null };
 }
 
 function fromCache({ log, notify, queried }: Stop, notebook: Notebook, errors: TrackedError[]): Found | null {
@@ -90,8 +92,8 @@ function fromCache({ log, notify, queried }: Stop, notebook: Notebook, errors: T
     if (text === undefined) continue;
     log.question(`answered before by ${notebook.url}; nothing was sent`, sendable(describeError(error)));
     log.outcome("Cached answer", text);
-    const note = noteFor(fingerprint, { text, source: NOTEBOOK_SOURCE });
-    return { note, queried: queried.includes(fingerprint) ? null : fingerprint };
+    const answer = answerFor(fingerprint, { text, source: NOTEBOOK_SOURCE });
+    return { answer, queried: queried.includes(fingerprint) ? null : fingerprint };
   }
   return null;
 }
@@ -112,9 +114,9 @@ async function fromNotebook(stop: Stop, notebook: Notebook, errors: TrackedError
     if (asked.kind !== "cancelled") notify(asked.kind, asked.advice + outlook);
     return null;
   }
-  const note = noteFor(fingerprint, { text: asked.text, source: NOTEBOOK_SOURCE });
-  cacheAnswer({ notebook: notebook.id, fingerprint, text: note.text }, notify);
-  return { note, queried: fingerprint };
+  const answer = answerFor(fingerprint, { text: asked.text, source: NOTEBOOK_SOURCE });
+  cacheAnswer({ notebook: notebook.id, fingerprint, text: answer.text }, notify);
+  return { answer, queried: fingerprint };
 }
 
 /** Whether a question may be sent at this stop. A stop that has to wait is counted off. */
@@ -137,11 +139,11 @@ interface Lookup {
 
 async function lookInDocs(stop: Stop, errors: TrackedError[]): Promise<Lookup[]> {
   if (errors.length === 0) return [];
-  const findings = await searchDocs({ ...stop, queries: errors.map((error) => queryFor(error.message, "error")) });
+  const findings = await searchDocs({ ...stop, queries: errors.map((error) => queryForError(textOf(error))) });
   return errors.map((error, index) => ({ error, finding: findings[index] ?? null }));
 }
 
-/** The first finding becomes the note. Any others are found again at later stops. */
+/** The first finding becomes the answer. Any others are found again at later stops. */
 function takeFromDocs({ memory, log, signal }: Stop, lookups: Lookup[]): GuidanceAnswer | null {
   if (signal?.aborted) return null;
   const first = lookups.find(({ finding }) => finding !== null);
@@ -153,7 +155,7 @@ function takeFromDocs({ memory, log, signal }: Stop, lookups: Lookup[]): Guidanc
   if (!first?.finding) return null;
   log.question("search of the docs", sendable(describeError(first.error)));
   log.found(first.finding);
-  return noteFor(first.error.fingerprint, first.finding);
+  return answerFor(first.error.fingerprint, first.finding);
 }
 
 /** More than the errors that a state keeps, so a current error is never forgotten. */

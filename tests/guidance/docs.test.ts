@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { describeGuidance } from "../../src/guidance";
 import { splitPassages } from "../../src/guidance/docs/passages";
-import { queryFor } from "../../src/guidance/docs/search";
+import { queryForError } from "../../src/guidance/docs/relevance";
 import { LIMITS } from "../../src/text/units";
 import { checkout, folder } from "../support/project";
 import { FLANGE, isolateEachTest, loop, MANUAL, stuck } from "./support";
@@ -11,25 +11,15 @@ import { FLANGE, isolateEachTest, loop, MANUAL, stuck } from "./support";
 isolateEachTest();
 
 async function sourceFor(message: string, files: Record<string, string | Buffer>, docs: string[] = []) {
-  return (await loop({ docs }, files).stop([stuck(message)])).note?.source;
+  return (await loop({ docs }, files).stop([stuck(message)])).answer?.source;
 }
 
 describe("this project's own manual", () => {
-  const search = async (message: string) => (await loop().stop([stuck(message)], { root: checkout })).note;
+  const search = async (message: string) => (await loop().stop([stuck(message)], { root: checkout })).answer;
 
-  // Other pages may speak of the same things, so the section need only be among those quoted.
-  test.each([
-    ["SyntaxError: guidance-cache.json holds no cached answers for the notebook", "The answer cache"],
-    ["Error: the MCP server in notebookMcp was not started over stdio", "Name an MCP server"],
-    [
-      "quotes no unrelated section: AssertionError: it passed the relevance floor\n  at run (/a/b/c.js:1:2)",
-      "The relevance floor",
-    ],
-  ])("answers %j", async (message, heading) => {
-    const note = await search(message);
-    const sources = note?.source.split("; ");
-    expect(sources).toContain(`docs/guidance.md > ${heading}`);
-    expect(sources?.length).toBeLessThanOrEqual(3);
+  test("answers an error that it explains", async () => {
+    const answer = await search("Error: the MCP server was not started over stdio\n  at run (/a/b/c.js:1:2)");
+    expect(answer?.source).toBe("docs/guidance.md > Name an MCP server");
   });
 
   test.each([
@@ -71,13 +61,58 @@ describe("ranking", () => {
     "Bad image\n    at retry (gateway/idempotency/key.js:1:1)",
   ])("finds none for %j", async (message) => expect(await sourceFor(message, handbook)).toBeUndefined());
 
-  test("quotes at most three sections, each under its file and heading, the best first", async () => {
+  test("an error gets the best section, and a question up to three, each under its file and heading", async () => {
     const asides = [1, 2, 3, 4]
       .map((n) => `# Flange ${n}\n\nAttach one to a widget, among gears, springs, cams and levers.`)
       .join("\n");
-    const { note } = await loop({}, { "docs/a.md": asides, ...MANUAL }).stop([FLANGE]);
-    expect(note?.source.split("; ")).toHaveLength(3);
-    expect(note?.text).toMatch(/^\[docs\/widgets.md > Flanges\]\nAttach a flange.*\n\n\[docs\/a.md > Flange \d\]\n/);
+    const run = loop({}, { "docs/a.md": asides, ...MANUAL });
+    expect((await run.stop([FLANGE])).answer?.source).toBe("docs/widgets.md > Flanges");
+    expect((await run.ask("attach a flange to a widget")).match(/^\[docs\/.* > Flange.*\]$/gm)).toHaveLength(3);
+  });
+
+  const example = [
+    "```js",
+    "const widget = make();",
+    "const flange = find();",
+    "attach(widget, flange);",
+    "a();",
+    "b();",
+    "```",
+  ];
+  test.each([
+    [
+      "the language's own words",
+      "AttributeError: 'int' object has no attribute 'seconds'",
+      { "README.md": "# Times\n\nPass an int of seconds, and read the object's attribute." },
+    ],
+    ["an example", FLANGE.message, { "README.md": `# Tour\n\n${example.join("\n")}` }],
+    ["a change log", FLANGE.message, { "docs/changelog.md": MANUAL["docs/widgets.md"] }],
+    ["compared values", "AssertionError: assert 'widget' == 'flange attached'", MANUAL],
+    [
+      "a link that ends every error",
+      "Bad sprocket. For further information visit https://a.example/b",
+      { "README.md": "For further information visit the shop." },
+    ],
+  ])("does not match on %s", async (_, message, files) => expect(await sourceFor(message, files)).toBeUndefined());
+
+  test("does not match on the name of the failing test", async () => {
+    const error = stuck(`${FLANGE.message}: out of memory`, { title: FLANGE.message });
+    expect((await loop({}, MANUAL).stop([error])).answer).toBeNull();
+  });
+
+  test("quotes one row of a long table, and no markup", async () => {
+    const rows = Array.from(
+      { length: 40 },
+      (_, n) => `| PAY${1000 + n} | Ask at [desk ${n}](https://a.example/${n}) |`,
+    );
+    const page =
+      "Flanges\n~~~~~~~\n\n.. autoclass:: Flange\n   :members:\n\nAttach a :class:`~.Flange` to each widget.\n";
+    const run = loop({}, { "docs/codes.md": rows.join("\n"), "docs/api.rst": page });
+    expect((await run.stop([stuck("PAY1017")])).answer?.text).toBe("| PAY1017 | Ask at desk 17 |");
+    expect((await run.stop([FLANGE])).answer).toMatchObject({
+      source: "docs/api.rst > Flanges",
+      text: "Attach a `Flange` to each widget.",
+    });
   });
 
   test("one word is enough from the user, but not from an error", async () => {
@@ -87,12 +122,12 @@ describe("ranking", () => {
 
   test("quotes the part of a long section that matches", async () => {
     const padding = "Nothing of interest is said here.\n\n".repeat(300);
-    const { note } = await loop(
+    const { answer } = await loop(
       {},
       { "README.md": `# All\n\n${padding}Attach a flange to each widget.\n\n${padding}` },
     ).stop([FLANGE]);
-    expect(note?.text).toContain("Attach a flange");
-    expect(note?.text.length).toBeLessThan(1000);
+    expect(answer?.text).toContain("Attach a flange");
+    expect(answer?.text.length).toBeLessThan(1000);
   });
 
   test("an error that the docs do not cover does not hold up one that they do, and is not searched for again", async () => {
@@ -101,7 +136,7 @@ describe("ranking", () => {
     expect((await run.stop(errors)).queried).toBe(FLANGE.fingerprint);
     expect(run.log()).toContain("Source: docs/widgets.md > Flanges");
     run.project.write({ "docs/more.md": "Straighten a bent sprocket." });
-    expect((await run.stop(errors)).note).toBeNull();
+    expect((await run.stop(errors)).answer).toBeNull();
   });
 });
 
@@ -132,7 +167,7 @@ describe("files", () => {
     const files = ["NOTES.md", "docs/node_modules/a.md", "docs/.cache/a.md", "docs/a.js", "docs/task.md"];
     const run = loop({}, { ...Object.fromEntries(files.map((file) => [file, text])), "docs/b.txt": Buffer.alloc(9) });
     run.settings.promptFile = run.project.path("docs/task.md");
-    expect(await run.stop([FLANGE])).toMatchObject({ note: null, notices: [] });
+    expect(await run.stop([FLANGE])).toMatchObject({ answer: null, notices: [] });
   });
 
   test.skipIf(process.platform === "win32")("links are followed only within the project, and only once", async () => {
@@ -141,7 +176,7 @@ describe("files", () => {
     symlinkSync("../site", run.project.path("docs/site"));
     symlinkSync(".", run.project.path("docs/again"));
     symlinkSync("gone", run.project.path("docs/broken.md"));
-    expect((await run.stop([stuck("The sprocket is bent"), FLANGE])).note?.source).toBe(
+    expect((await run.stop([stuck("The sprocket is bent"), FLANGE])).answer?.source).toBe(
       "docs/site/widgets.md > Flanges",
     );
   });
@@ -163,7 +198,7 @@ describe("files", () => {
 
   test("one that goes missing later is named once, and the others are still searched", async () => {
     const run = loop({ docs: ["gone", "docs"] }, MANUAL);
-    expect((await run.stop([FLANGE])).note).not.toBeNull();
+    expect((await run.stop([FLANGE])).answer).not.toBeNull();
     await run.stop([stuck("The sprocket is bent")]);
     expect(run.state.notices).toEqual([expect.stringContaining("gone does not exist")]);
   });
@@ -184,7 +219,7 @@ test("splitting keeps every word of a body, in passages of bounded size", () => 
 test("any text can be split and searched for, a megabyte of one character included", () => {
   const check = (text: string) => {
     expect(splitPassages(text).every((passage) => passage.text.trim() !== "")).toBe(true);
-    expect(queryFor(text, "error").terms.length).toBeLessThanOrEqual(40);
+    expect(queryForError(text).terms.length).toBeLessThanOrEqual(81);
   };
   fc.assert(fc.property(fc.string({ unit: "binary" }), check));
   for (const character of "#`= \n/aA_数") check(character.repeat(1_000_000));

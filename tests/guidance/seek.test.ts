@@ -23,11 +23,11 @@ describe("when to ask", () => {
   test("after an error's second turn, once for each error, and one error at a stop", async () => {
     const client = install(ANSWER);
     const run = notebookLoop();
-    expect((await run.stop([{ ...FLANGE, seen: 1 }])).note).toBeNull();
+    expect((await run.stop([{ ...FLANGE, seen: 1 }])).answer).toBeNull();
     expect(client.calls()).toEqual([]);
 
     expect(await run.stop([FLANGE, OTHER].map((error) => ({ ...error, seen: 2 })))).toMatchObject({
-      note: {
+      answer: {
         fingerprint: FLANGE.fingerprint,
         source: "NotebookLM",
         text: "Fit the flange first [1].\n\n[1] Widgets need a flange.",
@@ -36,7 +36,7 @@ describe("when to ask", () => {
     });
     expect(client.calls()).toHaveLength(1);
     expect((await run.stop([FLANGE, OTHER])).queried).toBe(OTHER.fingerprint);
-    expect((await run.stop([FLANGE, OTHER])).note).toBeNull();
+    expect((await run.stop([FLANGE, OTHER])).answer).toBeNull();
     expect(client.calls()).toHaveLength(2);
     expect(run.state.notices).toEqual([]);
   });
@@ -44,8 +44,8 @@ describe("when to ask", () => {
   test("an error that comes back gets its answer again, without a question", async () => {
     const client = install(ANSWER);
     const run = notebookLoop();
-    const { note } = await run.stop([FLANGE]);
-    expect(await run.stop([{ ...FLANGE, seen: 2 }])).toMatchObject({ note, queried: null });
+    const { answer } = await run.stop([FLANGE]);
+    expect(await run.stop([{ ...FLANGE, seen: 2 }])).toMatchObject({ answer, queried: null });
     expect(client.calls()).toHaveLength(1);
   });
 
@@ -53,7 +53,7 @@ describe("when to ask", () => {
     const client = install(ANSWER);
     const run = notebookLoop({ maxQuestions: 1 }, MANUAL);
     await run.stop([OTHER]);
-    expect((await run.stop([FLANGE])).note?.source).toBe("docs/widgets.md > Flanges");
+    expect((await run.stop([FLANGE])).answer?.source).toBe("docs/widgets.md > Flanges");
     await run.stop([FLANGE]);
     expect(client.calls()).toHaveLength(1);
     expect(run.state.notices).toEqual([expect.stringMatching(/limit of 1 question .*--max-questions/)]);
@@ -62,7 +62,7 @@ describe("when to ask", () => {
   test("never without a notebook, and nothing at all with guidance off", async () => {
     const client = install(ANSWER);
     expect((await loop({}, MANUAL).stop([FLANGE])).queried).toBe(FLANGE.fingerprint);
-    expect((await notebookLoop({ guidance: false }, MANUAL).stop([FLANGE])).note).toBeNull();
+    expect((await notebookLoop({ guidance: false }, MANUAL).stop([FLANGE])).answer).toBeNull();
     expect(client.calls()).toEqual([]);
   });
 });
@@ -103,9 +103,9 @@ describe("the question", () => {
 
   test("a huge answer is cut for the state, and loses its escape codes", async () => {
     install(nlm.answer(`\x1b[2JStart ${"word ".repeat(100_000)}`));
-    const { note } = await notebookLoop().stop([FLANGE]);
-    expect(note?.text).toMatch(/^Start word/);
-    expect(note?.text.length).toBeLessThanOrEqual(6000);
+    const { answer } = await notebookLoop().stop([FLANGE]);
+    expect(answer?.text).toMatch(/^Start word/);
+    expect(answer?.text.length).toBeLessThanOrEqual(6000);
   });
 });
 
@@ -116,9 +116,9 @@ describe("the cache", () => {
 
   test("serves another loop, for the same notebook only, and spends none of its cap", async () => {
     const client = install(ANSWER);
-    const { note } = await notebookLoop().stop([FLANGE]);
+    const { answer } = await notebookLoop().stop([FLANGE]);
     const second = notebookLoop({ notebookUrl: NOTEBOOK_ID });
-    expect(await second.stop([FLANGE])).toMatchObject({ note, queried: FLANGE.fingerprint, memory: { asked: 0 } });
+    expect(await second.stop([FLANGE])).toMatchObject({ answer, queried: FLANGE.fingerprint, memory: { asked: 0 } });
     expect(second.log()).toContain("nothing was sent");
     expect(client.calls()).toHaveLength(1);
     await notebookLoop({ notebookUrl: NOTEBOOK_ID.replace("0a", "ff") }).stop([FLANGE]);
@@ -129,9 +129,9 @@ describe("the cache", () => {
     writeCache(readFileSync(join(checkout, "tests/fixtures/formats/guidance-cache-v1.json"), "utf8"));
     const errors = [stuck("Bent", { fingerprint: "5d41402abc4b2a76" })];
     vi.setSystemTime("2026-12-30");
-    expect((await notebookLoop().stop(errors)).note?.text).toContain("Fit the flange first");
+    expect((await notebookLoop().stop(errors)).answer?.text).toContain("Fit the flange first");
     vi.setSystemTime("2027-01-01");
-    expect((await notebookLoop().stop(errors)).note).toBeNull();
+    expect((await notebookLoop().stop(errors)).answer).toBeNull();
   });
 
   test("keeps the newest 200 answers", async () => {
@@ -155,9 +155,9 @@ describe("the cache", () => {
   test("is set aside and named when it is corrupt", async () => {
     install(ANSWER);
     writeCache('{"version": 1, "answ');
-    const { note, notices } = await notebookLoop().stop([FLANGE]);
+    const { answer, notices } = await notebookLoop().stop([FLANGE]);
     const aside = readdirSync(join(homedir(), ".ralph")).find((name) => name.includes("corrupt"));
-    expect(note?.source).toBe("NotebookLM");
+    expect(answer?.source).toBe("NotebookLM");
     expect(notices).toEqual([expect.stringContaining(`${aside}`)]);
     expect(readFileSync(cachePath(), "utf8")).toContain("Fit the flange");
   });
@@ -165,8 +165,8 @@ describe("the cache", () => {
   test("is left alone when a newer ralph wrote it", async () => {
     install(ANSWER);
     writeCache('{"version": 2}');
-    const { note, notices } = await notebookLoop().stop([FLANGE]);
-    expect(note?.source).toBe("NotebookLM");
+    const { answer, notices } = await notebookLoop().stop([FLANGE]);
+    expect(answer?.source).toBe("NotebookLM");
     expect(notices).toEqual([expect.stringContaining("newer ralph")]);
     expect(readFileSync(cachePath(), "utf8")).toBe('{"version": 2}');
   });
@@ -179,8 +179,8 @@ describe("failure", () => {
     const run = notebookLoop({}, MANUAL);
     const story = [];
     for (let stop = 0; stop < 10; stop++) {
-      const { note, queried } = await run.stop([FLANGE]);
-      story.push([client.calls().length, note?.source, queried && "answered"].filter(Boolean).join(" "));
+      const { answer, queried } = await run.stop([FLANGE]);
+      story.push([client.calls().length, answer?.source, queried && "answered"].filter(Boolean).join(" "));
     }
     expect(story).toEqual([
       "1 docs/widgets.md > Flanges",
@@ -215,16 +215,16 @@ describe("failure", () => {
 
   test("a missing client is used as soon as it is installed", async () => {
     const run = notebookLoop({}, MANUAL);
-    expect(await run.stop([FLANGE])).toMatchObject({ note: { source: "docs/widgets.md > Flanges" }, queried: null });
+    expect(await run.stop([FLANGE])).toMatchObject({ answer: { source: "docs/widgets.md > Flanges" }, queried: null });
     install(ANSWER);
-    expect((await run.stop([FLANGE])).note?.source).toBe("NotebookLM");
+    expect((await run.stop([FLANGE])).answer?.source).toBe("NotebookLM");
     expect(run.state.notices).toEqual([expect.stringContaining("uv tool install")]);
   });
 
   test("the time-out ends a client that hangs, and the docs still answer", async () => {
     const client = install({ hang: true });
-    const { note, notices } = await notebookLoop({ guidanceTimeoutMs: 3000 }, MANUAL).stop([FLANGE]);
-    expect(note?.source).toBe("docs/widgets.md > Flanges");
+    const { answer, notices } = await notebookLoop({ guidanceTimeoutMs: 3000 }, MANUAL).stop([FLANGE]);
+    expect(answer?.source).toBe("docs/widgets.md > Flanges");
     expect(notices).toEqual([expect.stringMatching(/within 3s.*--guidance-timeout/)]);
     await until(() => !client.calls()[0]?.pids.some(isRunning), "the client's processes to end");
   });
@@ -236,15 +236,15 @@ describe("failure", () => {
     const call = await until(() => client.calls()[0]);
     expect(call.pids.filter(isRunning)).toHaveLength(2);
     cancel.abort();
-    expect(await stop).toMatchObject({ note: null, queried: null, notices: [], memory: { stopsToWait: 0 } });
+    expect(await stop).toMatchObject({ answer: null, queried: null, notices: [], memory: { stopsToWait: 0 } });
     await until(() => !call.pids.some(isRunning), "the client's processes to end");
   });
 
   test("a log that cannot be written costs no answer", async () => {
     install(ANSWER);
     const run = notebookLoop();
-    const { note, notices } = await run.stop([FLANGE], { logPath: run.root });
-    expect(note?.source).toBe("NotebookLM");
+    const { answer, notices } = await run.stop([FLANGE], { logPath: run.root });
+    expect(answer?.source).toBe("NotebookLM");
     expect(notices).toEqual([expect.stringContaining("cannot be logged")]);
   });
 
@@ -254,7 +254,7 @@ describe("failure", () => {
       throw new Error("no records");
     };
     expect(await notebookLoop().stop([FLANGE], { tried })).toMatchObject({
-      note: null,
+      answer: null,
       notices: [expect.stringContaining("no records")],
     });
   });
