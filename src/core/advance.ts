@@ -151,6 +151,7 @@ function recordOf(state: RalphState, { turn, findings, now }: SettledTurn, decis
     iteration: state.iteration,
     ...turnTime(state, now),
     summary: findings.summary,
+    ...(findings.finalMessage !== findings.summary && { handOver: findings.finalMessage }),
     diff: checkpointed && { from: checkpointed.from, to: checkpointed.to, ...checkpointed.diff.stats, files },
     checks: findings.results.map(({ errors: _, ...result }) => result),
     errors: state.errors.slice(0, ERRORS_PER_RECORD),

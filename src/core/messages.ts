@@ -19,6 +19,11 @@ export function progress(iteration: number, { maxIterations }: Pick<RalphState, 
   return maxIterations > 0 ? `${iteration}/${maxIterations}` : String(iteration);
 }
 
+/** The agent's feedback and the user's status line stand side by side, so both count with this. */
+export function nextIteration({ iteration, maxIterations }: RalphState): string {
+  return `iteration ${iteration + 1}${maxIterations > 0 ? ` of ${maxIterations}` : ""}`;
+}
+
 export function describeTurn(record: IterationRecord): string {
   const failing = record.checks.filter((check) => check.status === "failed" || check.status === "timed_out").length;
   return [

@@ -3,7 +3,6 @@ import type { Agent } from "../agents/agent";
 import { retryTime } from "../agents/failures";
 import { spentBudget } from "../core/budgets";
 import { endingOf } from "../core/endings";
-import { composePrompt } from "../core/feedback/fresh-agent";
 import { isoTime, isRunning, turnEnded, turnStarted, unpaused } from "../core/lifecycle";
 import { waitUntil } from "../system/run-process";
 import { sentence } from "../text/text";
@@ -20,8 +19,7 @@ import { noteUsersEdits } from "./commit";
 import { interruptLoop, pauseLoop, withSettings } from "./control";
 import { endingFromFault, endOwnLoop } from "./end";
 import type { Emit } from "./events";
-import { feedbackFor } from "./feedback";
-import { readRecentRecords } from "./files";
+import { promptForFreshAgent } from "./feedback";
 import type { Gate } from "./gates";
 import type { Loop } from "./loop";
 import { settingsForTask, spend } from "./loop";
@@ -33,8 +31,6 @@ import type { Supervision } from "./supervise";
 import { supervise } from "./supervise";
 import type { CountedResult, NoteSource, TurnResult } from "./turn";
 import { endingFrom, takeTurn, turnFrom, unmeasuredCost } from "./turn";
-
-const ITERATIONS_RECALLED = 5;
 
 export interface DriveOptions {
   agent: Agent;
@@ -48,6 +44,8 @@ export interface DriveOptions {
   timeLimitCutsChecks?: boolean;
   /** Asked before each turn. An ending takes the turn's place. */
   beforeTurn?(): Ending | null;
+  /** More sections for each prompt of a fresh agent. */
+  background?(): string;
   /** Takes the place of the prompt for a fresh agent. */
   promptFor?(turn: NextTurn): Promise<string>;
   /** Awaited after each turn that was settled or dropped. */
@@ -158,10 +156,10 @@ class Turns {
   }
 
   private async freshAgentsPrompt({ state, diff }: NextTurn, notes: Note[]): Promise<string> {
-    const feedback = await feedbackFor(this.loop, state, { diff });
-    for (const text of feedback.notices) this.options.emit({ type: "warning", text });
-    const earlier = readRecentRecords(this.loop.dir, state.iteration, ITERATIONS_RECALLED);
-    return composePrompt({ notes, feedback: feedback.text, earlier });
+    const background = this.options.background?.() ?? "";
+    const { text, notices } = await promptForFreshAgent(this.loop, state, { diff, notes, background });
+    for (const notice of notices) this.options.emit({ type: "warning", text: notice });
+    return text;
   }
 
   private async count(result: CountedResult, before: RalphState): Promise<RalphState | Ending | null> {

@@ -1,21 +1,27 @@
 import { join } from "node:path";
-import { composeFeedback } from "../core/feedback/compose";
-import { diffCommand } from "../core/next-steps";
+import { type Changes, namedBy } from "../core/feedback/changes";
+import { composeFeedback, composeForConversation, composeForScreen } from "../core/feedback/compose";
+import { composePrompt, type PromptParts } from "../core/feedback/fresh-agent";
 import { writeAtomic } from "../system/files";
-import type { Diff } from "../types/git";
+import type { Diff, GitChange } from "../types/git";
 import { messageOf } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
 import { lastTurnDiff } from "./checkpoints";
+import { readRecentRecords, recordsDir } from "./files";
 import { guidanceLogPath, type Loop, pathForAgent } from "./loop";
 import { readTask } from "./prompt";
+import { standingNotes } from "./standing-notes";
 import { changeLoop } from "./store";
+
+const ITERATIONS_RECALLED = 5;
 
 export interface FeedbackRequest {
   /** The last turn's diff, from `settle`. Left out, it is read from git again, as after a resume. */
   diff?: Diff | null;
   /** The most characters. A task that does not fit is pointed to. */
   limit?: number;
-  withoutTask?: boolean;
+  /** For an agent that has had feedback before: in a `conversation`, or in one that the user's `screen` shows. */
+  goesTo?: "conversation" | "screen";
 }
 
 /** The text that starts the next turn, the first included, and notices for the user. */
@@ -25,23 +31,61 @@ export async function feedbackFor(
   request: FeedbackRequest = {},
 ): Promise<{ text: string; notices: string[] }> {
   const { prompt, notices } = currentTask(loop, state);
-  const span = state.git?.lastTurn;
-  const diff = request.diff === undefined ? await lastTurnDiff(loop, state) : request.diff;
-  const text = composeFeedback({
+  const save = (name: string, text: string): string => {
+    const path = join(loop.dir, name);
+    writeAtomic(path, text, { durable: false });
+    return pathForAgent(loop, path);
+  };
+  const input = {
     state,
-    prompt: request.withoutTask ? null : prompt,
-    diff,
+    prompt,
+    changes: await changesOf(loop, state, request.diff === undefined ? await lastTurnDiff(loop, state) : request.diff),
     limit: request.limit ?? Number.MAX_SAFE_INTEGER,
     locations: {
-      prompt: () => {
-        const path = join(loop.dir, "task.md");
-        writeAtomic(path, prompt, { durable: false });
-        return pathForAgent(loop, path);
-      },
+      prompt: () => save("task.md", prompt),
       errors: pathForAgent(loop, loop.store.statePath),
       guidance: pathForAgent(loop, guidanceLogPath(loop)),
-      diff: span ? diffCommand(span) : null,
     },
+  };
+  if (request.goesTo === "screen")
+    return { text: composeForScreen(input, (whole) => save("feedback.md", whole)), notices };
+  return { text: request.goesTo ? composeForConversation(input) : composeFeedback(input), notices };
+}
+
+async function changesOf({ workspace }: Loop, { git, errors }: RalphState, diff: Diff | null): Promise<Changes | null> {
+  if (!workspace || !git) return null;
+  const lastTurn = diff && git.lastTurn && { ...git.lastTurn, diff };
+  const span = { from: git.startTree, to: git.baseTree };
+  if ((lastTurn?.from ?? span.to) === span.from) return { lastTurn, sinceStart: null };
+  const written = new Set(git.artifacts.map(({ path }) => path));
+  const paths = (await workspace.changedPaths(span.from, span.to))
+    .map(({ path }) => path)
+    .filter((path) => !written.has(path));
+  const isNamed = namedBy(errors);
+  const justChanged = new Set(diff?.changes.map(({ path }) => path));
+  const wanted = new Set(paths.filter((path) => isNamed(path) && !justChanged.has(path)));
+  const whole = wanted.size > 0 ? await workspace.diff(span.from, span.to) : null;
+  const earlier = whole && diffOf(whole.changes.filter(({ path }) => wanted.has(path)));
+  return { lastTurn, sinceStart: { ...span, paths, earlier } };
+}
+
+function diffOf(changes: GitChange[]): Diff {
+  const sum = (kind: "additions" | "deletions"): number => changes.reduce((total, change) => total + change[kind], 0);
+  return { changes, stats: { filesChanged: changes.length, additions: sum("additions"), deletions: sum("deletions") } };
+}
+
+/** The feedback, with all that an agent with an empty context lacks: the user's notes, and what earlier agents said. */
+export async function promptForFreshAgent(
+  loop: Loop,
+  state: RalphState,
+  { diff, notes, background }: Pick<FeedbackRequest, "diff"> & Pick<PromptParts, "notes" | "background">,
+): Promise<{ text: string; notices: string[] }> {
+  const { text: feedback, notices } = await feedbackFor(loop, state, { diff });
+  const text = composePrompt({
+    ...{ notes, feedback, background },
+    standingNotes: standingNotes(loop),
+    earlier: readRecentRecords(loop.dir, state.iteration, ITERATIONS_RECALLED),
+    recordsFolder: pathForAgent(loop, recordsDir(loop.dir)),
   });
   return { text, notices };
 }

@@ -10,8 +10,10 @@ const RECORD_FORMAT = { schema: iterationRecordSchema, version: RECORD_VERSION }
 
 export const iterationLabel = (iteration: number): string => String(iteration).padStart(3, "0");
 
+export const recordsDir = (loopDir: string): string => join(loopDir, "iterations");
+
 function recordPath(loopDir: string, iteration: number): string {
-  return join(loopDir, "iterations", `${iterationLabel(iteration)}.json`);
+  return join(recordsDir(loopDir), `${iterationLabel(iteration)}.json`);
 }
 
 export function writeRecord(loopDir: string, record: IterationRecord): void {
@@ -30,7 +32,7 @@ export function readRecord(loopDir: string, iteration: number): IterationRecord 
 
 /** All of a loop's records, oldest first. */
 export function readRecords(loopDir: string): IterationRecord[] {
-  const names = unlessMissing(() => readdirSync(join(loopDir, "iterations"))) ?? [];
+  const names = unlessMissing(() => readdirSync(recordsDir(loopDir))) ?? [];
   return names
     .filter((name) => /^\d+\.json$/.test(name))
     .flatMap((name) => readRecord(loopDir, Number.parseInt(name, 10)) ?? [])

@@ -92,7 +92,7 @@ export const checkLogsDir = (loop: Loop): string => join(loop.dir, "checks");
 export const guidanceLogPath = (loop: Loop): string => join(loop.dir, "guidance.md");
 
 /** A path as the agent would write it. */
-export function pathForAgent(loop: Loop, path: string): string {
+export function pathForAgent(loop: Pick<Loop, "workDir">, path: string): string {
   const relative = relativePath(loop.workDir, path);
   return relative.startsWith("..") ? path : relative;
 }

@@ -1,6 +1,7 @@
 import type { Advance } from "../core/advance";
 import { advance, claimsToBeDone } from "../core/advance";
 import { withAnswers } from "../core/feedback/guidance";
+import { handOverFrom } from "../core/feedback/hand-over";
 import { isRunning } from "../core/lifecycle";
 import { ownerOf } from "../core/next-steps";
 import { readTags } from "../core/promise";
@@ -102,7 +103,8 @@ async function examine(loop: Loop, state: RalphState, turn: Turn, controls: Sett
   const { signal, onPhase, gates = [] } = controls;
   const tags = readTags(turn.finalMessage, { promise: state.completionPromise, prompt: state.prompt });
   const claimed = claimsToBeDone(state, tags);
-  const summary = summarise(turn.finalMessage, tags);
+  const finalMessage = handOverFrom(withoutPromise(turn.finalMessage, tags));
+  const summary = truncate(finalMessage, SUMMARY_LENGTH);
   const message = commitMessage(`ralph: iteration ${state.iteration + 1} of ${state.name}`, summary);
 
   onPhase?.("snapshot");
@@ -140,7 +142,7 @@ async function examine(loop: Loop, state: RalphState, turn: Turn, controls: Sett
   const checkErrors = errorsOf(results);
   const artifacts = new Set(git?.artifacts.map(({ path }) => path));
   return {
-    ...{ tags, summary, checks, checksFoundLate, results, checkErrors, objections, git, checkpointed },
+    ...{ tags, summary, finalMessage, checks, checksFoundLate, results, checkErrors, objections, git, checkpointed },
     green: isGreen(results) && objections.length === 0,
     branchCommit: answer.commit ?? branch.commit,
     acted: checkpointed ? edited.some((path) => !artifacts.has(path)) : turn.usedTools,
@@ -150,9 +152,9 @@ async function examine(loop: Loop, state: RalphState, turn: Turn, controls: Sett
   };
 }
 
-function summarise(finalMessage: string, tags: Tags): string {
-  const text = plainText(finalMessage.slice(0, SUMMARY_LENGTH * 4));
-  return truncate((tags.promised ? text.replace(/<promise>[^<]*<\/promise>/gi, "") : text).trim(), SUMMARY_LENGTH);
+function withoutPromise(finalMessage: string, tags: Tags): string {
+  const text = plainText(finalMessage);
+  return (tags.promised ? text.replace(/<promise>[^<]*<\/promise>/gi, "") : text).trim();
 }
 
 interface Advised {
@@ -171,7 +173,7 @@ async function advise(
   controls.onPhase?.("guidance");
   const { seekGuidance } = await import("../guidance");
   const timeLeft = (controls.deadline ?? Infinity) - Date.now();
-  const { note, queried, memory, notices } = await seekGuidance({
+  const { answer, queried, memory, notices } = await seekGuidance({
     root: loop.workDir,
     settings: {
       ...state.settings,
@@ -188,10 +190,10 @@ async function advise(
   const advised = changeLoop(loop, (current) => {
     const queriedErrors = [...new Set([...current.queriedErrors, ...(queried ? [queried] : [])])].slice(-QUERIED_KEPT);
     const remembering = { ...current, queriedErrors, guidanceMemory: memory };
-    if (!note) return remembering;
-    const others = current.guidanceNotes.filter(({ fingerprint }) => fingerprint !== note.fingerprint);
-    return withAnswers(remembering, [note, ...others]);
+    if (!answer) return remembering;
+    const others = current.guidanceNotes.filter(({ fingerprint }) => fingerprint !== answer.fingerprint);
+    return withAnswers(remembering, [answer, ...others]);
   });
-  if (note) writeRecord(loop.dir, { ...record, guidance: note });
-  return { state: advised, record: { ...record, guidance: note }, notices };
+  if (answer) writeRecord(loop.dir, { ...record, guidance: answer });
+  return { state: advised, record: { ...record, guidance: answer }, notices };
 }

@@ -14,6 +14,9 @@ export const CONTEXT_LIMIT = 10_000;
 /** The `timeout` of the slow hooks in hooks/hooks.json, less the time that it takes to report one. */
 export const HOOK_TIME_MS = 86_400_000 - 300_000;
 
+/** Under `claude -p` and the SDKs, no screen shows the conversation. */
+export const isHeadless = (): boolean => process.env.CLAUDE_CODE_ENTRYPOINT?.startsWith("sdk") ?? false;
+
 const text = z.catch(z.string(), "");
 
 const eventSchema = z.object({

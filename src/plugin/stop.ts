@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { CANCELLED } from "../core/endings";
 import { isMidTurn } from "../core/lifecycle";
-import { describeEnding, describeTurn, notificationSequence, progress } from "../core/messages";
+import { describeEnding, describeTurn, nextIteration, notificationSequence } from "../core/messages";
 import { interruptLoop } from "../execution/control";
 import { adoptLoop, updateConversation } from "../execution/conversation";
 import { endLoop } from "../execution/end";
@@ -22,7 +22,7 @@ import {
   queuedCommands,
   TranscriptFollower,
 } from "./conversation";
-import { type Answer, CONTEXT_LIMIT, type HookEvent } from "./protocol";
+import { type Answer, CONTEXT_LIMIT, type HookEvent, isHeadless } from "./protocol";
 import { describeHold, interrupt, staleHold } from "./session";
 import { settleTurn } from "./turn";
 
@@ -83,9 +83,10 @@ async function answerTo(settled: Settled, { loop, event }: { loop: Loop; event: 
   const overridden = hostOverride(state);
   if (overridden) return { say: [await interrupt(loop, overridden), ...notices] };
 
-  const feedback = await feedbackFor(loop, state, { diff, limit: CONTEXT_LIMIT });
+  const goesTo = isHeadless() ? "conversation" : "screen";
+  const feedback = await feedbackFor(loop, state, { diff, limit: CONTEXT_LIMIT, goesTo });
   const refused = state.lastTurn.promiseRefused ? "promise refused, " : "";
-  const status = `iteration ${progress(record.iteration, state)}: ${refused}${describeTurn(record)}`;
+  const status = `${refused}${describeTurn(record)}. Claude goes on with ${nextIteration(state)}.`;
   return { context: feedback.text, say: [status, ...notices, ...feedback.notices] };
 }
 

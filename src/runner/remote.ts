@@ -3,6 +3,7 @@ import type { FoundLoop } from "../execution/catalog";
 import { changeSettings, pauseLoop, unpauseLoop } from "../execution/control";
 import { endLoop } from "../execution/end";
 import { openLoop } from "../execution/loop";
+import { addStandingNotes } from "../execution/standing-notes";
 import { hasLiveProcess, isAtWork, statusOf } from "../execution/status";
 import { waitUntil } from "../system/run-process";
 import { formatBytes, LIMITS } from "../text/units";
@@ -22,7 +23,7 @@ export const hasInbox = (state: RalphState): boolean => ownerOf(state) === "run"
 
 const hasLiveRun = (state: RalphState): boolean => state.active && hasInbox(state) && hasLiveProcess(state);
 
-export function sendNote(found: FoundLoop, { kind, text }: Omit<Note, "id">): string {
+export function sendNote(found: FoundLoop, { kind, text, always }: Omit<Note, "id"> & { always?: boolean }): string {
   if (text.trim() === "") throw new RalphError("invalid_options", `The note is empty. Use: ralph ${kind} [NAME] TEXT`);
   if (Buffer.byteLength(text) > LIMITS.promptBytes) {
     throw new RalphError(
@@ -37,17 +38,22 @@ export function sendNote(found: FoundLoop, { kind, text }: Omit<Note, "id">): st
         : "Its program talks to the agent.";
     throw new RalphError("invalid_options", `This loop has no inbox, as "ralph run" did not start it. ${instead}`);
   }
+  let kept = "";
   const state = post(found, { type: kind, text }, (current) => {
-    if (current.end?.reason !== "complete") return;
-    throw new RalphError(
-      "invalid_options",
-      `${current.name} has finished, so the note was not sent. Start a new loop.`,
-    );
+    if (current.end?.reason === "complete")
+      throw new RalphError(
+        "invalid_options",
+        `${current.name} has finished, so the note was not sent. Start a new loop.`,
+      );
+    if (!always) return;
+    const path = addStandingNotes({ dir: found.store.dirOf(current) }, [text]);
+    kept = `\nIt holds for every later turn and task. To take it back, edit ${path}`;
   });
-  if (statusOf(state).kind !== "running") return `Kept for the next prompt. To go on: ${commandFor(state, "resume")}`;
-  return kind === "steer"
-    ? `Sent to ${state.name}. The agent reads it in this turn if it can, or else at the start of the next.`
-    : `Sent to ${state.name}. The agent reads it at the start of its next turn.`;
+  if (statusOf(state).kind !== "running")
+    return `Kept for the next prompt. To go on: ${commandFor(state, "resume")}${kept}`;
+  const when =
+    kind === "steer" ? "in this turn if it can, or else at the start of the next" : "at the start of its next turn";
+  return `Sent to ${state.name}. The agent reads it ${when}.${kept}`;
 }
 
 export async function sendPause(found: FoundLoop): Promise<string> {

@@ -15,6 +15,8 @@ export const iterationRecordSchema = z.object({
   durationMs: z.number(),
   /** The start of the agent's final message. */
   summary: z.string(),
+  /** The message for the next agent, where it is longer than `summary`. */
+  handOver: z.optional(z.string()),
   /** Null outside git. `from` and `to` are the trees around this turn, so that its diff can be read again. */
   diff: z.nullable(
     z.object({

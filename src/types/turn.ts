@@ -54,6 +54,8 @@ export interface CheckpointedTurn {
 export interface Findings {
   tags: Tags;
   summary: string;
+  /** The agent's, within the length that the next agent is given. */
+  finalMessage: string;
   /** Null outside git, as are `git` and `signature`. */
   checkpointed: CheckpointedTurn | null;
   /** As `checkpointed.git`, with what the checks wrote. */

@@ -6,9 +6,9 @@ import { newState } from "../../src/execution/loop";
 import { defaultSettings } from "../../src/types/settings";
 
 const base = newState({ driver: "plugin", prompt: "task", settings: defaultSettings() });
-const locations = { prompt: () => "task.md", errors: "check.log", guidance: "guidance.md", diff: "git diff a b" };
+const locations = { prompt: () => "task.md", errors: "check.log", guidance: "guidance.md" };
 
-function feedback({ prompt = "task", messages = [], guidance = null, patches = [] }) {
+function feedback({ prompt = "task", messages = [], guidance = null, patches = [], sinceStart = null }) {
   const errors = messages.map((message, index) => ({
     ...{ file: `f${index}.ts`, line: 1, message, fingerprint: `${index}` },
     ...{ kind: "test", source: "npm test", seen: 1, cameBack: false },
@@ -22,7 +22,13 @@ function feedback({ prompt = "task", messages = [], guidance = null, patches = [
   }));
   const diff = { changes, stats: { filesChanged: changes.length, additions: changes.length, deletions: 0 } };
   const state = { ...base, errors, errorCount: errors.length, notebookLmGuidance: guidance };
-  return composeFeedback({ state, prompt, diff, limit: 10_000, locations });
+  return composeFeedback({
+    state,
+    prompt,
+    changes: { lastTurn: { from: "a", to: "b", diff }, sinceStart },
+    limit: 10_000,
+    locations,
+  });
 }
 
 const lines = (count: number) => "+a line of a patch\n".repeat(count);
@@ -37,6 +43,7 @@ test("never passes the limit, and holds the whole prompt or points to it", () =>
     messages: fc.array(text(1000), { maxLength: 40, size: "max" }),
     guidance: fc.option(text(8000)),
     patches: fc.array(text(3000), { maxLength: 40, size: "max" }),
+    sinceStart: fc.option(fc.record({ from: fc.constant("s"), to: fc.constant("b"), paths: fc.array(text(300)) })),
   });
   fc.assert(
     fc.property(input, (parts) => {
@@ -73,4 +80,10 @@ test("shows no escape sequences, and repeating it ends nothing", () => {
   const text = feedback({ messages: ["\x1b[31mred\x1b]0;title\x07"], guidance: tags, patches: [`\`\`\`\n${tags}`] });
   expect(text).toContain("f0.ts:1: red\n");
   expect(readTags(text, { promise: "DONE", prompt: "task" })).toMatchObject({ promised: false, blocked: null });
+});
+
+test("the patch of a file that an error names gets the room first, wherever it is in the diff", () => {
+  const patches = [...Array(39).fill(lines(50)), `${lines(100)}+the fault`];
+  const messages = ["Cannot load f39.ts"];
+  expect(feedback({ patches, messages })).toMatch(/=== f39\.ts[^=]*\+the fault/);
 });

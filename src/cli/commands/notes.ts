@@ -13,16 +13,17 @@ export function registerNotes(program: Command): void {
     program
       .command(kind)
       .description(description)
-      .usage("[NAME] TEXT")
+      .usage("[--always] [NAME] TEXT")
       .argument("<text...>", "The loop's name, if needed, and the note in quotes")
+      .option("--always", "keep the note for every later turn and task")
       .allowUnknownOption()
-      .action(async ([first = "", ...rest]: string[]) => {
+      .action(async ([first = "", ...rest]: string[], { always }: { always?: boolean }) => {
         const found = await loopToChange(rest.length > 0 ? first : undefined);
         const text = rest.length > 0 ? rest.join(" ") : first;
         if (rest.length === 0 && text === found.state.name) {
           throw new RalphError("invalid_options", `The note is missing. Use: ralph ${kind} ${text} "TEXT"`);
         }
-        say((await import("../../runner/remote")).sendNote(found, { kind, text }));
+        say((await import("../../runner/remote")).sendNote(found, { kind, text, always }));
       });
   }
 }

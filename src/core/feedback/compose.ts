@@ -1,47 +1,95 @@
 import { listSome, oneLine, truncate } from "../../text/text";
-import type { Diff } from "../../types/git";
 import type { RalphState } from "../../types/state";
+import { nextIteration } from "../messages";
 import { checksDecideAlone } from "../promise";
 import { nudge } from "../stalls";
-import { formatDiff } from "./diff";
+import { type Changes, formatChanges } from "./changes";
 import { formatErrors } from "./errors";
 import { answersToShow, formatGuidance } from "./guidance";
 
 export interface FeedbackInput {
   state: RalphState;
-  /** Null to leave the task out, where the agent has just been given it. */
-  prompt: string | null;
-  diff: Diff | null;
+  prompt: string;
+  /** Null outside git. */
+  changes: Changes | null;
   /** The most characters in all. */
   limit: number;
   /** Where to read what does not fit. */
-  locations: { prompt: () => string; errors: string; guidance: string; diff: string | null };
+  locations: { prompt: () => string; errors: string; guidance: string };
 }
 
-/** No section takes more than this, even where the limit has room: the user reads the feedback too. */
-const LONGEST = { errors: 5000, guidance: 3000, diff: 5000 };
+type Lengths = Record<"errors" | "guidance" | "changes", number> & { patchLines?: number };
+
+/** No section takes more than this, even where the limit has room. */
+const LONGEST: Lengths = { errors: 5000, guidance: 3000, changes: 5000 };
 /** Enough for a section to say that it was left out, and where to read it. */
 const POINTER_ROOM = 400;
 
-/** What the agent is sent back with. Room goes to the prompt first, then errors, guidance and the diff. */
-export function composeFeedback({ state, prompt, diff, limit, locations }: FeedbackInput): string {
-  const opening = [title(state), ...remarks(state)].join("\n");
-  const closing = howToFinish(state);
-  const errors = {
-    ...state,
-    fixedCount: state.lastTurn.fixedCount,
-    results: state.lastChecks?.results ?? [],
-    location: locations.errors,
-  };
+/** What the agent is sent back with. Room goes to the prompt first, then errors, guidance and the changes. */
+export function composeFeedback(input: FeedbackInput): string {
+  return assemble(input, { closing: howToFinish(input.state), longest: LONGEST });
+}
+
+/** The same for an agent that was told how to finish earlier in its conversation. */
+export function composeForConversation(input: FeedbackInput): string {
+  return assemble(input, { closing: finishInOneLine(input.state), longest: LONGEST });
+}
+
+/** What a terminal of 50 rows has left beside the agent's reply, the status line and the input box. */
+const SCREEN = { rows: 34, columns: 100 };
+/** A longer prompt scrolls away, which costs the user nothing: they wrote it. */
+const PROMPT_ROWS = 4;
+/** The patches give way first, as the agent in a conversation has just written them. */
+const SHORTER: Lengths[] = [
+  { errors: 5000, guidance: 3000, changes: 1500, patchLines: 14 },
+  { errors: 5000, guidance: 3000, changes: 900, patchLines: 8 },
+  ...[5000, 3000, 2200, 1600, 1200, 900, 700, 500].map((errors) => ({
+    errors,
+    guidance: errors * 0.6,
+    changes: 450,
+    patchLines: 0,
+  })),
+];
+
+/**
+ * The feedback for an agent whose conversation the user watches. What does not fit on the screen is in a file:
+ * `save` writes it and gives its path.
+ */
+export function composeForScreen(input: FeedbackInput, save: (whole: string) => string): string {
+  const { state, prompt } = input;
+  const closing = finishInOneLine(state);
+  const fits = (text: string): boolean =>
+    rowsOf(text) - (text.includes(prompt) ? Math.max(0, rowsOf(prompt) - PROMPT_ROWS) : 0) <= SCREEN.rows;
+  let text = composeForConversation(input);
+  if (fits(text)) return text;
+  const pointer = `This is shortened to fit the screen. The longer feedback is in ${save(composeFeedback(input))}`;
+  for (const longest of SHORTER) {
+    text = assemble(input, { closing: `${pointer}\n${closing}`, longest });
+    if (fits(text)) break;
+  }
+  return text;
+}
+
+function rowsOf(text: string): number {
+  return text.split("\n").reduce((rows, line) => rows + Math.max(1, Math.ceil(line.length / SCREEN.columns)), 0);
+}
+
+function assemble(
+  { state, prompt, changes, limit, locations }: FeedbackInput,
+  { closing, longest }: { closing: string; longest: Lengths },
+): string {
+  const opening = [`# ralph: ${nextIteration(state)}`, ...remarks(state)].join("\n");
+  const errors = { ...state, ...state.lastTurn, results: state.lastChecks?.results ?? [], location: locations.errors };
   const sections = [
-    (room: number) => formatErrors(errors, Math.min(room, LONGEST.errors)),
+    (room: number) => formatErrors(errors, Math.min(room, longest.errors)),
     (room: number) =>
-      formatGuidance(answersToShow(state), { room: Math.min(room, LONGEST.guidance), location: locations.guidance }),
-    (room: number) => (diff ? formatDiff(diff, { room: Math.min(room, LONGEST.diff), command: locations.diff }) : ""),
+      formatGuidance(answersToShow(state), { room: Math.min(room, longest.guidance), location: locations.guidance }),
+    (room: number) =>
+      changes ? formatChanges(changes, state.errors, { ...longest, room: Math.min(room, longest.changes) }) : "",
   ].map((format) => ({ format, reserved: Math.min(POINTER_ROOM, format(0).length) + 2 }));
 
   let free = limit - opening.length - closing.length - 4 - sections.reduce((sum, { reserved }) => sum + reserved, 0);
-  const task = prompt === null ? "" : taskSection(prompt, free, locations.prompt);
+  const task = taskSection(prompt, free, locations.prompt);
   free -= task.length;
   const filled = sections.map(({ format, reserved }) => {
     const room = free + reserved - 2;
@@ -50,10 +98,6 @@ export function composeFeedback({ state, prompt, diff, limit, locations }: Feedb
     return text;
   });
   return [opening, task, ...filled, closing].filter((part) => part !== "").join("\n\n");
-}
-
-function title({ iteration, maxIterations }: RalphState): string {
-  return `# ralph: iteration ${iteration + 1}${maxIterations > 0 ? ` of ${maxIterations}` : ""}`;
 }
 
 function remarks(state: RalphState): string[] {
@@ -90,4 +134,16 @@ function howToFinish(state: RalphState): string {
     "If you cannot go on without a person, or the tests contradict the task, end with <blocked>the reason</blocked> instead.",
   );
   return `## How to finish\n${rules.join(" ")}`;
+}
+
+function finishInOneLine(state: RalphState): string {
+  const { completionPromise, checks } = state;
+  const promise = `once all is done${checks.length > 0 ? " and the checks pass" : ""}, end with <promise>${completionPromise}</promise>`;
+  const rule =
+    completionPromise !== null
+      ? promise
+      : checks.length > 0 && checksDecideAlone(state)
+        ? "make the checks pass"
+        : "keep working";
+  return `How to finish: ${rule}. If you need a person, end with <blocked>the reason</blocked> instead.`;
 }

@@ -26,9 +26,10 @@ describe("each stop", () => {
     expect(second).toMatch(/first\.txt \(added[\s\S]*\+one/);
     expect(run.model.requests[4].newText.split("ralph: iteration 2")).toHaveLength(2);
     expect(third).toContain("+console.log(2)");
-    expect(third).not.toContain("first.txt");
+    expect(third).not.toContain("=== first.txt");
+    expect(third).toMatch(/Changed since the start.*\n.*first\.txt/);
     expect(third).toContain("None left; 1 fixed");
-    expect(run.shown).toContain("iteration 1/5: 1 file changed, 1 error");
+    expect(run.shown).toMatch(/1 file changed, 1 error.*Claude goes on with iteration 2 of 5/);
     expect(run.shown).toContain("Done after 3 iterations: unverified");
     expect(stateOf(project)).toMatchObject({ active: false, iteration: 3, prompt: task, end: { reason: "complete" } });
     expect(project.has("pwned")).toBe(false);

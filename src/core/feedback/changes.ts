@@ -1,0 +1,64 @@
+import { listSome, oneLine, plural } from "../../text/text";
+import type { ReportedError } from "../../types/errors";
+import type { Diff } from "../../types/git";
+import { diffCommand } from "../next-steps";
+import { formatDiff } from "./diff";
+
+interface Span {
+  from: string;
+  to: string;
+}
+
+/** What the loop has done to the files. */
+export interface Changes {
+  lastTurn: (Span & { diff: Diff }) | null;
+  /** Null while the last turn's change is the whole. `earlier` has the files that only errors bring up again. */
+  sinceStart: (Span & { paths: string[]; earlier: Diff | null }) | null;
+}
+
+const FILES_LISTED = { most: 40, length: 1500 };
+
+/** The files changed since the start, and the patches, in at most `room` characters. Files that errors name come first. */
+export function formatChanges(
+  { lastTurn, sinceStart }: Changes,
+  errors: ReportedError[],
+  { room, patchLines }: { room: number; patchLines?: number },
+): string {
+  const isNamed = namedBy(errors);
+  const list = sinceStart ? formatList(sinceStart, { isNamed, room: Math.min(room / 3, FILES_LISTED.length) }) : "";
+  let free = room - list.length - 4;
+  const heading = "Earlier changes to files that the errors name";
+  const earlier =
+    sinceStart?.earlier && formatDiff(sinceStart.earlier, { room: free / 2, command: null, heading, patchLines });
+  const shown = earlier?.includes("\n@@") ? earlier : "";
+  free -= shown.length;
+  const last =
+    lastTurn && formatDiff(lastTurn.diff, { room: free, command: diffCommand(lastTurn), isNamed, patchLines });
+  return [last, shown, list].filter(Boolean).join("\n\n");
+}
+
+function formatList(
+  since: NonNullable<Changes["sinceStart"]>,
+  { isNamed, room }: { isNamed: (path: string) => boolean; room: number },
+): string {
+  if (since.paths.length === 0) return "## Changed since the start\nNothing.";
+  const paths = [...since.paths.filter(isNamed), ...since.paths.filter((path) => !isNamed(path))];
+  const names = paths.map((path, index) => (index < FILES_LISTED.most ? oneLine(path, 200) : path));
+  let most = FILES_LISTED.most;
+  while (most > 1 && listSome(names, most).length > room) most--;
+  return `## Changed since the start (${plural(paths.length, "file")})\n${listSome(names, most)}\nThe whole change: ${diffCommand(since)}`;
+}
+
+/** Whether an error is in a file, speaks of it, or is in the tests that are named after it. */
+export function namedBy(errors: ReportedError[]): (path: string) => boolean {
+  const places = errors.flatMap(({ file }) => file ?? []);
+  const spokenOf = errors.flatMap(({ message }) => message.match(/(?<![\w-])[\w-]+(?:\.[\w-]+)+/g) ?? []);
+  const names = new Set([...places.map(nameOf), ...spokenOf]);
+  const tested = new Set(places.flatMap((file) => TEST_FILE.exec(nameOf(file))?.slice(1).filter(Boolean) ?? []));
+  return (path) => names.has(nameOf(path)) || tested.has(nameOf(path).replace(/\.\w+$/, ""));
+}
+
+const TEST_FILE = /^(?:test_(.+)|(.+?)(?:[._](?:test|spec)|Tests?))\.\w+$/;
+
+/** Some tools print a file's name without its folder. */
+const nameOf = (path: string): string => path.slice(path.lastIndexOf("/") + 1);
