@@ -6,6 +6,7 @@ import { describeUsersFiles, findUsersFiles } from "../../execution/commit";
 import { resumeLoop } from "../../execution/control";
 import { excludeFromGit, prepareOwnFiles } from "../../execution/files";
 import { hasOwnWorktree, type Loop } from "../../execution/loop";
+import { addStandingNotes, standingNotes } from "../../execution/standing-notes";
 import { type Started, startLoop } from "../../execution/start";
 import { LoopStore } from "../../execution/store";
 import { resolveCommit } from "../../git/checkpoints";
@@ -77,12 +78,14 @@ export function readyToStart({ root, file, name: given, selection, settings }: P
     const dir = store.dirOf({ name });
     const unread = existsSync(store.statePath) ? new Inbox(dir, () => {}).pending() : [];
     const path = relativePath(root, plan.path);
+    const standing = standingNotesLeft(store, name, path);
     const started = await startLoop({
-      ...{ store, driver: "plan", name, settings, signal, prompt: `Work through ${path}` },
+      ...{ store, driver: "plan", name, settings, signal, prompt: promptOfPlan(path) },
       workDir: workDir === root ? undefined : workDir,
       usersFiles: [],
     });
     writeRequest(dir, { plan: path, ...selection });
+    if (standing.length > 0) addStandingNotes({ dir }, standing);
     for (const { kind, text } of unread) postMessage(dir, { type: kind, text });
     return started;
   };
@@ -289,4 +292,13 @@ async function openWorktree({ plan, name, settings, signal }: DestinationRequest
   if (problem === null) return workDir;
   await removeWorktree(worktree);
   throw new RalphError("invalid_options", problem);
+}
+
+const promptOfPlan = (path: string): string => `Work through ${path}`;
+
+/** A new run of a plan goes on with its open tasks, so the notes that held for them still do. */
+function standingNotesLeft(store: LoopStore, name: string, path: string): string[] {
+  const notes = standingNotes({ dir: store.dirOf({ name }) });
+  const earlier = notes.length > 0 ? store.loadOrSetAside() : null;
+  return earlier?.prompt === promptOfPlan(path) ? notes : [];
 }

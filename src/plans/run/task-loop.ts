@@ -20,6 +20,7 @@ import type { Plan, Task } from "../plan";
 import { describeFinishedSteps, indexRecords, readProgress, type TaskRecord } from "../progress";
 import { taskTrailer } from "../trailer";
 import type { TaskRun } from "./context";
+import { keepLessons, planBackground } from "./memory";
 import { dropSharedEdits } from "./merge";
 import { watchingTicks } from "./ticks";
 import { releaseSetupFiles } from "./worktree";
@@ -106,6 +107,10 @@ function drive(job: TaskRun, loop: Loop): Promise<RalphState> {
   return driveLoop(loop, {
     ...{ agent, notes, signal, beforeTurn },
     emit: (event) => job.emit(ledger.renumber(task, event)),
+    background: () => planBackground(job),
+    afterTurn: async (settled) => {
+      if (settled.kind !== "dropped") keepLessons(job, settled.record);
+    },
     gates: gatesFor(job),
   });
 }
@@ -174,6 +179,18 @@ export function findEarlierLoop(planLoop: Loop, plan: Plan, task: Task): LoopAnd
   if (!state || !store.isTrusted(state)) return null;
   const loop = openLoop(store, state, { parent: planLoop });
   return existsSync(loop.workDir) ? { loop, state } : null;
+}
+
+/** The loops of the run that last worked on a task, oldest first, wherever their work is now. */
+export function loopsOfTask({ planLoop, plan, task }: TaskRun): LoopAndState[] {
+  const record = indexRecords(readProgress(plan).tasks)(task);
+  const run = record?.run && listLoops(planLoop.store.root).loops.find(({ state }) => state.id === record.run);
+  if (!run) return [];
+  return record.loops.flatMap((folder) => {
+    const store = taskStore({ store: run.store, dir: run.store.dirOf(run.state) }, folder);
+    const state = store.loadOrSetAside();
+    return state && store.isTrusted(state) ? { loop: openLoop(store, state, { parent: planLoop }), state } : [];
+  });
 }
 
 /**

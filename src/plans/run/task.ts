@@ -14,9 +14,10 @@ import { formatDuration } from "../../text/units";
 import type { Ending } from "../../types/ending";
 import { indexRecords, readProgress } from "../progress";
 import { type Choice, type Failure, type TaskRun, writeTaskReport } from "./context";
+import { earlierAttempts, setAsideHistory } from "./memory";
 import { type Landing, land } from "./merge";
 import { setAside } from "./skip";
-import { acceptTask, closeIfKilled, runTaskLoop, type TaskLoopRequest } from "./task-loop";
+import { acceptTask, closeIfKilled, loopsOfTask, runTaskLoop, type TaskLoopRequest } from "./task-loop";
 import { bringBackNotes, bringBackSummary, closeTaskWorktree, openTaskWorktree } from "./worktree";
 
 const LONG_TASK_MS = 30 * 60_000;
@@ -159,14 +160,17 @@ function summaryOf({ loop, state }: LoopAndState): string {
 
 /** Works on a task until it is on the branch or has failed. It goes on where `earlier` left its work. */
 async function tryTask(job: TaskRun, earlier: LoopAndState | null): Promise<Outcome> {
-  if (!earlier) return startAfresh(job, "");
+  if (!earlier) return startAfresh(job, await setAsideHistory(job, loopsOfTask(job)));
   const { loop, state } = earlier;
   if (state.end?.reason === "complete") {
     const commit = readRecord(loop.dir, state.iteration)?.branchCommit ?? null;
     return loop.workDir === job.planLoop.workDir ? wrapUp(job, earlier, commit) : merge(job, earlier, null);
   }
-  const said = oneLine(summaryOf(earlier), 800);
-  const history = `## Earlier work on this task\nIt was left unfinished, and is still in the files. Go on from there.${said && ` The last agent said: ${said}`}`;
+  const attempts = earlierAttempts(
+    [...loopsOfTask(job).filter((each) => each.loop.id !== loop.id), earlier],
+    loop.workDir,
+  );
+  const history = `## Earlier work on this task\nIt was left unfinished, and is still in the files. Go on from there.\n${attempts}`;
   return work(job, { workDir: loop.workDir, earlier, history });
 }
 
