@@ -17,14 +17,18 @@ export interface EnvOptions {
   home?: string;
   /** How often an agent tries a failed request again. By default never, so that one scripted error is one failure. */
   retries?: number;
+  /** Signs Claude Code in with a dummy subscription, in place of the dummy key. */
+  subscription?: boolean;
 }
 
 /** A whole environment in which `claude`, `pi` and `codex` talk to the scripted model and to nothing else. */
-export function agentEnv({ model, home = tempDir("home"), retries = 0 }: EnvOptions): Env & { HOME: string } {
+export function agentEnv(options: EnvOptions): Env & { HOME: string } {
+  const { model, home = tempDir("home"), retries = 0, subscription } = options;
   projectAt(home).write({
     ".pi/agent/models.json": JSON.stringify(piModels(model.url)),
     ".pi/agent/settings.json": JSON.stringify(piSettings(retries)),
     ".codex/config.toml": codexConfig(model.url, retries),
+    ...(subscription && { ".claude/.credentials.json": JSON.stringify(dummyLogin()) }),
   });
   const temp = tempDir("tmp");
   return {
@@ -37,7 +41,7 @@ export function agentEnv({ model, home = tempDir("home"), retries = 0 }: EnvOpti
     LANG: process.platform === "darwin" ? "en_US.UTF-8" : "C.UTF-8",
     GIT_CONFIG_NOSYSTEM: "1",
     ANTHROPIC_BASE_URL: model.url,
-    ANTHROPIC_API_KEY: DUMMY_KEY,
+    ...(!subscription && { ANTHROPIC_API_KEY: DUMMY_KEY }),
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
     CLAUDE_CODE_MAX_RETRIES: String(retries),
     DISABLE_AUTOUPDATER: "1",
@@ -80,6 +84,11 @@ function cleanPath(): string {
 
 function inherited(names: RegExp): Env {
   return Object.fromEntries(Object.entries(process.env).filter(([name]) => names.test(name))) as Env;
+}
+
+function dummyLogin() {
+  const tokens = { accessToken: "dummy", refreshToken: "dummy", expiresAt: Date.now() + 86_400_000 };
+  return { claudeAiOauth: { ...tokens, scopes: ["user:inference", "user:profile"], subscriptionType: "max" } };
 }
 
 function piModels(baseUrl: string) {

@@ -60,7 +60,7 @@ export async function scriptedModel(script: Script) {
 function answer(response: ServerResponse, { agent, body }: ModelRequest, reply: Reply) {
   const content = answerFor(agent, reply);
   const events = agent === "codex" ? responsesEvents(content) : messagesEvents(content, body.model);
-  response.writeHead(200, { "content-type": "text/event-stream" });
+  response.writeHead(200, { "content-type": "text/event-stream", ...reply.headers });
   response.end(events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join(""));
 }
 

@@ -28,6 +28,8 @@ export interface Reply {
   /** Holds the answer back, for milliseconds or until the promise settles. */
   wait?: number | Promise<unknown>;
   usage?: Partial<TokenCounts>;
+  /** Sent with an answer, as a subscription's figures are. */
+  headers?: Record<string, string>;
 }
 
 export interface ModelRequest {
@@ -107,3 +109,22 @@ export function gate() {
   });
   return { opened, open };
 }
+
+/** The headers by which a subscription's limits are told, each given without their common start. */
+export function limitHeaders(figures: Record<string, string | number>): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(figures).map(([name, value]) => [`anthropic-ratelimit-unified-${name}`, String(value)]),
+  );
+}
+
+/** The refusal of a subscription whose five-hour window is full for this long. */
+export function usageLimit(seconds: number): Reply {
+  const reset = Math.ceil(Date.now() / 1000) + seconds;
+  const figures = { status: "rejected", reset, "representative-claim": "five_hour", "overage-status": "rejected" };
+  return { error: { status: 429, headers: { ...limitHeaders(figures), "x-should-retry": "false" } } };
+}
+
+/** A reply that starts a shell command of Claude Code's in the background. */
+export const inBackground = (command: string): Reply => ({
+  tools: [{ name: "Bash", input: { command, run_in_background: true } }],
+});
