@@ -41,6 +41,10 @@ export class Activity {
     this.doing(`${name} ${SUBJECTS.map((field) => asText(input[field])).find(Boolean) ?? ""}`);
   }
 
+  commandOf(id: string): string | undefined {
+    return this.running.get(id);
+  }
+
   /** `failure` is the output of a command that failed. A command that now passes is forgotten. */
   toolEnded(id: string, failure: string | null): void {
     const command = this.running.get(id);

@@ -1,4 +1,4 @@
-import type { Usage } from "../types/usage";
+import type { Subscription, Usage } from "../types/usage";
 
 /** A program that takes one turn at a prompt, in a process and a context of its own. */
 export interface Agent {
@@ -21,6 +21,10 @@ export interface AgentRequest {
   checks: string[];
   /** A folder outside `cwd` that the feedback points to. */
   logsDir?: string;
+  /** What this turn may cost, for an agent that can keep to that. */
+  budgetUsd?: number;
+  /** How long an agent that has stopped with these commands still running is given to be woken by one of them. */
+  patienceMs?(finalMessage: string, commands: string[]): number;
   /** The whole environment; by default, this process's. */
   env?: NodeJS.ProcessEnv;
   /** Ends the agent and everything that it started. */
@@ -50,6 +54,8 @@ export type AgentEvent =
   | { type: "retry"; reason: string; delayMs: number | null }
   /** `text` is exactly what was given to `steer`. */
   | { type: "note_delivered"; text: string }
+  | ({ type: "subscription" } & Subscription)
+  | { type: "warning"; text: string }
   /** The agent's own record, for the log, after the events that were read from it. Streaming deltas are left out. */
   | { type: "record"; record: unknown };
 
@@ -67,6 +73,8 @@ export type AgentOutcome =
       /** Each a permission rule that would allow what was denied, such as `Bash(npm install:*)`. */
       deniedTools: string[];
       failedCommands: FailedCommand[];
+      /** Commands that were still running in the background, and were ended with the turn. */
+      endedCommands?: string[];
     }
   /** Waiting helps. `overloaded` covers server errors and a network that is down. `resetAt` is in epoch ms. */
   | { kind: "limited"; cause: "rate_limit" | "overloaded"; detail: string; resetAt: number | null }
@@ -89,7 +97,9 @@ export interface Link {
   closeInput(): void;
   /** The agent has given its result: its input is closed, and it is ended unless it soon exits or takes up work. */
   rest(): void;
-  /** Undoes `rest`: the agent has taken up work again. */
+  /** As `rest`, but only after the time that it may wait for these commands. */
+  restUnlessWoken(finalMessage: string, commands: string[]): void;
+  /** Undoes either rest: the agent has taken up work again. */
   wake(): void;
 }
 

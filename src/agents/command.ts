@@ -1,9 +1,9 @@
 import { shellInvocation } from "../system/programs";
 import { redactSecrets } from "../text/redact";
-import { oneLine, shellQuote } from "../text/text";
+import { oneLine, plainText, shellQuote, withoutCopies } from "../text/text";
 import { Activity } from "./activity";
 import { type Agent, type AgentOutcome, crashed, type Exit, type Link, type Reader } from "./agent";
-import { resetTimeIn } from "./failures";
+import { lastLine, limitNotice } from "./failures";
 import { startSession } from "./session";
 
 const NAME = "The agent command";
@@ -11,8 +11,6 @@ const FIX = "Check --agent-command, and that its program is on PATH and executab
 /** How much of the end of the output is the final message. */
 const MESSAGE_CHARS = 256_000;
 const SHELL_CANNOT_RUN = [126, 127];
-/** Narrower than for the other agents, since here an error cannot be told from any other output. */
-const LIMIT_NOTICE = /(rate|usage) limit (exceeded|reached)|hit your [\w -]{0,20}limit|429:? too many requests/i;
 
 /** Any program that reads a prompt on stdin. What it prints is its final message, and exit 0 ends a turn. */
 export function commandAgent(commandLine: string): Agent {
@@ -65,18 +63,13 @@ class CommandReader implements Reader {
       const detail = `${NAME} could not be run: ${lastLine(exit.stderr) || `exit code ${exit.exitCode}`}`;
       return { kind: "unavailable", cause: "not_installed", detail, fix: FIX };
     }
-    const notice = [exit.stderr, message].map(lastLine).find((line) => LIMIT_NOTICE.test(line));
-    if (notice === undefined) return crashed(`${NAME} exited with code ${exit.exitCode}.`, exit);
-    const resetAt = resetTimeIn(notice, exit.now);
-    return { kind: "limited", cause: "rate_limit", detail: `${NAME} reported: ${notice}`, resetAt };
+    return limitNotice(NAME, message, exit) ?? crashed(`${NAME} exited with code ${exit.exitCode}.`, exit);
   }
 
   /** The prompt holds the promise, and a program that prints it back has promised nothing. */
   private withoutEcho(): string {
-    return this.output.replaceAll(this.prompt, "");
+    const unwrapped = withoutCopies(plainText(this.output), plainText(this.prompt));
+    // A program may also put a mark before each line, draw a box, or break a line within a character.
+    return withoutCopies(unwrapped, plainText(this.prompt), /[A-Za-z0-9<]+/g);
   }
-}
-
-function lastLine(text: string): string {
-  return oneLine(text.slice(text.lastIndexOf("\n") + 1), 400);
 }

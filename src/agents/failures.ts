@@ -15,6 +15,9 @@ export interface ApiFailure {
 
 type Cause = "no_credit" | "rate_limit" | "context_full" | "signed_out" | "overloaded";
 
+const SUBSCRIPTION_LIMIT =
+  "out of (extra )?usage|(hit|reached) your [\\w -]{0,20}limit|(\\d-hour|session|daily|weekly|opus|sonnet) limit (reached|exceeded)";
+
 /** The first that fits wins: a spent quota comes as a 429, and a rate limit may speak of too many tokens. */
 const SIGNS: { cause: Cause; status?: RegExp; words: RegExp }[] = [
   {
@@ -23,7 +26,11 @@ const SIGNS: { cause: Cause; status?: RegExp; words: RegExp }[] = [
     words:
       /billing_error|credit balance|insufficient[_ ](quota|credit|balance|funds)|quota exceeded|exceeded your current quota|out of credits/,
   },
-  { cause: "rate_limit", status: /^429$/, words: /rate[_ -]?limit|usage[_ ]limit|too many requests|throttl/ },
+  {
+    cause: "rate_limit",
+    status: /^429$/,
+    words: new RegExp(`rate[_ -]?limit|usage[_ ]limit|too many requests|throttl|${SUBSCRIPTION_LIMIT}`),
+  },
   {
     cause: "context_full",
     status: /^413$/,
@@ -62,6 +69,24 @@ export function diagnose(failure: ApiFailure, exit: Exit): AgentOutcome {
   return { kind: "unavailable", cause, detail, fix: fixes[cause] };
 }
 
+/** Narrower than `SIGNS`, as it is looked for where an error cannot be told from any other output. */
+const LIMIT_NOTICE = new RegExp(
+  `(rate|usage) limit (exceeded|reached)|429:? too many requests|${SUBSCRIPTION_LIMIT}`,
+  "i",
+);
+
+/** The limit that a program which has failed names in the last line of its stderr or of `output`, if it does. */
+export function limitNotice(name: string, output: string, exit: Exit): AgentOutcome | null {
+  const notice = [exit.stderr, output].map(lastLine).find((line) => LIMIT_NOTICE.test(line));
+  if (notice === undefined) return null;
+  const resetAt = resetTimeIn(notice, exit.now);
+  return { kind: "limited", cause: "rate_limit", detail: `${name} reported: ${notice}`, resetAt };
+}
+
+export function lastLine(text: string): string {
+  return oneLine(text.slice(text.lastIndexOf("\n") + 1), 400);
+}
+
 function causeOf({ message, status, codes = "" }: ApiFailure): Cause | undefined {
   const text = `${message} ${codes}`.toLowerCase();
   const code = status ? String(status) : (/(?:^|status:? |api error: )(\d{3})\b/.exec(text)?.[1] ?? "");
@@ -77,12 +102,19 @@ const MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "
 const DELAY = /(?:try again|retry|resets?) (?:in|after) ~?(.{1,60})/;
 const DELAY_PART =
   /(\d{1,7}(?:\.\d{1,12})?) ?(ms|s|m|h|d)(?:ec(?:ond)?|in(?:ute)?|our|r|ay)?s?(?![a-z]),? ?(?:and )?/gy;
-const LOCAL_TIME = /try again at (?:([a-z]{3}) (\d{1,2})[a-z]{0,2}, (\d{4}) )?(\d{1,2}):(\d\d) ([ap])m/;
+const DAY =
+  /(?:([a-z]{3})[a-z]{0,6} (\d{1,2})[a-z]{0,2},?(?: (\d{4}),?)? |(sun|mon|tue|wed|thu|fri|sat)[a-z]{0,6},? )?/;
+const TIME_OF_DAY = /(?:at )?(\d{1,2})(?=:\d\d| ?[ap]m)(?::(\d\d))? ?(?:([ap])m)?(?: \(([\w/+-]{1,60})\))?/;
+const CLOCK_TIME = new RegExp(`(?:try again|resets?) (?:at |on )?${DAY.source}${TIME_OF_DAY.source}`);
+const WEEKDAYS = ["sun", "mon", "tue", "wed", "thu", "fri", "sat"];
+const DAY_MS = 1440 * MINUTE_MS;
+/** A time of day that is past by less than this is today's, from a service that is late. Any earlier one is tomorrow's. */
+const LATE_MS = 120 * MINUTE_MS;
 
-/** When a limit lifts, in epoch ms, from "try again in ~12 min" or "try again at 7:10 AM". Null if it is not said. */
+/** When a limit lifts, in epoch ms, from "try again in ~12 min" or "resets 9pm (Europe/Berlin)". Null if it is not said. */
 export function resetTimeIn(message: string, now: number): number | null {
   const text = message.toLowerCase();
-  const time = afterDelay(text, now) ?? atLocalTime(text, now);
+  const time = afterDelay(text, now) ?? atClockTime(text, now);
   return time !== null && time > now ? time : null;
 }
 
@@ -92,12 +124,32 @@ function afterDelay(text: string, now: number): number | null {
   return Math.ceil(parts.reduce((time, [, amount, unit = ""]) => time + Number(amount) * (UNIT_MS[unit] ?? 0), now));
 }
 
-function atLocalTime(text: string, now: number): number | null {
-  const [, month, day, year, hour, minute, half] = LOCAL_TIME.exec(text) ?? [];
-  if (hour === undefined) return null;
-  const date = month ? new Date(Number(year), MONTHS.indexOf(month), Number(day)) : new Date(now);
+function atClockTime(text: string, now: number): number | null {
+  const [, month, day, year, weekday, hour, minute = "0", half, zone] = CLOCK_TIME.exec(text) ?? [];
+  if (hour === undefined || (month !== undefined && !MONTHS.includes(month))) return null;
+  // These dates hold what the zone's clocks show, as if that were UTC.
+  const clockNow = now + zoneOffsetMs(now, zone);
+  const date = new Date(clockNow);
+  if (month) date.setUTCFullYear(Number(year ?? date.getUTCFullYear()), MONTHS.indexOf(month), Number(day));
+  if (weekday) date.setUTCDate(date.getUTCDate() + ((WEEKDAYS.indexOf(weekday) - date.getUTCDay() + 7) % 7));
+  date.setUTCHours(half ? (Number(hour) % 12) + (half === "p" ? 12 : 0) : Number(hour), Number(minute), 0, 0);
+  const pastMs = clockNow - date.getTime();
+  if (!month && pastMs > LATE_MS) date.setUTCDate(date.getUTCDate() + (weekday ? 7 : 1));
+  if (month && !year && pastMs > 180 * DAY_MS) date.setUTCFullYear(date.getUTCFullYear() + 1);
+  const roughly = date.getTime() - zoneOffsetMs(now, zone);
   // The seconds are not given, so the limit may last to the end of that minute.
-  return date.setHours((Number(hour) % 12) + (half === "p" ? 12 : 0), Number(minute), 0, 0) + MINUTE_MS;
+  return date.getTime() - zoneOffsetMs(roughly, zone) + MINUTE_MS;
+}
+
+/** How far a zone's clocks are ahead of UTC at that time. With no zone, or an unknown one, this machine's. */
+function zoneOffsetMs(time: number, timeZone: string | undefined): number {
+  try {
+    const written = new Date(time).toLocaleString("en-US", { timeZone, timeZoneName: "longOffset" });
+    const [, sign, hours = 0, minutes = 0] = /GMT(?:([+-])(\d\d):(\d\d))?/.exec(written) ?? [];
+    return (sign === "-" ? -1 : 1) * (Number(hours) * 60 + Number(minutes)) * MINUTE_MS;
+  } catch {
+    return -new Date(time).getTimezoneOffset() * MINUTE_MS;
+  }
 }
 
 const FIRST_BACKOFF_MS = 5000;

@@ -70,6 +70,8 @@ class ProcessSession implements AgentSession {
   /** The outcome from before a lingering agent was ended. What it prints as it dies must not undo that. */
   private given: AgentOutcome | null = null;
   private grace: NodeJS.Timeout | undefined;
+  /** Runs while an agent that has given its result waits for a background command. */
+  private patience: NodeJS.Timeout | undefined;
   private onRest = (): void => {};
 
   constructor(
@@ -93,6 +95,7 @@ class ProcessSession implements AgentSession {
     this.result = this.child.outcome.then((outcome) => {
       this.lines.end();
       clearTimeout(this.grace);
+      clearTimeout(this.patience);
       return { ...(this.given ?? this.conclude(outcome)), usage: this.reader.usage() };
     });
   }
@@ -111,6 +114,8 @@ class ProcessSession implements AgentSession {
   private async interrupt(): Promise<void> {
     const { interruption } = this.reader;
     if (interruption === undefined || !this.child.stdin?.writable) return;
+    // One that is waiting has said what it has spent already.
+    if (this.patience !== undefined) return;
     this.child.stdin.write(interruption);
     await new Promise<void>((resolve) => {
       this.onRest = resolve;
@@ -132,19 +137,28 @@ class ProcessSession implements AgentSession {
       else setTimeout(send, delayMs, text).unref();
       return true;
     };
+    const rest = (): void => {
+      stdin?.end();
+      this.onRest();
+      this.grace ??= setTimeout(() => this.endLingering(), GRACE_MS);
+    };
+    const wake = (): void => {
+      for (const timer of [this.grace, this.patience]) clearTimeout(timer);
+      this.grace = this.patience = undefined;
+    };
     return {
       emit: (event) => this.request.onEvent(event),
       send,
       closeInput: () => stdin?.end(),
-      rest: () => {
-        stdin?.end();
-        this.onRest();
-        this.grace ??= setTimeout(() => this.endLingering(), GRACE_MS);
+      rest,
+      restUnlessWoken: (finalMessage, commands) => {
+        if (this.patience !== undefined || this.grace !== undefined) return;
+        const mayWait = stdin?.writable && !this.request.signal.aborted;
+        const ms = (mayWait && this.request.patienceMs?.(finalMessage, commands)) || 0;
+        if (ms > 0) this.patience = setTimeout(rest, ms);
+        else rest();
       },
-      wake: () => {
-        clearTimeout(this.grace);
-        this.grace = undefined;
-      },
+      wake,
     };
   }
 

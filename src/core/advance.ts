@@ -104,10 +104,15 @@ function countTurn(state: RalphState, { turn, findings, now }: SettledTurn): Ral
   return withAnswers(counted, counted.guidanceNotes);
 }
 
-function remarksForAgent({ deniedTools = [] }: Turn, findings: Findings): string[] {
+function remarksForAgent({ deniedTools = [], remarks = [] }: Turn, findings: Findings): string[] {
   const denied = `You were denied ${listSome(deniedTools, 5)}. Nobody is here to allow it, so find another way.`;
   const passedOver = findings.tags.passedOver ? [TAG_PASSED_OVER] : [];
-  return [...passedOver, ...(findings.checkpointed?.notices ?? []), ...(deniedTools.length > 0 ? [denied] : [])];
+  return [
+    ...passedOver,
+    ...remarks,
+    ...(findings.checkpointed?.notices ?? []),
+    ...(deniedTools.length > 0 ? [denied] : []),
+  ];
 }
 
 export function withRedChecks(

@@ -72,6 +72,8 @@ export function resumed(state: RalphState, now: number): RalphState {
     hold: null,
     end: null,
     wait: null,
+    // Paid usage is announced again.
+    subscription: state.subscription && { ...state.subscription, extraUsage: false },
     clock: { spentMs, runningSince: isoTime(now), turnStartedAt: isoTime(now) },
     // A loop that was ended for going nowhere gets a full new chance.
     stalls: state.active

@@ -77,6 +77,9 @@ export function notificationSequence(text: string): string {
   return `\x1b]9;ralph: ${maskedLine(text, 200)}\x07\x07`;
 }
 
+export const PLAN_MODE_NOTICE =
+  "Claude Code is in plan mode, in which Claude may change no file, so the loop cannot get on until it leaves that mode.";
+
 export const NO_GIT_NOTICE = "This folder is not in a git repository, so there are no diffs or checkpoints.";
 
 /** Shows each command whole, since it will run with the user's rights. */

@@ -1,5 +1,5 @@
 import { quotedRanges } from "../text/markdown";
-import { collapseWhitespace } from "../text/text";
+import { collapseWhitespace, withoutCopies } from "../text/text";
 import type { RalphState } from "../types/state";
 import type { Tags } from "../types/turn";
 import { ownerOf } from "./next-steps";
@@ -21,8 +21,7 @@ function withoutEcho(message: string, prompt: string): string {
   const task = prompt.replace(/\r\n?/g, "\n").trim();
   if (!/<(promise|blocked)>/i.test(task) || ONLY_A_TAG.test(task)) return message;
   const taskLines = new Set(task.split("\n").map((line) => line.trim()));
-  return message
-    .replaceAll(task, "")
+  return withoutCopies(message, task)
     .split("\n")
     .filter(
       (line) => !/<(promise|blocked)>./i.test(line) || ONLY_A_TAG.test(line.trim()) || !taskLines.has(line.trim()),

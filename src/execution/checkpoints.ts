@@ -113,6 +113,13 @@ export async function lastTurnDiff({ workspace }: Loop, { git }: RalphState): Pr
   return workspace && git?.lastTurn ? workspace.diff(git.lastTurn.from, git.lastTurn.to) : null;
 }
 
+/** The files that differ from how the last counted turn and its checks left them. Empty outside git. */
+export async function changedSinceLastTurn({ workspace }: Loop, { git }: RalphState): Promise<string[]> {
+  if (!workspace || !git) return [];
+  const { tree } = await workspace.snapshot();
+  return tree === git.baseTree ? [] : (await workspace.changedPaths(git.baseTree, tree)).map(({ path }) => path);
+}
+
 /** Saves what a turn that was cut short has done so far, as the checkpoint `end`. Null when it has done nothing. */
 export async function checkpointUnfinishedTurn({ workspace }: Loop, { git }: RalphState): Promise<string | null> {
   if (!workspace || !git) return null;

@@ -1,6 +1,7 @@
 import { checkFromCommand, detectChecks } from "../checks/detect";
 import { isGreen } from "../core/proof";
 import { errorFrom } from "../errors/entries";
+import { newQueue } from "../system/queue";
 import { digest } from "../text/text";
 import type { Check, CheckResult } from "../types/errors";
 import { ERROR_KINDS, type ReportedError } from "../types/errors";
@@ -78,7 +79,22 @@ export async function runAllChecks(
       pastFailedBuild: state.settings.onlyNewFailures || state.iteration === 0,
       everyError: wantsBaseline(state),
     });
-  return (loop.runChecks ?? inShell)({ checks: state.checks, iteration: state.iteration, signal: controls.signal });
+  const run = (): Promise<CheckResult[]> =>
+    (loop.runChecks ?? inShell)({ checks: state.checks, iteration: state.iteration, signal: controls.signal });
+  return loop.parent?.lastKnown().settings.serialChecks ? oneAtATime(run) : run();
+}
+
+/** The tasks of a plan share a process. */
+const oneAtATime = newQueue();
+
+const PORT_IS_TAKEN =
+  /EADDRINUSE|address (is )?already in use|\bport\b.{0,40}\b(in use|allocated|taken)|only one usage of each socket/i;
+
+/** For a task whose checks seem to have failed because those of another had their port. */
+export function sharedPortNotice({ errors }: RalphState, { settings }: RalphState): string | null {
+  if (settings.parallel === 1 || settings.serialChecks) return null;
+  if (!errors.some((error) => PORT_IS_TAKEN.test(`${error.message} ${error.excerpt ?? ""}`))) return null;
+  return "A check found its port in use, perhaps by the checks of another task. To run them one task at a time, use --serial-checks.";
 }
 
 export function errorsOf(results: CheckResult[]): ReportedError[] {

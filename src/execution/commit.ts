@@ -1,4 +1,5 @@
 import { isMidTurn } from "../core/lifecycle";
+import { ownerOf } from "../core/next-steps";
 import { errorFrom } from "../errors/entries";
 import type { Workspace } from "../git/workspace";
 import { maskedLine } from "../text/redact";
@@ -37,8 +38,24 @@ export async function commitWork(
   const result = await loop.workspace.commit({ message: request.message, exclude, signal: request.signal });
   if (result.kind === "nothing") return NO_BRANCH_COMMIT;
   if (result.kind === "committed") return { commit: result.commit, errors: [] };
+  if (result.needsUser && ownerOf(loop.lastKnown()) !== "program") throw cannotCommit(result.output);
   const error = errorFrom({ message: `The commit failed: ${result.output.trim().slice(-900)}` });
   return { commit: null, errors: [{ ...error, kind: "commit", source: "git commit" }] };
+}
+
+/** Refuses before a turn is spent on work that git could not commit. A plan asks before its first task alone. */
+export async function assertCanCommit(loop: Loop, signal: AbortSignal): Promise<void> {
+  const state = loop.state();
+  if (ownerOf(state) !== "run" || !commitsWork(loop, state) || loop.parent?.state().iteration) return;
+  const fault = await loop.workspace?.whyNoCommit(signal);
+  if (fault) throw cannotCommit(fault);
+}
+
+function cannotCommit(output: string): RalphError {
+  return new RalphError(
+    "git_failed",
+    `Git cannot commit, and no agent can mend that. ${maskedLine(output.slice(-600), 600)}`,
+  );
 }
 
 /** The user's files that a turn has changed too: work that is in no commit of the loop. */

@@ -13,6 +13,18 @@ export function updateConversation(loop: LoopRef, change: (state: RalphState) =>
   return changeLoop(loop, (state) => ({ ...state, conversation: change(state) }));
 }
 
+/** What status says that the loop is waiting for. */
+export function showWait(loop: LoopRef, wait: RalphState["wait"]): RalphState {
+  return changeLoop(loop, (state) => (state.active ? { ...state, wait } : state));
+}
+
+/** Adds a sentence to an ending, for what the host alone knows of it. */
+export function addToEnding(loop: LoopRef, addition: string): RalphState {
+  return changeLoop(loop, (state) =>
+    state.end ? { ...state, end: { ...state.end, detail: `${state.end.detail} ${addition}` } } : state,
+  );
+}
+
 /** Gives a loop that has no conversation yet to this one. Of two at once, one wins. */
 export function adoptLoop(loop: LoopRef, sessionId: string, join: (before: Conversation) => Conversation): RalphState {
   return changeLoop(loop, (state) =>

@@ -1,36 +1,36 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Agent } from "../agents/agent";
-import { retryTime } from "../agents/failures";
 import { spentBudget } from "../core/budgets";
 import { endingOf } from "../core/endings";
-import { isoTime, isRunning, turnEnded, turnStarted, unpaused } from "../core/lifecycle";
+import { turnEnded, unpaused } from "../core/lifecycle";
 import { waitUntil } from "../system/run-process";
-import { sentence } from "../text/text";
 import type { Ending } from "../types/ending";
 import type { Check } from "../types/errors";
 import type { Diff } from "../types/git";
-import { messageOf } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
 import { settingsOf } from "../types/state";
 import type { Note } from "../types/turn";
+import type { Subscription } from "../types/usage";
 import { takeBaseline } from "./baseline-checks";
 import { lastTurnDiff } from "./checkpoints";
-import { noteUsersEdits } from "./commit";
+import { sharedPortNotice } from "./checks";
+import { assertCanCommit, noteUsersEdits } from "./commit";
 import { interruptLoop, pauseLoop, withSettings } from "./control";
-import { endingFromFault, endOwnLoop } from "./end";
+import { Crashes } from "./crashes";
+import { endingFromFault, endOwnLoop, whatIsMissing } from "./end";
 import type { Emit } from "./events";
 import { promptForFreshAgent } from "./feedback";
 import type { Gate } from "./gates";
+import { Limits } from "./limits";
 import type { Loop } from "./loop";
 import { settingsForTask, spend } from "./loop";
-import { runOnEnd } from "./on-end";
 import type { Settled } from "./settle";
 import { settle } from "./settle";
 import { changeLoop } from "./store";
 import type { Supervision } from "./supervise";
 import { supervise } from "./supervise";
-import type { CountedResult, NoteSource, TurnResult } from "./turn";
-import { endingFrom, takeTurn, turnFrom, unmeasuredCost } from "./turn";
+import type { CountedResult, NoteSource } from "./turn";
+import { takeTurn, turnFrom, unmeasuredCost } from "./turn";
 
 export interface DriveOptions {
   agent: Agent;
@@ -77,24 +77,31 @@ export async function driveLoop(loop: Loop, options: DriveOptions): Promise<Ralp
 class Turns {
   /** The last turn's. Undefined when it must be read from git. */
   private diff: Diff | null | undefined;
-  private limitsInARow = 0;
+  private readonly limits: Limits;
+  private readonly crashes: Crashes;
 
   constructor(
     private readonly loop: Loop,
     private readonly options: DriveOptions,
     private readonly supervision: Supervision,
-  ) {}
+  ) {
+    this.limits = new Limits(loop, { emit: options.emit, signal: supervision.withinTime });
+    this.crashes = new Crashes(loop, options.emit);
+  }
 
   /** Gives the last state where a turn has ended the loop, and otherwise the ending that is due. */
   async giveAll(): Promise<RalphState | Ending> {
     const { withinTime, look } = this.supervision;
+    await assertCanCommit(this.loop, withinTime);
     await this.takeBaseline();
     for (;;) {
       await this.sitOutPause();
       look();
       if (withinTime.aborted) return endingOf(withinTime);
       const state = this.followPlan();
-      const outcome = spentBudget(state, Date.now()) ?? this.options.beforeTurn?.() ?? (await this.iterate(state));
+      const spent = spentBudget(state, Date.now());
+      if (!spent && (await this.limits.keepToMaxUsage())) continue;
+      const outcome = spent ?? this.options.beforeTurn?.() ?? (await this.iterate(state));
       if (outcome) return outcome;
     }
   }
@@ -146,13 +153,17 @@ class Turns {
     const next = { state, diff, signal };
     const prompt = await (options.promptFor?.(next) ?? this.freshAgentsPrompt(next, notesInPrompt));
     if (signal.aborted) return null;
-    const result = await takeTurn({ ...options, loop, state, signal, prompt, notesInPrompt });
+    const startedAt = Date.now();
+    const onSubscription = (subscription: Subscription): void => this.limits.note(subscription);
+    const result = await takeTurn({ ...options, loop, state, signal, prompt, notesInPrompt, onSubscription });
+    const ranMs = Date.now() - startedAt;
+    await this.limits.told();
     spend(loop.parent, result.usage);
     if (result.kind === "finished" || result.kind === "timed_out") return this.count(result, state);
     // A turn that does not count has still been paid for.
     spend(loop, result.usage);
-    if (result.kind === "limited") await this.waitOut(result);
-    return result.kind === "crashed" || result.kind === "unavailable" ? endingFrom(result) : null;
+    if (result.kind === "limited") await this.limits.waitOut(result);
+    return result.kind === "crashed" || result.kind === "unavailable" ? this.crashes.after(result, ranMs) : null;
   }
 
   private async freshAgentsPrompt({ state, diff }: NextTurn, notes: Note[]): Promise<string> {
@@ -165,7 +176,8 @@ class Turns {
   private async count(result: CountedResult, before: RalphState): Promise<RalphState | Ending | null> {
     const { loop, supervision } = this;
     const { emit, notes, gates, afterTurn, timeLimitCutsChecks } = this.options;
-    this.limitsInARow = 0;
+    this.limits.turnCounted();
+    this.crashes.turnCounted();
     const turn = turnFrom(result, before, loop.workDir);
     if (result.kind === "timed_out") emit({ type: "warning", text: `Iteration ${before.iteration + 1} timed out.` });
     if (turn.deniedTools?.length) emit({ type: "denied", rules: turn.deniedTools });
@@ -175,6 +187,10 @@ class Turns {
       hasUnreadNote: () => (notes?.pending().length ?? 0) > 0,
       onPhase: (phase) => emit({ type: "phase", phase }),
       onCheck: ({ command }) => emit({ type: "phase", phase: "checks", command }),
+    }).catch((error) => {
+      // A turn that cannot be settled has still been paid for.
+      if (whatIsMissing(loop) === null && loop.store.canResume()) spend(loop, turn.usage);
+      throw error;
     });
     if (settled.kind === "dropped") spend(loop, turn.usage);
     else {
@@ -183,6 +199,7 @@ class Turns {
       if (loop.parent) changeLoop(loop.parent, (plan) => ({ ...plan, iteration: plan.iteration + 1 }));
       emit({ type: "iteration", iteration: record.iteration, maxIterations: state.maxIterations, record });
       for (const text of settled.notices) emit({ type: "notice", text });
+      this.nameSharedPort(state);
     }
     await afterTurn?.(settled);
     if (settled.kind === "dropped") return null;
@@ -190,26 +207,12 @@ class Turns {
     return endedHere ? settled.state : unmeasuredCost(result, settled.state);
   }
 
-  /** Status and --on-end know a task by its plan, so the wait is the plan's. */
-  private async waitOut(limit: Extract<TurnResult, { kind: "limited" }>): Promise<void> {
-    const { loop } = this;
-    const { emit } = this.options;
-    if (spentBudget(loop.state(), Date.now())) return;
-    const attempt = ++this.limitsInARow;
-    const retryAt = retryTime({ resetAt: limit.resetAt, attempt, now: Date.now() });
-    const wait = { detail: sentence(limit.detail), until: isoTime(retryAt) };
-    const shown = loop.parent ?? loop;
-    const waiting = changeLoop(shown, (state) => ({ ...state, wait }));
-    emit({ type: "waiting", cause: limit.cause, ...wait, attempt });
-    const reason = limit.cause === "rate_limit" ? "rate_limit" : "api_error";
-    const telling =
-      attempt === 1 &&
-      runOnEnd(shown.store, waiting, { reason, detail: wait.detail }).catch((error) =>
-        emit({ type: "warning", text: `Could not run --on-end: ${messageOf(error)}` }),
-      );
-    await Promise.all([telling, waitUntil(() => Date.now() >= retryAt, this.supervision.withinTime)]);
-    changeLoop(shown, (state) => ({ ...state, wait: null }));
-    // The wait is no part of the next iteration's time.
-    changeLoop(loop, (state) => (isRunning(state) ? turnStarted(state, Date.now()) : state));
+  /** Said once in a plan. */
+  private nameSharedPort(state: RalphState): void {
+    const { parent } = this.loop;
+    const text = parent && !parent.state().told.includes("port") && sharedPortNotice(state, parent.state());
+    if (!text) return;
+    changeLoop(parent, (plan) => ({ ...plan, told: [...plan.told, "port"] }));
+    this.options.emit({ type: "warning", text });
   }
 }

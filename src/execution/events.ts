@@ -3,7 +3,7 @@ import { parseJsonLine } from "../system/lines";
 import { END_REASONS } from "../types/ending";
 import { iterationRecordSchema } from "../types/record";
 import { taskRowSchema } from "../types/state";
-import { usageSchema } from "../types/usage";
+import { subscriptionSchema, usageSchema } from "../types/usage";
 
 const EVENT_VERSION = 1;
 
@@ -40,6 +40,7 @@ const loggedEventSchema = z.discriminatedUnion("type", [
   event("iteration", { ...position, record: iterationRecordSchema }),
   event("denied", { rules: z.array(text) }),
   event("waiting", { cause: z.enum(["rate_limit", "overloaded"]), detail: text, until: text, attempt: z.number() }),
+  event("subscription", subscriptionSchema.shape),
   event("note_received", { kind: z.enum(["steer", "followup"]), text }),
   event("note_delivered", { text }),
   event("paused", { name: text }),

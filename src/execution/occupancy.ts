@@ -12,7 +12,7 @@ import type { FoundLoop } from "./catalog";
 import { listLoops } from "./catalog";
 import { prepareOwnFiles } from "./files";
 import { isTaskOf } from "./loop";
-import { hasLiveProcess, isAtWork, isWindingUp } from "./status";
+import { hasLiveProcess, hostIsGone, isAtWork, isWindingUp } from "./status";
 
 // Who may touch a folder's files. Two loops collide when one's folder contains the other's in the same worktree, so
 // sibling packages of one repository run side by side.
@@ -69,7 +69,7 @@ function standsInTheWay(other: FoundLoop, mine: FoundLoop): boolean {
   if (ownerOf(state) === "conversation") {
     if (sameLoop || (sameFile && (state.sessionId === null || state.sessionId === mine.state.sessionId))) return false;
     // A held loop keeps its state file from other conversations, but leaves the files to other drivers.
-    const occupies = sameFile || ((state.hold === null || isAtWork(other)) && sameFiles());
+    const occupies = sameFile || (((state.hold === null && !hostIsGone(state)) || isAtWork(other)) && sameFiles());
     return occupies && !isStale(state, Date.now()) && other.store.isTrusted(state);
   }
   if (isTaskOf(state.id, mine.state.id) || (sameLoop && state.process?.pid === process.pid)) return false;

@@ -10,14 +10,14 @@ import type { LoopStore } from "./store";
 
 const ON_END_TIMEOUT_MS = 60_000;
 
-/** A loop that has not ended, but will not move until a person or a service does. */
-export interface Wait {
-  reason: "permission_prompt" | "api_error" | "rate_limit";
+/** A loop that has not ended, but will not move until a person or a service does, or has begun to cost extra. */
+export interface Alert {
+  reason: "permission_prompt" | "api_error" | "rate_limit" | "extra_usage";
   detail: string;
 }
 
 /** Runs the user's --on-end command, if any, with the result on stdin. Throws when it fails. */
-export async function runOnEnd(store: LoopStore, state: RalphState, wait?: Wait): Promise<void> {
+export async function runOnEnd(store: LoopStore, state: RalphState, alert?: Alert): Promise<void> {
   const command = state.settings.onEnd;
   if (command === null) return;
   store.assertTrusted(state);
@@ -25,7 +25,7 @@ export async function runOnEnd(store: LoopStore, state: RalphState, wait?: Wait)
   const outcome = await runProcess({
     ...shellInvocation(command),
     cwd: store.root,
-    input: `${maskedJson(resultOf(store.root, state, wait))}\n`,
+    input: `${maskedJson(resultOf(store.root, state, alert))}\n`,
     timeoutMs: ON_END_TIMEOUT_MS,
     onOutput: (chunk, stream) => {
       if (stream === "stderr") stderr = (stderr + chunk).slice(-300);
@@ -36,13 +36,13 @@ export async function runOnEnd(store: LoopStore, state: RalphState, wait?: Wait)
   if (outcome.exitCode !== 0) throw new Error(`it exited with ${outcome.exitCode}. ${oneLine(stderr, 300)}`);
 }
 
-function resultOf(root: string, state: RalphState, wait: Wait | undefined): object {
+function resultOf(root: string, state: RalphState, alert: Alert | undefined): object {
   return {
     version: 1,
-    event: wait ? "waiting" : "end",
+    event: !alert ? "end" : alert.reason === "extra_usage" ? "warning" : "waiting",
     success: state.end?.reason === "complete",
-    reason: (wait ?? state.end)?.reason,
-    detail: (wait ?? state.end)?.detail,
+    reason: (alert ?? state.end)?.reason,
+    detail: (alert ?? state.end)?.detail,
     id: state.id,
     name: state.name,
     driver: state.driver,

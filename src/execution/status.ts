@@ -27,8 +27,13 @@ export function statusOf(state: RalphState, now: number = Date.now()): Status {
 function faultOf(state: RalphState, now: number): string | null {
   if (state.workDir !== null && !existsSync(state.workDir)) return `Its worktree ${state.workDir} is missing.`;
   if (state.process) return hasLiveProcess(state) ? null : `Its process (pid ${state.process.pid}) is gone.`;
+  if (hostIsGone(state)) return `Its Claude Code (pid ${state.conversation.host?.pid}) is gone.`;
   if (isStale(state, now)) return "It has shown no sign of life for over an hour.";
   return transcriptInterruption(state.conversation)?.detail ?? null;
+}
+
+export function hostIsGone({ conversation: { host }, lastHeartbeat }: RalphState): boolean {
+  return host !== null && !isAlive(host, lastHeartbeat);
 }
 
 export function hasLiveProcess({ process: known, lastHeartbeat }: RalphState): boolean {
@@ -43,8 +48,12 @@ export function isWindingUp(state: RalphState): boolean {
 /** Whether an agent may be changing the files now. A paused loop first finishes its turn. */
 export function isAtWork({ store, state }: { store: LoopStore; state: RalphState }): boolean {
   if (!state.active || faultOf(state, Date.now()) !== null) return false;
-  if (state.hold === null) return true;
-  if (state.tasks.length === 0) return state.hold.kind === "paused" && isMidTurn(state);
+  return state.hold === null || isInTurn({ store, state });
+}
+
+/** Whether a held loop is still finishing a turn. */
+export function isInTurn({ store, state }: { store: LoopStore; state: RalphState }): boolean {
+  if (state.tasks.length === 0) return state.hold?.kind === "paused" && isMidTurn(state);
   // A plan takes no turns of its own.
   return state.tasks.some(({ status, loops }) => {
     const folder = status === "running" && loops.at(-1);

@@ -1,6 +1,8 @@
 import { existsSync } from "node:fs";
-import type { Agent, AgentEvent, AgentResult, AgentSession, FailedCommand } from "../agents/agent";
+import type { Agent, AgentEvent, AgentRequest, AgentResult, AgentSession, FailedCommand } from "../agents/agent";
+import { intentOf, mayEnd, nameCommands } from "../core/background";
 import { ownerOf } from "../core/next-steps";
+import { fullWindow } from "../core/subscription";
 import { readErrors } from "../errors";
 import { errorFrom } from "../errors/entries";
 import { redactSecrets } from "../text/redact";
@@ -11,7 +13,7 @@ import type { Ending } from "../types/ending";
 import type { ReportedError } from "../types/errors";
 import type { RalphState } from "../types/state";
 import type { Note, Turn } from "../types/turn";
-import type { Usage } from "../types/usage";
+import type { Subscription, Usage } from "../types/usage";
 import type { Emit } from "./events";
 import type { Loop } from "./loop";
 import { checkLogsDir } from "./loop";
@@ -36,9 +38,12 @@ export interface TurnRequest {
   emit: Emit;
   notes?: NoteSource;
   notesInPrompt: Note[];
+  onSubscription?(subscription: Subscription): void;
 }
 
 export type TurnResult = AgentResult | { kind: "timed_out"; usedTools: boolean; usage: Usage | null };
+
+const CUT_FOR_EXTRA_USAGE = "The turn was ended, as it ran on paid extra usage. Its work is kept.";
 
 /** Gives one fresh agent one turn. Its notes leave their source only if the turn ends well. */
 export async function takeTurn(request: TurnRequest): Promise<TurnResult> {
@@ -46,6 +51,7 @@ export async function takeTurn(request: TurnRequest): Promise<TurnResult> {
   const iteration = state.iteration + 1;
   const delivery = new NoteDelivery(request);
   const cut = new AbortController();
+  const meter = new PaidUsageWatch(request, cut);
   let usedTools = false;
   const session = agent.start({
     prompt: request.prompt,
@@ -54,11 +60,14 @@ export async function takeTurn(request: TurnRequest): Promise<TurnResult> {
     logsDir: state.workDir !== null && existsSync(checkLogsDir(loop)) ? checkLogsDir(loop) : undefined,
     args: state.settings.agentArgs,
     checks: loop.runChecks ? [] : state.checks.map(({ command }) => command),
+    budgetUsd: costLeft((loop.parent ?? loop).lastKnown()),
+    patienceMs: ownerOf(state) === "run" ? patienceFor(request) : undefined,
     signal: cut.signal,
     onEvent: (event) => {
       usedTools ||= event.type === "action";
       delivery.observe(event);
       emit(event);
+      meter.observe(event);
     },
   });
   emit({ type: "turn_started", iteration, maxIterations: state.maxIterations, pid: session.pid });
@@ -79,11 +88,69 @@ export async function takeTurn(request: TurnRequest): Promise<TurnResult> {
   request.signal.removeEventListener("abort", end);
 
   const timedOut = ended.kind === "aborted" && !request.signal.aborted;
-  const result: TurnResult = timedOut ? { kind: "timed_out", usedTools, usage: ended.usage } : ended;
+  if (meter.fault) throw meter.fault.error;
+  const { usage } = ended;
+  const result: TurnResult = !timedOut
+    ? ended
+    : meter.hasCut
+      ? { kind: "limited", cause: "rate_limit", detail: CUT_FOR_EXTRA_USAGE, resetAt: meter.resetAt, usage }
+      : { kind: "timed_out", usedTools, usage };
   const stderr = result.kind === "crashed" ? result.stderr : undefined;
   emit({ type: "turn_ended", pid: session.pid, outcome: result.kind, usage: result.usage, stderr });
   if (result.kind === "finished") request.notes?.remove(delivery.delivered);
   return result;
+}
+
+function costLeft({ settings, usage }: RalphState): number | undefined {
+  return settings.maxCostUsd === null ? undefined : settings.maxCostUsd - (usage?.costUsd ?? 0);
+}
+
+/** An agent that says that it waits for a background command is kept, for --background-wait from its first such word. */
+function patienceFor({ state, emit }: TurnRequest): AgentRequest["patienceMs"] {
+  let until: number | undefined;
+  return (finalMessage, commands) => {
+    const awaited = commands.filter(mayEnd);
+    if (awaited.length === 0 || intentOf(finalMessage, state) !== "waiting") return 0;
+    const now = Date.now();
+    until ??= now + state.settings.backgroundWaitMs;
+    if (until > now)
+      emit({ type: "notice", text: `Waiting up to ${formatDuration(until - now)} for ${nameCommands(awaited)}.` });
+    return until - now;
+  };
+}
+
+/** Passes a subscription's figures on. Under --max-usage it ends a turn that takes a further step on paid usage. */
+class PaidUsageWatch {
+  hasCut = false;
+  resetAt: number | null = null;
+  /** An agent's events must not throw, so a state that cannot be written ends the turn first. */
+  fault: { error: unknown } | null = null;
+  private isPaying = false;
+
+  constructor(
+    private readonly request: TurnRequest,
+    private readonly cut: AbortController,
+  ) {}
+
+  observe(event: AgentEvent): void {
+    if (event.type === "subscription") this.take({ windows: event.windows, extraUsage: event.extraUsage });
+    if (event.type !== "action" || !this.isPaying || this.cut.signal.aborted) return;
+    this.hasCut = true;
+    this.cut.abort();
+  }
+
+  private take(subscription: Subscription): void {
+    const { state, onSubscription } = this.request;
+    const full = fullWindow({ ...state, subscription }, Date.now());
+    this.isPaying = subscription.extraUsage && state.settings.maxUsage !== null;
+    this.resetAt = full && Date.parse(full.resetsAt);
+    try {
+      onSubscription?.(subscription);
+    } catch (error) {
+      this.fault = { error };
+      this.cut.abort();
+    }
+  }
 }
 
 /** Carries notes into a running turn, and knows which of them the agent has read. */
@@ -112,7 +179,7 @@ class NoteDelivery {
 
 export type CountedResult = Extract<TurnResult, { kind: "finished" | "timed_out" }>;
 
-type FatalResult = Extract<TurnResult, { kind: "crashed" | "unavailable" }>;
+export type FatalResult = Extract<TurnResult, { kind: "crashed" | "unavailable" }>;
 
 const FAILED_COMMANDS_SHOWN = 5;
 
@@ -125,7 +192,14 @@ export function turnFrom(result: CountedResult, state: RalphState, workDir: stri
   const errors = result.failedCommands
     .slice(-FAILED_COMMANDS_SHOWN)
     .flatMap((failed) => commandErrors(failed, workDir));
-  return { finalMessage: result.finalMessage, usedTools, usage, errors, deniedTools: result.deniedTools };
+  const { finalMessage, deniedTools, endedCommands = [] } = result;
+  const remarks = endedCommands.length > 0 ? [endedCommandsRemark(endedCommands, state)] : [];
+  return { finalMessage, usedTools, usage, errors, deniedTools, remarks };
+}
+
+function endedCommandsRemark(commands: string[], { settings }: RalphState): string {
+  const advice = `If you need its result, run it again and say that you are waiting for it: you then have ${formatDuration(settings.backgroundWaitMs)}.`;
+  return `Still running in the background, and so ended with the last turn: ${nameCommands(commands)}. ${advice}`;
 }
 
 function timeoutError({ settings }: RalphState): ReportedError {

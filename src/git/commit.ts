@@ -20,10 +20,12 @@ import { userIndex, withScratchIndex } from "./private-index";
 import type { Project } from "./repository";
 import { asOptions, type GitCall } from "./runners";
 import { takeSnapshot, writeTree } from "./snapshot";
-import { indexIsFree, whyBusy } from "./status";
+import { indexIsFree, staleIndexLock, whyBusy } from "./status";
 
 /** The commit is made from a scratch index. The user's own is touched only once the commit exists. */
 export async function commitChanges(project: Project, request: CommitRequest): Promise<CommitOutcome> {
+  const locked = await staleIndexLock(project);
+  if (locked !== null) return { kind: "failed", output: locked, needsUser: true };
   const busy = await whyBusy(project);
   if (busy !== null) return { kind: "failed", output: `Nothing was committed. ${busy}` };
 
@@ -33,7 +35,7 @@ export async function commitChanges(project: Project, request: CommitRequest): P
   const entries = (await entriesBetween(project, base, snapshot.tree)).filter(isWanted);
   if (entries.length === 0) return { kind: "nothing" };
 
-  const { ok, output } = await withScratchIndex(project, userIndex(project), async (index) => {
+  const { ok, output, died } = await withScratchIndex(project, userIndex(project), async (index) => {
     // Starting from the user's index keeps its file times and its sparse-checkout marks.
     await git({ cwd: project.root, args: ["read-tree", "--reset", base], index });
     await applyEntries(project, entries, index);
@@ -42,9 +44,21 @@ export async function commitChanges(project: Project, request: CommitRequest): P
   });
   // Interrupted in its post-commit hook, git has already made the commit.
   const commit = await resolveCommit(project.root, "HEAD");
-  if (commit === null || (!ok && commit === head)) return { kind: "failed", output };
+  if (commit === null || (!ok && commit === head)) return { kind: "failed", output, ...(died && { needsUser: true }) };
   await catchUpUserIndex(project, { commit, isWanted });
   return { kind: "committed", commit };
+}
+
+/** What would fail any commit, whatever it held. Null when nothing is known to. */
+export async function whyNoCommit(project: Project, signal: AbortSignal): Promise<string | null> {
+  const cwd = project.root;
+  const locked = await staleIndexLock(project);
+  if (locked !== null) return locked;
+  const signs = await tryGit({ cwd, args: ["config", "--type=bool", "commit.gpgSign"] });
+  if (signs.stdout.toString().trim() !== "true") return null;
+  const tree = await withScratchIndex(project, null, (index) => writeTree(project, index));
+  const { ok, output } = await gitAsUser({ cwd, args: ["commit-tree", "-S", "-m", "ralph: signing", tree], signal });
+  return ok || signal.aborted ? null : `Signing fails: ${output}`;
 }
 
 function allBut(paths: string[]): (entry: Entry) => boolean {
@@ -70,6 +84,8 @@ async function catchUpUserIndex(
   await tryGit({ cwd: project.root, args: ["update-index", "-q", "--refresh"] });
 }
 
+/** Git exits with 1 when a hook refuses, and with this for a fault of its own. */
+const GIT_DIED = 128;
 const OUTPUT_BYTES = 256 * 1024;
 
 interface UserCall extends Pick<GitCall, "cwd" | "args" | "index" | "settings"> {
@@ -81,7 +97,7 @@ interface UserCall extends Pick<GitCall, "cwd" | "args" | "index" | "settings"> 
  * Runs a git command that moves a branch, with the user's hooks, identity and signing. A hook can be a whole test
  * suite, so it is run like a check: its output is bounded, and an abort ends every process that it started.
  */
-export async function gitAsUser(call: UserCall): Promise<{ ok: boolean; output: string }> {
+export async function gitAsUser(call: UserCall): Promise<{ ok: boolean; output: string; died?: boolean }> {
   let tail = Buffer.alloc(0);
   const outcome = await runProcess({
     program: "git",
@@ -101,5 +117,5 @@ export async function gitAsUser(call: UserCall): Promise<{ ok: boolean; output: 
   if (outcome.kind !== "exited") return { ok: false, output: `git ${call.args[0]} was interrupted.` };
   if (outcome.exitCode === 0) return { ok: true, output: "" };
   const silent = `git ${call.args[0]} failed and printed nothing. A hook may have refused it.`;
-  return { ok: false, output: plainText(tail.toString()).trim() || silent };
+  return { ok: false, output: plainText(tail.toString()).trim() || silent, died: outcome.exitCode === GIT_DIED };
 }

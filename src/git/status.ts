@@ -1,6 +1,7 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { unlessMissing } from "../system/files";
 import { git } from "./client";
 import { readable, splitFields } from "./entries";
 import { isOwn } from "./file-kinds";
@@ -27,8 +28,20 @@ export async function uncommittedPaths(project: Project): Promise<string[]> {
 export async function whyBusy(repository: Repository): Promise<string | null> {
   const [, command] = Object.entries(UNFINISHED).find(([file]) => existsSync(join(repository.gitDir, file))) ?? [];
   if (command) return `A git ${command} is in progress. Finish it, or run: git ${command} --abort`;
-  if (await indexIsFree(repository)) return null;
-  return `${indexLock(repository)} exists, so another git may be at work. If none is running, delete it.`;
+  return staleIndexLock(repository);
+}
+
+/** No git at work holds the lock for as long as this. */
+const STALE_LOCK_MS = 10_000;
+
+/** Waits for the index's lock to go. If it stays, says so. */
+export async function staleIndexLock(repository: Repository): Promise<string | null> {
+  const path = indexLock(repository);
+  const deadline = Math.min(Date.now(), unlessMissing(() => statSync(path).mtimeMs) ?? 0) + STALE_LOCK_MS;
+  while (!(await indexIsFree(repository))) {
+    if (Date.now() >= deadline) return `${path} exists, so another git may be at work. If none is running, delete it.`;
+  }
+  return null;
 }
 
 /** Waits up to a second, because an editor or a shell prompt takes the index's lock for moments at a time. */

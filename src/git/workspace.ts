@@ -72,6 +72,8 @@ export interface Workspace {
   readMove(request: MoveRequest): Promise<HeadMove>;
   /** Commits on the current branch, with the user's hooks, identity and signing. */
   commit(request: CommitRequest): Promise<CommitOutcome>;
+  /** What would fail any commit: a stale lock, or signing that does not work. */
+  whyNoCommit(signal: AbortSignal): Promise<string | null>;
   /** Makes the files those of `to`. `from` is a snapshot just taken: what it leaves out is left alone. */
   restore(request: { from: string; to: string }): Promise<void>;
 }
@@ -102,6 +104,7 @@ export function openWorkspace(root: string, loopId: string): Workspace | null {
     ignoredSources: async (request) => (await import("./ignored")).ignoredSources(project, request),
     // Loaded on demand, so that a stop that commits nothing does not pay for it.
     commit: async (request) => (await import("./commit")).commitChanges(project, masked(request)),
+    whyNoCommit: async (signal) => (await import("./commit")).whyNoCommit(project, signal),
     restore: (request) => restoreFiles(project, request),
   };
 }

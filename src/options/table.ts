@@ -63,6 +63,13 @@ export const dollars: ValueKind = {
   read: (text) => (/^\$?\d{0,9}\.?\d{1,9}$/.test(text) && Number(text.replace("$", ""))) || null,
 };
 
+const percent: ValueKind = {
+  placeholder: "PERCENT",
+  expected: "a whole number from 1 to 100, such as 80",
+  json: z.int().check(z.gte(1), z.lte(100)),
+  read: (text) => (/^(100|[1-9]\d?)%?$/.test(text) ? Number.parseInt(text, 10) : null),
+};
+
 export const promiseText: ValueKind = {
   placeholder: "TEXT",
   expected: "1 to 500 characters, without the <promise> tags",
@@ -137,6 +144,8 @@ export const OPTIONS: readonly Option[] = [
     help: "End after this much running time" },
   { flag: "--max-tokens", setting: "maxTokens", key: "maxTokens", scope: "loop", value: wholeNumber(1), resumable: true, sealed: false,
     help: "End after this many tokens, cached ones included" },
+  { flag: "--background-wait", setting: "backgroundWaitMs", key: "backgroundWait", scope: "loop", value: duration, resumable: true, sealed: false,
+    help: "Let a turn wait this long for its background commands" },
   { flag: "--commit", setting: "commit", key: "commit", scope: "loop", to: true,
     help: "Commit each iteration on the current branch" },
   { flag: "--on-end", setting: "onEnd", key: "onEnd", scope: "loop", value: command, usersOnly: true, resumable: true,
@@ -163,6 +172,10 @@ export const OPTIONS: readonly Option[] = [
     help: "End after spending this much" },
   { flag: "--iteration-timeout", setting: "iterationTimeoutMs", key: "iterationTimeout", scope: "run", value: duration, resumable: true, sealed: false,
     help: "End a turn after this long, and go on (default: off)" },
+  { flag: "--crash-retries", setting: "crashRetries", key: "crashRetries", scope: "run", value: wholeNumber(0), resumable: true, sealed: false,
+    help: "Fresh agents in a row after a crash (default 2; in a plan 0)" },
+  { flag: "--max-usage", setting: "maxUsage", key: "maxUsage", scope: "run", value: percent, resumable: true, sealed: false,
+    help: "Wait for the reset when a subscription's window is this full" },
 
   { flag: "--attempts", setting: "attempts", key: "attempts", scope: "plan", value: wholeNumber(1), resumable: true, sealed: false,
     help: "Attempts at each task" },
@@ -170,6 +183,8 @@ export const OPTIONS: readonly Option[] = [
     help: "When a task fails (default: ask, or abort with no terminal)" },
   { flag: "--parallel", setting: "parallel", key: "parallel", scope: "plan", value: wholeNumber(1), sealed: false,
     help: "Run up to N independent GSD plans at once" },
+  { flag: "--serial-checks", setting: "serialChecks", key: "serialChecks", scope: "plan", to: true, resumable: true, sealed: false,
+    help: "Run the checks of parallel tasks one task at a time" },
   { flag: "--setup", setting: "setup", key: "setup", scope: "plan", value: command, usersOnly: true,
     help: "Run this in each new worktree, such as \"npm ci\"" },
 ];

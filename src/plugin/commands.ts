@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { CANCELLED } from "../core/endings";
-import { describeEnding, describeLimits, notificationSequence } from "../core/messages";
+import { describeEnding, describeLimits, notificationSequence, PLAN_MODE_NOTICE } from "../core/messages";
 import { acceptLoop } from "../execution/accept";
 import type { FoundLoop } from "../execution/catalog";
 import { interruptLoop, pauseLoop, resumeLoop, rollBack } from "../execution/control";
@@ -70,11 +70,13 @@ export async function startCommand(event: HookEvent): Promise<Answer> {
   const started = await startLoop({ store, driver: "plugin", prompt, settings, deadline, ...owner });
   const { state } = started;
   expectLoop(event, state);
+  const planning = event.permission_mode === "plan" ? [PLAN_MODE_NOTICE] : [];
   const { text } = await feedbackFor(started.loop, state, { limit: CONTEXT_LIMIT });
   return {
     context: text,
     say: [
       `Loop started: ${describeLimits(state)}. /ralph-cancel ends it.`,
+      ...planning,
       ...notices,
       ...started.notices,
       ...anthropicsLoop(event.root),

@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import {
   blocksOf,
@@ -10,6 +10,7 @@ import {
 } from "../agents/claude/transcript";
 import { addUsage, NO_USAGE } from "../core/budgets";
 import { unlessMissing } from "../system/files";
+import { processIdentity } from "../system/process-tree";
 import { type Conversation, conversationSchema, type Hold, type RalphState } from "../types/state";
 import type { HookEvent } from "./protocol";
 
@@ -61,7 +62,8 @@ export class TranscriptFollower {
 
 /** The conversation from this event on. What came before is not the loop's, but what is still queued stays queued. */
 export function joinConversation(event: HookEvent, before: Conversation = conversationSchema.parse({})): Conversation {
-  const fresh = { ...conversationSchema.parse({}), toolErrors: before.toolErrors, promptId: event.prompt_id || null };
+  const own = { toolErrors: before.toolErrors, promptId: event.prompt_id || null, host: hostProcess() };
+  const fresh = { ...conversationSchema.parse({}), ...own };
   const transcriptPath = event.transcript_path || null;
   if (transcriptPath !== null && transcriptPath === before.transcriptPath) {
     const { transcriptOffset, lastMessageId, queued } = new TranscriptFollower(before).readOn().conversation;
@@ -69,6 +71,12 @@ export function joinConversation(event: HookEvent, before: Conversation = conver
   }
   const transcriptOffset = (transcriptPath && unlessMissing(() => statSync(transcriptPath).size)) || 0;
   return { ...fresh, transcriptPath, transcriptOffset };
+}
+
+function hostProcess(): Conversation["host"] {
+  const pid = Number(process.env.CLAUDE_PID);
+  const identity = processIdentity(pid);
+  return identity === null ? null : { pid, identity };
 }
 
 // A slash command typed while the loop runs waits in the host's queue until a stop is allowed. A loop that kept
@@ -130,11 +138,25 @@ function markerPath({ session_id }: HookEvent): string | null {
   return data && /^[\w-]+$/.test(session_id) ? join(data, "sessions", session_id) : null;
 }
 
+/** Starts the marker of a loop that is done, but whose turn another Stop hook may keep going. */
+export const DONE_MARK = "done ";
+
 export function expectLoop(event: HookEvent, state: RalphState): void {
   const path = markerPath(event);
   if (path === null) return;
   mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(path, state.id);
+  writeFileSync(path, state.active ? state.id : DONE_MARK + state.id);
+  if (!state.active) pruneMarkers(dirname(path));
+}
+
+const MARKER_DAYS = 30;
+
+/** No hook runs when a conversation closes after its loop, so its marker stays behind. */
+function pruneMarkers(dir: string): void {
+  for (const path of readdirSync(dir).map((name) => join(dir, name))) {
+    const writtenAt = unlessMissing(() => statSync(path).mtimeMs) ?? Infinity;
+    if (Date.now() - writtenAt > MARKER_DAYS * 86_400_000) rmSync(path, { force: true });
+  }
 }
 
 /** Removes the marker, and gives the id of the loop that was expected. */

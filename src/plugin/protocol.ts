@@ -25,9 +25,13 @@ const eventSchema = z.object({
   prompt_id: text,
   transcript_path: text,
   cwd: text,
+  permission_mode: text,
+  /** Empty in the main conversation. */
+  agent_id: text,
   /** Stop, StopFailure */
+  stop_hook_active: z.catch(z.boolean(), false),
   last_assistant_message: text,
-  background_tasks: z.catch(z.array(z.object({ type: text, status: text })), []),
+  background_tasks: z.catch(z.array(z.object({ id: text, type: text, status: text, command: text })), []),
   /** UserPromptExpansion, UserPromptSubmit */
   command_name: text,
   command_args: text,

@@ -7,8 +7,9 @@ import { updateConversation } from "../execution/conversation";
 import { IterationTracker } from "../execution/iteration-tracker";
 import type { Loop, LoopAndState } from "../execution/loop";
 import { openLoop } from "../execution/loop";
-import type { Wait } from "../execution/on-end";
+import type { Alert } from "../execution/on-end";
 import { runOnEnd } from "../execution/on-end";
+import { statusOf } from "../execution/status";
 import { maskedLine } from "../text/redact";
 import { RalphError } from "../types/ralph-error";
 import type { Hold, RalphState } from "../types/state";
@@ -20,6 +21,9 @@ interface Owned extends LoopAndState {
 }
 
 const CLOSED: Hold = { kind: "closed", detail: "Its conversation was closed." };
+
+/** What Claude Code sends in the user's place when it has waited out a limit. */
+const LIMIT_HAS_RESET = /^Your [\w. ]{0,30}limit has reset/;
 
 const HANDLERS: Record<string, (owned: Owned) => Promise<Answer | null> | Answer | null> = {
   UserPromptSubmit: onPrompt,
@@ -37,14 +41,31 @@ export async function onSessionEvent(event: HookEvent): Promise<Answer | null> {
   if (!state?.active || !store.isTrusted(state)) return null;
   if (isOwner(event, state))
     return (await HANDLERS[event.hook_event_name]?.({ event, loop: openLoop(store, state), state })) ?? null;
+  if (event.hook_event_name === "SessionStart" && event.source === "fork") return describeToFork(state);
   const cleared = event.hook_event_name === "SessionStart" && event.source === "clear" && state.hold !== null;
   return cleared ? { say: [describeHold(state)] } : null;
+}
+
+/** A fork has the loop's messages in its history, and would take the loop for its own. */
+function describeToFork(state: RalphState): Answer {
+  const { kind, detail } = statusOf(state);
+  const loop = `The loop "${maskedLine(state.prompt, 60)}" belongs to another conversation, and is ${kind}.`;
+  return {
+    say: [`${loop} ${detail && `${detail} `}Nothing here is checked or sent back. /ralph-resume takes it over.`],
+    context: `ralph: This conversation is a fork, and has no loop. ${loop} Only the user can take it over, with /ralph-resume.`,
+  };
 }
 
 async function onPrompt({ event, loop, state }: Owned): Promise<Answer | null> {
   const { promptId, awaitingSubagent } = state.conversation;
   const isCommand = event.prompt.trimStart().startsWith("/");
+  if (LIMIT_HAS_RESET.test(event.prompt)) {
+    // The host does not always fire StopFailure.
+    const hold = state.hold ?? transcriptInterruption(state.conversation);
+    if (hold?.usageLimit) return takeUp({ event, loop, state: await interruptLoop(loop, hold) });
+  }
   if (state.hold?.kind === "closed") return isCommand ? null : reopen({ event, loop, state });
+  if (state.hold?.usageLimit) return isCommand ? null : { say: [describeHold(state)] };
   if (!isMidTurn(state)) return null;
 
   // Text typed during a turn has that turn's prompt id, and is simply delivered.
@@ -63,10 +84,14 @@ async function onPrompt({ event, loop, state }: Owned): Promise<Answer | null> {
   return null;
 }
 
-/** The first message after `claude --resume` takes the loop up again, unless another loop has its files by now. */
+/** The first message after `claude --resume` takes the loop up again. */
 async function reopen({ event, loop, state }: Owned): Promise<Answer> {
   const stale = staleHold(state);
-  if (stale) return { say: [await interrupt(loop, stale)] };
+  return stale ? { say: [await interrupt(loop, stale)] } : takeUp({ event, loop, state });
+}
+
+/** Resumes the loop in the turn that is starting, unless another loop has its files by now. */
+async function takeUp({ event, loop, state }: Owned): Promise<Answer> {
   try {
     const { notices } = await resumeLoop(loop.store);
     updateConversation(loop, ({ conversation }) => joinConversation(event, conversation));
@@ -108,8 +133,10 @@ async function onSessionEnd({ event, loop, state }: Owned): Promise<null> {
 }
 
 async function onApiFailure(owned: Owned): Promise<Answer | null> {
-  if (!isMidTurn(owned.state)) return null;
-  const hold = apiFailure(owned.event.last_assistant_message || owned.event.error);
+  const { agent_id, last_assistant_message, error } = owned.event;
+  // A subagent's failure is a tool's result to the main conversation, which goes on.
+  if (!isMidTurn(owned.state) || agent_id !== "") return null;
+  const hold = apiFailure(last_assistant_message || error, error);
   const line = await interrupt(owned.loop, hold);
   return { ...(await announceWait(owned, { reason: "api_error", detail: hold.detail })), say: [line] };
 }
@@ -120,7 +147,7 @@ async function onPermissionPrompt(owned: Owned): Promise<Answer | null> {
     : null;
 }
 
-async function announceWait({ loop, state }: Owned, wait: Wait): Promise<Answer> {
+async function announceWait({ loop, state }: Owned, wait: Alert): Promise<Answer> {
   await runOnEnd(loop.store, state, wait);
   return { terminalSequence: notificationSequence(`The loop is waiting. ${wait.detail}`) };
 }

@@ -1,18 +1,20 @@
 import { existsSync } from "node:fs";
 import { CANCELLED } from "../core/endings";
 import { isMidTurn } from "../core/lifecycle";
-import { describeEnding, describeTurn, nextIteration, notificationSequence } from "../core/messages";
+import { describeEnding, describeTurn, nextIteration, notificationSequence, PLAN_MODE_NOTICE } from "../core/messages";
+import { changedSinceLastTurn } from "../execution/checkpoints";
 import { interruptLoop } from "../execution/control";
-import { adoptLoop, updateConversation } from "../execution/conversation";
+import { addToEnding, adoptLoop, updateConversation } from "../execution/conversation";
 import { endLoop } from "../execution/end";
 import { feedbackFor } from "../execution/feedback";
 import { ignoreLeftovers } from "../execution/files";
 import { type Loop, openLoop } from "../execution/loop";
 import type { Settled } from "../execution/settle";
 import { LoopStore } from "../execution/store";
-import { oneLine } from "../text/text";
+import { listSome, oneLine } from "../text/text";
 import type { Hold, RalphState } from "../types/state";
 import {
+  DONE_MARK,
   expectLoop,
   forgetLoop,
   isOwner,
@@ -57,13 +59,20 @@ async function endTurn(loop: Loop, found: RalphState, event: HookEvent): Promise
   const follower = new TranscriptFollower(state.conversation).readOn();
   if (queuedCommands(follower.conversation).has("cancel")) return cancel(loop, event);
   if (follower.interruption?.kind === "paused") return { say: [await interrupt(loop, follower.interruption)] };
-  if (event.background_tasks.some(({ type, status }) => type === "subagent" && status !== "completed")) {
-    // The host wakes Claude when the subagent ends, so waiting for it is not a turn.
+  if (event.background_tasks.some(({ type, status }) => /^(subagent|workflow)$/.test(type) && status !== "completed")) {
+    // The host wakes Claude when that ends, so waiting for it is not a turn.
     updateConversation(loop, ({ conversation }) => ({ ...conversation, awaitingSubagent: true }));
     return null;
   }
 
-  const { settled, commands } = await settleTurn({ loop, state, event, follower });
+  const stopped = { loop, state, event, follower };
+  // Loaded on demand, as most stops have nothing in the background.
+  const waited =
+    event.background_tasks.length > 0 ? await (await import("./background")).awaitBackground(stopped) : null;
+  if (waited?.isWoken) return null;
+
+  const { settled, commands } = await settleTurn({ ...stopped, remarks: waited?.remarks });
+  if (settled.kind !== "dropped") settled.notices.push(...(waited?.notices ?? []));
   if (commands.has("cancel") && loop.state().active) return cancel(loop, event);
   const answer = await answerTo(settled, { loop, event });
   return answer?.context
@@ -75,10 +84,15 @@ async function answerTo(settled: Settled, { loop, event }: { loop: Loop; event: 
   const { state } = settled;
   if (settled.kind === "dropped") return state.active ? null : explainMissingLoop(event, state);
   const { record, diff, notices } = settled;
+  const isPlanning = event.permission_mode === "plan" && record.idle;
   if (settled.kind === "ended") {
-    forgetLoop(event);
-    return { say: [describeEnding(state), ...notices], terminalSequence: notificationSequence(describeEnding(state)) };
+    const isDone = state.end?.reason === "complete";
+    if (isDone) expectLoop(event, state);
+    else forgetLoop(event);
+    const ending = describeEnding(isPlanning && !isDone ? addToEnding(loop, PLAN_MODE_NOTICE) : state);
+    return { say: [ending, ...notices], terminalSequence: notificationSequence(ending) };
   }
+  if (isPlanning) notices.push(PLAN_MODE_NOTICE);
   if (settled.kind === "paused") return { say: [describeHold(state), ...notices] };
   const overridden = hostOverride(state);
   if (overridden) return { say: [await interrupt(loop, overridden), ...notices] };
@@ -127,14 +141,31 @@ function hostOverride({ conversation }: RalphState): Hold | null {
 }
 
 /** Says nothing, unless this conversation had a loop that was ended, taken or deleted behind its back. */
-function explainMissingLoop(event: HookEvent, found: RalphState | null): Answer | null {
+async function explainMissingLoop(event: HookEvent, found: RalphState | null): Promise<Answer | null> {
   const expected = forgetLoop(event);
   if (expected === null) return null;
+  if (expected.startsWith(DONE_MARK))
+    return found && expected === DONE_MARK + found.id ? afterDone(event, found) : null;
   // An agent can write "complete" into the file, but cannot seal it.
   if (found?.end?.reason === "complete") LoopStore.forPlugin(event.root).assertTrusted(found);
   if (found?.id === expected)
     return { say: [found.active ? "Another conversation has taken the loop over." : describeEnding(found)] };
   return { say: [describeLoss(expected, found ? "another has replaced it" : STATE_DELETED)] };
+}
+
+/** Another Stop hook has sent Claude back after the loop was done. What it changes then, no check has seen. */
+async function afterDone(event: HookEvent, state: RalphState): Promise<Answer | null> {
+  const store = LoopStore.forPlugin(event.root);
+  if (!event.stop_hook_active || state.end?.reason !== "complete" || !store.isTrusted(state)) return null;
+  const loop = openLoop(store, state);
+  const changed = await changedSinceLastTurn(loop, state);
+  // That hook may send Claude back again.
+  expectLoop(event, state);
+  const files = oneLine(listSome(changed, 5), 500);
+  const line = `The files have changed since the loop was done, and no check has run on that: ${files}.`;
+  if (changed.length === 0 || state.end.detail.includes(line)) return null;
+  addToEnding(loop, line);
+  return { say: [`${line} Another Stop hook sent Claude back.`], terminalSequence: notificationSequence(line) };
 }
 
 function describeLoss(loopId: string, cause: string): string {

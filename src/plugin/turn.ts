@@ -16,11 +16,13 @@ import { HOOK_TIME_MS, type HookEvent } from "./protocol";
 
 const TRANSCRIPT_LAG_MS = 1000;
 
-interface Stopped {
+export interface Stopped {
   loop: Loop;
   state: RalphState;
   event: HookEvent;
   follower: TranscriptFollower;
+  /** For Claude. */
+  remarks?: string[];
 }
 
 /** Hands Claude's turn to the engine, and meanwhile watches for what the user types or does from elsewhere. */
@@ -31,6 +33,7 @@ export async function settleTurn(stopped: Stopped): Promise<{ settled: Settled; 
     finalMessage: event.last_assistant_message || follower.lastText,
     usedTools: follower.conversation.usedTools,
     usage: null,
+    remarks: stopped.remarks,
     ...toolErrorsOfTurn(state),
   };
   // This runs once git has started, in time that would be spent waiting for it.
@@ -84,6 +87,7 @@ function afterTurn({ conversation }: TranscriptFollower, counted: RalphState): C
     usedTools: false,
     blocksWithoutTools: conversation.usedTools ? 1 : conversation.blocksWithoutTools + 1,
     awaitingSubagent: false,
+    waitedMs: 0,
     toolErrors: lastingToolErrors(counted),
   };
 }

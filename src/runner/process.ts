@@ -6,6 +6,8 @@ import type { LoggedEvent, RunEvent } from "../execution/events";
 import { stamped } from "../execution/events";
 import type { Loop } from "../execution/loop";
 import type { Started } from "../execution/start";
+import { isInTurn } from "../execution/status";
+import { stayAwake } from "../system/stay-awake";
 import { plural } from "../text/text";
 import type { Ending } from "../types/ending";
 import type { RalphState } from "../types/state";
@@ -15,6 +17,7 @@ import { endLeftoverAgents, Presence } from "./registry";
 
 const INBOX_EVERY_MS = 200;
 const REGISTRY_EVERY_MS = 5000;
+const AWAKE_EVERY_MS = 1000;
 
 /** What a run's process gives to each loop that it drives. */
 export type RunChannels = Required<Pick<DriveOptions, "signal" | "emit" | "notes">>;
@@ -48,6 +51,8 @@ class RunProcess {
   private readonly log: EventLog;
   private readonly presence: Presence;
   private readonly inbox: InboxReader;
+  /** Null while the machine may sleep. */
+  private letSleep: (() => void) | null = null;
 
   constructor(
     private readonly run: RunSteps,
@@ -64,7 +69,9 @@ class RunProcess {
     const timers = [
       setInterval(() => this.guarded(() => this.inbox.read()), INBOX_EVERY_MS),
       setInterval(() => this.guarded(() => this.presence.beat(this.loop.lastKnown())), REGISTRY_EVERY_MS),
+      setInterval(() => this.guarded(() => this.keepAwake(this.isBusy())), AWAKE_EVERY_MS),
     ];
+    this.keepAwake(true);
     this.guarded(() => this.presence.arrive());
     const { name, id } = this.started.state;
     this.emit({ type: "started", name, id, pid: process.pid, resumed: this.run.resumed, notices });
@@ -72,6 +79,7 @@ class RunProcess {
       .work(this.started, { signal: this.stop.signal, emit: this.emit, notes: this.inbox })
       .catch((error) => this.endWith(error));
     for (const timer of timers) clearInterval(timer);
+    this.keepAwake(false);
     this.close(state);
     return state;
   }
@@ -82,6 +90,17 @@ class RunProcess {
     this.guarded(() => this.follow(event));
     this.run.onEvent(logged);
   };
+
+  /** A paused run may be left for days. */
+  private isBusy(): boolean {
+    const state = this.loop.lastKnown();
+    return state.hold === null || isInTurn({ store: this.loop.store, state });
+  }
+
+  private keepAwake(wanted: boolean): void {
+    if (!wanted) this.letSleep?.();
+    this.letSleep = wanted ? (this.letSleep ?? stayAwake()) : null;
+  }
 
   /** Keeps the registry in step with the work. */
   private follow(event: RunEvent): void {

@@ -139,7 +139,7 @@ export function chooseAgent(settings: LoopSettings): Agent {
 /** Lines for the start message. */
 export function describeAgent(
   agent: Agent,
-  { agentArgs, agentCommand, maxTokens }: LoopSettings,
+  { agentArgs, agentCommand, maxTokens, maxUsage }: LoopSettings,
   cwd: string,
 ): string[] {
   const uncounted = agentCommand !== null && maxTokens !== null;
@@ -147,5 +147,8 @@ export function describeAgent(
     ["Agent:", agent.name, ...agentArgs].join(" "),
     ...(agent.notices?.({ cwd, args: agentArgs }) ?? []),
     ...(uncounted ? ["An agent command reports no tokens, so --max-tokens will not end this loop."] : []),
+    ...(maxUsage !== null && agent !== AGENTS.claude
+      ? ["Only Claude Code tells how full a subscription is, so --max-usage will not hold this loop back."]
+      : []),
   ];
 }

@@ -89,3 +89,22 @@ export function versionIn(text: string): string | null {
 export function isOlder(version: string, than: string): boolean {
   return version.localeCompare(than, "en", { numeric: true }) < 0;
 }
+
+/** Leaves out each copy of `original`, however it is wrapped or indented. Only what `significant` matches is compared. */
+export function withoutCopies(text: string, original: string, significant: RegExp = /\S+/g): string {
+  const wanted = original.match(significant)?.join("") ?? "";
+  const runs = wanted === "" ? [] : [...text.matchAll(significant)];
+  const joined = runs.map(([run]) => run).join("");
+  let [run, passed] = [0, 0];
+  /** Where a character of `joined` is in `text`. It is asked in rising order. */
+  const place = (index: number): number => {
+    while (passed + (runs[run]?.[0].length ?? Infinity) <= index) passed += runs[run++]?.[0].length ?? 0;
+    return (runs[run]?.index ?? 0) + index - passed;
+  };
+  let [kept, from] = ["", 0];
+  for (let at = wanted ? joined.indexOf(wanted) : -1; at >= 0; at = joined.indexOf(wanted, at + wanted.length)) {
+    kept += text.slice(from, place(at));
+    from = place(at + wanted.length - 1) + 1;
+  }
+  return kept + text.slice(from);
+}

@@ -57,7 +57,10 @@ export interface CommitRequest {
 }
 
 export type CommitOutcome =
-  { kind: "committed"; commit: string } | { kind: "nothing" } | { kind: "failed"; output: string };
+  | { kind: "committed"; commit: string }
+  | { kind: "nothing" }
+  /** `needsUser` where git itself cannot commit, as when signing fails. A hook's refusal is the agent's to mend. */
+  | { kind: "failed"; output: string; needsUser?: true };
 
 export type MergeOutcome =
   { kind: "merged"; commit: string } | { kind: "conflict"; files: string[] } | { kind: "failed"; output: string };

@@ -32,6 +32,7 @@ export const loopSettingsSchema = z.object({
   stall: z._default(z.number(), 5),
   timeoutMs: optionalNumber,
   maxTokens: optionalNumber,
+  backgroundWaitMs: z._default(z.number(), 600_000),
   commit: z._default(z.boolean(), false),
   onEnd: optionalText,
 
@@ -49,11 +50,16 @@ export const loopSettingsSchema = z.object({
   worktree: z._default(z.boolean(), false),
   maxCostUsd: optionalNumber,
   iterationTimeoutMs: optionalNumber,
+  /** Null is 2 for a run, and 0 for a plan unless it retries on failure. */
+  crashRetries: optionalNumber,
+  /** In percent of a subscription's window. */
+  maxUsage: optionalNumber,
 
   attempts: z._default(z.number(), 3),
   /** Null asks at a terminal, and aborts without one. */
   onFailure: z._default(z.nullable(z.enum(["retry", "skip", "abort"])), null),
   parallel: z._default(z.number(), 1),
+  serialChecks: z._default(z.boolean(), false),
   setup: optionalText,
 });
 export type LoopSettings = z.infer<typeof loopSettingsSchema>;

@@ -4,7 +4,7 @@ import { checkResultSchema, checkSchema, reportedErrorSchema, testCountsSchema, 
 import { proofSchema } from "./proof";
 import type { Settings } from "./settings";
 import { loopSettingsSchema } from "./settings";
-import { usageSchema } from "./usage";
+import { subscriptionSchema, usageSchema } from "./usage";
 
 /** One row of a plan's table, as status and reports show it. */
 export const taskRowSchema = z.object({
@@ -99,6 +99,9 @@ const checkpointsSchema = z.object({
 });
 export type Checkpoints = z.infer<typeof checkpointsSchema>;
 
+/** `identity` tells it from a later process with the same pid. */
+const processSchema = z.object({ pid: z.int(), identity: z.string() });
+
 /** The plugin's view of the conversation that owns the loop. */
 export const conversationSchema = z.object({
   transcriptPath: orNull(z.string()),
@@ -117,6 +120,12 @@ export const conversationSchema = z.object({
   blocksWithoutTools: zeroCount,
   /** Set while the host is expected to wake Claude by itself. */
   awaitingSubagent: flag,
+  /** How much of --background-wait the turn in progress has used. */
+  waitedMs: zeroCount,
+  /** The ids of background commands that have outlasted it, and are not waited for again. */
+  outlasted: listOf(z.string()),
+  /** Claude Code's process. */
+  host: orNull(processSchema),
   /** Errors of the commands that Claude ran; `source` is the command. */
   toolErrors: listOf(z.extend(reportedErrorSchema, { iteration: count })),
 });
@@ -126,6 +135,8 @@ const holdSchema = z.object({
   /** `interrupted` is a pause that nobody asked for. `closed` is one that lifts when its conversation is reopened. */
   kind: z.enum(["paused", "interrupted", "closed"]),
   detail: z.string(),
+  /** A usage limit caused it, so it lifts when Claude Code continues by itself. */
+  usageLimit: z.optional(z.boolean()),
 });
 export type Hold = z.infer<typeof holdSchema>;
 
@@ -143,8 +154,8 @@ export const stateSchema = z.object({
   seal: z._default(z.string(), ""),
   /** The conversation that owns a plugin loop. */
   sessionId: orNull(z.string()),
-  /** The process that drives any other loop. `identity` tells it from a later process with the same pid. */
-  process: orNull(z.object({ pid: z.int(), identity: z.string() })),
+  /** The process that drives any other loop. */
+  process: orNull(processSchema),
 
   /** The whole task, with the prompt file as it was last read. */
   prompt: z.string(),
@@ -172,8 +183,10 @@ export const stateSchema = z.object({
     z.object({ spentMs: zeroCount, runningSince: orNull(isoTime), turnStartedAt: orNull(isoTime) }),
     {},
   ),
-  /** Set while a runner waits out a rate limit or an overload. */
+  /** Set while the loop waits for a limit to lift, or for a background command. */
   wait: orNull(z.object({ detail: z.string(), until: isoTime })),
+  /** As the agent last told of it. */
+  subscription: orNull(subscriptionSchema),
   /** Null until an agent has reported some. */
   usage: orNull(usageSchema),
   git: orNull(checkpointsSchema),

@@ -16,6 +16,8 @@ export interface Turn {
   earlierErrors?: ReportedError[];
   /** Each a permission rule that would allow what was denied, such as `Bash(npm install:*)`. */
   deniedTools?: string[];
+  /** For the agent's next turn. */
+  remarks?: string[];
 }
 
 export interface CheckRequest {

@@ -10,3 +10,11 @@ export const usageSchema = z.object({
   costUsd: z.nullable(z.number()),
 });
 export type Usage = z.infer<typeof usageSchema>;
+
+/** One of the periods in which a subscription's use is limited, such as `five_hour`. */
+const usageWindowSchema = z.object({ name: z.string(), usedPercent: z.number(), resetsAt: z.string() });
+export type UsageWindow = z.infer<typeof usageWindowSchema>;
+
+/** `extraUsage` is true while the agent goes on past a limit, and is billed for it. */
+export const subscriptionSchema = z.object({ windows: z.array(usageWindowSchema), extraUsage: z.boolean() });
+export type Subscription = z.infer<typeof subscriptionSchema>;

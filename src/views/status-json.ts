@@ -2,6 +2,7 @@ import { totalTokens } from "../core/budgets";
 import { isoTime } from "../core/lifecycle";
 import type { NextStep } from "../core/next-steps";
 import { NO_PROOF } from "../core/proof";
+import { currentWindows } from "../core/subscription";
 import type { FoundLoop } from "../execution/catalog";
 import type { Status } from "../execution/status";
 import type { EndReason } from "../types/ending";
@@ -30,6 +31,7 @@ interface LoopJson {
   elapsedMs: number;
   tokens: number | null;
   costUsd: number | null;
+  subscription: RalphState["subscription"];
   checks: Pick<CheckView, "command" | "status">[];
   errorCount: number;
   errors: Pick<TrackedError, "file" | "line" | "message">[];
@@ -59,6 +61,7 @@ function loopJson(found: FoundLoop): LoopJson {
     elapsedMs: overview.elapsedMs,
     tokens: usage && totalTokens(usage),
     costUsd: usage?.costUsd ?? null,
+    subscription: state.subscription && { ...state.subscription, windows: currentWindows(state, Date.now()) },
     checks: overview.checks.map(({ command, status }) => ({ command, status })),
     errorCount: overview.errorCount,
     errors: overview.errors.map(({ file, line, message }) => ({ file, line, message })),

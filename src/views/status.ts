@@ -1,5 +1,6 @@
 import type { NextStep } from "../core/next-steps";
 import { LOOK_AT_THIS } from "../core/proof";
+import { currentWindows, describeWindow } from "../core/subscription";
 import type { FoundLoop } from "../execution/catalog";
 import { collapseWhitespace, plural } from "../text/text";
 import {
@@ -63,6 +64,7 @@ export function statusText(found: FoundLoop, { colour = false, width = 80, activ
     ...section("Folder", overview.worktree === null ? [] : [clip(overview.worktree, pen.width)]),
     ...section("Now", activity ? [paint("busy", clip(safeLine(activity, 400), pen.width))] : []),
     ...section("Used", usedLines(overview, pen)),
+    ...section("Limits", windowLines(overview, pen)),
     ...section("Tasks", taskLines(overview.tasks, pen)),
     // The ending of a loop that is done has said it already.
     ...section(
@@ -118,6 +120,13 @@ function usedLines(overview: Overview, { width }: Pen): string[] {
     else lines.push(phrase);
   }
   return lines;
+}
+
+function windowLines({ state }: Overview, { paint, width }: Pen): string[] {
+  const now = Date.now();
+  const lines = currentWindows(state, now).map((window) => clip(safeLine(describeWindow(window, now), 100), width));
+  const isPaying = lines.length > 0 && state.subscription?.extraUsage;
+  return isPaying ? [...lines, paint("warn", clip("on paid extra usage", width))] : lines;
 }
 
 /** The first `most` of `items`, or one fewer and a count of the rest. */

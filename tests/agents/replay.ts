@@ -34,6 +34,7 @@ export function replay(agent: ReaderName, lines: (string | object)[] = [], promp
     send: (text) => state.isOpen && sent.push(text) > 0,
     closeInput: () => Object.assign(state, { isOpen: false }),
     rest: () => Object.assign(state, { isOpen: false, isResting: true }),
+    restUnlessWoken: () => Object.assign(state, { isOpen: false, isResting: true }),
     wake: () => Object.assign(state, { isResting: false }),
   });
   const read = (...more: (string | object)[]) => {

@@ -6,10 +6,11 @@ import { filesIn, open, save } from "./support";
 test("the user's index.lock stops a commit but no snapshot, and is left in place", async () => {
   const project = repo();
   project.write({ "a.txt": "1\n", ".git/index.lock": "" });
+  utimesSync(project.path(".git/index.lock"), 0, 0);
   expect(filesIn(project, await save(project))).toEqual(["a.txt"]);
   expect(await open(project).uncommittedPaths()).toEqual(["a.txt"]);
   const outcome = await open(project).commit({ message: "work", exclude: [] });
-  expect(outcome).toEqual({ kind: "failed", output: expect.stringContaining("index.lock") });
+  expect(outcome).toEqual({ kind: "failed", output: expect.stringContaining("index.lock"), needsUser: true });
   expect(project.has(".git/index.lock")).toBe(true);
 });
 

@@ -1,23 +1,28 @@
 import { addUsage, NO_USAGE } from "../../core/budgets";
+import { PLAN_MODE_NOTICE } from "../../core/messages";
 import type { Usage } from "../../types/usage";
 import { Activity, asPlainPrompt, Notes } from "../activity";
 import { type AgentOutcome, type AgentRequest, type Exit, endedEarly, type Link, type Reader } from "../agent";
-import { diagnose } from "../failures";
+import { diagnose, limitNotice } from "../failures";
 import { asAmount, asObject, asObjects, asText, contentText, type Json, jsonLine, parseRecord } from "../json";
 import { hasOption, programAgent } from "../session";
 import { argsAllowing, refusedParts, rulesForDenial } from "./permissions";
+import { BackgroundTasks, ClosingReplies, subscriptionIn } from "./stream";
 import { messageUsage } from "./transcript";
 
 const NAME = "Claude Code";
 
 const STREAMS = ["--input-format", "stream-json", "--output-format", "stream-json", "--replay-user-messages"];
 
-function args({ args: own, checks, logsDir }: AgentRequest): string[] {
+function args({ args: own, checks, logsDir, budgetUsd }: AgentRequest): string[] {
   const choosesMode = hasOption(own, "--permission-mode", "--dangerously-skip-permissions");
   const mode = choosesMode ? [] : ["--permission-mode", "acceptEdits"];
   const logs = logsDir === undefined ? [] : ["--add-dir", logsDir];
+  const hasBudget = budgetUsd !== undefined && !hasOption(own, "--max-budget-usd");
+  // Rounded up, so that a turn which stops there has reached the loop's limit too.
+  const budget = hasBudget ? ["--max-budget-usd", String(Math.max(1, Math.ceil(budgetUsd * 1e4)) / 1e4)] : [];
   // --allowedTools and --add-dir take every word up to the next option, so they do not come last.
-  return [...argsAllowing(checks), ...logs, "--print", "--verbose", ...STREAMS, ...mode, ...own];
+  return [...argsAllowing(checks), ...logs, "--print", "--verbose", ...STREAMS, ...mode, ...budget, ...own];
 }
 
 export const claude = programAgent({
@@ -43,7 +48,12 @@ export class ClaudeReader implements Reader {
   private readonly meter = new UsageMeter();
   /** Null while a round is under way. */
   private result: Json | null = null;
-  private hasSubagents = false;
+  private readonly replies = new ClosingReplies();
+  private readonly background = new BackgroundTasks();
+  /** What was running when the last round ended. */
+  private leftRunning: string[] = [];
+  /** The last line that was no record: Claude Code prints some refusals as plain text. */
+  private plainLine = "";
   private errorCode = "";
   private resetAt: number | null = null;
   private readonly refusals = new Map<unknown, string[]>();
@@ -65,6 +75,7 @@ export class ClaudeReader implements Reader {
   read(line: string): void {
     const record = parseRecord(line);
     if (line === "" || record.type === "stream_event") return;
+    if (!line.startsWith("{")) this.plainLine = line.slice(0, 1000);
     if (record.type === "system") this.onSystem(record);
     else if (record.type === "assistant") this.onAssistant(record);
     else if (record.type === "user") this.onUser(record);
@@ -72,8 +83,9 @@ export class ClaudeReader implements Reader {
     else if (record.type === "result") this.onResult(record);
     this.link.emit({ type: "record", record });
 
-    if (this.result !== null && !this.hasSubagents) this.link.rest();
-    else this.link.wake();
+    if (this.result === null || this.background.hasSubagents) this.link.wake();
+    else if (this.leftRunning.length === 0 || this.result.is_error === true) this.link.rest();
+    else this.link.restUnlessWoken(this.finalMessage(), this.leftRunning);
   }
 
   usage(): Usage | null {
@@ -82,10 +94,12 @@ export class ClaudeReader implements Reader {
 
   conclude(exit: Exit): AgentOutcome {
     const { result, resetAt } = this;
-    if (result === null) return endedEarly(NAME, exit);
+    if (result === null) return limitNotice(NAME, this.plainLine, exit) ?? endedEarly(NAME, exit);
     // A limit that the user gave to Claude Code, such as --max-turns, ends the turn and is no fault.
     if (result.is_error !== true || asText(result.subtype).startsWith("error_max_")) {
-      return this.activity.finished(asText(result.result), [...this.denied].slice(0, MOST_DENIALS));
+      const finished = this.activity.finished(this.finalMessage(), [...this.denied].slice(0, MOST_DENIALS));
+      const limited = exit.exitCode ? limitNotice(NAME, asText(result.result), exit) : null;
+      return limited ?? (this.leftRunning.length > 0 ? { ...finished, endedCommands: this.leftRunning } : finished);
     }
     const message = [result.result, result.errors].flat().map(asText).join(" ").trim();
     const codes = `${this.errorCode} ${asText(result.terminal_reason)}`;
@@ -95,13 +109,20 @@ export class ClaudeReader implements Reader {
     );
   }
 
+  private finalMessage(): string {
+    return this.replies.finalMessage(asText(this.result?.result));
+  }
+
   private onSystem(record: Json): void {
-    if (record.subtype === "init") this.result = null;
-    else if (record.subtype === "api_retry") {
+    if (record.subtype === "init") {
+      this.result = null;
+      this.replies.clear();
+      if (record.permissionMode === "plan") this.link.emit({ type: "warning", text: PLAN_MODE_NOTICE });
+    } else if (record.subtype === "api_retry") {
       this.activity.retrying(asText(record.error).replaceAll("_", " "), asAmount(record.retry_delay_ms));
-    } else if (record.subtype === "background_tasks_changed") {
-      // A subagent ends and wakes Claude. A shell command may be a server that never does.
-      this.hasSubagents = asObjects(record.tasks).some((task) => /agent|workflow/.test(asText(task.task_type)));
+    } else if (record.subtype === "background_tasks_changed") this.background.changed(asObjects(record.tasks));
+    else if (record.subtype === "task_started") {
+      this.background.started(record.task_id, this.activity.commandOf(asText(record.tool_use_id)));
     }
   }
 
@@ -116,6 +137,7 @@ export class ClaudeReader implements Reader {
     this.meter.message(message);
     if (!isSubagent) {
       this.notes.modelAnswered();
+      this.replies.add(message);
       this.activity.said(contentText(message.content));
     }
     for (const { type, id, name, input } of asObjects(message.content)) {
@@ -126,7 +148,10 @@ export class ClaudeReader implements Reader {
 
   private onUser(record: Json): void {
     const { content } = asObject(record.message);
-    if (record.isReplay === true) this.notes.echoed(contentText(content));
+    if (record.isReplay === true) {
+      this.notes.echoed(contentText(content));
+      this.replies.clear();
+    }
     for (const block of asObjects(content).filter(({ type }) => type === "tool_result")) {
       const error = block.is_error === true ? contentText(block.content) : "";
       const failure = EXIT_CODE_LINE.test(error) ? error.replace(EXIT_CODE_LINE, "") : null;
@@ -136,13 +161,17 @@ export class ClaudeReader implements Reader {
     }
   }
 
-  private onRateLimit({ status, resetsAt }: Json): void {
-    this.resetAt = status === "rejected" ? asAmount(resetsAt) * 1000 || null : null;
+  private onRateLimit(info: Json): void {
+    const isRefused = info.status === "rejected" && info.isUsingOverage !== true;
+    this.resetAt = isRefused ? asAmount(info.resetsAt) * 1000 || null : null;
+    const subscription = subscriptionIn(info);
+    if (subscription) this.link.emit({ type: "subscription", ...subscription });
   }
 
   private onResult(record: Json): void {
     this.result = record;
     this.meter.result(record);
+    this.leftRunning = this.background.commands;
     for (const denial of asObjects(record.permission_denials)) {
       for (const rule of rulesForDenial(denial, this.refusals.get(denial.tool_use_id) ?? [])) this.denied.add(rule);
     }

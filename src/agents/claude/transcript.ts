@@ -1,6 +1,6 @@
 import { accessSync, constants, statSync } from "node:fs";
 import { parseJsonLine, readLines } from "../../system/lines";
-import { oneLine } from "../../text/text";
+import { oneLine, sentence } from "../../text/text";
 import type { Conversation, Hold } from "../../types/state";
 import type { Usage } from "../../types/usage";
 import { asAmount, asObject } from "../json";
@@ -13,6 +13,7 @@ export interface TranscriptEntry {
   content?: unknown;
   isSidechain?: unknown;
   isApiErrorMessage?: unknown;
+  error?: unknown;
   message?: { id?: unknown; content?: unknown; usage?: Record<string, unknown> };
 }
 
@@ -60,8 +61,12 @@ export function textsOf(entry: TranscriptEntry): string[] {
 
 export const STOPPED_WITH_ESC: Hold = { kind: "paused", detail: "You interrupted Claude." };
 
-export function apiFailure(message: string): Hold {
-  return { kind: "interrupted", detail: `The API failed: ${oneLine(message, 200)}` };
+/** `code` is Claude Code's own name for the error. */
+export function apiFailure(message: string, code: unknown): Hold {
+  const detail = `The API failed: ${oneLine(message, 200)}`;
+  if (code !== "rate_limit") return { kind: "interrupted", detail };
+  const outlook = "If Claude Code waits for the reset and continues by itself, the loop goes on with it.";
+  return { kind: "interrupted", detail: `${sentence(detail)} ${outlook}`, usageLimit: true };
 }
 
 /** Esc and API failures end a turn without a Stop event. Only the transcript shows them, one entry at a time. */
@@ -70,7 +75,7 @@ export function interruptionAfter(before: Hold | null, entry: TranscriptEntry): 
   const [text = ""] = textsOf(entry);
   if (entry.type === "user" && text.startsWith("[Request interrupted by user")) return STOPPED_WITH_ESC;
   if (entry.type !== "assistant") return before;
-  if (entry.isApiErrorMessage === true) return apiFailure(text);
+  if (entry.isApiErrorMessage === true) return apiFailure(text, entry.error);
   // The host recovers from some API failures by itself, as when it compacts a full context.
   return before?.kind === "interrupted" ? null : before;
 }

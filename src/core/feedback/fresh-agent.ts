@@ -4,7 +4,7 @@ import { formatHandOvers, HAND_OVER_LENGTH } from "./hand-over";
 
 const FINAL_MESSAGE = [
   "## Your final message",
-  `The next iteration starts with an empty context, and reads up to ${HAND_OVER_LENGTH} characters of your final message. So say there what you tried, what you learned, what is left, and any note from the user that still applies. Nobody is here to answer questions.`,
+  `The next iteration starts with an empty context, and reads up to ${HAND_OVER_LENGTH} characters of your final message. So say there what you tried, what you learned, what is left, and any note from the user that still applies. Nobody is here to answer questions. Commands that you leave running are ended with your turn.`,
 ].join("\n");
 
 export interface PromptParts {

@@ -7,6 +7,7 @@ import { readRecords } from "../../execution/files";
 import type { Loop, LoopAndState } from "../../execution/loop";
 import type { RunChannels } from "../../runner/process";
 import { escalationsDir, relativePath } from "../../system/files";
+import type { Queue } from "../../system/queue";
 import { shellQuote } from "../../text/text";
 import type { Ending } from "../../types/ending";
 import type { LoopSettings } from "../../types/settings";
@@ -22,18 +23,6 @@ export type AskAboutFailure = (question: {
   needsReview: boolean;
   signal: AbortSignal;
 }) => Promise<Choice | null>;
-
-/** Runs each piece of work once the one before it has ended. */
-export type Queue = <T>(work: () => Promise<T>) => Promise<T>;
-
-export function newQueue(): Queue {
-  let last: Promise<unknown> = Promise.resolve();
-  return (work) => {
-    const result = last.then(work);
-    last = result.catch(() => {});
-    return result;
-  };
-}
 
 /** One run of a plan: what all of its tasks share. */
 export interface PlanRun extends RunChannels {

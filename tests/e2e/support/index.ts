@@ -4,5 +4,14 @@ export { checkoutDir } from "./locations";
 export { type Model, scriptedModel } from "./model";
 export { type InstalledPackage, installedPackage } from "./package";
 export { runProgram } from "./program";
-export { type AgentName, gate, inBackground, limitHeaders, usageLimit, type ModelRequest, type Reply, type Script } from "./script";
+export {
+  type AgentName,
+  gate,
+  inBackground,
+  limitHeaders,
+  type ModelRequest,
+  type Reply,
+  type Script,
+  usageLimit,
+} from "./script";
 export { hasTmux, openTerminal, type Terminal } from "./terminal";

@@ -1,0 +1,93 @@
+import type { AgentOutcome } from "../agents/agent";
+import { retryTime } from "../agents/failures";
+import { spentBudget } from "../core/budgets";
+import { isoTime, isRunning, turnStarted } from "../core/lifecycle";
+import { fullWindow, windowName } from "../core/subscription";
+import { waitUntil } from "../system/run-process";
+import { sentence } from "../text/text";
+import { messageOf } from "../types/ralph-error";
+import type { RalphState } from "../types/state";
+import type { Subscription } from "../types/usage";
+import { showWait } from "./conversation";
+import type { Emit } from "./events";
+import type { Loop } from "./loop";
+import { type Alert, runOnEnd } from "./on-end";
+import { changeLoop } from "./store";
+
+type Limit = Omit<Extract<AgentOutcome, { kind: "limited" }>, "kind">;
+
+const EXTRA_USAGE = "The subscription's limit is reached, and the agent has gone on into paid extra usage.";
+
+/** Waits out the limits of a service and of --max-usage. Status and --on-end know a task by its plan, so all is the plan's. */
+export class Limits {
+  private inARow = 0;
+  private readonly shown: Loop;
+  private telling: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly loop: Loop,
+    private readonly channels: { emit: Emit; signal: AbortSignal },
+  ) {
+    this.shown = loop.parent ?? loop;
+  }
+
+  turnCounted(): void {
+    this.inARow = 0;
+  }
+
+  /** Resolves once --on-end has had all that there was to tell. */
+  async told(): Promise<void> {
+    await this.telling;
+  }
+
+  /** Stores what the agent says of its subscription, and tells the user when it begins to cost money. */
+  note(subscription: Subscription): void {
+    let wasPaying = false;
+    const state = changeLoop(this.shown, (current) => {
+      wasPaying = current.subscription?.extraUsage ?? false;
+      return { ...current, subscription };
+    });
+    if (!subscription.extraUsage || wasPaying) return;
+    const unlimited = state.settings.maxUsage === null;
+    const detail = unlimited ? `${EXTRA_USAGE} To wait for the reset instead, use --max-usage 100.` : EXTRA_USAGE;
+    this.channels.emit({ type: "warning", text: detail });
+    this.tell(state, { reason: "extra_usage", detail });
+  }
+
+  /** Waits while a window is as full as --max-usage allows. False when none is. */
+  async keepToMaxUsage(): Promise<boolean> {
+    const plan = this.shown.state();
+    const window = fullWindow(plan, Date.now());
+    if (!window || spentBudget(plan, Date.now())) return false;
+    const { maxUsage } = plan.settings;
+    const detail = `The subscription's ${windowName(window)} window is ${Math.floor(window.usedPercent)}% used, and --max-usage is ${maxUsage}.`;
+    const isRaised = (): boolean => this.shown.lastKnown().settings.maxUsage !== maxUsage;
+    this.inARow = 0;
+    await this.waitOut({ cause: "rate_limit", detail, resetAt: Date.parse(window.resetsAt) }, isRaised);
+    this.inARow = 0;
+    return true;
+  }
+
+  async waitOut(limit: Limit, isLifted: () => boolean = () => false): Promise<void> {
+    const { loop, shown } = this;
+    const { emit, signal } = this.channels;
+    if (spentBudget(loop.state(), Date.now())) return;
+    const attempt = ++this.inARow;
+    const retryAt = retryTime({ resetAt: limit.resetAt, attempt, now: Date.now() });
+    const wait = { detail: sentence(limit.detail), until: isoTime(retryAt) };
+    const waiting = showWait(shown, wait);
+    emit({ type: "waiting", cause: limit.cause, ...wait, attempt });
+    const reason = limit.cause === "rate_limit" ? "rate_limit" : "api_error";
+    if (attempt === 1) this.tell(waiting, { reason, detail: wait.detail });
+    await Promise.all([this.telling, waitUntil(() => Date.now() >= retryAt || isLifted(), signal)]);
+    showWait(shown, null);
+    // The wait is no part of the next iteration's time.
+    changeLoop(loop, (state) => (isRunning(state) ? turnStarted(state, Date.now()) : state));
+  }
+
+  private tell(state: RalphState, alert: Alert): void {
+    const warn = (error: unknown): void =>
+      this.channels.emit({ type: "warning", text: `Could not run --on-end: ${messageOf(error)}` });
+    this.telling = this.telling.then(() => runOnEnd(this.shown.store, state, alert)).catch(warn);
+  }
+}

@@ -1,0 +1,83 @@
+import { intentOf, mayEnd, nameCommands } from "../core/background";
+import { isoTime } from "../core/lifecycle";
+import { changedSinceLastTurn } from "../execution/checkpoints";
+import { showWait, updateConversation } from "../execution/conversation";
+import { supervise } from "../execution/supervise";
+import { waitUntil } from "../system/run-process";
+import { formatDuration } from "../text/units";
+import type { Stopped } from "./turn";
+
+// Claude Code wakes Claude when a background command ends, but never for one that does not. So the Stop hook itself
+// waits, with a limit, and lets Claude stop only once the news of the command is in the host's queue.
+
+/** For a second idle turn in a row that does not say that it waits. */
+const SHORT_WAIT_MS = 30_000;
+/** What a wait costs at least, so that an agent which sleeps in short commands still has its turns counted. */
+const LEAST_CHARGE_MS = 30_000;
+const OUTLASTED_KEPT = 50;
+
+export type Waited = { isWoken: true } | { isWoken: false; notices: string[]; remarks: string[] };
+
+const NOT_WAITED: Waited = { isWoken: false, notices: [], remarks: [] };
+
+/** Waits, if Claude has changed nothing and has a command running that may end. Unless it is woken, the stop is a turn. */
+export async function awaitBackground(stopped: Stopped): Promise<Waited> {
+  const { loop, state, event, follower } = stopped;
+  const { conversation } = follower;
+  const tasks = event.background_tasks.filter(
+    ({ id, type, status, command }) =>
+      type === "shell" && status === "running" && mayEnd(command) && !conversation.outlasted.includes(id),
+  );
+  const intent = intentOf(event.last_assistant_message || follower.lastText, state);
+  if (tasks.length === 0 || intent === "verdict" || state.hold || conversation.transcriptPath === null)
+    return NOT_WAITED;
+  if ((await changedSinceLastTurn(loop, state)).length > 0) return NOT_WAITED;
+
+  const names = nameCommands(tasks.map(({ command }) => command));
+  const hint = `Still running in the background: ${names}. If you need its result, say that you are waiting for it.`;
+  const unclear: Waited = { isWoken: false, notices: [], remarks: [hint] };
+  if (intent === "unclear" && state.stalls.idleTurns !== 1) return unclear;
+
+  const { backgroundWaitMs } = state.settings;
+  const startedAt = Date.now();
+  const allowedMs = Math.min(backgroundWaitMs - conversation.waitedMs, intent === "unclear" ? SHORT_WAIT_MS : Infinity);
+  const outcome = allowedMs > 0 ? await waitForNews(stopped, { names, until: startedAt + allowedMs }) : "outlasted";
+  if (outcome === "news") {
+    const waitedMs = conversation.waitedMs + Math.max(LEAST_CHARGE_MS, Date.now() - startedAt);
+    updateConversation(loop, (current) => ({ ...current.conversation, waitedMs }));
+    return { isWoken: true };
+  }
+  if (outcome === "cut_short") return NOT_WAITED;
+  if (intent === "unclear") return unclear;
+  conversation.outlasted = [...conversation.outlasted, ...tasks.map(({ id }) => id)].slice(-OUTLASTED_KEPT);
+  const waited = `Waited ${formatDuration(backgroundWaitMs)} for ${names}, which is still running.`;
+  return {
+    isWoken: false,
+    notices: [`${waited} To wait longer, raise --background-wait.`],
+    remarks: [`${waited} It is not waited for again: see whether it hangs, or go on without it.`],
+  };
+}
+
+/** Whatever the user types, a pause, a cancel and the time limit all cut the wait short. */
+async function waitForNews(
+  { loop, event, follower }: Stopped,
+  { names, until }: { names: string; until: number },
+): Promise<"news" | "cut_short" | "outlasted"> {
+  const queued = (): string[] => follower.conversation.queued.flatMap(({ text, answered }) => (answered ? [] : text));
+  const hasNews = (): boolean =>
+    event.background_tasks.some(({ id }) => queued().some((text) => text.includes(`<task-id>${id}</task-id>`)));
+  const hasTyped = (): boolean => queued().some((text) => !text.startsWith("<task-notification>"));
+  const { withinTime, stop } = supervise(loop);
+  const isCutShort = (): boolean => withinTime.aborted || hasTyped() || loop.lastKnown().hold !== null;
+  try {
+    showWait(loop, { detail: `Claude waits for ${names} in the background.`, until: isoTime(until) });
+    await waitUntil(() => {
+      follower.readOn();
+      return hasNews() || isCutShort() || Date.now() >= until;
+    });
+    showWait(loop, null);
+    return isCutShort() ? "cut_short" : hasNews() ? "news" : "outlasted";
+  } finally {
+    stop();
+  }
+}
