@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { tempDir } from "../tests/support/project";
 import { benchCheckOutput, benchLongLoop, benchNoLoop, benchStop, benchTool } from "./hooks";
 import { type Row, ratioRow, timed } from "./measure";
+import { benchPlanLength } from "./plan-length";
 import { benchPlanParallel } from "./plan-parallel";
 import { benchRunner } from "./runner";
 
@@ -18,6 +19,7 @@ const CASES: Record<string, () => Row[] | Promise<Row[]>> = {
   "long-loop": benchLongLoop,
   "check-output": benchCheckOutput,
   runner: benchRunner,
+  "plan-length": benchPlanLength,
   plan: async () => {
     const { inOrderMs, parallelMs } = await benchPlanParallel();
     return [ratioRow("Eight tasks at `--parallel 4`, against in order", { ms: parallelMs, baseMs: inOrderMs })];

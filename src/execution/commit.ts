@@ -5,6 +5,7 @@ import type { Workspace } from "../git/workspace";
 import { maskedLine } from "../text/redact";
 import { listSome } from "../text/text";
 import type { ReportedError } from "../types/errors";
+import type { CommitRequest } from "../types/git";
 import { RalphError } from "../types/ralph-error";
 import type { Checkpoints, RalphState } from "../types/state";
 import { readBaseline, requireUsersFiles, writeBaseline } from "./baseline";
@@ -31,11 +32,11 @@ export function commitMessage(heading: string, summary: string): string {
 /** Commits the agent's work on the branch: not what the user had uncommitted, and not what the checks wrote. */
 export async function commitWork(
   loop: Loop,
-  request: { git: Checkpoints | null; message: string; signal?: AbortSignal },
+  request: { git: Checkpoints | null } & Omit<CommitRequest, "exclude">,
 ): Promise<BranchCommit> {
   if (!loop.workspace || !request.git) return NO_BRANCH_COMMIT;
   const exclude = [...requireUsersFiles(loop), ...request.git.artifacts.map(({ path }) => path)];
-  const result = await loop.workspace.commit({ message: request.message, exclude, signal: request.signal });
+  const result = await loop.workspace.commit({ ...request, exclude });
   if (result.kind === "nothing") return NO_BRANCH_COMMIT;
   if (result.kind === "committed") return { commit: result.commit, errors: [] };
   if (result.needsUser && ownerOf(loop.lastKnown()) !== "program") throw cannotCommit(result.output);
@@ -68,7 +69,7 @@ export async function editedUsersFiles(loop: Loop, git: Checkpoints | null): Pro
 
 /** Whether the loop commits its work: each iteration under --commit, and a plan's task when it is done. */
 export function commitsWork(loop: Loop, { settings }: RalphState): boolean {
-  return loop.workspace !== null && (settings.commit || loop.parent !== undefined);
+  return loop.workspace !== null && (settings.commit || (loop.parent !== undefined && settings.commitTasks));
 }
 
 /** The user's files, for a loop that starts where `earlier` has left its work uncommitted. */

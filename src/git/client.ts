@@ -75,7 +75,7 @@ export function revision(name: string): string {
 const FIRES_HOOKS = /^(update-index|write-tree|read-tree|update-ref|worktree|branch|checkout|merge|reset)$/;
 
 /** Hooks that are set in the config, as `hook.NAME.command`, do not heed `core.hooksPath`. */
-const HOOKS_OFF = [
+export const HOOKS_OFF = [
   "core.hooksPath=/dev/null",
   ...["post-index-change", "reference-transaction", "post-checkout"].map((event) => `hook.${event}.enabled=false`),
 ];

@@ -3,7 +3,7 @@ import { plainText } from "../text/text";
 import type { CommitOutcome, CommitRequest } from "../types/git";
 import { messageOf, RalphError } from "../types/ralph-error";
 import { resolveCommit } from "./checkpoints";
-import { git, gitEnvironment, notStarted, tryGit } from "./client";
+import { git, gitEnvironment, gitLine, notStarted, tryGit } from "./client";
 import {
   applyEntries,
   type Entry,
@@ -33,6 +33,7 @@ export async function commitChanges(project: Project, request: CommitRequest): P
   const isWanted = allBut([...request.exclude, ...snapshot.leftOut.map((file) => file.path)]);
   const base = head ?? (await withScratchIndex(project, null, (index) => writeTree(project, index)));
   const entries = (await entriesBetween(project, base, snapshot.tree)).filter(isWanted);
+  if (request.rewrite) entries.push(await rewritten(project, base, request.rewrite));
   if (entries.length === 0) return { kind: "nothing" };
 
   const { ok, output, died } = await withScratchIndex(project, userIndex(project), async (index) => {
@@ -45,8 +46,24 @@ export async function commitChanges(project: Project, request: CommitRequest): P
   // Interrupted in its post-commit hook, git has already made the commit.
   const commit = await resolveCommit(project.root, "HEAD");
   if (commit === null || (!ok && commit === head)) return { kind: "failed", output, ...(died && { needsUser: true }) };
-  await catchUpUserIndex(project, { commit, isWanted });
+  await catchUpUserIndex(project, {
+    commit,
+    isWanted: (entry) => isWanted(entry) || readable(entry.path) === request.rewrite?.path,
+  });
   return { kind: "committed", commit };
+}
+
+async function rewritten(project: Project, base: string, file: NonNullable<CommitRequest["rewrite"]>): Promise<Entry> {
+  const cwd = project.root;
+  const [mode = ""] = (await gitLine({ cwd, args: ["--literal-pathspecs", "ls-tree", base, "--", file.path] })).split(
+    " ",
+  );
+  const blob = await gitLine({
+    cwd,
+    args: ["hash-object", "-w", `--path=${file.path}`, "--stdin"],
+    input: file.contents,
+  });
+  return { letter: "M", path: Buffer.from(file.path).toString("latin1"), mode, oldMode: mode, blob, oldBlob: "" };
 }
 
 /** What would fail any commit, whatever it held. Null when nothing is known to. */

@@ -52,6 +52,8 @@ export interface Workspace {
   labels(): Promise<string[]>;
   /** Deletes this loop's checkpoints and its private index. */
   discard(): Promise<void>;
+  /** Deletes the private index alone, which is as large as the user's. The next snapshot makes another. */
+  discardIndex(): void;
   /** Between any two trees or commits, as are the next two. */
   diff(from: string, to: string): Promise<Diff>;
   /** A renamed file is one deleted and one added. */
@@ -89,6 +91,7 @@ export function openWorkspace(root: string, loopId: string): Workspace | null {
     keep: (request) => keepObjects(project, request),
     labels: () => listLabels(project),
     discard: () => deleteCheckpoints(project).then(() => discardIndexes(project)),
+    discardIndex: () => discardIndexes(project),
     diff: (from, to) => diffTrees(project, from, to),
     changedPaths: async (from, to) => {
       const entries = await entriesBetween(project, from, to);

@@ -95,6 +95,7 @@ function settingsIn(data: Record<string, unknown>, file: ConfigFile): Partial<Se
     if (option) settings[option.setting] = settingFrom(option, value, file);
     else if (key in UNFLAGGED) settings[key] = value;
   }
+  if (typeof data.commit === "boolean") settings.commitTasks = data.commit;
   if (!file.trusted) assertInsideProject((settings as Partial<Settings>).docs ?? [], file.root);
   return settings;
 }

@@ -146,7 +146,7 @@ export const OPTIONS: readonly Option[] = [
     help: "End after this many tokens, cached ones included" },
   { flag: "--background-wait", setting: "backgroundWaitMs", key: "backgroundWait", scope: "loop", value: duration, resumable: true, sealed: false,
     help: "Let a turn wait this long for its background commands" },
-  { flag: "--commit", setting: "commit", key: "commit", scope: "loop", to: true,
+  { flag: "--commit", setting: "commit", key: "commit", scope: "loop", to: true, implies: { commitTasks: true },
     help: "Commit each iteration on the current branch" },
   { flag: "--on-end", setting: "onEnd", key: "onEnd", scope: "loop", value: command, usersOnly: true, resumable: true,
     help: "Run this when the loop ends or waits, with JSON on stdin" },
@@ -182,11 +182,15 @@ export const OPTIONS: readonly Option[] = [
   { flag: "--on-failure", setting: "onFailure", key: "onFailure", scope: "plan", value: oneOf("retry", "skip", "abort"), sealed: false,
     help: "When a task fails (default: ask, or abort with no terminal)" },
   { flag: "--parallel", setting: "parallel", key: "parallel", scope: "plan", value: wholeNumber(1), sealed: false,
-    help: "Run up to N independent GSD plans at once" },
+    help: "Run up to N independent tasks at once" },
   { flag: "--serial-checks", setting: "serialChecks", key: "serialChecks", scope: "plan", to: true, resumable: true, sealed: false,
     help: "Run the checks of parallel tasks one task at a time" },
   { flag: "--setup", setting: "setup", key: "setup", scope: "plan", value: command, usersOnly: true,
     help: "Run this in each new worktree, such as \"npm ci\"" },
+  { flag: "--tick", setting: "tick", key: "tick", scope: "plan", to: true,
+    help: "Mark each finished task in the plan file, in its commit" },
+  { flag: "--no-commit", setting: "commitTasks", scope: "plan", to: false, implies: { commit: false },
+    help: "Leave the tasks' work uncommitted, as \"commit\": false does" },
 ];
 
 export function optionsIn(...scopes: Scope[]): Option[] {
@@ -222,6 +226,7 @@ const CONTRADICTIONS = [
   ["--only-new-failures", "--no-baseline"],
   ["--completion-promise", "--no-promise"],
   ["--agent", "--agent-command"],
+  ["--commit", "--no-commit"],
 ];
 
 /** What the flags set. Paths are taken from `cwd`. Refuses a bad value by the flag's name. */

@@ -42,7 +42,9 @@ function indexNames(
   const byId = new Map(records.map((record) => [record.id, record]));
   return ({ id, key, title, gsd }) =>
     [byKey.get(key), byId.get(id)].find(
-      (record) => record && (gsd || record.status !== "done" || titleWords(record.title) === titleWords(title)),
+      (record) =>
+        record &&
+        (gsd || record.status !== "done" || record.title === title || titleWords(record.title) === titleWords(title)),
     );
 }
 
@@ -138,11 +140,16 @@ function recordAll(plan: Plan, tasks: Task[], change: Change): Progress {
       const earlier = recordOf(task);
       const row = { ...blankRow(task), ...earlier, ...change, id: task.id, title: task.title };
       const rejectedMark = row.status === "done" ? null : task.doneMark;
-      const record = { ...row, key: task.key, updatedAt: new Date().toISOString(), rejectedMark };
+      // Parsed first, so that a stray `undefined` cannot leave a file that will not load.
+      const record = z.parse(recordSchema, {
+        ...row,
+        key: task.key,
+        updatedAt: new Date().toISOString(),
+        rejectedMark,
+      });
       records[earlier ? progress.tasks.indexOf(earlier) : records.length] = record;
     }
-    // Parsed first, so that a stray `undefined` cannot leave a file that will not load.
-    const next = z.parse(progressSchema, { ...progress, tasks: records });
+    const next = { ...progress, tasks: records };
     writeStored(path, next);
     return next;
   });

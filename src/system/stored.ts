@@ -20,6 +20,8 @@ export function readStored<T>(path: string, format: StoredFormat<T>): T | null {
     throw corrupt(path, `it is past the limit of ${formatBytes(LIMITS.storedFileBytes)}`);
   const bytes = unlessMissing(() => readFileSync(path));
   if (bytes === null) return null;
+  const known = largeFiles.get(path);
+  if (known?.bytes.equals(bytes)) return known.value as T;
   let data: unknown;
   try {
     data = JSON.parse(decodeText(bytes));
@@ -36,11 +38,25 @@ export function readStored<T>(path: string, format: StoredFormat<T>): T | null {
   }
   const result = validate(format.schema, data);
   if ("problem" in result) throw corrupt(path, result.problem);
+  remember(path, bytes, result.value);
   return result.value;
 }
 
 export function writeStored(path: string, data: { version: number }, options?: { durable: boolean }): void {
-  writeAtomic(path, `${JSON.stringify(data, null, 2)}\n`, options);
+  const bytes = Buffer.from(`${JSON.stringify(data, null, 2)}\n`);
+  writeAtomic(path, bytes, options);
+  if (largeFiles.has(path)) remember(path, bytes, data);
+}
+
+/** A long plan's state and progress are read dozens of times for each task. While their bytes stay, so do their values. */
+const largeFiles = new Map<string, { bytes: Buffer; value: unknown }>();
+const LARGE = { bytes: 16 * 1024, files: 4 };
+
+function remember(path: string, bytes: Buffer, value: unknown): void {
+  largeFiles.delete(path);
+  if (bytes.length >= LARGE.bytes) largeFiles.set(path, { bytes, value });
+  const [oldest] = largeFiles.keys();
+  if (oldest !== undefined && largeFiles.size > LARGE.files) largeFiles.delete(oldest);
 }
 
 /** Moves an unreadable file out of the way, and says where to. */

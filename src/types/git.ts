@@ -53,6 +53,8 @@ export interface CommitRequest {
   message: string;
   /** Files and folders that stay uncommitted, and staged if they were. */
   exclude: string[];
+  /** A tracked file that is committed with these contents, whatever it holds on disk, and though it is excluded. */
+  rewrite?: { path: string; contents: Buffer };
   signal?: AbortSignal;
 }
 

@@ -61,6 +61,9 @@ export const loopSettingsSchema = z.object({
   parallel: z._default(z.number(), 1),
   serialChecks: z._default(z.boolean(), false),
   setup: optionalText,
+  /** Whether a plan commits each task. `commit` is about each iteration. */
+  commitTasks: z._default(z.boolean(), true),
+  tick: z._default(z.boolean(), false),
 });
 export type LoopSettings = z.infer<typeof loopSettingsSchema>;
 

@@ -56,7 +56,7 @@ export function statusText(found: FoundLoop, { colour = false, width = 80, activ
   );
   const section = (label: string, lines: string[]): string[] =>
     lines.map((line, index) => paint("quiet", padded(index === 0 ? label : "", LABEL_WIDTH)) + line);
-  const standing = [
+  const standingWith = (taskRows: number): string[] => [
     ...headline(overview, { paint, width: fullWidth }),
     "",
     ...flagLines(overview, { paint, width: fullWidth }),
@@ -65,7 +65,7 @@ export function statusText(found: FoundLoop, { colour = false, width = 80, activ
     ...section("Now", activity ? [paint("busy", clip(safeLine(activity, 400), pen.width))] : []),
     ...section("Used", usedLines(overview, pen)),
     ...section("Limits", windowLines(overview, pen)),
-    ...section("Tasks", taskLines(overview.tasks, pen)),
+    ...section("Tasks", taskLines(overview.tasks, taskRows, pen)),
     // The ending of a loop that is done has said it already.
     ...section(
       "Proved",
@@ -77,8 +77,10 @@ export function statusText(found: FoundLoop, { colour = false, width = 80, activ
     ...section("Errors", errorLines(overview, counts, pen)),
     "",
   ];
-  const stepsThatFit = steps.slice(0, Math.max(1, Math.floor((ROWS - standing.length) / 2)));
-  return [...standing, ...section("Next", stepLines(stepsThatFit, pen))].join("\n");
+  const usedRows = standingWith(MOST.tasks).length;
+  const stepsThatFit = steps.slice(0, Math.max(1, Math.floor((ROWS - usedRows) / 2)));
+  const next = section("Next", stepLines(stepsThatFit, pen));
+  return [...standingWith(MOST.tasks + Math.max(0, ROWS - usedRows - next.length)), ...next].join("\n");
 }
 
 function headline(overview: Overview, { paint, width }: Pen): string[] {
@@ -137,9 +139,9 @@ function some<T>(items: T[], most: number, { paint }: Pen, write: (item: T) => s
 
 const TASK_ORDER: TaskView["status"][] = ["running", "stopped", "failed", "skipped", "held", "open", "done"];
 
-function taskLines(tasks: TaskView[], pen: Pen): string[] {
+function taskLines(tasks: TaskView[], rows: number, pen: Pen): string[] {
   const ranked = tasks.toSorted((a, b) => TASK_ORDER.indexOf(a.status) - TASK_ORDER.indexOf(b.status));
-  return some(tasks.length > MOST.tasks ? ranked : tasks, MOST.tasks, pen, ({ id, title, status }) => {
+  return some(tasks.length > rows ? ranked : tasks, rows, pen, ({ id, title, status }) => {
     const { mark, word, tone } = TASKS[status];
     return `${pen.paint(tone, padded(`${mark} ${word}`, 10))}${clip(`${title} (${id})`, pen.width - 10)}`;
   });

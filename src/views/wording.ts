@@ -51,8 +51,13 @@ export const TASKS: Record<TaskView["status"], Badge> = {
 
 export const NO_CHECKS = "None, so nothing verifies the work.";
 
-export function outcomeOf({ condition, reason }: Overview): Badge {
+export function outcomeOf({ condition, reason, tasks }: Overview): Badge {
   if (reason === "needs_review") return badge("warn", ENDINGS[reason].headline);
+  // A plan that ran all that it could ends for the reason that its first skipped task failed.
+  const skipped = tasks.filter(({ status }) => status === "skipped").length;
+  const ranAll = tasks.every(({ status }) => status === "done" || status === "skipped" || status === "held");
+  if (reason && ENDINGS[reason].exit === "unfinished" && skipped > 0 && ranAll)
+    return badge(EXIT_TONES.unfinished, `Unfinished: ${plural(skipped, "task")} skipped`);
   return reason ? badge(EXIT_TONES[ENDINGS[reason].exit], ENDINGS[reason].headline) : STATUSES[condition.kind];
 }
 

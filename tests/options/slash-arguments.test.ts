@@ -31,6 +31,7 @@ describe("options", () => {
     expect(read(typed)).toEqual({
       prompt: "it's broken",
       commit: true,
+      commitTasks: true,
       checks: ["npx prettier --check .", 'echo "a b"', 'say "hi"'],
       runChecks: true,
       timeoutMs: 5_400_000,
@@ -114,6 +115,7 @@ describe("the prompt", () => {
         expect(read(`--commit ${prompt} --max-iterations ${limit}`)).toEqual({
           prompt,
           commit: true,
+          commitTasks: true,
           maxIterations: limit,
         });
       }),

@@ -2,15 +2,23 @@ import { isUtf8 } from "node:buffer";
 import { readFileSync, realpathSync } from "node:fs";
 import { decodeText, writeAtomic } from "../../system/files";
 
-/**
- * Replaces the lines of a user's file that `edit` changes. Every other byte stays, so its encoding, byte order mark
- * and line ends do too. Says whether anything changed.
- */
-export async function editLines(path: string, edit: (lines: string[]) => Promise<string[]>): Promise<boolean> {
+/** Edits a user's file as `withLines` does, and says whether anything changed. */
+export async function editLines(
+  path: string,
+  edit: (lines: string[]) => Promise<string[]> | string[],
+): Promise<boolean> {
   const bytes = readFileSync(path);
+  const edited = withLines(bytes, await edit(decodeText(bytes).split("\n")));
+  if (edited.equals(bytes)) return false;
+  const savedMeanwhile = !readFileSync(path).equals(bytes);
+  if (savedMeanwhile) return editLines(path, edit);
+  writeAtomic(realpathSync(path), edited);
+  return true;
+}
+
+/** Replaces the lines that differ. Every other byte stays, so the encoding, byte order mark and line ends do too. */
+export function withLines(bytes: Buffer, edited: string[]): Buffer {
   const lines = decodeText(bytes).split("\n");
-  const edited = await edit(lines);
-  if (edited.every((line, index) => line === lines[index])) return false;
   const codec = codecOf(bytes);
   // Lines at the even places, and their ends between them.
   const pieces = codec.read(bytes).split(/(\r\n|\r|\n)/);
@@ -18,10 +26,7 @@ export async function editLines(path: string, edit: (lines: string[]) => Promise
     const mark = pieces[index * 2]?.startsWith("\ufeff") ? "\ufeff" : "";
     if (line !== lines[index]) pieces[index * 2] = mark + codec.spell(line);
   }
-  const savedMeanwhile = !readFileSync(path).equals(bytes);
-  if (savedMeanwhile) return editLines(path, edit);
-  writeAtomic(realpathSync(path), codec.write(pieces.join("")));
-  return true;
+  return codec.write(pieces.join(""));
 }
 
 interface Codec {

@@ -40,7 +40,7 @@ export const KEYS = {
   /** Lists that hold the tasks only in a file that has none of the above. */
   lastResort: words("requirements tests testcases steps"),
   id: words("id taskid storyid featureid key"),
-  title: words("title name task feature story summary subject description desc content text"),
+  title: words("title name task summary subject description desc content text feature story"),
   description: words("description desc"),
   criteria: words("acceptancecriteria acceptance criteria successcriteria definitionofdone steps"),
   done: words("passes passed passing pass done completed complete isdone iscompleted implemented"),

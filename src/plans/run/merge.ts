@@ -10,6 +10,7 @@ import { worktreeAround } from "../../runner/worktree";
 import type { CheckResult } from "../../types/errors";
 import type { MergeOutcome } from "../../types/git";
 import type { TaskRun } from "./context";
+import { tickInMerge } from "./tick";
 import { setUpTaskWorktree } from "./worktree";
 
 /** After a `red` merge the worktree holds the merged result, and `last` has the errors. */
@@ -28,7 +29,8 @@ export async function land(job: TaskRun, last: LoopAndState, checked: string | n
     if (job.signal.aborted) return { kind: "failed", output: "The merge was interrupted." };
     if (!isGreen(results)) return { kind: "red", last: withErrors(last, results) };
   }
-  const landed = await fastForward({ root: job.planLoop.workDir, commit: merged.commit });
+  const commit = await tickInMerge(job, last.loop.workDir, merged.commit);
+  const landed = await fastForward({ root: job.planLoop.workDir, commit });
   const userCommitted = landed.kind === "failed" && (await resolveCommit(job.planLoop.workDir, "HEAD")) !== base;
   return userCommitted ? land(job, last, null) : landed;
 }

@@ -17,7 +17,7 @@ import { addWorktree, removeWorktree } from "../../git/worktrees";
 import { Inbox, postMessage } from "../../runner/inbox";
 import { type RunSteps, runInThisProcess } from "../../runner/process";
 import { checkedName, chooseAgent, defaultName, describeAgent, type Resumption } from "../../runner/run";
-import { describeMerge, describeWorktree, worktreeNamed } from "../../runner/worktree";
+import { describeMerge, describeWorktree, type RunWorktree } from "../../runner/worktree";
 import { loopsDir, projectDataDir, relativePath } from "../../system/files";
 import { readStored, writeStored } from "../../system/stored";
 import { listSome, oneLine, plural } from "../../text/text";
@@ -30,6 +30,7 @@ import type { Plan } from "../plan";
 import { readProgress } from "../progress";
 import { findTask, remarksOn, type Selection, schedule, type TaskStatus } from "../schedule";
 import { adoptCommittedTasks } from "../trailer";
+import { placeFor } from "./branch";
 import type { AskAboutFailure, PlanRun } from "./context";
 import { shownRows } from "./ledger";
 import { runTasks } from "./scheduler";
@@ -125,7 +126,7 @@ function prepare({ plan, name, selection, settings, resumed, accepting = false, 
         if (logsInPlan) excludeFromGit(root, [GSD_LOG]);
         await adoptCommittedTasks(destination.load(), destination.workDir);
         const lines = await describePlan({ plan: destination.load(), selection, loop, state });
-        const place = settings.worktree ? [describeWorktree(worktreeNamed(root, name))] : [];
+        const place = destination.worktree ? [describeWorktree(destination.worktree)] : [];
         return {
           loop,
           state,
@@ -145,7 +146,10 @@ function prepare({ plan, name, selection, settings, resumed, accepting = false, 
           load: destination.load,
           parallel: destination.parallel,
         });
-        if (settings.worktree) channels.emit({ type: "notice", text: describeMerge(worktreeNamed(root, name)) });
+        const { worktree } = destination;
+        const uncommitted = `The work is in ${relativePath(root, destination.workDir)}, and is not committed.`;
+        if (worktree)
+          channels.emit({ type: "notice", text: settings.commitTasks ? describeMerge(worktree) : uncommitted });
         return state;
       },
     });
@@ -205,8 +209,9 @@ export async function describePlan(run: {
     ...plan.warnings,
     ...remarksOn(plan.format === "gsd" ? statuses.filter(({ state }) => state === "done") : statuses),
     describeUnmet(statuses, selection),
-    task && usersFiles.length > 0 && describeUsersFiles(usersFiles),
+    task && state.settings.commitTasks && usersFiles.length > 0 && describeUsersFiles(usersFiles),
     !loop.workspace && "Outside git, finished tasks are not committed.",
+    loop.workspace && !state.settings.commitTasks && "Commits are off, so the tasks' work stays uncommitted.",
   ].filter((line) => typeof line === "string" && line !== "") as string[];
 }
 
@@ -235,6 +240,7 @@ function describeUnmet(statuses: TaskStatus[], { only, startFrom }: Selection): 
 /** Where a run's finished tasks land. */
 export interface Destination {
   workDir: string;
+  worktree: RunWorktree | null;
   load(): Plan;
   /** How many tasks can run at once there. */
   parallel: number;
@@ -251,9 +257,10 @@ interface DestinationRequest {
 /** The project's own folder or, with --worktree, a worktree that every run of that name goes on in. */
 export async function openDestination(request: DestinationRequest): Promise<Destination> {
   const { plan, settings } = request;
-  const workDir = settings.worktree ? await openWorktree(request) : plan.root;
+  const { worktree, notices } = await placeFor(request);
+  const workDir = worktree ? await openWorktree(request, worktree) : plan.root;
   const repository = locateRepository(workDir);
-  const busy = repository && (await whyBusy(repository));
+  const busy = repository && settings.commitTasks && (await whyBusy(repository));
   if (busy) throw new RalphError("git_failed", `A plan commits each task, and cannot do so now. ${busy}`);
 
   // A planning folder that is on the branch changes with it.
@@ -263,20 +270,26 @@ export async function openDestination(request: DestinationRequest): Promise<Dest
     plan.format === "gsd" &&
     (await tryGit({ cwd: workDir, args: ["cat-file", "-e", `HEAD:./${file}`] })).exitCode === 0;
   const load = (): Plan => loadPlan(isOnBranch ? workDir : plan.root, file);
-  const obstacle = settings.parallel > 1 ? await whyInOrder(plan, workDir) : null;
-  if (obstacle === null) return { workDir, load, parallel: settings.parallel, notices: [] };
-  return { workDir, load, parallel: 1, notices: [`The tasks run in order despite --parallel, as ${obstacle}.`] };
+  const obstacle = settings.parallel > 1 ? await whyInOrder(request, workDir) : null;
+  if (obstacle) notices.push(`The tasks run in order despite --parallel, as ${obstacle}.`);
+  return { workDir, worktree, load, parallel: obstacle ? 1 : settings.parallel, notices };
 }
 
-async function whyInOrder({ format, tasks }: Plan, workDir: string): Promise<string | null> {
+async function whyInOrder(
+  { plan: { format, tasks }, settings }: DestinationRequest,
+  workDir: string,
+): Promise<string | null> {
+  if (!settings.commitTasks) return "nothing can be merged without commits";
   if (format !== "gsd" && tasks.every(({ group }) => group === null))
     return "this plan does not say which of them are independent";
   const hasCommit = locateRepository(workDir) && (await resolveCommit(workDir, "HEAD"));
   return hasCommit ? null : "worktrees need a git repository with a commit";
 }
 
-async function openWorktree({ plan, name, settings, signal }: DestinationRequest): Promise<string> {
-  const worktree = worktreeNamed(plan.root, name);
+async function openWorktree(
+  { plan, name, settings, signal }: DestinationRequest,
+  worktree: RunWorktree,
+): Promise<string> {
   const isNew = !existsSync(worktree.path);
   if (locateRepository(plan.root)) prepareOwnFiles(plan.root);
   const workDir = await addWorktree(worktree);

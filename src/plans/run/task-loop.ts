@@ -8,7 +8,7 @@ import { driveLoop } from "../../execution/drive";
 import { endLoop } from "../../execution/end";
 import type { Gate } from "../../execution/gates";
 import type { LoopAndState } from "../../execution/loop";
-import { addTaskProof, type Loop, openLoop, settingsForTask, taskStore } from "../../execution/loop";
+import { addTaskProof, hasOwnWorktree, type Loop, openLoop, settingsForTask, taskStore } from "../../execution/loop";
 import { startLoop } from "../../execution/start";
 import { relativePath } from "../../system/files";
 import { listSome, oneLine, safeName } from "../../text/text";
@@ -22,8 +22,11 @@ import { taskTrailer } from "../trailer";
 import type { TaskRun } from "./context";
 import { keepLessons, planBackground } from "./memory";
 import { dropSharedEdits } from "./merge";
+import { tickForCommit } from "./tick";
 import { watchingTicks } from "./ticks";
 import { releaseSetupFiles } from "./worktree";
+
+const NO_COMMITS = "Make no commit, whatever is said above: the user wants this work left uncommitted.";
 
 export interface TaskLoopRequest {
   workDir: string;
@@ -58,13 +61,15 @@ export async function acceptTask(job: TaskRun, { loop }: LoopAndState): Promise<
 
 async function noteEnd(job: TaskRun, last: LoopAndState): Promise<LoopAndState> {
   addTaskProof(job.planLoop, job.task.id, last.state);
-  if (last.state.end?.reason !== "complete") return last;
-  await noteWhatIsLeft(job, last);
-  job.latest.done = last;
+  if (last.state.end?.reason === "complete") {
+    if (last.state.settings.commitTasks) await noteWhatIsLeft(job, last);
+    job.latest.done = last;
+  }
+  last.loop.workspace?.discardIndex();
   return last;
 }
 
-const gatesFor = (job: TaskRun): Gate[] => [planGate(job), commitGate(job)];
+const gatesFor = (job: TaskRun): Gate[] => [planGate(job), ...(job.ledger.state.settings.commitTasks ? [commitGate(job)] : [])];
 
 async function startTaskLoop(job: TaskRun, { workDir, earlier, history }: TaskLoopRequest): Promise<Loop> {
   const { plan, task, planLoop, ledger } = job;
@@ -82,7 +87,9 @@ async function startTaskLoop(job: TaskRun, { workDir, earlier, history }: TaskLo
       ...job.latest.done,
       isUnchecked: (path) => `${path}/`.startsWith(`${relativePath(plan.root, plan.path)}/`),
     },
-    prompt: [prompt, describeFinishedSteps(plan, task), history].filter(Boolean).join("\n\n"),
+    prompt: [prompt, describeFinishedSteps(plan, task), history, !run.settings.commitTasks && NO_COMMITS]
+      .filter(Boolean)
+      .join("\n\n"),
     settings: settingsForTask(run),
     workDir: workDir === store.root ? undefined : workDir,
     neverCommitted: plan.neverCommitted,
@@ -135,8 +142,9 @@ function commitGate(job: TaskRun): Gate {
     async ask({ loop, state: { git }, summary, signal }) {
       await dropSharedEdits(job, loop.workDir);
       await releaseSetupFiles(loop, git);
+      const rewrite = loop.workspace && !hasOwnWorktree(loop) ? await tickForCommit(job, loop.workDir) : undefined;
       const message = `${commitMessage(heading, summary)}\n\n${taskTrailer(job.plan, job.task)}`;
-      const { commit, errors } = await commitWork(loop, { git, message, signal });
+      const { commit, errors } = await commitWork(loop, { git, message, rewrite, signal });
       return { objections: errors, commit };
     },
   };

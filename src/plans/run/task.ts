@@ -18,6 +18,7 @@ import { earlierAttempts, setAsideHistory } from "./memory";
 import { type Landing, land } from "./merge";
 import { setAside } from "./skip";
 import { acceptTask, closeIfKilled, loopsOfTask, runTaskLoop, type TaskLoopRequest } from "./task-loop";
+import { tickOnDisk } from "./tick";
 import { bringBackNotes, bringBackSummary, closeTaskWorktree, openTaskWorktree } from "./worktree";
 
 const LONG_TASK_MS = 30 * 60_000;
@@ -132,6 +133,7 @@ async function handleFailure(
     return { kind: "stopped", last, ending: choice === "abort" ? named : cancelled };
   }
   const notices = last ? await setAside(job, last) : [];
+  last?.loop.workspace?.discardIndex();
   job.emit({ type: "task_ended", row: ledger.mark(plan, task, { status: "skipped" }), reportPath: null });
   for (const text of notices) job.emit({ type: "notice", text });
   return { kind: "skipped", ...failure };
@@ -196,7 +198,7 @@ async function merge(job: TaskRun, last: LoopAndState, checked: string | null): 
   const commit = await resolveCommit(workDir, `refs/heads/${branch}`);
   const result = await job.queues.merges(async (): Promise<Outcome | Exclude<Landing, { kind: "merged" }>> => {
     const landing = await land(job, last, checked);
-    return landing.kind === "merged" ? wrapUp(job, last, commit) : landing;
+    return landing.kind === "merged" ? wrapUp(job, last, last.state.settings.tick ? landing.commit : commit) : landing;
   });
   if ("output" in result)
     return failed(job, `Its branch ${branch} could not be merged: ${oneLine(result.output, 600)}`, last);
@@ -235,7 +237,8 @@ async function wrapUp(job: TaskRun, last: LoopAndState, commit: string | null): 
     ? [...((await planLoop.workspace?.uncommittedPaths()) ?? []), ...(plan.neverCommitted ?? [])]
     : [];
   const { changedFiles, notices } = await plan.afterTask(task);
-  if (changedFiles.length > 0 && plan.root === planLoop.workDir) {
+  notices.push(...(await tickOnDisk(job)));
+  if (changedFiles.length > 0 && last.state.settings.commitTasks && plan.root === planLoop.workDir) {
     const made = await planLoop.workspace?.commit({ message: `docs(${task.id}): update the position`, exclude });
     if (made?.kind === "failed")
       notices.push(`${changedFiles.join(", ")} is not committed: ${oneLine(made.output, 300)}`);
