@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { RalphError } from "../types/ralph-error";
 import { planningDir, readGsd } from "./formats/gsd";
 import { isFolder } from "./formats/gsd/files";
-import { isJson, readJson } from "./formats/json";
+import { isJson, readJson, readTodos } from "./formats/json";
 import { readMarkdown } from "./formats/markdown";
 import { readPlanFile } from "./formats/shared";
 import type { Plan, PlanSource } from "./plan";
@@ -23,8 +23,9 @@ let last: { text: string; plan: Plan } | null = null;
 export function parsePlan(source: PlanSource, text: string): Plan {
   const { root, path } = source;
   if (last?.text === text && last.plan.path === path && last.plan.root === root) return last.plan;
-  const plan: Plan = isJson(path, text)
-    ? { root, path, format: "prd", ...readJson(source, text) }
+  const listed = isJson(path, text) ? readJson(source, text) : readTodos(source, text);
+  const plan: Plan = listed
+    ? { root, path, format: "prd", ...listed }
     : { root, path, format: "checklist", ...readMarkdown(source, text) };
   last = { text, plan: withUniqueIds(plan) };
   return plan;

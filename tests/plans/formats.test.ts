@@ -162,6 +162,17 @@ describe("a plan that version 1 left half done", () => {
   });
 });
 
+it("reads the todos of a Cursor plan, with its prose as background", () => {
+  const todos =
+    "  - id: till\n    content: Add the till\n    status: completed\n  - id: drawer\n    content: Add the drawer\n";
+  const { tasks, prompt } = view(
+    folder({ "a.plan.md": `---\nname: Shop\ntodos:\n${todos}---\nUse oak.\n` }),
+    "a.plan.md",
+  );
+  expect(tasks).toEqual(["till done", "drawer open"]);
+  expect(prompt("drawer")).toMatch(/Add the drawer.*Use oak/s);
+});
+
 it("reads a GSD folder in which two milestones share phase numbers", () => {
   const project = folder({
     ".planning/STATE.md": stateText(),

@@ -82,7 +82,7 @@ It took an hour.
   },
   "phases whose only boxes are tests": {
     file: "plan.md",
-    text: "## Phase 1: Theme\nWrite it.\n#### Tests:\n- [ ] It renders\n\n## Phase 2: Page\n### 2.1 Hero\n### 2.2 Footer\n",
+    text: "## Phase 1: Theme\nWrite it.\n#### Tests:\n- [ ] It renders\n\n## Phase 2: Example page\n### 2.1 Hero\n### 2.2 Footer\n",
     tasks: ["1 open", "2.1 open", "2.2 open"],
   },
   "a phase without boxes among others": {
@@ -195,7 +195,7 @@ It took an hour.
     file: "feature_list.json",
     text: json([
       { id: 1, category: "functional", description: "Opens a chat", steps: ["Click New"], passes: true },
-      { id: 2, category: "style", description: "Has a dark mode", steps: ["Click the moon"], passes: false },
+      { id: 2, feature: "Looks", description: "Has a dark mode", steps: ["Click the moon"], passes: false },
     ]),
     tasks: ["1 done", "2 open"],
   },

@@ -1,6 +1,6 @@
 import { dirname, join } from "node:path";
 import { findNodeAtLocation, type ParseError, parse, parseTree } from "jsonc-parser";
-import { stringify } from "yaml";
+import { parseDocument, stringify } from "yaml";
 import { digest, listSome, oneLine } from "../../text/text";
 import { messageOf, RalphError } from "../../types/ralph-error";
 import type { PlanContents, PlanSource } from "../plan";
@@ -55,6 +55,21 @@ export function readJson(source: PlanSource, text: string): PlanContents {
     branch,
   };
 }
+
+/** A Cursor plan has its tasks as `todos` in its front matter, and prose about them below. Null for any other file. */
+export function readTodos(source: PlanSource, text: string): PlanContents | null {
+  const end = text.startsWith("---\n") ? text.indexOf("\n---", 3) : -1;
+  const matter = text.slice(0, Math.max(end, 0));
+  const todos = /^todos:\n(?:[ -].*\n?)+/m.exec(matter.slice(0, FRONT_MATTER_CHARACTERS))?.[0];
+  if (!todos || matter.length > FRONT_MATTER_CHARACTERS || /^[-*] \[[ x]\]/im.test(text)) return null;
+  const document = parseDocument(todos, { schema: "failsafe" });
+  if (document.errors.length > 0) return null;
+  const contents = readJson(source, JSON.stringify({ ...document.toJS(), plan: text.slice(end + 4).trim() }));
+  return { ...contents, reading: 'Markdown: a task for each of the "todos" in its front matter', ticked: undefined };
+}
+
+/** The YAML library takes more than linear time on some input. */
+const FRONT_MATTER_CHARACTERS = 50_000;
 
 /** Takes comments, trailing commas, and one object on each line. */
 function parseJson(text: string, path: string, refuse: (fault: string) => never): { json: unknown; byLine: boolean } {

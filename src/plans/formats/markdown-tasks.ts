@@ -45,6 +45,10 @@ const hasCode = ({ box }: Item): boolean => box.kind === "code" || box.kind === 
 const hasId = ({ box }: Item): boolean => box.kind === "code" || box.kind === "task" || box.kind === "number";
 const wordsOf = (text: string): string => text.replace(/[^\p{L}\p{N}: -]/gu, "").trim();
 
+/** "Phase 6: Example agents" is work all the same. */
+const isAside = ({ kind, title }: Section): boolean =>
+  (!kind || kind === "number") && ASIDE_HEADING.test(wordsOf(title));
+
 function isLegend({ box, section, caption }: Item): boolean {
   const explains = /^(?:=|t(?:###|xxx)|\[(?:task ?)?id\])/i.test(box.text);
   const isUnderLegend = [section.title, caption].some((text) => LEGEND_HEADING.test(wordsOf(text)));
@@ -71,9 +75,7 @@ export function isPartOf(part: string | null, whole: string | null): boolean {
 
 /** `work` is the boxes that could be tasks themselves. */
 function taskHeadings({ sections }: Outline, work: Item[]): Section[] {
-  const candidates = sections.filter(
-    ({ parent }) => parent && !headingsAbove(parent).some(({ title }) => ASIDE_HEADING.test(wordsOf(title))),
-  );
+  const candidates = sections.filter(({ parent }) => parent && !headingsAbove(parent).some(isAside));
   const [, first] = sections;
   const outermost = (found: Section[]): Section[] => {
     const all = new Set(found);
@@ -190,7 +192,7 @@ export function emptyPhases({ sections, items }: Outline, headings: Section[]): 
       section.level > 1 &&
       !filled.has(nameOf(section)) &&
       !isInside(section) &&
-      !ancestry(section).some(({ stage, title }) => stage === "done" || ASIDE_HEADING.test(wordsOf(title))),
+      !ancestry(section).some((one) => one.stage === "done" || isAside(one)),
   );
 }
 

@@ -188,7 +188,7 @@ function common(
     title: title.replace(/^((?:\[\w+\]\s*){0,3}?)(?:\[p\]|\(p\))\s*/i, "$1"),
     ...{ body: () => body, section, spans },
     boxNames: own.flatMap((index) => itemAt.get(index)?.name ?? []),
-    group: isParallel ? String((section.start === own[0] ? section.parent : section)?.start) : null,
+    group: isParallel ? String((spans[0] === section ? section.parent : section)?.start) : null,
     filesModified: isParallel
       ? (first.slice(0, 1000).match(/[\w.-]{0,99}[\w/-]{1,200}\.[a-z]{1,5}\b(?![\w/(])/g) ?? [])
       : [],

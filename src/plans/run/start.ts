@@ -209,6 +209,7 @@ export async function describePlan(run: {
     ...plan.warnings,
     ...remarksOn(plan.format === "gsd" ? statuses.filter(({ state }) => state === "done") : statuses),
     describeUnmet(statuses, selection),
+    state.settings.tick && !plan.ticked && "--tick does nothing for this kind of plan.",
     task && state.settings.commitTasks && usersFiles.length > 0 && describeUsersFiles(usersFiles),
     !loop.workspace && "Outside git, finished tasks are not committed.",
     loop.workspace && !state.settings.commitTasks && "Commits are off, so the tasks' work stays uncommitted.",

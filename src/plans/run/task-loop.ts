@@ -69,7 +69,10 @@ async function noteEnd(job: TaskRun, last: LoopAndState): Promise<LoopAndState> 
   return last;
 }
 
-const gatesFor = (job: TaskRun): Gate[] => [planGate(job), ...(job.ledger.state.settings.commitTasks ? [commitGate(job)] : [])];
+const gatesFor = (job: TaskRun): Gate[] => [
+  planGate(job),
+  ...(job.ledger.state.settings.commitTasks ? [commitGate(job)] : []),
+];
 
 async function startTaskLoop(job: TaskRun, { workDir, earlier, history }: TaskLoopRequest): Promise<Loop> {
   const { plan, task, planLoop, ledger } = job;
