@@ -11,7 +11,7 @@ const LAYERS = [
   ["errors"],
   ["system"],
   ["options", "git", "checks", "guidance", "agents"],
-  ["guard"],
+  ["guard", "review"],
   ["execution"],
   ["views"],
   ["plugin", "runner", "library"],

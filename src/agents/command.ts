@@ -4,10 +4,8 @@ import { oneLine, plainText, shellQuote, withoutCopies } from "../text/text";
 import { Activity } from "./activity";
 import { type Agent, type AgentOutcome, crashed, type Exit, type Link, type Reader } from "./agent";
 import { lastLine, limitNotice } from "./failures";
-import { startSession } from "./session";
+import { type Launch, startSession } from "./session";
 
-const NAME = "The agent command";
-const FIX = "Check --agent-command, and that its program is on PATH and executable.";
 /** How much of the end of the output is the final message. */
 const MESSAGE_CHARS = 256_000;
 const SHELL_CANNOT_RUN = [126, 127];
@@ -18,12 +16,21 @@ export function commandAgent(commandLine: string): Agent {
     name: oneLine(redactSecrets(commandLine), 60),
     reportsCost: false,
     start(request) {
-      const invocation = shellInvocation([commandLine.trimEnd(), ...request.args.map(shellQuote)].join(" "));
-      return startSession(
-        { name: NAME, ...invocation, install: FIX, reader: (link) => new CommandReader(link) },
-        request,
-      );
+      const withArgs = [commandLine.trimEnd(), ...request.args.map(shellQuote)].join(" ");
+      return startSession(commandLaunch(withArgs, "agent"), request);
     },
+  };
+}
+
+/** `role` names it in messages, as its option does: `--agent-command` or `--review-command`. */
+export function commandLaunch(commandLine: string, role: "agent" | "review"): Launch {
+  const name = `The ${role} command`;
+  const install = `Check --${role}-command, and that its program is on PATH and executable.`;
+  return {
+    name,
+    install,
+    ...shellInvocation(commandLine),
+    reader: (link) => new CommandReader(link, { name, install }),
   };
 }
 
@@ -32,7 +39,10 @@ class CommandReader implements Reader {
   private prompt = "";
   private output = "";
 
-  constructor(private readonly link: Link) {
+  constructor(
+    private readonly link: Link,
+    private readonly launch: Pick<Launch, "name" | "install">,
+  ) {
     this.activity = new Activity(link);
   }
 
@@ -55,15 +65,16 @@ class CommandReader implements Reader {
   }
 
   conclude(exit: Exit): AgentOutcome {
+    const { name, install } = this.launch;
     const message = this.withoutEcho().slice(-MESSAGE_CHARS).trim();
     // A command does not report its tool calls, and outside git "used no tools" would count as a stall.
     if (exit.exitCode === 0) return { ...this.activity.finished(message), usedTools: true };
-    if (exit.exitCode === null) return crashed(`${NAME} was killed.`, exit);
+    if (exit.exitCode === null) return crashed(`${name} was killed.`, exit);
     if (SHELL_CANNOT_RUN.includes(exit.exitCode)) {
-      const detail = `${NAME} could not be run: ${lastLine(exit.stderr) || `exit code ${exit.exitCode}`}`;
-      return { kind: "unavailable", cause: "not_installed", detail, fix: FIX };
+      const detail = `${name} could not be run: ${lastLine(exit.stderr) || `exit code ${exit.exitCode}`}`;
+      return { kind: "unavailable", cause: "not_installed", detail, fix: install };
     }
-    return limitNotice(NAME, message, exit) ?? crashed(`${NAME} exited with code ${exit.exitCode}.`, exit);
+    return limitNotice(name, message, exit) ?? crashed(`${name} exited with code ${exit.exitCode}.`, exit);
   }
 
   /** The prompt holds the promise, and a program that prints it back has promised nothing. */

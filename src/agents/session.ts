@@ -39,13 +39,15 @@ export function hasOption(args: string[], ...names: string[]): boolean {
   return args.some((arg) => names.some((name) => arg === name || arg.startsWith(`${name}=`)));
 }
 
-interface Launch {
+export interface Launch {
   name: string;
   program: string;
   args: string[];
   /** What to do when the program is not there. */
   install: string;
   reader(link: Link): Reader;
+  /** For one whose pid is written down nowhere, so that no later ralph could end it. */
+  diesWithParent?: boolean;
 }
 
 /** How long an agent that has given its result may take to exit. */
@@ -86,6 +88,7 @@ class ProcessSession implements AgentSession {
       signal: request.signal,
       keepsInputOpen: true,
       makesGroups: true,
+      diesWithParent: launch.diesWithParent,
       onOutput: (chunk, stream) => this.take(chunk, stream),
       onAbort: () => this.interrupt(),
     });

@@ -36,6 +36,16 @@ export const loopSettingsSchema = z.object({
   commit: z._default(z.boolean(), false),
   onEnd: optionalText,
 
+  /** Off in a stored loop that knows nothing of it. `resolveSettings` turns it on for a new one. */
+  review: z._default(z.boolean(), false),
+  /** Null is the agent that does the work. */
+  reviewer: z._default(z.nullable(z.enum(AGENT_NAMES)), null),
+  reviewModel: optionalText,
+  /** Takes the place of `reviewer`. */
+  reviewCommand: optionalText,
+  reviewRounds: z._default(z.number(), 3),
+  reviewTimeoutMs: z._default(z.number(), 600_000),
+
   guidance: z._default(z.boolean(), true),
   notebookUrl: optionalText,
   docs: texts,

@@ -3,6 +3,7 @@ import { createServer, type IncomingMessage, type ServerResponse, STATUS_CODES }
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { OPENING } from "../../../src/review/prompt";
 import { messageOf } from "../../../src/types/ralph-error";
 import { until } from "../../support/project";
 import { answerFor, type ModelRequest, type Reply, replyTo, type Script } from "./script";
@@ -18,9 +19,16 @@ const ERROR_TYPES: Record<number, string> = {
   529: "overloaded_error",
 };
 
+/** It costs nothing, so that a test of something else can count tokens. */
+const approve = (): Reply => ({
+  review: { requirements: [{ text: "The task", met: true, evidence: "It is done." }] },
+  usage: { input: 0, output: 0 },
+});
+
 /** A model on loopback that answers from a script. It does not keep the process alive, so closing it is optional. */
-export async function scriptedModel(script: Script) {
+export async function scriptedModel(script: Script, { reviewer = approve }: { reviewer?: Script } = {}) {
   const requests: ModelRequest[] = [];
+  const reviews: ModelRequest[] = [];
 
   async function serve(incoming: IncomingMessage, response: ServerResponse) {
     if (incoming.method !== "POST" || !/^\/v1\/(messages|responses)(\?|$)/.test(incoming.url ?? "")) {
@@ -29,8 +37,9 @@ export async function scriptedModel(script: Script) {
     const request = { ...readRequest((await json(incoming)) as Record<string, unknown>), index: requests.length };
     // A request without tools is on the side, for a title or a summary, and uses none of the script.
     if (request.tools.length === 0) return answer(response, request, { text: "ok", usage: { input: 0, output: 0 } });
-    requests.push(request);
-    const reply = await replyTo(request, script);
+    const [log, replies] = request.text.includes(OPENING) ? [reviews, reviewer] : [requests, script];
+    request.index = log.push(request) - 1;
+    const reply = await replyTo(request, replies);
     await (typeof reply.wait === "number" ? sleep(reply.wait, undefined, { ref: false }) : reply.wait);
     return reply.error ? refuse(response, reply.error) : answer(response, request, reply);
   }
@@ -44,6 +53,8 @@ export async function scriptedModel(script: Script) {
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     requests,
+    /** A reviewer's requests, which are not among `requests`. */
+    reviews,
     /** Everything that the model was told, each part once. */
     seen: () => requests.map((request) => request.newText).join("\n"),
     /** The first request of each fresh context. */

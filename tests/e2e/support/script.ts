@@ -23,6 +23,8 @@ export interface Reply {
   write?: Record<string, string>;
   shell?: string;
   tools?: ToolCall[];
+  /** A reviewer's reply, in the way that the agent takes one. */
+  review?: { requirements: object[]; flags?: object[]; defects?: object[] };
   /** An HTTP error in place of an answer. `type` follows from the status unless it is given. */
   error?: { status: number; type?: string; message?: string; headers?: Record<string, string>; fields?: object };
   /** Holds the answer back, for milliseconds or until the promise settles. */
@@ -89,13 +91,15 @@ const TOOLBOXES: Record<AgentName, Toolbox> = {
 
 export function answerFor(agent: AgentName, reply: Reply): Answer {
   const toolbox = TOOLBOXES[agent];
+  const review = reply.review && { flags: [], defects: [], ...reply.review };
   return {
     id: Math.random().toString(36).slice(2),
-    text: reply.text,
+    text: review && agent !== "claude" ? JSON.stringify(review) : reply.text,
     calls: [
       ...Object.entries(reply.write ?? {}).map(([path, content]) => toolbox.write(path, content)),
       ...(reply.shell === undefined ? [] : [toolbox.shell(reply.shell)]),
       ...(reply.tools ?? []),
+      ...(review && agent === "claude" ? [{ name: "StructuredOutput", input: review }] : []),
     ],
     usage: { input: 1000, output: 100, cacheRead: 0, cacheWrite: 0, ...reply.usage },
   };

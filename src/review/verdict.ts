@@ -1,0 +1,61 @@
+import { sentence } from "../text/text";
+import type { Reply } from "../types/review";
+
+/** A flag, or a finding of the guard, as the reviewer is shown it. */
+export interface Listed {
+  id: string;
+  file: string | null;
+  line: number | null;
+  message: string;
+}
+
+export interface Objection {
+  file: string | null;
+  line: number | null;
+  message: string;
+}
+
+export interface Verdict {
+  objections: Objection[];
+  /** The reviewer's reason for each flag or finding that it justified, by id. */
+  justified: Map<string, string>;
+}
+
+const NO_PLACE = /^(|-+|\?+|n\/?a|none|null|unknown|general|overall|various|everywhere)$/i;
+const PLACE = /^([^\s:]{1,300}):(\d{1,9})\b/;
+
+/** What follows from a reply. A flag that it leaves out is no objection; a finding that it leaves out stands. */
+export function verdictOf(reply: Reply, { flags, findings }: { flags: Listed[]; findings: Listed[] }): Verdict {
+  const listed = new Map([...flags, ...findings].map((item) => [item.id, item]));
+  const refused = reply.flags.filter(({ justified }) => !justified);
+  const refusedIds = new Set(refused.map(({ id }) => id));
+  const justified = new Map(
+    reply.flags.filter(({ id }) => listed.has(id) && !refusedIds.has(id)).map(({ id, why }) => [id, why]),
+  );
+  const objections = [
+    ...reply.requirements
+      .filter(({ met }) => !met)
+      .map(({ text, evidence }) => ({ ...placeIn(evidence), message: sentences(`Not met: ${text}`, evidence) })),
+    ...refused.map(({ id, what, why }) => {
+      const { file = null, line = null, message = what } = listed.get(id) ?? {};
+      return { file, line, message: sentences(`Not justified: ${message}`, why) };
+    }),
+    ...findings
+      .filter(({ id }) => !justified.has(id) && !refusedIds.has(id))
+      .map(({ file, line, message }) => ({ file, line, message: sentences(`Not justified: ${message}`) })),
+    ...reply.defects
+      .filter(({ at }) => !NO_PLACE.test(at))
+      .map(({ at, what }) => {
+        const place = placeIn(at);
+        return { ...place, message: sentences(`Defect${place.file === null ? ` in ${at}` : ""}: ${what}`) };
+      }),
+  ];
+  return { objections, justified };
+}
+
+function placeIn(text: string): Pick<Objection, "file" | "line"> {
+  const [, file, line] = PLACE.exec(text) ?? [];
+  return file === undefined ? { file: null, line: null } : { file, line: Number(line) };
+}
+
+const sentences = (...parts: string[]): string => parts.filter(Boolean).map(sentence).join(" ");
