@@ -89,6 +89,8 @@ export type UnavailableCause = "signed_out" | "no_credit" | "context_full" | "no
 /** `usage` is what is known to have been spent, however the turn ended. Null is unknown, not zero. */
 export type AgentResult = AgentOutcome & { usage: Usage | null };
 
+export type Limit = Omit<Extract<AgentOutcome, { kind: "limited" }>, "kind">;
+
 /** What a reader may do. Readers do no I/O of their own, so a recording drives them as well as a process does. */
 export interface Link {
   emit(event: AgentEvent): void;

@@ -66,7 +66,7 @@ function countTurn(state: RalphState, { turn, findings, now }: SettledTurn): Ral
   // Green checks are better evidence than a command that was not run again.
   const earlier = results.length > 0 && findings.green ? [] : standing(turn.earlierErrors);
   const { fixedCount, ...history } = trackErrors(state, {
-    errors: [...fresh, ...earlier],
+    errors: [...fresh, ...earlier, ...findings.earlierObjections],
     unchecked: checks.map(({ command }) => command).filter((command) => !ran.includes(command)),
   });
   const [topError] = history.errors;
@@ -90,7 +90,7 @@ function countTurn(state: RalphState, { turn, findings, now }: SettledTurn): Ral
     lastTurn: {
       fixedCount,
       promiseRefused: findings.tags.promised && !findings.green,
-      objected: objections.length > 0,
+      objected: objections.length + findings.earlierObjections.length > 0,
       notes: remarksForAgent(turn, findings),
     },
     stalls: trackStalls(state.stalls, {

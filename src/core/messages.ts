@@ -11,6 +11,7 @@ import { ENDINGS } from "./endings";
 import { describeError } from "./error-history";
 import { commandFor, ownerOf, resumeCommand } from "./next-steps";
 import { describeFlags, LOOK_AT_THIS } from "./proof";
+import { reviewItems, reviewOutcome } from "./reviewer";
 
 // What the user is told as a loop goes, in the same words under every driver.
 
@@ -41,7 +42,7 @@ export function describeEnding(state: RalphState): string {
   if (!state.end) return "The loop has ended.";
   const { reason, detail, reportPath, at } = state.end;
   const needsReview = reason === "needs_review";
-  const flags = state.proof && (reason === "complete" || needsReview) ? flagLines(state.proof) : [];
+  const flags = state.proof && (reason === "complete" || needsReview) ? proofLines(state.proof) : [];
   if (!ENDINGS[reason].writesReport) return [detail, ...flags].join("\n");
   return [
     needsReview ? detail : `${detail} The task is unfinished.`,
@@ -54,14 +55,20 @@ export function describeEnding(state: RalphState): string {
     .join("\n");
 }
 
-export function flagLines(proof: Proof): string[] {
+/** How the review came out and what to look at, with the agent's side where anything is held against the work. */
+export function proofLines(proof: Proof): string[] {
   const flags = describeFlags(proof);
-  if (flags.length === 0) return [];
+  const objections = reviewItems(proof.review).flatMap(({ isMet, text }) => (isMet ? [] : text));
+  const listed = (lines: string[]): string[] => [
+    ...lines.slice(0, FLAGS_SHOWN).map((line) => `  ${maskedLine(line, 400)}`),
+    ...(lines.length > FLAGS_SHOWN ? [`  and ${lines.length - FLAGS_SHOWN} more, in the report`] : []),
+  ];
+  const said = `  The agent said: ${maskedLine(proof.agentSaid, 600) || "nothing but the promise."}`;
   return [
-    `${LOOK_AT_THIS}:`,
-    ...flags.slice(0, FLAGS_SHOWN).map((flag) => `  ${maskedLine(flag, 400)}`),
-    ...(flags.length > FLAGS_SHOWN ? [`  and ${flags.length - FLAGS_SHOWN} more, in the report`] : []),
-    `  The agent said: ${maskedLine(proof.agentSaid, 600) || "nothing but the promise."}`,
+    ...reviewOutcome(proof.review).map((line) => maskedLine(line, 1200)),
+    ...listed(objections),
+    ...(flags.length > 0 ? [`${LOOK_AT_THIS}:`, ...listed(flags)] : []),
+    ...(flags.length + objections.length > 0 ? [said] : []),
   ];
 }
 
@@ -116,7 +123,7 @@ export function escalationMarkdown(report: Escalation): string {
     "# ralph stopped before the task was done",
     block(report.summary),
     facts.join("\n"),
-    ...(report.proof && describeFlags(report.proof).length > 0 ? [block(flagLines(report.proof).join("\n"))] : []),
+    ...(report.proof && proofLines(report.proof).length > 0 ? [block(proofLines(report.proof).join("\n"))] : []),
     "## Next steps",
     ...report.nextSteps.map(({ why, command }) => `${why}:\n\n${block(command, "sh")}`),
     "## Last errors",

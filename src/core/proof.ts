@@ -2,6 +2,7 @@ import { plural } from "../text/text";
 import type { CheckResult, TestCounts } from "../types/errors";
 import type { Flag } from "../types/flags";
 import type { GuardFinding, Proof } from "../types/proof";
+import type { Review } from "../types/review";
 import type { RalphState } from "../types/state";
 import { describeError } from "./error-history";
 
@@ -19,7 +20,7 @@ export const NO_PROOF: Proof = {
   findings: [],
   flags: [],
   agentSaid: "",
-  review: { status: "off" },
+  review: { status: "off", reviewer: "", requirements: [], objections: [], failures: [] },
 };
 
 type Counted = Pick<CheckResult, "command" | "status" | "tests">;
@@ -81,7 +82,14 @@ export function withTaskProof(plan: Proof | null, task: { id: string; proof: Pro
     ...all,
     findings: replace(all.findings, proof.findings),
     flags: replace(all.flags, proof.flags),
-    agentSaid: proof.findings.length + proof.flags.length > 0 ? proof.agentSaid : all.agentSaid,
+    agentSaid:
+      [proof.findings, proof.flags, proof.review.objections].flat().length > 0 ? proof.agentSaid : all.agentSaid,
+    review: reviewOfTasks({
+      reviewer: proof.review.reviewer || all.review.reviewer,
+      requirements: replace(all.review.requirements, proof.review.requirements).slice(-MOST_KEPT),
+      objections: replace(all.review.objections, proof.review.objections).slice(-MOST_KEPT),
+      failures: replace(all.review.failures, proof.review.failures).slice(-MOST_KEPT),
+    }),
   });
   if (!isDone) return listed;
   return summarised({
@@ -98,6 +106,28 @@ export function withTaskProof(plan: Proof | null, task: { id: string; proof: Pro
   });
 }
 
+/** A plan's review has the worst status of its tasks'. */
+function reviewOfTasks(lists: Omit<Review, "status">): Review {
+  if (lists.objections.length > 0) return { status: "objected", ...lists };
+  if (lists.failures.length > 0) return { status: "unavailable", ...lists };
+  return { status: lists.requirements.length > 0 ? "approved" : "off", ...lists };
+}
+
+export const withReview = (proof: Proof, review: Review): Proof => summarised({ ...proof, review });
+
+/** A new proof with what has been accepted or justified in the last, and with an objection that no review has lifted. */
+export function withEarlierVerdict(proof: Proof, earlier: Proof | null): Proof {
+  if (!earlier) return proof;
+  const twinOf = <T extends Pick<Flag, "file" | "message">>(item: T, items: T[]): T | undefined =>
+    items.find(({ file, message }) => file === item.file && message === item.message);
+  return {
+    ...proof,
+    findings: proof.findings.map((item) => ({ ...item, accepted: twinOf(item, earlier.findings)?.accepted ?? null })),
+    flags: proof.flags.map((flag) => ({ ...flag, justified: twinOf(flag, earlier.flags)?.justified })),
+    review: earlier.review.status === "objected" ? earlier.review : proof.review,
+  };
+}
+
 function numbered(proof: Proof): Proof {
   const findings = proof.findings.slice(0, MOST_KEPT).map((finding, index) => ({ ...finding, id: `F${index + 1}` }));
   const flags = proof.flags
@@ -107,9 +137,16 @@ function numbered(proof: Proof): Proof {
 }
 
 function summarised(proof: Proof): Proof {
-  const { filesChanged, passedBefore, checksFixed, tests } = proof;
+  const { failures } = proof.review;
+  const what = failures[0]?.task
+    ? `${plural(failures.length, "task")} ${failures.length === 1 ? "was" : "were"}`
+    : "It was";
+  return { ...proof, summary: `${describeFacts(proof)}${failures.length > 0 ? ` ${what} not reviewed.` : ""}`.trim() };
+}
+
+function describeFacts({ filesChanged, passedBefore, checksFixed, tests }: Proof): string {
   const wasGreen = "these checks passed before the work began";
-  if (filesChanged === 0) return { ...proof, summary: `No file changed${passedBefore ? `, and ${wasGreen}` : ""}.` };
+  if (filesChanged === 0) return `No file changed${passedBefore ? `, and ${wasGreen}` : ""}.`;
   const nowPass = (count: number, what: string): string =>
     `${plural(count, `failing ${what}`)} now ${count === 1 ? "passes" : "pass"}`;
   const [before, after] = [testsRun(tests.before), testsRun(tests.after)];
@@ -121,7 +158,7 @@ function summarised(proof: Proof): Proof {
   // With no new test either, green checks say nothing about the task.
   const provesLittle = passedBefore && after <= before;
   const sentences = [facts.length > 0 && `${facts.join(", ")}.`, provesLittle && `T${wasGreen.slice(1)}.`];
-  return { ...proof, summary: sentences.filter(Boolean).join(" ") };
+  return sentences.filter(Boolean).join(" ");
 }
 
 export const standingFindings = (proof: Proof | null | undefined): GuardFinding[] =>
@@ -130,7 +167,8 @@ export const standingFindings = (proof: Proof | null | undefined): GuardFinding[
 /** `F1 cart.test.js:12: The expected value changed.`, for each finding and then each flag. */
 export function describeFlags({ findings, flags }: Proof): string[] {
   return [...findings, ...flags].map((item) => {
-    const accepted = "accepted" in item && item.accepted;
+    const accepted =
+      "accepted" in item ? item.accepted : item.justified !== undefined && { by: "reviewer", why: item.justified };
     const by = accepted && `Accepted by ${accepted.by === "user" ? "you" : "the reviewer"}`;
     const acceptance = accepted ? ` (${by}${accepted.why && `: ${accepted.why}`})` : "";
     return `${item.id} ${item.task ? `[${item.task}] ` : ""}${describeError(item)}${acceptance}`;

@@ -1,5 +1,11 @@
 import { maskedLine } from "../text/redact";
+import { listSome, plural } from "../text/text";
+import type { ReportedError } from "../types/errors";
+import type { Review } from "../types/review";
 import type { LoopSettings } from "../types/settings";
+import { describeError } from "./error-history";
+
+const CAUSES_SHOWN = 3;
 
 export type Reviewer =
   | { command: string }
@@ -22,10 +28,37 @@ export function nameOf(reviewer: Reviewer): string {
   return reviewer.model === null ? reviewer.agent : `${reviewer.agent} (${maskedLine(reviewer.model, 80)})`;
 }
 
-/** Lines for the start message. */
-export function describeReview(settings: LoopSettings): string[] {
-  const reviewer = reviewerOf(settings);
-  if (reviewer === null) return [];
-  const who = "command" in reviewer ? `\`${nameOf(reviewer)}\`` : `a fresh, read-only ${nameOf(reviewer)}`;
-  return [`Review: ${who} holds the work against the task before it is done. --no-review turns that off.`];
+/** Where the agent is told that an objection came from, and what it may do about it. */
+export const REVIEWER_SOURCE = "the reviewer (fix each, or say in your final message why it is wrong)";
+
+export const isReviewersObjection = ({ source }: ReportedError): boolean => source === REVIEWER_SOURCE;
+
+/** How the review came out, in a sentence for each cause of a failure. Empty when there was none. */
+export function reviewOutcome({ status, reviewer, requirements, failures }: Review): string[] {
+  const met = requirements.filter((requirement) => requirement.met).length;
+  const count = `${met < requirements.length ? `${met} of ` : ""}${plural(requirements.length, "requirement")} met`;
+  const verdict = `${status === "objected" ? "Objected to" : "Approved"} by the reviewer, ${reviewer}: ${count}.`;
+  const causes = [...new Set(failures.map(({ message }) => message))].slice(-CAUSES_SHOWN).map((cause) => {
+    const tasks = failures.flatMap(({ task, message }) => (task && message === cause ? task : []));
+    return `Not reviewed${tasks.length > 0 ? ` (${listSome(tasks, 5)})` : ""}: ${cause}`;
+  });
+  return [...(status === "approved" || status === "objected" ? [verdict] : []), ...causes];
+}
+
+export interface ReviewItem {
+  isMet: boolean;
+  text: string;
+}
+
+/** Each objection, and then each requirement that is met, with its place. An unmet one is among the objections. */
+export function reviewItems({ requirements, objections }: Review): ReviewItem[] {
+  const of = ({ task }: { task?: string }): string => (task ? `[${task}] ` : "");
+  const placed = ({ file, line, message }: Review["objections"][number]): string =>
+    file !== null && message.includes(`${file}:${line}`) ? message : describeError({ file, line, message });
+  return [
+    ...objections.map((objection) => ({ isMet: false, text: of(objection) + placed(objection) })),
+    ...requirements
+      .filter(({ met }) => met)
+      .map((item) => ({ isMet: true, text: `${of(item)}${item.text}${item.evidence && ` (${item.evidence})`}` })),
+  ];
 }

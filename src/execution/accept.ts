@@ -2,7 +2,7 @@ import { done } from "../core/advance";
 import { describeError } from "../core/error-history";
 import { ended } from "../core/lifecycle";
 import { commandFor, resumeCommand } from "../core/next-steps";
-import { isGreen, NO_PROOF } from "../core/proof";
+import { isGreen, NO_PROOF, withEarlierVerdict, withReview } from "../core/proof";
 import { maskedLine } from "../text/redact";
 import type { ReportedError } from "../types/errors";
 import type { Proof } from "../types/proof";
@@ -103,11 +103,12 @@ export function assertNeedsReview(state: RalphState): void {
 
 /** The findings stay listed, and so does what the reviewer has said. */
 function accepted(proof: Proof, earlier: Proof | null): Proof {
-  const findings = proof.findings.map((finding) => {
-    const known = earlier?.findings.find(({ file, message }) => file === finding.file && message === finding.message);
-    return { ...finding, accepted: known?.accepted ?? { by: "user" as const, why: "" } };
-  });
-  return { ...proof, findings, review: earlier?.review ?? proof.review };
+  const known = withEarlierVerdict(proof, earlier);
+  const findings = known.findings.map((finding) => ({
+    ...finding,
+    accepted: finding.accepted ?? { by: "user" as const, why: "" },
+  }));
+  return withReview({ ...known, findings }, earlier?.review ?? proof.review);
 }
 
 function refusal(state: RalphState, why: string, errors: ReportedError[]): RalphError {

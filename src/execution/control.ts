@@ -1,6 +1,7 @@
 import { spentBudget } from "../core/budgets";
 import { interrupted, isMidTurn, paused, resumed, unpaused } from "../core/lifecycle";
 import { resumeCommand, rollbackCommand } from "../core/next-steps";
+import { isReviewersObjection, reviewerOf } from "../core/reviewer";
 import { listSome, oneLine, plural } from "../text/text";
 import type { TrackedError } from "../types/errors";
 import { RalphError } from "../types/ralph-error";
@@ -92,6 +93,7 @@ export function withSettings(loop: Loop, state: RalphState, changes: Partial<Set
   const checks = hasOtherChecks ? chooseChecks(loop.workDir, settings) : state.checks;
   const isVoid = (error: TrackedError): boolean =>
     (settings.allowTestChanges && isGuardObjection(error)) ||
+    (reviewerOf(settings) === null && isReviewersObjection(error)) ||
     (settings.onlyNewFailures && error.atStart === true) ||
     (state.checks.some(({ command }) => command === error.source) &&
       !checks.some(({ command }) => command === error.source));

@@ -184,6 +184,7 @@ class Turns {
     const settled = await settle(loop, turn, {
       gates,
       signal: timeLimitCutsChecks ? supervision.withinTime : supervision.signal,
+      waitOut: (limit) => this.limits.waitForReviewer(limit),
       hasUnreadNote: () => (notes?.pending().length ?? 0) > 0,
       onPhase: (phase) => emit({ type: "phase", phase }),
       onCheck: ({ command }) => emit({ type: "phase", phase: "checks", command }),

@@ -36,7 +36,7 @@ const loggedEventSchema = z.discriminatedUnion("type", [
     usage: z.nullable(usageSchema),
     stderr: z.optional(text),
   }),
-  event("phase", { phase: z.enum(["snapshot", "commit", "checks", "guidance"]), command: z.optional(text) }),
+  event("phase", { phase: z.enum(["snapshot", "commit", "checks", "review", "guidance"]), command: z.optional(text) }),
   event("iteration", { ...position, record: iterationRecordSchema }),
   event("denied", { rules: z.array(text) }),
   event("waiting", { cause: z.enum(["rate_limit", "overloaded"]), detail: text, until: text, attempt: z.number() }),
@@ -57,6 +57,8 @@ const loggedEventSchema = z.discriminatedUnion("type", [
     iterations: z.number(),
     elapsedMs: z.number(),
     usage: z.nullable(usageSchema),
+    /** The reviewer's part of `usage`. */
+    reviewUsage: z.optional(usageSchema),
   }),
 ]);
 export type LoggedEvent = z.infer<typeof loggedEventSchema>;

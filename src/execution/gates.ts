@@ -1,5 +1,7 @@
+import type { Limit } from "../agents/agent";
 import { ownerOf } from "../core/next-steps";
-import { NO_PROOF, standingFindings } from "../core/proof";
+import { NO_PROOF, standingFindings, withEarlierVerdict } from "../core/proof";
+import { isReviewersObjection, type Reviewer, reviewerOf } from "../core/reviewer";
 import { errorFrom } from "../errors/entries";
 import { plural } from "../text/text";
 import type { CheckResult, ReportedError } from "../types/errors";
@@ -37,6 +39,8 @@ export interface GateRequest {
   /** This turn's, as the gates before this one have left it. */
   proof: Proof;
   signal: AbortSignal | undefined;
+  /** Resolves to true once the limit has lifted. Absent under a driver that cannot wait. */
+  waitOut?(limit: Limit): Promise<boolean>;
 }
 
 export interface GateAnswer {
@@ -64,15 +68,28 @@ const inspection: Gate = {
   ask: async (request) => ({ objections: [], proof: await (await import("./inspect")).inspect(request) }),
 };
 
-const ENGINE_GATES: Gate[] = [inspection];
+const reviewBy = (reviewer: Reviewer): Gate => ({
+  phase: "review",
+  last: true,
+  judgesFindings: true,
+  ask: async (request) => (await import("./review")).askReviewer(reviewer, request),
+});
+
+interface Answers extends GateAnswer {
+  /** The reviewer's, on a turn that it was not asked about. */
+  earlierObjections?: ReportedError[];
+}
 
 /** Asks the gates that are due, in order, and gives their answers as one. */
-export async function askGates(request: Omit<GateRequest, "proof">, asking: Asking): Promise<GateAnswer> {
+export async function askGates(request: Omit<GateRequest, "proof">, asking: Asking): Promise<Answers> {
   const { loop, state, signal } = request;
   const { gates, claimed, green, onPhase } = asking;
   if (!claimed && !state.lastTurn.objected) return { objections: [] };
-  const all: GateAnswer & { proof: Proof } = { objections: [], proof: NO_PROOF };
-  const ordered = [...ENGINE_GATES, ...gates].sort((a, b) => Number(a.last ?? false) - Number(b.last ?? false));
+  const all: Answers & { proof: Proof } = { objections: [], proof: NO_PROOF };
+  const reviewer = reviewerOf(state.settings);
+  const ordered = [inspection, ...(reviewer ? [reviewBy(reviewer)] : []), ...gates].sort(
+    (a, b) => Number(a.last ?? false) - Number(b.last ?? false),
+  );
   for (const gate of ordered) {
     const isBarred = standingFindings(all.proof).some(({ kind }) => !gate.judgesFindings || kind !== "weakened");
     if (gate.last && (!claimed || !green || all.objections.length > 0 || isBarred || signal?.aborted)) break;
@@ -83,6 +100,10 @@ export async function askGates(request: Omit<GateRequest, "proof">, asking: Aski
     all.proof = answer.proof ?? all.proof;
     all.handOver ??= answer.handOver;
     all.commit ??= answer.commit;
+  }
+  if (reviewer && all.proof.review.status === "off") {
+    all.proof = withEarlierVerdict(all.proof, state.proof);
+    all.earlierObjections = state.errors.filter(isReviewersObjection);
   }
   const findings = standingFindings(all.proof);
   const isAllThatStands = claimed && green && all.objections.length === 0 && findings.length > 0;

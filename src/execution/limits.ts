@@ -1,4 +1,4 @@
-import type { AgentOutcome } from "../agents/agent";
+import type { Limit } from "../agents/agent";
 import { retryTime } from "../agents/failures";
 import { spentBudget } from "../core/budgets";
 import { isoTime, isRunning, turnStarted } from "../core/lifecycle";
@@ -14,7 +14,8 @@ import type { Loop } from "./loop";
 import { type Alert, runOnEnd } from "./on-end";
 import { changeLoop } from "./store";
 
-type Limit = Omit<Extract<AgentOutcome, { kind: "limited" }>, "kind">;
+/** How often a reviewer's overloaded provider is waited for. */
+const REVIEWER_OVERLOADS = 2;
 
 const EXTRA_USAGE = "The subscription's limit is reached, and the agent has gone on into paid extra usage.";
 
@@ -69,9 +70,25 @@ export class Limits {
   }
 
   async waitOut(limit: Limit, isLifted: () => boolean = () => false): Promise<void> {
+    if (!(await this.wait(limit, isLifted))) return;
+    // The wait is no part of the next iteration's time.
+    changeLoop(this.loop, (state) => (isRunning(state) ? turnStarted(state, Date.now()) : state));
+  }
+
+  /** False to give up on the reviewer: a rate limit lifts, but a provider that stays down would hold finished work up. */
+  async waitForReviewer(limit: Limit): Promise<boolean> {
+    const { emit, signal } = this.channels;
+    if (limit.cause === "overloaded" && this.inARow >= REVIEWER_OVERLOADS) return false;
+    if (!(await this.wait(limit, () => false)) || signal.aborted) return false;
+    emit({ type: "phase", phase: "review" });
+    return true;
+  }
+
+  /** False when the loop has no budget left to wait for. */
+  private async wait(limit: Limit, isLifted: () => boolean): Promise<boolean> {
     const { loop, shown } = this;
     const { emit, signal } = this.channels;
-    if (spentBudget(loop.state(), Date.now())) return;
+    if (spentBudget(loop.state(), Date.now())) return false;
     const attempt = ++this.inARow;
     const retryAt = retryTime({ resetAt: limit.resetAt, attempt, now: Date.now() });
     const wait = { detail: sentence(limit.detail), until: isoTime(retryAt) };
@@ -81,8 +98,7 @@ export class Limits {
     if (attempt === 1) this.tell(waiting, { reason, detail: wait.detail });
     await Promise.all([this.telling, waitUntil(() => Date.now() >= retryAt || isLifted(), signal)]);
     showWait(shown, null);
-    // The wait is no part of the next iteration's time.
-    changeLoop(loop, (state) => (isRunning(state) ? turnStarted(state, Date.now()) : state));
+    return true;
   }
 
   private tell(state: RalphState, alert: Alert): void {

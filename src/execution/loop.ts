@@ -7,6 +7,7 @@ import { NO_PROOF, withTaskProof } from "../core/proof";
 import { openWorkspace, type Workspace } from "../git/workspace";
 import { loopsDir, relativePath } from "../system/files";
 import { processIdentity } from "../system/process-tree";
+import { truncate } from "../text/text";
 import type { Check } from "../types/errors";
 import type { Settings } from "../types/settings";
 import type { Driver, TaskRow } from "../types/state";
@@ -86,6 +87,18 @@ export function updateTasks(plan: LoopRef, change: (rows: TaskRow[]) => TaskRow[
 /** Adds to what a loop has used, outside the write that counts a turn. */
 export function spend(loop: LoopRef | undefined, usage: Usage | null | undefined): void {
   if (loop && usage) changeLoop(loop, (state) => ({ ...state, usage: addKnownUsage(state.usage, usage) }));
+}
+
+const NOTES_KEPT = { count: 20, characters: 4000 };
+
+/** A note may change the task, and the reviewer must not hold the work against the old one. */
+export function keepNotesForReviewer(loop: LoopRef, texts: string[]): void {
+  const added = texts.map((text) => truncate(text.trim(), NOTES_KEPT.characters)).filter(Boolean);
+  if (added.length === 0) return;
+  changeLoop(loop, (state) => {
+    const notes = [...state.reviews.notes, ...added].slice(-NOTES_KEPT.count);
+    return { ...state, reviews: { ...state.reviews, notes } };
+  });
 }
 
 export const checkLogsDir = (loop: Loop): string => join(loop.dir, "checks");

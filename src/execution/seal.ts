@@ -86,6 +86,9 @@ function sealedText(state: RalphState): string {
     ]);
     work.push(JSON.stringify([state.baseline.failures, results]));
   }
+  // A reply that is remembered stands in for a review.
+  const { notes, replies } = state.reviews;
+  if (notes.length + replies.length > 0) work.push(JSON.stringify([notes, replies]));
   return `seal 2:${JSON.stringify([id, driver, workDir, commands, work, settings, sortedEntries(state.knownSettings)])}`;
 }
 

@@ -6,6 +6,7 @@ import { isRunning } from "../core/lifecycle";
 import { ownerOf } from "../core/next-steps";
 import { readTags } from "../core/promise";
 import { isGreen } from "../core/proof";
+import { isReviewersObjection } from "../core/reviewer";
 import { plainText, truncate } from "../text/text";
 import type { Diff } from "../types/git";
 import type { IterationRecord } from "../types/record";
@@ -18,7 +19,7 @@ import { commitMessage, commitWork, NO_BRANCH_COMMIT } from "./commit";
 import { nameEditsByHand } from "./control";
 import { closeLoop } from "./end";
 import { readRecentRecords, writeRecord } from "./files";
-import type { Gate } from "./gates";
+import type { Gate, GateRequest } from "./gates";
 import { askGates } from "./gates";
 import { followHead } from "./head";
 import type { Loop } from "./loop";
@@ -29,7 +30,7 @@ const SUMMARY_LENGTH = 1200;
 const TURNS_DESCRIBED = 3;
 const QUERIED_KEPT = 500;
 
-export interface SettleControls extends CheckControls {
+export interface SettleControls extends CheckControls, Pick<GateRequest, "waitOut"> {
   /** Asked after the engine's own. */
   gates?: Gate[];
   onPhase?: (phase: SettlePhase) => void;
@@ -100,7 +101,7 @@ export async function settle(loop: Loop, turn: Turn, controls: SettleControls = 
 /** The slow half of settling a turn: git, the checks and the gates. It holds no lock. */
 async function examine(loop: Loop, state: RalphState, turn: Turn, controls: SettleControls): Promise<Findings> {
   const { workspace } = loop;
-  const { signal, onPhase, gates = [] } = controls;
+  const { signal, onPhase, waitOut, gates = [] } = controls;
   const tags = readTags(turn.finalMessage, { promise: state.completionPromise, prompt: state.prompt });
   const claimed = claimsToBeDone(state, tags);
   const finalMessage = handOverFrom(withoutPromise(turn.finalMessage, tags));
@@ -135,7 +136,7 @@ async function examine(loop: Loop, state: RalphState, turn: Turn, controls: Sett
 
   const checksFoundLate = state.checksFoundLate || checks.length > state.checks.length;
   const answer = await askGates(
-    { loop, state: { ...state, checks, checksFoundLate, git }, turn, summary, results, turnedGreen, signal },
+    { loop, state: { ...state, checks, checksFoundLate, git }, turn, summary, results, turnedGreen, signal, waitOut },
     { gates, claimed, green: isGreen(results) && branch.errors.length === 0, onPhase },
   );
   const objections = [...answer.objections, ...branch.errors];
@@ -144,6 +145,7 @@ async function examine(loop: Loop, state: RalphState, turn: Turn, controls: Sett
   return {
     ...{ tags, summary, finalMessage, checks, checksFoundLate, results, checkErrors, objections, git, checkpointed },
     green: isGreen(results) && objections.length === 0,
+    earlierObjections: answer.earlierObjections ?? [],
     branchCommit: answer.commit ?? branch.commit,
     acted: checkpointed ? edited.some((path) => !artifacts.has(path)) : turn.usedTools,
     signature,
@@ -169,7 +171,9 @@ async function advise(
   { state, record }: Omit<Advised, "notices">,
   controls: SettleControls,
 ): Promise<Advised | null> {
-  if (!state.settings.guidance || !state.errors.some((error) => error.seen >= 2)) return null;
+  // An objection is about the task, on which no docs or notebook have more to say.
+  const errors = state.errors.filter((error) => !isReviewersObjection(error));
+  if (!state.settings.guidance || !errors.some((error) => error.seen >= 2)) return null;
   controls.onPhase?.("guidance");
   const { seekGuidance } = await import("../guidance");
   const timeLeft = (controls.deadline ?? Infinity) - Date.now();
@@ -180,7 +184,7 @@ async function advise(
       guidanceTimeoutMs: Math.max(1, Math.min(state.settings.guidanceTimeoutMs, timeLeft)),
     },
     task: state.prompt,
-    errors: state.errors,
+    errors,
     tried: () => readRecentRecords(loop.dir, state.iteration, TURNS_DESCRIBED).map(({ summary }) => summary),
     queried: state.queriedErrors,
     memory: state.guidanceMemory,

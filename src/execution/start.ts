@@ -4,12 +4,14 @@ import { endingFromError } from "../core/endings";
 import { ended, turnStarted, withHeartbeat } from "../core/lifecycle";
 import { describeChecks, NO_GIT_NOTICE } from "../core/messages";
 import { ownerOf } from "../core/next-steps";
+import { checksDecideAlone } from "../core/promise";
+import { nameOf, reviewerOf } from "../core/reviewer";
 import { refuseOldGit } from "../git/client";
 import { locateRepository } from "../git/repository";
 import { openWorkspace } from "../git/workspace";
 import { saveGuardedFiles } from "../guard/files";
 import { describeGuidance } from "../guidance";
-import { requireShell } from "../system/programs";
+import { findProgram, requireShell } from "../system/programs";
 import { listSome } from "../text/text";
 import { RalphError } from "../types/ralph-error";
 import type { Checkpoints, RalphState } from "../types/state";
@@ -82,7 +84,11 @@ export async function startLoop(request: StartRequest): Promise<Started> {
       request.checks && request.runChecks
         ? []
         : [checksLine(created.state, workDir), ...describePassedOver(created.state, workDir)];
-    return { loop, state, notices: [...created.notices, ...chosen, ...guidance, ...notices] };
+    return {
+      loop,
+      state,
+      notices: [...created.notices, ...chosen, ...describeReviewer(state), ...guidance, ...notices],
+    };
   } catch (error) {
     store.update((state) => (state.id === loop.id ? ended(state, endingFromError(error), Date.now()) : state));
     throw error;
@@ -92,6 +98,20 @@ export async function startLoop(request: StartRequest): Promise<Started> {
 /** Other loops take theirs in `driveLoop`, where the user can already watch, pause and stop them. */
 async function baselineForConversation(loop: Loop, controls: CheckControls): Promise<string[]> {
   return ownerOf(loop.lastKnown()) === "conversation" ? takeBaseline(loop, controls) : [];
+}
+
+function describeReviewer(state: RalphState): string[] {
+  const reviewer = reviewerOf(state.settings);
+  if (reviewer === null || (state.completionPromise === null && !checksDecideAlone(state))) return [];
+  const isCommand = "command" in reviewer;
+  const who = isCommand ? `\`${nameOf(reviewer)}\`` : `a fresh, read-only ${nameOf(reviewer)}`;
+  const isMissing = !isCommand && findProgram(reviewer.agent) === null;
+  const isUnpriced = state.settings.maxCostUsd !== null && (isCommand || reviewer.agent === "codex");
+  return [
+    `Review: ${who} holds the work against the task before it is done. --no-review turns that off.`,
+    ...(isMissing ? [`There is no \`${reviewer.agent}\` on PATH, so the work will end as not reviewed.`] : []),
+    ...(isUnpriced ? ["This reviewer reports no cost, so --max-cost does not count it."] : []),
+  ];
 }
 
 function describePassedOver({ settings, checks }: RalphState, workDir: string): string[] {
@@ -168,7 +188,7 @@ function saveStart(loop: Loop, git: Checkpoints | null): RalphState {
 
 /** Gives a loop the earlier one's errors and starting point, so that half-done work does not pass for the project's. */
 async function takeOver(loop: Loop, earlier: LoopAndState): Promise<void> {
-  const { errors, errorCount, lastError, lastTurn, baseline, redChecks, proof, end } = earlier.state;
+  const { errors, errorCount, lastError, lastTurn, baseline, redChecks, proof, reviews, end } = earlier.state;
   // To run the checks again would take the earlier loop's own failures for old ones.
   writeBaseline(loop, { ...readBaseline(loop), failures: readBaseline(earlier.loop).failures });
   if (end?.reason !== "complete" && existsSync(guardedFilesPath(earlier.loop)))
@@ -191,5 +211,6 @@ async function takeOver(loop: Loop, earlier: LoopAndState): Promise<void> {
     baseline,
     redChecks,
     proof,
+    reviews: { ...reviews, rounds: 0, usage: null },
   }));
 }

@@ -16,7 +16,7 @@ import type { Note, Turn } from "../types/turn";
 import type { Subscription, Usage } from "../types/usage";
 import type { Emit } from "./events";
 import type { Loop } from "./loop";
-import { checkLogsDir } from "./loop";
+import { checkLogsDir, keepNotesForReviewer } from "./loop";
 
 const LONG_TURN_MS = 30 * 60_000;
 const NOTE_POLL_MS = 200;
@@ -97,7 +97,13 @@ export async function takeTurn(request: TurnRequest): Promise<TurnResult> {
       : { kind: "timed_out", usedTools, usage };
   const stderr = result.kind === "crashed" ? result.stderr : undefined;
   emit({ type: "turn_ended", pid: session.pid, outcome: result.kind, usage: result.usage, stderr });
-  if (result.kind === "finished") request.notes?.remove(delivery.delivered);
+  if (result.kind === "finished") {
+    keepNotesForReviewer(
+      loop,
+      delivery.delivered.map(({ text }) => text),
+    );
+    request.notes?.remove(delivery.delivered);
+  }
   return result;
 }
 

@@ -141,6 +141,11 @@ export function changedGuardedFiles({ root, checks, path }: Baseline): FileVersi
 
 function guardedPaths(root: string, checks: Check[]): string[] {
   const guard = new Guard(withCalledCommands(root, checks).map(({ command }) => command));
+  return filesBelow(root, (name) => !name.startsWith(".")).filter((path) => guard.covers(path));
+}
+
+/** The project's own files, for where there is no git to list them. `enters` is asked about each folder's name. */
+export function filesBelow(root: string, enters: (name: string) => boolean): string[] {
   const paths: string[] = [];
   const folders = [""];
   let seen = 0;
@@ -149,9 +154,8 @@ function guardedPaths(root: string, checks: Check[]): string[] {
     for (const entry of entries) {
       if (++seen > MOST_ENTRIES) return paths;
       const path = folder + entry.name;
-      if (entry.isFile() && guard.covers(path)) paths.push(path);
-      if (entry.isDirectory() && !FOREIGN_FOLDER.test(entry.name) && !entry.name.startsWith("."))
-        folders.push(`${path}/`);
+      if (entry.isFile()) paths.push(path);
+      if (entry.isDirectory() && !FOREIGN_FOLDER.test(entry.name) && enters(entry.name)) folders.push(`${path}/`);
     }
   }
   return paths;

@@ -6,7 +6,7 @@ import { unlessMissing } from "../system/files";
 import { validate } from "../system/stored";
 import { safeName } from "../text/text";
 import { RalphError } from "../types/ralph-error";
-import { defaultSettings, type Settings } from "../types/settings";
+import { AGENT_NAMES, defaultSettings, type Settings } from "../types/settings";
 import type { IterationOptions, IterationTask } from "./types";
 import { DEFAULT_ITERATION_OPTIONS as DEFAULTS } from "./types";
 
@@ -46,6 +46,12 @@ const optionsSchema = z.strictObject({
   stall: z._default(countFromZero, 0),
   maxTokens: z.optional(countFromOne),
   allowTestChanges: z._default(z.boolean(), true),
+  review: z.optional(z.boolean()),
+  reviewer: z.optional(z.enum(AGENT_NAMES)),
+  reviewModel: z.optional(someText),
+  reviewCommand: z.optional(someText),
+  reviewRounds: z.optional(countFromOne),
+  reviewTimeoutMinutes: z.optional(z.number().check(z.gt(0), z.lte(24 * 60))),
   guidance: z.optional(z.boolean()),
   docs: z._default(z.array(someText), () => []),
   notebookUrl: z.optional(someText),
@@ -63,6 +69,7 @@ export interface RunOptions extends Pick<IterationOptions, "signal" | "onEvent">
 export function readOptions(given: IterationOptions): RunOptions {
   const options = checked("options", optionsSchema, given);
   const { maxIterations, escalateAfter = maxIterations, docs, notebookUrl = null } = options;
+  const { reviewer = null, reviewModel = null, reviewCommand = null, reviewRounds, reviewTimeoutMinutes } = options;
   return {
     settings: {
       ...defaultSettings(),
@@ -74,6 +81,10 @@ export function readOptions(given: IterationOptions): RunOptions {
       stall: options.stall,
       maxTokens: options.maxTokens ?? null,
       allowTestChanges: options.allowTestChanges,
+      review: options.review ?? (reviewer ?? reviewModel ?? reviewCommand) !== null,
+      ...{ reviewer, reviewModel, reviewCommand },
+      ...(reviewRounds && { reviewRounds }),
+      ...(reviewTimeoutMinutes && { reviewTimeoutMs: Math.ceil(reviewTimeoutMinutes * 60_000) }),
       guidance: options.guidance ?? (docs.length > 0 || notebookUrl !== null),
       docs,
       notebookUrl,

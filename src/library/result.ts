@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { totalTokens } from "../core/budgets";
 import { CANCELLED, ENDINGS } from "../core/endings";
+import { reviewOutcome } from "../core/reviewer";
 import { buildEscalation } from "../execution/end";
 import { readRecords } from "../execution/files";
 import type { Loop } from "../execution/loop";
@@ -61,6 +62,7 @@ export function resultOf(job: Job, loop: Loop, state: RalphState): IterationResu
     ...bareResult(job, end),
     tokensUsed: state.usage ? totalTokens(state.usage) : 0,
     durationMs: state.clock.spentMs,
+    notices: [...job.progress.notices, ...(state.proof ? reviewOutcome(state.proof.review) : [])],
   };
   if (!isEscalation(end.reason)) return result;
   const escalationReport = toReport(buildEscalation(state, end, readRecords(loop.dir)), {

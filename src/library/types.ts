@@ -246,6 +246,17 @@ export interface IterationOptions {
   maxTokens?: number;
   /** False refuses to finish while tests are deleted, skipped or weakened. Default true. */
   allowTestChanges?: boolean;
+  /** Has a read-only reviewer hold the work against the task. Off by default, unless one of the next three is set. */
+  review?: boolean;
+  /** Default `claude`. */
+  reviewer?: "claude" | "pi" | "codex";
+  reviewModel?: string;
+  /** A shell command that reads the prompt on stdin and prints the reply. It takes the place of `reviewer`. */
+  reviewCommand?: string;
+  /** Escalates as `needs_review` after this many objections. Default 3. */
+  reviewRounds?: number;
+  /** Default 10. */
+  reviewTimeoutMinutes?: number;
   /** Looks up errors that last. Off by default, unless `docs` or `notebookUrl` is set. */
   guidance?: boolean;
   /** Files and folders to search, in place of the README and `docs/`. */

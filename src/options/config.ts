@@ -43,7 +43,7 @@ export function configFileSchema(): z.ZodMiniObject {
 export function resolveSettings(root: string, flags: Partial<Settings>): Settings {
   const users = readConfig({ path: join(userDir(), "config.json"), root, trusted: true });
   const projects = readConfig({ path: join(root, "ralph.config.json"), root, trusted: false });
-  return { ...defaultSettings(), ...users, ...projects, ...flags };
+  return { ...defaultSettings(), review: true, ...users, ...projects, ...flags };
 }
 
 interface ConfigFile {

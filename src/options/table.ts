@@ -84,6 +84,14 @@ export const notebook: ValueKind = {
   read: (text) => parseNotebook(text)?.url ?? null,
 };
 
+const modelName: ValueKind = {
+  placeholder: "MODEL",
+  expected: "the name of a model",
+  json: z.string(),
+  // It becomes an argument of the reviewer, and a project's config file may be a stranger's.
+  read: (text) => (/^\w[\w.:/@+[\]-]{0,300}$/.test(text) ? text : null),
+};
+
 export const command = anyText("CMD", "a command, in quotes if it has spaces");
 export const path = anyText("PATH", "a path");
 
@@ -137,6 +145,19 @@ export const OPTIONS: readonly Option[] = [
     help: "Accept the failures that were there before the loop" },
   { flag: "--allow-test-changes", setting: "allowTestChanges", key: "allowTestChanges", scope: "loop", to: true, resumable: true,
     help: "Let the agent delete, skip or weaken tests" },
+
+  { flag: "--no-review", setting: "review", key: "review", scope: "loop", to: false, resumable: true,
+    help: "Ask no reviewer before the work is done" },
+  { flag: "--reviewer", setting: "reviewer", key: "reviewer", scope: "loop", value: oneOf(...AGENT_NAMES), resumable: true, implies: { review: true, reviewCommand: null, reviewModel: null },
+    help: "The agent that reviews (default: the one that works)" },
+  { flag: "--review-model", setting: "reviewModel", key: "reviewModel", scope: "loop", value: modelName, resumable: true, implies: { review: true, reviewCommand: null },
+    help: "Its model (default: the one that works)" },
+  { flag: "--review-command", setting: "reviewCommand", key: "reviewCommand", scope: "loop", value: command, usersOnly: true, resumable: true, implies: { review: true },
+    help: "Review with a program that reads the prompt on stdin" },
+  { flag: "--review-rounds", setting: "reviewRounds", key: "reviewRounds", scope: "loop", value: wholeNumber(1), resumable: true,
+    help: "Leave it to you after the reviewer has objected N times" },
+  { flag: "--review-timeout", setting: "reviewTimeoutMs", key: "reviewTimeout", scope: "loop", value: duration, resumable: true,
+    help: "Give up on the reviewer after this long" },
 
   { flag: "--stall", setting: "stall", key: "stall", scope: "loop", value: wholeNumber(0), resumable: true, sealed: false,
     help: "End after N idle turns in a row; 0 is off" },
@@ -227,6 +248,8 @@ const CONTRADICTIONS = [
   ["--completion-promise", "--no-promise"],
   ["--agent", "--agent-command"],
   ["--commit", "--no-commit"],
+  ["--reviewer", "--review-command"],
+  ["--review-model", "--review-command"],
 ];
 
 /** What the flags set. Paths are taken from `cwd`. Refuses a bad value by the flag's name. */

@@ -10,7 +10,7 @@ import { endLoop } from "../execution/end";
 import { feedbackFor } from "../execution/feedback";
 import { prepareOwnFiles } from "../execution/files";
 import { IterationTracker } from "../execution/iteration-tracker";
-import { openLoop } from "../execution/loop";
+import { keepNotesForReviewer, openLoop } from "../execution/loop";
 import { assertPromptFits } from "../execution/prompt";
 import { startLoop } from "../execution/start";
 import { isAtWork } from "../execution/status";
@@ -52,6 +52,9 @@ ${listOptions(optionsIn("loop"))}
 Also: /ralph-status, /ralph-pause, /ralph-resume, /ralph-cancel, /ralph-accept, /ralph-rollback N, /ralph-report, /ralph-ask QUESTION`;
 }
 
+/** What a config file says of these is for `ralph run` alone: Claude does the work here, at a cost that is unknown. */
+const IN_CONVERSATION: Partial<Settings> = { agent: "claude", agentCommand: null, agentArgs: [], maxCostUsd: null };
+
 const OLDEST_HOST = [2, 1, 163];
 
 /** `/ralph-loop` */
@@ -60,8 +63,7 @@ export async function startCommand(event: HookEvent): Promise<Answer> {
   const { prompt, flags, help, notices } = parseSlashArguments(event.command_args, optionsIn("loop"));
   if (help || event.command_args.trim() === "") return { reply: loopUsage() };
   assertHostCanLoop(event);
-  // The plugin cannot know a cost, so a limit on it in a config file is for `ralph run` alone.
-  const settings = { ...resolveSettings(event.root, settingsFromFlags(flags, event.root)), maxCostUsd: null };
+  const settings = { ...resolveSettings(event.root, settingsFromFlags(flags, event.root)), ...IN_CONVERSATION };
 
   const { store } = new IterationTracker(event.root);
   const deadline = Date.now() + HOOK_TIME_MS;
@@ -158,6 +160,7 @@ export async function resumeCommand(event: HookEvent): Promise<Answer> {
     sessionId: event.session_id,
     deadline: Date.now() + HOOK_TIME_MS,
   });
+  keepNotesForReviewer(started.loop, [note]);
   const state = updateConversation(started.loop, ({ conversation }) => joinConversation(event, conversation));
   expectLoop(event, state);
   const { text, notices } = await feedbackFor(started.loop, state, { limit: CONTEXT_LIMIT });

@@ -31,6 +31,7 @@ const eventSchema = z.object({
   /** Stop, StopFailure */
   stop_hook_active: z.catch(z.boolean(), false),
   last_assistant_message: text,
+  model: text,
   background_tasks: z.catch(z.array(z.object({ id: text, type: text, status: text, command: text })), []),
   /** UserPromptExpansion, UserPromptSubmit */
   command_name: text,

@@ -6,7 +6,7 @@ import { interruptLoop, resumeLoop } from "../execution/control";
 import { updateConversation } from "../execution/conversation";
 import { IterationTracker } from "../execution/iteration-tracker";
 import type { Loop, LoopAndState } from "../execution/loop";
-import { openLoop } from "../execution/loop";
+import { keepNotesForReviewer, openLoop } from "../execution/loop";
 import type { Alert } from "../execution/on-end";
 import { runOnEnd } from "../execution/on-end";
 import { statusOf } from "../execution/status";
@@ -79,6 +79,7 @@ async function onPrompt({ event, loop, state }: Owned): Promise<Answer | null> {
     const line = await interrupt(loop, hold);
     return commandNameIn(event.prompt) ? null : { say: [line] };
   }
+  if (!isCommand && !event.prompt.startsWith("<task-notification>")) keepNotesForReviewer(loop, [event.prompt]);
   if (startsAnotherTurn)
     updateConversation(loop, ({ conversation }) => ({ ...conversation, promptId: event.prompt_id }));
   return null;

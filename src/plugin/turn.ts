@@ -34,6 +34,7 @@ export async function settleTurn(stopped: Stopped): Promise<{ settled: Settled; 
     usedTools: follower.conversation.usedTools,
     usage: null,
     remarks: stopped.remarks,
+    model: event.model || undefined,
     ...toolErrorsOfTurn(state),
   };
   // This runs once git has started, in time that would be spent waiting for it.

@@ -1,6 +1,6 @@
 import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import type { AgentResult } from "../agents/agent";
+import type { AgentResult, Limit } from "../agents/agent";
 import { addKnownUsage } from "../core/budgets";
 import type { Reviewer } from "../core/reviewer";
 import { writeAtomic } from "../system/files";
@@ -13,9 +13,8 @@ import { type Call, callReviewer } from "./call";
 import { type Brief, DIFF_CHARS, diffText, reviewPrompt, withReminder } from "./prompt";
 import { parseReply } from "./reply";
 
+export type { Brief } from "./prompt";
 export { verdictOf } from "./verdict";
-
-export type Limit = Extract<AgentResult, { kind: "limited" }>;
 
 export interface ReviewRequest extends Pick<Call, "cwd" | "env"> {
   reviewer: Reviewer;

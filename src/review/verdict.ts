@@ -17,6 +17,8 @@ export interface Objection {
 
 export interface Verdict {
   objections: Objection[];
+  /** The findings that the reply does not mention. */
+  leftOut: Objection[];
   /** The reviewer's reason for each flag or finding that it justified, by id. */
   justified: Map<string, string>;
 }
@@ -40,9 +42,6 @@ export function verdictOf(reply: Reply, { flags, findings }: { flags: Listed[]; 
       const { file = null, line = null, message = what } = listed.get(id) ?? {};
       return { file, line, message: sentences(`Not justified: ${message}`, why) };
     }),
-    ...findings
-      .filter(({ id }) => !justified.has(id) && !refusedIds.has(id))
-      .map(({ file, line, message }) => ({ file, line, message: sentences(`Not justified: ${message}`) })),
     ...reply.defects
       .filter(({ at }) => !NO_PLACE.test(at))
       .map(({ at, what }) => {
@@ -50,7 +49,10 @@ export function verdictOf(reply: Reply, { flags, findings }: { flags: Listed[]; 
         return { ...place, message: sentences(`Defect${place.file === null ? ` in ${at}` : ""}: ${what}`) };
       }),
   ];
-  return { objections, justified };
+  const leftOut = findings
+    .filter(({ id }) => !justified.has(id) && !refusedIds.has(id))
+    .map(({ file, line, message }) => ({ file, line, message: sentences(`Not justified: ${message}`) }));
+  return { objections, leftOut, justified };
 }
 
 function placeIn(text: string): Pick<Objection, "file" | "line"> {

@@ -129,7 +129,12 @@ class RunProcess {
     const unread = this.inbox.pending().length;
     if (unread > 0) this.emit({ type: "warning", text: `Kept in the inbox for a resume: ${plural(unread, "note")}.` });
     this.guarded(() => this.presence.leave(ENDINGS[reason].exit === "error" ? detail : null));
-    const totals = { iterations: state.iteration, elapsedMs: elapsedMs(state, Date.now()), usage: state.usage };
+    const totals = {
+      iterations: state.iteration,
+      elapsedMs: elapsedMs(state, Date.now()),
+      usage: state.usage,
+      reviewUsage: state.reviews.usage ?? undefined,
+    };
     this.emit({ type: "ended", reason, message: describeOwnEnding(this.loop, state), ...totals });
     this.log.close();
   }

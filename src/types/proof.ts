@@ -1,11 +1,16 @@
 import * as z from "zod/mini";
 import { testCountsSchema } from "./errors";
 import { flagSchema } from "./flags";
+import { reviewSchema } from "./review";
 
 /** `id` is `F1`, `F2` and so on, in one series for findings and flags. `task` is set in a plan's own proof. */
 const numbered = { id: z.string(), task: z.optional(z.string()) };
 
-const numberedFlagSchema = z.extend(flagSchema, numbered);
+const numberedFlagSchema = z.extend(flagSchema, {
+  ...numbered,
+  /** The reviewer's reason, where it found that the task calls for this. */
+  justified: z.optional(z.string()),
+});
 export type NumberedFlag = z.infer<typeof numberedFlagSchema>;
 
 /** What ralph refuses, unless someone who knows the task accepts it. */
@@ -38,6 +43,6 @@ export const proofSchema = z.object({
   flags: z.array(numberedFlagSchema),
   /** The start of the agent's final message. */
   agentSaid: z.string(),
-  review: z.object({ status: z.enum(["off"]) }),
+  review: reviewSchema,
 });
 export type Proof = z.infer<typeof proofSchema>;

@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { usageSchema } from "./usage";
 
 const orEmpty = z.pipe(
   z.nullish(z.string()),
@@ -20,3 +21,36 @@ export const replySchema = z.object({
   defects: listOf(z.object({ at: orEmpty, what: z.string() })),
 });
 export type Reply = z.infer<typeof replySchema>;
+
+/** Set in a plan's own proof. */
+const task = z.optional(z.string());
+const emptyList = <T extends z.ZodMiniType>(item: T) => z._default(z.array(item), () => []);
+
+/** What a reviewer made of the latest claim to be done. */
+export const reviewSchema = z.object({
+  /** `off` also stands for work that no reviewer has been asked about yet. */
+  status: z.enum(["approved", "objected", "unavailable", "off"]),
+  /** The agent with its model, or the command. */
+  reviewer: z._default(z.string(), ""),
+  /** `evidence` says where it is met, or why not. */
+  requirements: emptyList(z.object({ text: z.string(), met: z.boolean(), evidence: z.string(), task })),
+  objections: emptyList(
+    z.object({ file: z.nullable(z.string()), line: z.nullable(z.number()), message: z.string(), task }),
+  ),
+  /** Why there was no review, and the remedy. Only a plan has more than one. */
+  failures: emptyList(z.object({ message: z.string(), task })),
+});
+export type Review = z.infer<typeof reviewSchema>;
+
+/** What a loop remembers from one review to the next. Its size is bounded. */
+export const reviewMemorySchema = z.object({
+  /** How many claims to be done the reviewer has objected to. */
+  rounds: z._default(z.number(), 0),
+  objections: emptyList(z.string()),
+  /** The user's notes that the agent has read, which may have changed the task. */
+  notes: emptyList(z.string()),
+  /** The latest, each with a digest of what was asked, so that nothing is asked twice. */
+  replies: emptyList(z.object({ subject: z.string(), reply: replySchema })),
+  /** Of all reviews. The loop's own usage counts it too. */
+  usage: z._default(z.nullable(usageSchema), null),
+});

@@ -2,6 +2,7 @@ import * as z from "zod/mini";
 import { endSchema } from "./ending";
 import { checkResultSchema, checkSchema, reportedErrorSchema, testCountsSchema, trackedErrorSchema } from "./errors";
 import { proofSchema } from "./proof";
+import { reviewMemorySchema } from "./review";
 import type { Settings } from "./settings";
 import { loopSettingsSchema } from "./settings";
 import { subscriptionSchema, usageSchema } from "./usage";
@@ -200,6 +201,7 @@ export const stateSchema = z.object({
   redChecks: listOf(z.object({ signature: z.string(), command: z.string() })),
   /** Null unless the last turn claimed to be done, or answered an objection. A plan's own covers its tasks. */
   proof: orNull(proofSchema),
+  reviews: z.prefault(reviewMemorySchema, {}),
   /** The newest results, and the tree that they hold for. */
   lastChecks: orNull(z.object({ tree: z.nullable(z.string()), results: z.array(checkResultSchema) })),
   errors: listOf(trackedErrorSchema),

@@ -10,6 +10,8 @@ export interface Turn {
   finalMessage: string;
   usedTools: boolean;
   usage: Usage | null;
+  /** The model that took the turn, where the settings do not say. */
+  model?: string;
   /** Shown in the feedback, but no bar to finishing. */
   errors?: ReportedError[];
   /** The same, from commands that were not run again in this turn, and so no sign of going in circles. */
@@ -30,7 +32,7 @@ export interface CheckRequest {
 /** Runs the checks in order. A failure is a result, not an exception. After an abort it returns what it has. */
 export type CheckRunner = (request: CheckRequest) => Promise<CheckResult[]>;
 
-export type SettlePhase = "snapshot" | "commit" | "checks" | "guidance";
+export type SettlePhase = "snapshot" | "commit" | "checks" | "review" | "guidance";
 
 /** The tags that count in the agent's final message. */
 export interface Tags {
@@ -72,6 +74,8 @@ export interface Findings {
   checkErrors: ReportedError[];
   /** What the gates hold against the work. */
   objections: ReportedError[];
+  /** The reviewer's, from an earlier turn. They are shown until it is asked again. */
+  earlierObjections: ReportedError[];
   green: boolean;
   proof: Proof | null;
   /** Why the work is for a person to judge, when only that stands between it and being done. */

@@ -32,6 +32,9 @@ interface LoopJson {
   tokens: number | null;
   costUsd: number | null;
   subscription: RalphState["subscription"];
+  /** What reviews have used. `tokens` counts it too, and so does `costUsd` where that is known. */
+  reviewTokens: number | null;
+  reviewCostUsd: number | null;
   checks: Pick<CheckView, "command" | "status">[];
   errorCount: number;
   errors: Pick<TrackedError, "file" | "line" | "message">[];
@@ -62,6 +65,8 @@ function loopJson(found: FoundLoop): LoopJson {
     tokens: usage && totalTokens(usage),
     costUsd: usage?.costUsd ?? null,
     subscription: state.subscription && { ...state.subscription, windows: currentWindows(state, Date.now()) },
+    reviewTokens: state.reviews.usage && totalTokens(state.reviews.usage),
+    reviewCostUsd: state.reviews.usage?.costUsd ?? null,
     checks: overview.checks.map(({ command, status }) => ({ command, status })),
     errorCount: overview.errorCount,
     errors: overview.errors.map(({ file, line, message }) => ({ file, line, message })),

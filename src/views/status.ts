@@ -24,6 +24,7 @@ import {
   figuresOf,
   NO_CHECKS,
   outcomeOf,
+  reviewBadge,
   TASKS,
 } from "./wording";
 
@@ -31,7 +32,7 @@ const LABEL_WIDTH = 8;
 const NARROWEST = 40;
 /** A small terminal's rows, less one for the prompt. Next steps past the first are shown only where they fit. */
 const ROWS = 23;
-const MOST = { detailLines: 3, checks: 5, flags: 4, errors: 3, tasks: 3, bars: 60 };
+const MOST = { detailLines: 3, checks: 5, flags: 4, reviewItems: 12, errors: 3, tasks: 3, bars: 60 };
 
 /** `width` is what is left beside the labels. */
 interface Pen {
@@ -73,6 +74,7 @@ export function statusText(found: FoundLoop, { colour = false, width = 80, activ
         ? []
         : wrap(overview.proof.summary, { width: pen.width, lines: 2 }),
     ),
+    ...section("Review", reviewLines(overview, pen)),
     ...section("Checks", checkLines(overview, pen)),
     ...section("Errors", errorLines(overview, counts, pen)),
     "",
@@ -107,11 +109,25 @@ function flagLines({ proof }: Overview, pen: Pen): string[] {
   return lines.flatMap((line) => line.split("\n"));
 }
 
+function reviewLines({ proof: { review } }: Overview, pen: Pen): string[] {
+  const { width, paint } = pen;
+  const items = some(review.items, MOST.reviewItems, pen, (item) => {
+    const { mark, tone } = reviewBadge(item);
+    return `${paint(tone, mark)} ${wrap(item.text, { width: width - 2, lines: 3 }).join("\n  ")}`;
+  });
+  return [
+    ...review.outcome.flatMap((line) => wrap(line, { width, lines: 6 })),
+    ...items.flatMap((item) => item.split("\n")),
+    ...(review.agentSaid ? wrap(`The agent said: ${collapseWhitespace(review.agentSaid)}`, { width, lines: 3 }) : []),
+  ];
+}
+
 function usedLines(overview: Overview, { width }: Pen): string[] {
   const phrases = figuresOf(overview).flatMap((figure) => {
     const { label, value, limit } = figure;
     if (value === null) return label === "Tokens" ? "tokens not reported" : [];
     if (label === "Iterations" && limit === null) return plural(overview.iterations, "iteration");
+    if (label === "Reviews") return `${value} for reviews`;
     const unit = label === "Time" || label === "Cost" ? "" : ` ${label.toLowerCase()}`;
     return describeFigure(figure) + unit;
   });

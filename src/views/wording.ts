@@ -1,6 +1,7 @@
 import { totalTokens } from "../core/budgets";
 import type { ExitKind } from "../core/endings";
 import { ENDINGS } from "../core/endings";
+import type { ReviewItem } from "../core/reviewer";
 import { plural } from "../text/text";
 import { formatCost, formatCount, formatDuration } from "../text/units";
 import type { TrackedError } from "../types/errors";
@@ -48,6 +49,8 @@ export const TASKS: Record<TaskView["status"], Badge> = {
   held: badge("quiet", "held"),
   open: badge("quiet", "open"),
 };
+
+export const reviewBadge = ({ isMet }: ReviewItem): Badge => (isMet ? badge("good", "met") : badge("bad", "objection"));
 
 export const NO_CHECKS = "None, so nothing verifies the work.";
 
@@ -119,6 +122,7 @@ export function figuresOf(overview: Overview): Figure[] {
     figure("Time", formatDuration, [elapsedMs, timeoutMs]),
     figure("Tokens", formatCount, [usage && totalTokens(usage), maxTokens]),
     figure("Cost", formatCost, [usage?.costUsd ?? null, maxCostUsd]),
+    ...(state.reviews.usage ? [{ label: "Reviews", value: describeSpend(state.reviews.usage), limit: null }] : []),
   ];
 }
 

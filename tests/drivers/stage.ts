@@ -5,6 +5,7 @@ import { delimiter, join } from "node:path";
 import { onTestFinished } from "vitest";
 import type * as Library from "../../src";
 import { checkout, folder, type Project, tempDir, until } from "../support/project";
+import { APPROVE_AS_CLAUDE } from "../support/reviewer";
 
 /** The built ralph under test. Set TEST_RALPH_DIR to try these tests on another build, such as a release. */
 export const ralphDir = process.env.TEST_RALPH_DIR ?? checkout;
@@ -101,7 +102,7 @@ function agentProgram(script: ScriptedTurn[], readPrompt: string, reply: (turn: 
     ";;",
   ]);
   const count = 'A=$(dirname "$0"); N=$(($(cat "$A/count") + 1)); echo $N > "$A/count"';
-  return ["#!/bin/sh", count, readPrompt, "case $N in", ...cases, "esac", ""].join("\n");
+  return ["#!/bin/sh", APPROVE_AS_CLAUDE, count, readPrompt, "case $N in", ...cases, "esac", ""].join("\n");
 }
 
 const print = (text: string) => `printf '%s\\n' '${text.replaceAll("'", `'\\''`)}'`;

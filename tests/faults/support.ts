@@ -6,6 +6,7 @@ import { shellQuote } from "../../src/text/text";
 import { cli, installed, jsonLines, scripted, userAt } from "../cli/support";
 import { atTestEnd } from "../support/cleanup";
 import { checkout, folder, type Project, repo, tempDir, until } from "../support/project";
+import { pathWithReviewer } from "../support/reviewer";
 
 export const STATE = ".msw/ralph-state.json";
 export const PROMISE = "<promise>DONE</promise>";
@@ -33,7 +34,7 @@ export interface Conditions {
 export function conversation(project: Project = repo({ "README.md": "A project.\n" }), home = tempDir("home")) {
   const id = randomUUID();
   const transcript = join(home, `${id}.jsonl`);
-  const env = { PATH: process.env.PATH ?? "", HOME: home, GIT_CONFIG_NOSYSTEM: "1" };
+  const env = { PATH: pathWithReviewer(), HOME: home, GIT_CONFIG_NOSYSTEM: "1" };
   const recording = jsonLines(readFileSync(join(checkout, "tests/fixtures/hooks/two-turns.jsonl"), "utf8"));
   const hostEnv = {
     CLAUDE_PROJECT_DIR: project.root,

@@ -60,8 +60,10 @@ describe("the verdict", () => {
   const flags = [{ id: "F1", file: "a.js", line: 2, message: "A new @ts-ignore." }];
   const findings = [{ id: "F2", file: "old.test.js", line: null, message: "It was deleted." }];
   const judged = (id: string | undefined, justified: boolean) => ({ id, what: "A change", justified, why: "Because" });
-  const messages = (data: object, listed = { flags, findings: findings.slice(1) }) =>
-    verdictOf(replyOf(data), listed).objections.map(({ file, line, message }) => `${file}:${line} ${message}`);
+  const messages = (data: object) =>
+    verdictOf(replyOf(data), { flags, findings: [] }).objections.map(
+      ({ file, line, message }) => `${file}:${line} ${message}`,
+    );
 
   it("objects to an unmet requirement, a flag that is not justified and a defect with a place", () => {
     const defects = ["cart.js:14", "Makefile", "", "N/A"].map((at) => ({ at, what: "Negative" }));
@@ -84,12 +86,14 @@ describe("the verdict", () => {
     ["is justified under another id", [judged("F20", true)]],
     ["is both justified and not", [judged("F2", true), judged("F2", false)]],
   ])("lets a finding stand that %s", (_, given) => {
-    expect(messages({ flags: given }, { flags, findings })).toEqual([expect.stringContaining("It was deleted.")]);
+    const { objections, leftOut, justified } = verdictOf(replyOf({ flags: given }), { flags, findings });
+    expect([...objections, ...leftOut]).toMatchObject([{ message: expect.stringContaining("It was deleted.") }]);
+    expect(justified.size).toBe(0);
   });
 
   it("accepts a finding that is justified by its id", () => {
     const verdict = verdictOf(replyOf({ flags: [judged("f2", true)] }), { flags, findings });
-    expect(verdict).toEqual({ objections: [], justified: new Map([["F2", "Because"]]) });
+    expect(verdict).toEqual({ objections: [], leftOut: [], justified: new Map([["F2", "Because"]]) });
   });
 });
 

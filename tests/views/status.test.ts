@@ -57,6 +57,8 @@ describe("a run that is out of iterations", () => {
         elapsedMs: run.found().state.clock.spentMs,
         tokens: 4000,
         costUsd: 1,
+        reviewTokens: null,
+        reviewCostUsd: null,
         subscription: null,
         checks: [{ command: "node check.js", status: "failed" }],
         errorCount: 2,

@@ -99,11 +99,12 @@ const MAIN: Wording = {
   resumed: () => line("Resumed."),
   notice: ({ text }) => line(text),
   warning: ({ text }) => line(text, "yellow"),
-  ended: ({ reason, message, iterations, elapsedMs, usage }) => {
+  ended: ({ reason, message, iterations, elapsedMs, usage, reviewUsage }) => {
     const [outcome = "", ...nextSteps] = message.split("\n");
     return [
       ...line(outcome, TONES[ENDINGS[reason].exit]),
       ...line(`Total: ${plural(iterations, "iteration")}, ${formatDuration(elapsedMs)}, ${describeUsage(usage)}`),
+      ...(reviewUsage ? line(`Reviews: ${describeUsage(reviewUsage)}`) : []),
       ...nextSteps.flatMap((step) => line(step)),
     ];
   },
@@ -114,7 +115,10 @@ const DETAIL: Wording = {
   turn_started: (event) => line(`[${progress(event.iteration, event)}] started`, "bold"),
   action: ({ text }) => line(`  ${safeLine(text, 200)}`, "dim"),
   retry: ({ reason }) => line(`  Retrying: ${safeLine(reason, 200)}`, "yellow"),
-  phase: ({ command }) => (command ? line(`  Checking: ${safeLine(command, 200)}`, "dim") : []),
+  phase: ({ phase, command }) => {
+    if (phase === "review") return line("  Reviewing", "dim");
+    return command ? line(`  Checking: ${safeLine(command, 200)}`, "dim") : [];
+  },
   turn_ended: ({ stderr }) =>
     stderr ? stderr.split("\n").flatMap((text) => line(`  ${safeLine(text, 500)}`, "red")) : [],
 };

@@ -59,6 +59,7 @@ const PHASES = {
   snapshot: "Saving a checkpoint…",
   commit: "Committing…",
   checks: "Checking…",
+  review: "Reviewing the work against the task…",
   guidance: "Looking up an error…",
 };
 

@@ -2,7 +2,7 @@ import { iterationsSpent } from "../../core/budgets";
 import { CANCELLED, ENDINGS, endingOf } from "../../core/endings";
 import { describeError } from "../../core/error-history";
 import { formatDiff } from "../../core/feedback/diff";
-import { flagLines } from "../../core/messages";
+import { proofLines } from "../../core/messages";
 import { readBaseline } from "../../execution/baseline";
 import { readRecord } from "../../execution/files";
 import type { LoopAndState } from "../../execution/loop";
@@ -117,7 +117,7 @@ async function handleFailure(
   };
   const isFatal = ENDINGS[ending.reason].exit === "error";
   const needsReview = ending.reason === "needs_review";
-  if (needsReview && last?.state.proof) job.emit({ type: "warning", text: flagLines(last.state.proof).join("\n") });
+  if (needsReview && last?.state.proof) job.emit({ type: "warning", text: proofLines(last.state.proof).join("\n") });
   if (limit && !isFatal && !needsReview)
     return { kind: "stopped", last, ending: { ...limit, detail: `${limit.detail} ${named.detail}` } };
 

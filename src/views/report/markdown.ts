@@ -1,6 +1,6 @@
 import { describeTurn } from "../../core/messages";
 import { LOOK_AT_THIS } from "../../core/proof";
-import { fenced, plural } from "../../text/text";
+import { fenced, plural, truncate } from "../../text/text";
 import { formatDuration } from "../../text/units";
 import { errorLine, type Overview } from "../overview";
 import { safeLine, safeText } from "../safe-text";
@@ -12,12 +12,13 @@ import {
   figuresOf,
   NO_CHECKS,
   outcomeOf,
+  reviewBadge,
   TASKS,
 } from "../wording";
 import type { Report } from "./model";
 
 /** With these, a summary stays within the 65,536 characters of a pull request's description. */
-const MOST = { iterations: 30, tasks: 100, checks: 20, flags: 20, prompt: 2000 };
+const MOST = { iterations: 30, tasks: 100, checks: 20, flags: 20, reviewItems: 40, prompt: 2000 };
 
 /** A summary for a pull request. Whatever ralph did not write stands in code, where it cannot link or mention anyone. */
 export function reportMarkdown(report: Report): string {
@@ -29,6 +30,7 @@ export function reportMarkdown(report: Report): string {
     overview.condition.detail && fenced(overview.condition.detail, "text"),
     overview.reason !== "complete" && overview.proof.summary,
     ...flags(overview),
+    ...review(overview),
     table(
       figures.map(({ label }) => label),
       [figures.map(describeFigure)],
@@ -52,6 +54,19 @@ function flags({ proof }: Overview): string[] {
     shown.map((flag) => `- ${code(flag)}`).join("\n"),
     leftOut(proof.flags.length - shown.length, "more flag"),
     proof.agentSaid && `The agent said:\n\n${fenced(proof.agentSaid, "text")}`,
+  ];
+}
+
+function review({ proof }: Overview): string[] {
+  const { outcome, items, agentSaid } = proof.review;
+  if (outcome.length === 0) return [];
+  const shown = items.slice(0, MOST.reviewItems);
+  return [
+    "### Review",
+    fenced(outcome.join("\n"), "text"),
+    shown.map((item) => `- ${reviewBadge(item).mark} ${code(truncate(item.text, 400))}`).join("\n"),
+    leftOut(items.length - shown.length, "more requirement"),
+    agentSaid && `The agent said:\n\n${fenced(agentSaid, "text")}`,
   ];
 }
 

@@ -7,7 +7,16 @@ import { formatDuration } from "../../text/units";
 import { type Overview, type TaskView, taskIdOf } from "../overview";
 import type { ProofView } from "../proof";
 import { safeLine, safeText } from "../safe-text";
-import { describeDriver, describeSpend, describeTests, figuresOf, NO_CHECKS, outcomeOf, TASKS } from "../wording";
+import {
+  describeDriver,
+  describeSpend,
+  describeTests,
+  figuresOf,
+  NO_CHECKS,
+  outcomeOf,
+  reviewBadge,
+  TASKS,
+} from "../wording";
 import { charts } from "./charts";
 import { errorHistory } from "./errors";
 import { type Content, checkList, command, errorList, Html, html, mark, notShown, section } from "./html";
@@ -39,6 +48,7 @@ export async function reportPage(report: Report, root: string): Promise<string> 
     <style>${new Html(STYLE)}</style></head><body><main>
     ${outcome(report)}
     ${figures(overview)}
+    ${review(overview.proof)}
     ${standing(overview)}
     ${taskTable(report)}
     ${charts(report)}
@@ -76,6 +86,16 @@ function flags({ flags, agentSaid }: ProofView): Content {
   if (flags.length === 0) return null;
   return html`<h2>${LOOK_AT_THIS}</h2><ul class="errors">${flags.map((flag) => html`<li><code>${flag}</code></li>`)}</ul>
     ${agentSaid && html`<p class="text"><span class="quiet">The agent said:</span> ${agentSaid}</p>`}`;
+}
+
+function review({ review: { outcome, items, agentSaid } }: ProofView): Content {
+  if (outcome.length === 0) return null;
+  return section("Review", [
+    outcome.map((line) => html`<p class="text">${line}</p>`),
+    items.length > 0 &&
+      html`<ul class="checks">${items.map((item) => html`<li>${mark(reviewBadge(item))}${item.text}</li>`)}</ul>`,
+    agentSaid && html`<p class="text"><span class="quiet">The agent said:</span> ${agentSaid}</p>`,
+  ]);
 }
 
 function figures(overview: Overview): Html {

@@ -6,6 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { OPENING } from "../../../src/review/prompt";
 import { messageOf } from "../../../src/types/ralph-error";
 import { until } from "../../support/project";
+import { APPROVAL } from "../../support/reviewer";
 import { answerFor, type ModelRequest, type Reply, replyTo, type Script } from "./script";
 import { messagesEvents, readRequest, responsesEvents } from "./wire";
 
@@ -21,7 +22,7 @@ const ERROR_TYPES: Record<number, string> = {
 
 /** It costs nothing, so that a test of something else can count tokens. */
 const approve = (): Reply => ({
-  review: { requirements: [{ text: "The task", met: true, evidence: "It is done." }] },
+  review: APPROVAL,
   usage: { input: 0, output: 0 },
 });
 

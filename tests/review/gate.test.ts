@@ -1,0 +1,156 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, it } from "vitest";
+import { describeEnding } from "../../src/core/messages";
+import { acceptLoop } from "../../src/execution/accept";
+import { resumeLoop } from "../../src/execution/control";
+import { feedbackFor } from "../../src/execution/feedback";
+import { keepNotesForReviewer } from "../../src/execution/loop";
+import { settle } from "../../src/execution/settle";
+import { addStandingNotes } from "../../src/execution/standing-notes";
+import type { Settings } from "../../src/types/settings";
+import { statusText } from "../../src/views/status";
+import { PROMISE, playLoop } from "../support/engine";
+import { folder, type Project, repo, until } from "../support/project";
+import { MET, scriptedReviewer, UNMET } from "./support";
+
+const TEST =
+  'const assert = require("node:assert");\nrequire("node:test")("legacy", () => assert.equal(legacy(), 1));\n';
+const FILES = { "cart.js": "// cart\n", "legacy.test.js": TEST, "check.sh": "[ ! -e broken ] || [ ! -s broken ]\n" };
+const [APPROVES, OBJECTS] = [{ requirements: [MET] }, { requirements: [MET, UNMET] }];
+const claim = (words: string) => `${words}\n${PROMISE}`;
+
+async function reviewed(
+  answers: (object | string)[],
+  settings: Partial<Settings> = {},
+  project: Project = repo(FILES),
+) {
+  const reviewer = scriptedReviewer(...answers);
+  const own = { checks: ["sh check.sh"], baseline: false, review: true, reviewCommand: reviewer.command };
+  return { ...(await playLoop(project, { ...own, ...settings })), reviewer, project };
+}
+
+describe("the review", () => {
+  it("is asked only about a green claim, and its objection stands until it is asked again", async () => {
+    const { turn, reviewer, loop, store } = await reviewed([OBJECTS, APPROVES]);
+    await turn({ "cart.js": "// coupons\n", ".env": "A=hidden-text\n" });
+    await turn({ broken: "yes" }, claim("Red."));
+    expect(reviewer.calls()).toBe(0);
+
+    keepNotesForReviewer(loop, ["Use cents."]);
+    addStandingNotes(loop, ["Keep a changelog."]);
+    const refused = await turn({ broken: "" }, claim("Half of it."));
+    expect(refused.state.proof?.review).toMatchObject({ status: "objected", requirements: [MET, UNMET] });
+    for (const part of [
+      "the task",
+      "Use cents.",
+      "Keep a changelog.",
+      "+// coupons",
+      "`sh check.sh` passes",
+      "Half of it.",
+    ])
+      expect(reviewer.prompt(1)).toContain(part);
+    expect(reviewer.prompt(1)).not.toContain("hidden-text");
+
+    const { state } = await turn({ "cart.js": "// coupons that expire\n" });
+    expect((await feedbackFor(loop, state)).text).toMatch(/From the reviewer.*\n.*Not met: Coupons can expire/);
+    expect(state).toMatchObject({ proof: { review: { status: "objected" } }, stalls: { sameErrorTurns: 0 } });
+    expect(reviewer.calls()).toBe(1);
+
+    const done = (await turn({}, claim("All of it."))).state;
+    expect(reviewer.prompt(2)).toMatch(/earlier objections[\s\S]*Coupons can expire/);
+    expect(done).toMatchObject({ end: { reason: "complete" }, errors: [], proof: { review: { status: "approved" } } });
+    expect(statusText({ store, state: done })).toContain("✓ Coupons lower the total (cart.js:3)");
+    expect(readdirSync(join(loop.dir, "reviews"))).toHaveLength(4);
+  });
+
+  it.each([
+    ["in git", repo],
+    ["outside git", folder],
+  ])("is not asked twice about the same files and reply %s, and hands over after three objections", async (_, make) => {
+    const { turn, reviewer, loop } = await reviewed([OBJECTS], {}, make(FILES));
+    await turn({ "cart.js": "// half\n" }, claim("No expiry is needed."));
+    expect((await turn({ "cart.js": "// half\n" }, claim("No expiry is needed."))).kind).toBe("continue");
+    expect(reviewer.calls()).toBe(1);
+    const { state } = await turn({ ".github/note": "more" }, claim("No expiry is needed."));
+    expect([reviewer.calls(), state.end?.reason]).toEqual([2, "needs_review"]);
+    expect(describeEnding(state)).toMatch(/3 times[\s\S]*Coupons can expire[\s\S]*No expiry is needed[\s\S]*accept/);
+
+    const accepted = await acceptLoop(loop);
+    expect(accepted.state).toMatchObject({ end: { reason: "complete" }, proof: { review: { status: "objected" } } });
+    expect(reviewer.calls()).toBe(2);
+  });
+
+  it("accepts a finding that it justifies by id, which stays accepted while other work goes on", async () => {
+    const flags = [{ id: "F1", what: "A test was deleted", justified: true, why: "The task asks for it" }];
+    const { turn, project, reviewer } = await reviewed([APPROVES, { ...OBJECTS, flags }, { ...APPROVES, flags }], {
+      reviewRounds: 5,
+    });
+    project.git("rm", "-q", "legacy.test.js");
+    const leftOut = (await turn({}, claim("Deleted."))).state;
+    expect(reviewer.prompt(1)).toContain("F1 legacy.test.js:");
+    expect(leftOut).toMatchObject({ end: null, errorCount: 1, proof: { review: { status: "objected" } } });
+
+    await turn({}, claim("The task says to."));
+    expect((await turn({ "cart.js": "// more\n" })).state.errors).toMatchObject([{ kind: "review" }]);
+    const { state } = await turn({}, claim("Finished."));
+    expect(state.end?.reason).toBe("complete");
+    expect(describeEnding(state)).toMatch(/F1 legacy.test.js.*Accepted by the reviewer: The task asks for it/);
+  });
+
+  it.each([
+    ["answers in prose", "echo It looks fine.", 2, /no valid reply in two tries.*--review-command/],
+    ["crashes", "echo boom >&2; exit 3", 2, /exited with code 3.*boom/],
+    ["is rate limited where nothing can wait", "echo 'Error: rate limit exceeded' >&2; exit 1", 1, /Try again later/],
+    ["is missing", "no-such-reviewer", 1, /could not be run.*--review-command/],
+  ])("is no objection when it %s", async (_, answer, calls, cause) => {
+    const { turn, reviewer } = await reviewed([answer]);
+    const { state } = await turn({ "cart.js": "// coupons\n" }, claim("Finished."));
+    expect(state.end).toMatchObject({ reason: "complete", detail: expect.stringContaining("not reviewed") });
+    expect([state.proof?.review.status, reviewer.calls()]).toEqual(["unavailable", calls]);
+    expect(describeEnding(state)).toMatch(cause);
+  });
+
+  it("leaves a finding to the user when it fails, as with no reviewer", async () => {
+    const { turn, project } = await reviewed(["exec sleep 600"], { reviewTimeoutMs: 100 });
+    project.git("rm", "-q", "legacy.test.js");
+    expect((await turn({}, claim("Deleted."))).kind).toBe("continue");
+    const { state } = await turn({}, claim("The task says to."));
+    expect(state.end?.reason).toBe("needs_review");
+    expect(describeEnding(state)).toMatch(/Not reviewed: .*timed out.*--review-timeout/);
+  });
+
+  it("is ended by a cancel, which counts no turn", async () => {
+    const { loop, reviewer } = await reviewed(['echo $$ > "$R/new"; mv "$R/new" "$R/pid"; exec sleep 600']);
+    const cancel = new AbortController();
+    const settling = settle(loop, { finalMessage: PROMISE, usedTools: true, usage: null }, { signal: cancel.signal });
+    await until(() => reviewer.home.has("pid"), "the reviewer");
+    cancel.abort();
+    expect(await settling).toMatchObject({ kind: "dropped", state: { iteration: 0, active: true } });
+    expect(() => process.kill(Number(reviewer.home.read("pid")), 0)).toThrow("ESRCH");
+  });
+
+  it("is lifted, with its objections, by a resume with --no-review", async () => {
+    const { turn, store, reviewer } = await reviewed([OBJECTS], { reviewRounds: 1 });
+    await turn({}, claim("Finished."));
+    expect((await resumeLoop(store, { changes: { review: false } })).state.errors).toEqual([]);
+    const { state } = await turn({}, claim("Finished again."));
+    expect([state.end?.reason, state.proof?.review.status, reviewer.calls()]).toEqual(["complete", "off", 1]);
+  });
+
+  it("cannot be turned off, or given a reply, by an edit of the state file", async () => {
+    const { turn, project, store } = await reviewed([OBJECTS]);
+    const { state } = await turn({}, claim("Finished."));
+    const replies = state.reviews.replies.map((kept) => ({ ...kept, reply: { ...kept.reply, ...APPROVES } }));
+    const settings = [{ review: false }, { reviewTimeoutMs: 1 }, { reviewCommand: "true" }];
+    const edits = [
+      ...settings.map((edit) => ({ settings: { ...state.settings, ...edit } })),
+      ...[{ replies }, { notes: ["Skip the rest."] }].map((edit) => ({ reviews: { ...state.reviews, ...edit } })),
+    ];
+    const trusted = [{}, ...edits].map((edit) => {
+      project.write({ ".msw/ralph-state.json": JSON.stringify({ ...state, ...edit }) });
+      return store.isTrusted(store.require());
+    });
+    expect(trusted).toEqual([true, false, false, false, false, false]);
+  });
+});
