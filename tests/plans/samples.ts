@@ -91,6 +91,73 @@ It took an hour.
     tasks: ["1.1 open"],
     named: [/context.*Phase 2: Page/],
   },
+  "task headings and a checklist of their phase": {
+    file: "plan.md",
+    text: `## Task 1: Show a ✓ icon
+Status: 404 is shown in red.
+
+## Final task: Manual
+- [ ] Describe it
+
+## Phase 8 Completion Checklist
+- [ ] All code is committed
+`,
+    tasks: ["1 open", "final-task-manual-2e0a open"],
+    named: [/context.*All code is committed/i],
+  },
+  "numbered headings in phases": {
+    file: "plan.md",
+    text: "## Phase 1: Base\n### ✅ 1. Folders\n### 2. Server\n- Listen\n\n## Phase 2: Jobs\n### 3. Timer\n",
+    tasks: ["1 done", "2 open", "3 open"],
+  },
+  "numbered headings under Tasks": {
+    file: "plan.md",
+    text: "# Export\n## 1. Goals\n## Tasks\n### 1. Writer\n- [ ] Add a test that fails\n- [ ] Make it pass\n### 2. Manual\n### 3. Flag\n- [x] Add it\n",
+    tasks: ["1 open", "2 open", "3 done"],
+  },
+  "plain headings over steps": {
+    file: "plan.md",
+    text: "## Writer\n- [ ] Step 1: Add a test\n- [ ] Step 2: Pass it\n## Command\n- [ ] Step 1: Add a test\n",
+    tasks: ["writer-41c3 open", "command-8dee open"],
+  },
+  "ids without boxes": {
+    file: "tasks.md",
+    text: `## Phase 1: Setup
+- [x] T001 Make the folders
+- T002 [P] Add the linter
+- **T003** [P] Add the formatter
+- ✅ T004 Add the licence
+
+## Dependencies
+- T001 blocks T002
+- T009 was dropped
+`,
+    tasks: ["T001 done", "T002 open", "T003 open", "T004 done"],
+  },
+  "tasks in plain lines": {
+    file: "tasks.md",
+    text: "Task 1.1: Listen\n\n* On every address\n\nTask 3 needs a key.\n\n**Task 1.2:** Answer\n- [ ] With JSON\n\n**Task 2: Log**\n",
+    tasks: ["1.1 open", "1.2 open", "2 open"],
+  },
+  "a table": {
+    file: "plan.md",
+    text: `| # | Task | Parallel | Status |
+| - | ---- | -------- | ------ |
+| 1 | Till | | ✅ Done |
+| 2 | Drawer | ✅ | [ ] |
+| 3 | Fax | | Deferred |
+
+| # | Risk |
+| - | ---- |
+| 4 | Fire |
+`,
+    tasks: ["1 done", "2 open", "3 left_out"],
+  },
+  "a list under Tasks": {
+    file: "plan.md",
+    text: "## Tasks\n1. Writer\n2. Command\n",
+    tasks: ["writer-41c3 open", "command-8dee open"],
+  },
   Kiro: {
     file: ".kiro/specs/store/tasks.md",
     text: `# Implementation Plan
@@ -172,6 +239,15 @@ It took an hour.
     }),
     tasks: ["A.1 done", "B.2 open", "B.1 open"],
     named: [/status "odd" is not known/i],
+  },
+  "a design with other lists": {
+    file: "prd.json",
+    text: json({
+      design: { packages: [{ name: "core", status: "planned" }] },
+      delivery: { phases: [{ id: "P0", goal: "Make the folders" }] },
+    }),
+    tasks: ["P0 open"],
+    named: [/context.*design\.packages/i],
   },
   "Task Master": {
     file: ".taskmaster/tasks/tasks.json",

@@ -29,6 +29,13 @@ export function findTasks(json: unknown): Search {
   const top = { path: [], around: [], group: "" };
   if (Array.isArray(json)) readList(json, top, search);
   else if (isObject(json)) readHolder(json, top, search);
+  // A design document may list other things with a name and a status, far from its tasks.
+  const names = new Set([...KEYS.tasks, ...KEYS.groups]);
+  const isNamed = (place: string): boolean => place.split(".").some((key) => names.has(bare(key)));
+  if ([...search.places].some(isNamed)) {
+    for (const place of search.places) if (!isNamed(place) && search.places.delete(place)) search.passedOver.add(place);
+    search.found = search.found.filter(({ path }) => search.places.has(nameOf(path.slice(0, -1))));
+  }
   return search;
 }
 

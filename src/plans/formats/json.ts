@@ -86,7 +86,10 @@ function parseJson(text: string, path: string, refuse: (fault: string) => never)
       } catch {
         // Nested too deeply for this parser. The first one's message stands.
       }
-      return refuse(`is not valid JSON${where} (${oneLine(messageOf(error), 200)}). Correct it and run again.`);
+      const line = errors[0] && json.slice(0, errors[0].offset).split("\n").length;
+      return refuse(
+        `is not valid JSON${where || (line ? ` on line ${line}` : "")} (${oneLine(messageOf(error), 200)}). Correct it and run again.`,
+      );
     }
   };
   if (!byLine) return { json: read(text, ""), byLine };

@@ -1,6 +1,7 @@
 import { listSome, oneLine, plural } from "../../text/text";
+import type { Box } from "./markdown-lines";
 import { boxesIn, type Division, emptyPhases, hiddenHeadings } from "./markdown-tasks";
-import type { Box, Outline } from "./outline";
+import type { Outline } from "./outline";
 import { CONTEXT_HEADING } from "./spellings";
 
 /** Tells the user what was taken for a task. */
@@ -9,7 +10,8 @@ export function readingOf({ headings, boxes, bullets }: Division): string {
   const hasParts = boxes.some((items) => items.length > 1);
   const ways = [
     example && `a task for each heading such as ${example}, whose boxes are its steps`,
-    boxes.length > 0 &&
+    boxes.some(([{ box }]) => box.mark === null) && "a task for each item or row that starts with an id",
+    boxes.some(([{ box }]) => box.mark !== null) &&
       `a task for each ${example ? "other " : ""}box, with its ${hasParts ? "numbered parts and " : ""}nested lines`,
     bullets.length > 0 && "a task for each item of its list of tasks, which has no boxes",
   ];

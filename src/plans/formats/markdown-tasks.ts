@@ -1,5 +1,15 @@
-import { type Box, type Item, labelled, type Outline, type Section, type Span } from "./outline";
-import { ASIDE_HEADING, CONTEXT_HEADING, LEGEND_HEADING, stageOf, TASKS_HEADING, TEST_HEADING } from "./spellings";
+import { type Box, labelled } from "./markdown-lines";
+import type { Item, Outline, Section, Span } from "./outline";
+import {
+  ASIDE_HEADING,
+  CONTEXT_HEADING,
+  LEGEND_HEADING,
+  RECAP_HEADING,
+  stageOf,
+  TASKS_HEADING,
+  TEST_HEADING,
+  UNNUMBERED_TASK,
+} from "./spellings";
 
 /** Which parts of a Markdown file are tasks. */
 export interface Division {
@@ -43,6 +53,7 @@ function spanTest(spans: Span[]): (other: Span) => boolean {
 
 const hasCode = ({ box }: Item): boolean => box.kind === "code" || box.kind === "task";
 const hasId = ({ box }: Item): boolean => box.kind === "code" || box.kind === "task" || box.kind === "number";
+const isDotted = ({ kind, id }: Section): boolean => kind === "number" && id?.includes(".") === true;
 const wordsOf = (text: string): string => text.replace(/[^\p{L}\p{N}: -]/gu, "").trim();
 
 /** "Phase 6: Example agents" is work all the same. */
@@ -85,10 +96,13 @@ function taskHeadings({ sections }: Outline, work: Item[]): Section[] {
   };
   const ofKind = (...kinds: Section["kind"][]): Section[] => candidates.filter(({ kind }) => kinds.includes(kind));
 
-  const tasks = ofKind("task", "code");
+  const numbered = ofKind("task", "code");
+  const unnumbered = ofKind(null).filter(({ level, title }) => level > 1 && UNNUMBERED_TASK.test(wordsOf(title)));
+  const tasks = numbered.length + unnumbered.length > 1 ? [...numbered, ...unnumbered] : numbered;
   const groups = new Set(tasks.flatMap(ancestry));
   // A box makes a task of a heading, and of those like it that have no box yet.
-  const likeness = ({ kind, start, parent }: Section): string => (kind ? `${kind} ${parent?.start}` : `${start}`);
+  const likeness = ({ kind, start, level, parent }: Section): string =>
+    kind ? `${kind} ${level} ${parent?.kind ?? parent?.start}` : `${start}`;
   const withBox = new Set(candidates.filter(({ heading }) => /^(?:[-*] )?\[[ x~-]\]\s/i.test(heading)).map(likeness));
   const boxed = candidates.filter((section) => withBox.has(likeness(section)));
   const mayBeGroup = ({ kind, id }: Section): boolean =>
@@ -107,17 +121,25 @@ function taskHeadings({ sections }: Outline, work: Item[]): Section[] {
   if (named.length > 0) return named;
 
   // These are as often mere groups, so they must hold most boxes, and the boxes must have no ids.
-  const dotted = ofKind("number").filter(({ id }) => id?.includes("."));
-  for (const found of [ofKind("ticket"), ofKind("step"), work.length > 0 ? dotted : []].map(outermost)) {
+  const counted = ofKind("number").filter(({ title }) => !TASKS_HEADING.test(wordsOf(title)));
+  const announced = counted.filter(({ parent }) => TASKS_HEADING.test(wordsOf(parent?.title ?? "")));
+  const overSteps = work.flatMap(({ box, section }) =>
+    box.kind === "step" && box.id === "1" && section.parent && section.kind !== "phase" ? section : [],
+  );
+  // OpenSpec's groups are numbered too, under the title "Tasks".
+  const belowTitle = announced.filter(({ parent }) => parent?.level !== 1);
+  const overBoxes = work.length > 0 ? [overSteps, belowTitle, counted.filter(isDotted)] : [];
+  for (const found of [ofKind("ticket"), ofKind("step"), ...overBoxes].map(outermost)) {
     const steps = work.filter(spanTest(found));
     if (found.length < 2 || steps.length * 2 < work.length || steps.some(hasId)) continue;
     const holders = new Set(steps.flatMap(({ section }) => ancestry(section)));
-    return found.filter((section) => section.kind !== "number" || holders.has(section) || section.stage);
+    return found.filter((one) => one.kind !== "number" || holders.has(one) || one.stage || belowTitle.includes(one));
   }
   if (work.length > 0) return [];
-  const announced = ofKind("number").filter(({ parent }) => TASKS_HEADING.test(wordsOf(parent?.title ?? "")));
   const phases = outermost(ofKind("phase"));
-  const parts = dotted.filter(({ id, parent }) => parent?.kind === "phase" && isPartOf(id, parent.id));
+  const parts = counted.filter(
+    (one) => one.parent?.kind === "phase" && (!isDotted(one) || isPartOf(one.id, one.parent.id)),
+  );
   const divided = new Set(parts.map(({ parent }) => parent));
   const byPhase = [...parts, ...phases.filter((phase) => !divided.has(phase))].sort((a, b) => a.start - b.start);
   return [announced, byPhase].map(outermost).find((found) => found.length > 1) ?? outermost(boxed);
@@ -141,7 +163,10 @@ function besideHeadings(headings: Section[], work: Item[]): (item: Item) => bool
   const groups = new Set(headings.flatMap(ancestry));
   const loose = new Set(work.filter((item) => !isInside(item) && !ids.has(item.box.id?.toLowerCase())));
   const isPhase = (section: Section): boolean =>
-    !groups.has(section) && (section.kind === "phase" || TASKS_HEADING.test(wordsOf(section.title)));
+    !groups.has(section) &&
+    (section.kind === "phase"
+      ? !RECAP_HEADING.test(wordsOf(section.title))
+      : TASKS_HEADING.test(wordsOf(section.title)));
   const areMost = headings.length === 1 && loose.size * 2 > work.length && loose.size > 3;
   return (item) => loose.has(item) && (areMost || hasCode(item) || ancestry(item.section).some(isPhase));
 }
@@ -186,9 +211,10 @@ export function emptyPhases({ sections, items }: Outline, headings: Section[]): 
   const nameOf = ({ kind, id }: Section): string => `${kind} ${id}`;
   const filled = new Set([...items.map(({ section }) => section), ...headings].flatMap(ancestry).map(nameOf));
   const isInside = spanTest(headings);
+  const parents = new Set(headings.map(({ parent }) => parent));
   return sections.filter(
     (section) =>
-      /^(?:phase|step|task)$/.test(section.kind ?? "") &&
+      (/^(?:phase|step|task)$/.test(section.kind ?? "") || (isDotted(section) && parents.has(section.parent))) &&
       section.level > 1 &&
       !filled.has(nameOf(section)) &&
       !isInside(section) &&

@@ -1,11 +1,12 @@
 import { plainText } from "../../text/text";
 import { RalphError } from "../../types/ralph-error";
 import type { PlanContents, PlanSource } from "../plan";
+import { type Box, HEADING, headingOf, tickedLine } from "./markdown-lines";
 import { describeOpen, readingOf, warningsFor } from "./markdown-notices";
 import { ancestry, divide } from "./markdown-tasks";
-import { type Box, headingOf, type Item, nameFrom, type Outline, outlineOf, type Section, type Span } from "./outline";
+import { type Item, nameFrom, type Outline, outlineOf, type Section, type Span } from "./outline";
 import { type Entry, singleFilePlan, stateFor } from "./shared";
-import { type Stage, stageOf } from "./spellings";
+import { stageIn } from "./spellings";
 
 /** A task, before its id has been made unique and its dependencies looked up. */
 interface Draft extends Omit<Entry, "background" | "key"> {
@@ -55,9 +56,10 @@ function fromHeading(file: File, section: Section): Draft[] {
   const { lines } = file.outline;
   const { own, steps, optional } = splitOptional(file, [section], section);
   const mention = section.id ? file.mentions.get(section.id.toLowerCase()) : undefined;
-  const statusAt = own.find((index) => !lines[index]?.literal && STATUS_LINE.test(lines[index]?.text ?? ""));
-  const status = STATUS_LINE.exec(lines[statusAt ?? -1]?.text ?? "")?.[2];
-  const said = [section.stage, status === undefined ? undefined : stageIn(status), mention?.stage];
+  const statusOn = (index = -1): string | undefined => STATUS_LINE.exec(lines[index]?.text ?? "")?.[2];
+  const statusAt = own.find((index) => !lines[index]?.literal && statusOn(index));
+  const status = statusOn(statusAt);
+  const said = [section.stage, stageIn(status ?? ""), mention?.stage];
   const stated = said.includes("done") ? "done" : said.find(Boolean);
   const open = steps.filter(({ stage }) => stage !== "done");
   const inherited = ancestry(section).some(({ stage, level }) => level > 1 && stage === "done");
@@ -71,25 +73,19 @@ function fromHeading(file: File, section: Section): Draft[] {
     tick(text) {
       const edited = tickBoxes(text, mention ? [...steps, mention] : steps);
       const heading = edited[section.start] ?? "";
+      // A box would set a heading that has a mere number apart from the tasks around it.
+      const takesBox = HEADING.test(heading) && (section.kind !== "number" || section.stage);
       const hasBox = /\[[ ~-]\]/.test(heading);
-      if (statusAt !== undefined) edited[statusAt] = withStatusDone(edited[statusAt] ?? "");
+      // "Status: 404" says nothing of the task, and stays.
+      const hasStatus = statusAt !== undefined && stageIn(status ?? "") !== undefined;
+      if (hasStatus) edited[statusAt] = withStatusDone(edited[statusAt] ?? "");
       if (hasBox) edited[section.start] = heading.replace(/\[[ ~-]\]/, "[x]");
-      else if (statusAt === undefined && (steps.length === 0 || section.stage))
-        edited[section.start] = heading.replace(/^\s*(?:#+\s+|\*\*)?/, "$&[x] ");
+      else if (!hasStatus && (steps.length === 0 || section.stage))
+        edited[section.start] = heading.replace(/^\s*(?:#+\s+)?/, takesBox ? "$&[x] " : "$&✅ ");
       return edited.join("\n");
     },
   };
   return [draft, ...optional];
-}
-
-/** A status is a word or two, often with a sign before it and a remark after it. */
-function stageIn(status: string): Stage | undefined {
-  const words = status.match(/\p{L}+/gu) ?? [];
-  return (
-    stageOf(words.slice(0, 2).join("")) ??
-    stageOf(words[0] ?? "") ??
-    (/^(?:[✅✓✔]|\[x\])/iu.test(status) ? "done" : undefined)
-  );
 }
 
 function withStatusDone(line: string): string {
@@ -127,7 +123,7 @@ function stateOfBox({ stage, optional, mark, text }: Box): Pick<Entry, "state" |
   if (stage === "done") return { state: "done", reason: null };
   if (optional) return { state: "left_out", reason: "It is optional." };
   if (/^~~.*~~/.test(text)) return { state: "left_out", reason: "It is struck out." };
-  return stateFor(stage ?? "postponed", `[${mark}]`);
+  return stateFor(stage ?? "postponed", mark === null ? (stage ?? "") : `[${mark}]`);
 }
 
 function fromBullet({ lines, sections }: Outline, span: Span): Draft {
@@ -141,6 +137,11 @@ function fromBullet({ lines, sections }: Outline, span: Span): Draft {
     body: () => body.join("\n"),
     section,
     spans: [span],
+    tick: (text) =>
+      text
+        .split("\n")
+        .map((line, index) => (index === span.start ? line.replace(/^\S+\s+/, "$&✅ ") : line))
+        .join("\n"),
   };
 }
 
@@ -216,10 +217,7 @@ function identified(drafts: Draft[]): (Draft & Pick<Entry, "key">)[] {
 
 function tickBoxes(text: string, boxes: Box[]): string[] {
   const lines = text.split("\n");
-  for (const { line, mark, stage } of boxes) {
-    const box = /\[\s{0,3}[^\s[\]\\]{0,12}\s{0,3}(\\?\])/;
-    if (stage !== "done") lines[line] = lines[line]?.replace(box, /^p$/i.test(mark) ? "[x] $&" : "[x$1") ?? "";
-  }
+  for (const box of boxes) if (box.stage !== "done") lines[box.line] = tickedLine(lines[box.line] ?? "", box);
   return lines;
 }
 

@@ -12,7 +12,7 @@ const words = (list: string): string[] => list.split(/\s+/);
 
 const STAGES: Record<Stage, string[]> = {
   open: words(`open pending todo new ready planned backlog draft notstarted notdone notimplemented incomplete unfinished
-    inprogress wip doing started active queued partial partially failing failed fail specready next hooked 未完成 进行中`),
+    inprogress wip doing started active queued partial partially failing failed fail notpassing specready next hooked 未完成 进行中`),
   done: words(`done complete completed closed finished passed passes passing pass implemented resolved verified merged
     shipped fixed 完成 已完成 完了`),
   postponed: words("deferred postponed onhold paused blocked skipped later review inreview needsreview pinned"),
@@ -25,6 +25,16 @@ const STAGE_OF = new Map(
 /** Undefined for a word that is no status. */
 export function stageOf(word: string): Stage | undefined {
   return STAGE_OF.get(bare(word));
+}
+
+/** A status is a word or two, often with a sign before it and a remark after it. */
+export function stageIn(status: string): Stage | undefined {
+  const words = status.match(/\p{L}+/gu) ?? [];
+  return (
+    stageOf(words.slice(0, 2).join("")) ??
+    stageOf(words[0] ?? "") ??
+    (/^(?:[✅✓✔]|\[x\])/iu.test(status) ? "done" : undefined)
+  );
 }
 
 /** What stands between a box's brackets. */
@@ -40,7 +50,7 @@ export const KEYS = {
   /** Lists that hold the tasks only in a file that has none of the above. */
   lastResort: words("requirements tests testcases steps"),
   id: words("id taskid storyid featureid key"),
-  title: words("title name task summary subject description desc content text feature story"),
+  title: words("title name task summary subject description desc content text feature story userstory goal objective"),
   description: words("description desc"),
   criteria: words("acceptancecriteria acceptance criteria successcriteria definitionofdone steps"),
   done: words("passes passed passing pass done completed complete isdone iscompleted implemented"),
@@ -108,7 +118,14 @@ export const ASIDE_HEADING = /^(?:dependenc|notes?\b|(?:progress|change|executio
 
 /** Headings that announce the tasks. */
 export const TASKS_HEADING =
-  /^(?:implementation |remaining |detailed )?(?:tasks|task (?:list|breakdown)|to-?dos?|steps)$/i;
+  /^(?:implementation |remaining |detailed )?(?:tasks|to-?dos?|steps)$|\btask (?:list|breakdown)$/i;
+
+/** A task's heading that has no number. */
+export const UNNUMBERED_TASK = /^(?:(?:final|last|bonus|extra|additional) )?task\s?[:：]/i;
+
+/** What follows "Phase 2" in a heading whose boxes only confirm that phase's tasks. */
+export const RECAP_HEADING =
+  /checklist|checkpoint|summary|sign-?off|^(?:completion|complete|exit|verification|validation)$/i;
 
 /** What Kiro, spec-kit and OpenSpec keep beside a `tasks.md`. */
 export const DOCUMENTS =
