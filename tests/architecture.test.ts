@@ -10,6 +10,7 @@ const LAYERS = [
   ["core"],
   ["errors"],
   ["system"],
+  ["sandbox"],
   ["options", "git", "checks", "guidance", "agents"],
   ["guard", "review"],
   ["execution"],

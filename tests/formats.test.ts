@@ -4,6 +4,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { readBaseline } from "../src/execution/baseline";
 import { readRecord } from "../src/execution/files";
 import { readProjects } from "../src/execution/occupancy";
+import { readPlaceholderRecords } from "../src/execution/sandbox/placeholders";
 import { LoopStore } from "../src/execution/store";
 import { changedGuardedFiles } from "../src/guard/files";
 import { cachedAnswers } from "../src/guidance/cache";
@@ -67,6 +68,10 @@ const OPENERS: Record<string, (text: string) => void> = {
   registry(text) {
     inHome({ "registry/entry.json": text });
     expect(readRegistry()).toMatchObject({ entries: [JSON.parse(text)], problems: [] });
+  },
+  placeholders(text) {
+    inHome({ "placeholders/turn.json": text });
+    expect(readPlaceholderRecords().get("turn")).toEqual(JSON.parse(text));
   },
   "plan-progress"(text) {
     const project = folder({ "plan.md": "- [ ] A task\n" });

@@ -1,3 +1,4 @@
+import type { Sandbox } from "../types/sandbox";
 import type { Subscription, Usage } from "../types/usage";
 
 /** A program that takes one turn at a prompt, in a process and a context of its own. */
@@ -8,9 +9,32 @@ export interface Agent {
   reportsCost: boolean;
   /** What the user should know before the first turn. */
   notices?(request: Pick<AgentRequest, "cwd" | "args">): string[];
+  /** Absent for an agent whose commands cannot be confined. */
+  sandbox?: AgentSandbox;
   /** Never throws: a failure to start is the session's result. */
   start(request: AgentRequest): AgentSession;
 }
+
+/** An agent's own way to confine its commands. */
+export interface AgentSandbox {
+  /** The files that it puts in the project while a command runs. */
+  placeholders: string[];
+  /** Throws a RalphError unless it works here, with these arguments of the user's. Gives notices. */
+  prove(request: SandboxedRequest): Promise<string[]>;
+  /** A sentence on what the agent may run without --sandbox. */
+  describeWithout(args: string[]): string;
+  /** Whether a record of the agent's says that it is running unconfined. */
+  isOff(record: unknown): boolean;
+  refusedHosts(record: unknown): string[];
+}
+
+export interface Confinement {
+  sandbox: Sandbox;
+  /** An empty folder that is removed after the turn. */
+  tempDir: string;
+}
+
+export type SandboxedRequest = Pick<AgentRequest, "cwd" | "args"> & Confinement;
 
 export interface AgentRequest {
   prompt: string;
@@ -25,6 +49,8 @@ export interface AgentRequest {
   budgetUsd?: number;
   /** How long an agent that has stopped with these commands still running is given to be woken by one of them. */
   patienceMs?(finalMessage: string, commands: string[]): number;
+  /** Under --sandbox. */
+  confinement?: Confinement;
   /** The whole environment; by default, this process's. */
   env?: NodeJS.ProcessEnv;
   /** Ends the agent and everything that it started. */
@@ -84,7 +110,7 @@ export type AgentOutcome =
   | { kind: "crashed"; detail: string; exitCode: number | null; stderr: string }
   | { kind: "aborted" };
 
-export type UnavailableCause = "signed_out" | "no_credit" | "context_full" | "not_installed";
+export type UnavailableCause = "signed_out" | "no_credit" | "context_full" | "not_installed" | "no_sandbox";
 
 /** `usage` is what is known to have been spent, however the turn ended. Null is unknown, not zero. */
 export type AgentResult = AgentOutcome & { usage: Usage | null };

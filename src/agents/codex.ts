@@ -1,21 +1,22 @@
 import type { Usage } from "../types/usage";
 import { Activity } from "./activity";
 import { type AgentOutcome, type AgentRequest, type Exit, endedEarly, type Link, type Reader } from "./agent";
+import { choosesSandbox, codexSandbox, sandboxedArgs } from "./codex-sandbox";
 import { diagnose } from "./failures";
 import { asAmount, asObject, asObjects, asText, type Json, parseRecord } from "./json";
 import { hasOption, programAgent } from "./session";
 
 const NAME = "Codex";
 
-const SANDBOX_OPTIONS = ["-s", "--sandbox", "--approve-for-me", "--dangerously-bypass-approvals-and-sandbox", "--yolo"];
 /** Codex's default sandbox is read-only, and a turn that could write nothing still reports success. */
 const SANDBOX = ["--sandbox", "workspace-write", "-c", 'approval_policy="never"'];
 
-function args({ args: own }: AgentRequest): string[] {
+function args({ args: own, cwd, confinement }: AgentRequest): string[] {
   // Codex refuses an option that is given twice.
-  const choosesSandbox = hasOption(own, ...SANDBOX_OPTIONS) || own.some((arg) => arg.startsWith("sandbox_mode="));
+  const usual = choosesSandbox(own) ? [] : SANDBOX;
+  const sandbox = confinement ? sandboxedArgs({ cwd, args: own, ...confinement }) : usual;
   const outsideGit = hasOption(own, "--skip-git-repo-check") ? [] : ["--skip-git-repo-check"];
-  return ["exec", "--json", ...(choosesSandbox ? [] : SANDBOX), ...outsideGit, "-", ...own];
+  return ["exec", "--json", ...sandbox, ...outsideGit, "-", ...own];
 }
 
 export const codex = programAgent({
@@ -23,6 +24,7 @@ export const codex = programAgent({
   reportsCost: false,
   program: "codex",
   install: "Install it with `npm install -g @openai/codex`.",
+  sandbox: codexSandbox,
   args,
   reader: (link) => new CodexReader(link),
 });

@@ -3,7 +3,7 @@ import { parseJsonLine } from "../system/lines";
 /** A record from an agent. Its fields change from release to release, so the readers below take any value. */
 export type Json = Readonly<Record<string, unknown>>;
 
-const isObject = (value: unknown): value is Json =>
+export const isObject = (value: unknown): value is Json =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
 export const asObject = (value: unknown): Json => (isObject(value) ? value : {});

@@ -15,7 +15,7 @@ import {
   type Reader,
 } from "./agent";
 
-interface Description extends Omit<Launch, "args">, Pick<Agent, "reportsCost" | "notices"> {
+interface Description extends Omit<Launch, "args">, Pick<Agent, "reportsCost" | "notices" | "sandbox"> {
   args(request: AgentRequest): string[];
 }
 
@@ -23,11 +23,12 @@ interface Description extends Omit<Launch, "args">, Pick<Agent, "reportsCost" | 
 export interface ProgramAgent extends Agent, Pick<Launch, "program" | "install"> {}
 
 export function programAgent(description: Description): ProgramAgent {
-  const { name, reportsCost, notices, program, install } = description;
+  const { name, reportsCost, notices, sandbox, program, install } = description;
   return {
     name,
     reportsCost,
     notices,
+    sandbox,
     program,
     install,
     start: (request) => startSession({ ...description, args: description.args(request) }, request),
@@ -37,6 +38,19 @@ export function programAgent(description: Description): ProgramAgent {
 /** Whether the user gave one of these options, as `--name` or `--name=value`. */
 export function hasOption(args: string[], ...names: string[]): boolean {
   return args.some((arg) => names.some((name) => arg === name || arg.startsWith(`${name}=`)));
+}
+
+/** The values that the user gave an option, and the other arguments. */
+export function takeOption(args: string[], name: string): { values: string[]; rest: string[] } {
+  const values: string[] = [];
+  const rest: string[] = [];
+  for (let index = 0; index < args.length; index++) {
+    const arg = args[index] ?? "";
+    if (arg === name) values.push(args[++index] ?? "");
+    else if (arg.startsWith(`${name}=`)) values.push(arg.slice(name.length + 1));
+    else rest.push(arg);
+  }
+  return { values, rest };
 }
 
 export interface Launch {

@@ -2,6 +2,7 @@ import { closeSync, existsSync, mkdirSync, openSync, readFileSync, statSync, wri
 import { dirname, resolve } from "node:path";
 import { countTests, errorFrom, readErrors, stoppedEarly } from "../errors";
 import { endsInFailure } from "../errors/counts";
+import { type CommandSandbox, confine } from "../sandbox/bubblewrap";
 import { relativePath } from "../system/files";
 import { shellInvocation } from "../system/programs";
 import { type ProcessOutcome, runProcess, withoutHostVariables } from "../system/run-process";
@@ -28,7 +29,10 @@ export interface CheckRun {
   pastFailedBuild?: boolean;
   /** Reads far more of a long output, so that one new error can be told from thousands of old ones. */
   everyError?: boolean;
+  /** Confines each check. */
+  sandbox?: CommandSandbox;
   onStart?: (check: Check) => void;
+  onRefusedHosts?: (hosts: string[]) => void;
 }
 
 /** One result for each check, in order. After a failed build or an abort, the rest are skipped. */
@@ -51,11 +55,15 @@ async function runCheck(check: Check, logPath: string, run: CheckRun): Promise<C
   if (allowedMs <= 0) return { ...skipped(check), status: "timed_out", errors: [timeOut()] };
 
   run.onStart?.(check);
+  // One pipe for both streams keeps their lines in the order in which they were written.
+  const shell = shellInvocation(`exec 2>&1; ${check.command}`);
+  const confined = run.sandbox && (await confine([shell.program, ...shell.args], run.sandbox));
+  const { program, args } = confined ?? shell;
   const output = new BoundedOutput();
   const log = openLog(logPath);
   const outcome = await runProcess({
-    // One pipe for both streams keeps their lines in the order in which they were written.
-    ...shellInvocation(`exec 2>&1; ${check.command}`),
+    program,
+    args,
     cwd: run.cwd,
     env: checkEnvironment(),
     timeoutMs: allowedMs,
@@ -66,6 +74,8 @@ async function runCheck(check: Check, logPath: string, run: CheckRun): Promise<C
       log.write(chunk);
     },
   });
+  confined?.close();
+  if (confined?.refusedHosts().length) run.onRefusedHosts?.(confined.refusedHosts());
   const ran = {
     ...skipped(check),
     durationMs: Date.now() - started,

@@ -1,13 +1,14 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { AGENTS } from "../agents";
+import { AGENTS, agentFor } from "../agents";
 import { asObject } from "../agents/json";
 import { gitVersionProblem } from "../git/client";
 import { locateRepository } from "../git/repository";
 import { notebookClientStatus } from "../guidance";
 import { resolveSettings } from "../options/config";
+import { confinesChecks, whyNoSandbox } from "../sandbox/bubblewrap";
 import { findProgram, findShell, NO_SHELL } from "../system/programs";
-import { agentEnvironment, runProcess } from "../system/run-process";
+import { outputOf } from "../system/run-process";
 import { isOlder, oneLine, shellQuote, versionIn } from "../text/text";
 import { messageOf } from "../types/ralph-error";
 import { defaultSettings, type Settings } from "../types/settings";
@@ -21,7 +22,6 @@ export interface Diagnosis {
 }
 
 const OLDEST = { node: "20.12.0", claudeForPlugin: "2.1.163" };
-const PROBE_TIMEOUT_MS = 30_000;
 
 export async function examineSetUp(root: string): Promise<Diagnosis[]> {
   const { settings, diagnosis } = examineConfig(root);
@@ -32,6 +32,7 @@ export async function examineSetUp(root: string): Promise<Diagnosis[]> {
     ...(process.platform === "win32" ? [examineShell()] : []),
     diagnosis,
     ...agents.map((key) => examineAgent(key, settings)),
+    examineSandbox(settings),
     examinePlugin(root),
     examineNotebook(settings),
   ]);
@@ -88,6 +89,20 @@ async function examineAgent(key: Settings["agent"], settings: Settings): Promise
   return { subject, status: "fail", detail: `${fault} ${install} Or choose another agent with --agent.` };
 }
 
+async function examineSandbox(settings: Settings): Promise<Diagnosis> {
+  const subject = "Sandbox";
+  const agent = agentFor(settings);
+  const unconfinable =
+    settings.sandbox && !agent.sandbox && `${agent.name} cannot be confined. Use Claude Code or Codex.`;
+  const problem = unconfinable || (await whyNoSandbox());
+  if (problem !== null)
+    return { subject, status: settings.sandbox ? "fail" : "note", detail: `--sandbox will be refused. ${problem}` };
+  const detail = confinesChecks()
+    ? "bubblewrap and socat work, so --sandbox confines the agent and the checks."
+    : "--sandbox confines the agent here, but not the checks.";
+  return { subject, status: "ok", detail };
+}
+
 async function examinePlugin(root: string): Promise<Diagnosis> {
   const note = (detail: string): Diagnosis => ({ subject: "Plugin", status: "note", detail });
   const claude = await versionOf("claude");
@@ -111,7 +126,7 @@ function howToInstallPlugin(): string {
 
 async function installedPlugins(root: string): Promise<Record<string, unknown>[]> {
   try {
-    return JSON.parse((await outputOf("claude", ["plugin", "list", "--json"], root)) ?? "[]").map(asObject);
+    return JSON.parse((await answerOf("claude", ["plugin", "list", "--json"], root)) ?? "[]").map(asObject);
   } catch {
     return [];
   }
@@ -123,18 +138,12 @@ function examineNotebook(settings: Settings): Diagnosis {
 }
 
 async function versionOf(program: string): Promise<string | null> {
-  const output = await outputOf(program, ["--version"], process.cwd());
+  const output = await answerOf(program, ["--version"], process.cwd());
   return output === null ? null : (versionIn(output) ?? oneLine(output, 40));
 }
 
 /** Null unless the program exits with 0. Some print their version on stderr. */
-async function outputOf(program: string, args: string[], cwd: string): Promise<string | null> {
-  const output = { stdout: "", stderr: "" };
-  const outcome = await runProcess({
-    ...{ program, args, cwd, env: agentEnvironment(process.env), timeoutMs: PROBE_TIMEOUT_MS },
-    onOutput: (chunk, stream) => {
-      output[stream] += chunk;
-    },
-  });
-  return outcome.kind === "exited" && outcome.exitCode === 0 ? output.stdout || output.stderr : null;
+async function answerOf(program: string, args: string[], cwd: string): Promise<string | null> {
+  const { ok, stdout, stderr } = await outputOf({ program, args, cwd });
+  return ok ? stdout || stderr : null;
 }

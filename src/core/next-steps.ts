@@ -82,6 +82,8 @@ export function nextSteps(state: RalphState, best: Scored | null): NextStep[] {
     steps.push({ why: "If the change is right, accept it", command: commandFor(state, "accept") });
   const resume = why && ownerOf(state) !== "program" && resumeCommand(state, Date.parse(state.end.at));
   if (why && resume) steps.push({ why, command: resume });
+  if (resume && state.end.reason === "permission_denied" && ownerOf(state) === "run" && !state.settings.sandbox)
+    steps.push({ why: "Or let it run any command, confined", command: `${commandFor(state, "resume")} --sandbox` });
   if (resume && onlyOldFailuresRemain(state))
     steps.push({
       why: "If what failed before the loop is no part of the task",

@@ -11,13 +11,15 @@ import type { CheckRequest } from "../types/turn";
 import type { Baseline } from "./baseline";
 import { readBaseline, writeBaseline } from "./baseline";
 import { iterationLabel } from "./files";
-import { checkLogsDir, type Loop } from "./loop";
+import { checkLogsDir, isSandboxed, type Loop } from "./loop";
 
 export interface CheckControls {
   signal?: AbortSignal;
   /** When the host will cut the process off, in epoch milliseconds. */
   deadline?: number;
   onCheck?: (check: Check) => void;
+  /** Told when a check has met the limits of the sandbox. */
+  onWarning?: (text: string) => void;
 }
 
 export interface CheckedTurn {
@@ -64,7 +66,9 @@ export async function runAllChecks(
   logSuffix = "",
 ): Promise<CheckResult[]> {
   // Here and below, a stop loads only what it uses.
-  const { runChecks } = await import("../checks/run");
+  const runChecks = isSandboxed(state)
+    ? (await import("./sandbox/checks")).confinedChecks(loop, state, controls)
+    : (await import("../checks/run")).runChecks;
   const inShell = ({ checks, iteration, signal }: CheckRequest): Promise<CheckResult[]> =>
     runChecks({
       checks,

@@ -24,6 +24,7 @@ import type { Gate } from "./gates";
 import { Limits } from "./limits";
 import type { Loop } from "./loop";
 import { settingsForTask, spend } from "./loop";
+import { agentForTurn } from "./sandbox/agent";
 import type { Settled } from "./settle";
 import { settle } from "./settle";
 import { changeLoop } from "./store";
@@ -77,6 +78,7 @@ export async function driveLoop(loop: Loop, options: DriveOptions): Promise<Ralp
 class Turns {
   /** The last turn's. Undefined when it must be read from git. */
   private diff: Diff | null | undefined;
+  private readonly warned = new Set<string>();
   private readonly limits: Limits;
   private readonly crashes: Crashes;
 
@@ -106,10 +108,19 @@ class Turns {
     }
   }
 
+  private readonly warnOnce = (text: string): void => {
+    if (!this.warned.has(text)) this.options.emit({ type: "warning", text });
+    this.warned.add(text);
+  };
+
   private async takeBaseline(): Promise<void> {
     const { emit } = this.options;
     const onCheck = ({ command }: Check): void => emit({ type: "phase", phase: "checks", command });
-    for (const text of await takeBaseline(this.loop, { signal: this.supervision.withinTime, onCheck }))
+    for (const text of await takeBaseline(this.loop, {
+      signal: this.supervision.withinTime,
+      onCheck,
+      onWarning: this.warnOnce,
+    }))
       emit({ type: "notice", text });
   }
 
@@ -152,10 +163,11 @@ class Turns {
     const notesInPrompt = options.notes?.pending() ?? [];
     const next = { state, diff, signal };
     const prompt = await (options.promptFor?.(next) ?? this.freshAgentsPrompt(next, notesInPrompt));
+    const agent = await agentForTurn(options.agent, { loop, state, emit: options.emit });
     if (signal.aborted) return null;
     const startedAt = Date.now();
     const onSubscription = (subscription: Subscription): void => this.limits.note(subscription);
-    const result = await takeTurn({ ...options, loop, state, signal, prompt, notesInPrompt, onSubscription });
+    const result = await takeTurn({ ...options, agent, loop, state, signal, prompt, notesInPrompt, onSubscription });
     const ranMs = Date.now() - startedAt;
     await this.limits.told();
     spend(loop.parent, result.usage);
@@ -186,6 +198,7 @@ class Turns {
       signal: timeLimitCutsChecks ? supervision.withinTime : supervision.signal,
       waitOut: (limit) => this.limits.waitForReviewer(limit),
       hasUnreadNote: () => (notes?.pending().length ?? 0) > 0,
+      onWarning: this.warnOnce,
       onPhase: (phase) => emit({ type: "phase", phase }),
       onCheck: ({ command }) => emit({ type: "phase", phase: "checks", command }),
     }).catch((error) => {

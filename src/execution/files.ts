@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { locateRepository } from "../git/repository";
 import { mswDir, OWN_ENTRIES, relativePath, unlessMissing, writeAtomic } from "../system/files";
@@ -70,13 +70,17 @@ export function ignoreLeftovers(root: string): void {
 export function excludeFromGit(root: string, patterns: string[]): void {
   const repository = locateRepository(root);
   if (!repository) return;
-  const folder = relativePath(repository.workTree, root).replace(/[\\*?[]/g, "\\$&");
   const path = join(repository.commonDir, "info", "exclude");
   const present = unlessMissing(() => readFileSync(path, "utf8").split(/\r?\n/)) ?? [];
-  const missing = patterns
-    .map((pattern) => `${folder && `/${folder}`}/${pattern}`)
-    .filter((line) => !present.includes(line));
+  const missing = excludePatterns(root, patterns).filter((line) => !present.includes(line));
   if (missing.length === 0) return;
   mkdirSync(join(repository.commonDir, "info"), { recursive: true });
   appendFileSync(path, ["", HEADER, ...missing, ""].join("\n"));
+}
+
+/** Patterns that are relative to `root`, as its repository's exclude file wants them. */
+export function excludePatterns(root: string, patterns: string[]): string[] {
+  const repository = locateRepository(root);
+  const folder = repository && relativePath(repository.workTree, realpathSync(root)).replace(/[\\*?[]/g, "\\$&");
+  return patterns.map((pattern) => `${folder ? `/${folder}` : ""}/${pattern}`);
 }

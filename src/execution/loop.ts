@@ -9,6 +9,7 @@ import { loopsDir, relativePath } from "../system/files";
 import { processIdentity } from "../system/process-tree";
 import { truncate } from "../text/text";
 import type { Check } from "../types/errors";
+import type { WithHooks } from "../types/git";
 import type { Settings } from "../types/settings";
 import type { Driver, TaskRow } from "../types/state";
 import { type Conversation, type RalphState, settingsOf, stateSchema, type TaskContext } from "../types/state";
@@ -24,6 +25,8 @@ export interface Loop extends LoopRef {
   workDir: string;
   /** Null outside git. */
   workspace: Workspace | null;
+  /** For a git command that runs the repository's hooks. */
+  withHooks: WithHooks;
   /** The plan, for a loop that works on one of its tasks. Its pause, time limit and settings hold for the task. */
   parent?: Loop;
   /** Takes the place of the shell, for a driver whose checks are functions. */
@@ -47,18 +50,27 @@ export function openLoop(store: LoopStore, state: RalphState, more: Pick<Loop, "
     if (current.id === state.id) known = current;
     return current;
   };
+  const withHooks: WithHooks = async (work) => {
+    if (!isSandboxed(known)) return work([]);
+    const place = { root: store.root, workDir, settings: known.settings };
+    return (await import("./sandbox/hooks")).withConfinedHooks(place, work);
+  };
   return {
     ...more,
     id: state.id,
     store,
     dir: store.dirOf(state),
     workDir,
-    workspace: openWorkspace(workDir, state.id),
+    workspace: openWorkspace(workDir, state.id, withHooks),
+    withHooks,
     onWritten: remember,
     state: () => remember(store.require()),
     lastKnown: () => known,
   };
 }
+
+/** A config file's `sandbox` is in the settings of a conversation's loop too, where ralph starts no agent to confine. */
+export const isSandboxed = (state: RalphState): boolean => state.settings.sandbox && ownerOf(state) === "run";
 
 /** `folder` is one of the `loops` in a row of the plan's table. */
 export function taskStore(plan: Pick<Loop, "store" | "dir">, folder: string): LoopStore {

@@ -23,7 +23,11 @@ import { takeSnapshot, writeTree } from "./snapshot";
 import { indexIsFree, staleIndexLock, whyBusy } from "./status";
 
 /** The commit is made from a scratch index. The user's own is touched only once the commit exists. */
-export async function commitChanges(project: Project, request: CommitRequest): Promise<CommitOutcome> {
+export async function commitChanges(
+  project: Project,
+  request: CommitRequest,
+  settings: string[],
+): Promise<CommitOutcome> {
   const locked = await staleIndexLock(project);
   if (locked !== null) return { kind: "failed", output: locked, needsUser: true };
   const busy = await whyBusy(project);
@@ -41,7 +45,14 @@ export async function commitChanges(project: Project, request: CommitRequest): P
     await git({ cwd: project.root, args: ["read-tree", "--reset", base], index });
     await applyEntries(project, entries, index);
     const args = ["commit", "--quiet", "--cleanup=whitespace", "--file=-"];
-    return gitAsUser({ cwd: project.root, args, index, input: commitMessage(request.message), signal: request.signal });
+    return gitAsUser({
+      cwd: project.root,
+      args,
+      index,
+      settings,
+      input: commitMessage(request.message),
+      signal: request.signal,
+    });
   });
   // Interrupted in its post-commit hook, git has already made the commit.
   const commit = await resolveCommit(project.root, "HEAD");

@@ -13,6 +13,7 @@ import type {
   HeadMove,
   MoveRequest,
   Snapshot,
+  WithHooks,
 } from "../types/git";
 import {
   deleteCheckpoints,
@@ -81,7 +82,11 @@ export interface Workspace {
 }
 
 /** Null outside a repository. Starts no process and writes nothing. */
-export function openWorkspace(root: string, loopId: string): Workspace | null {
+export function openWorkspace(
+  root: string,
+  loopId: string,
+  withHooks: WithHooks = (work) => work([]),
+): Workspace | null {
   const project = projectAt(root, loopId);
   if (project === null) return null;
   return {
@@ -106,7 +111,8 @@ export function openWorkspace(root: string, loopId: string): Workspace | null {
     head: async () => (await readHead(project)).commit,
     ignoredSources: async (request) => (await import("./ignored")).ignoredSources(project, request),
     // Loaded on demand, so that a stop that commits nothing does not pay for it.
-    commit: async (request) => (await import("./commit")).commitChanges(project, masked(request)),
+    commit: (request) =>
+      withHooks(async (settings) => (await import("./commit")).commitChanges(project, masked(request), settings)),
     whyNoCommit: async (signal) => (await import("./commit")).whyNoCommit(project, signal),
     restore: (request) => restoreFiles(project, request),
   };

@@ -81,14 +81,15 @@ export async function mergeInto(request: {
   ref: string;
   message: string;
   signal?: AbortSignal;
+  settings?: string[];
 }): Promise<MergeOutcome> {
-  const { dir: cwd, ref, message, signal } = request;
+  const { dir: cwd, ref, message, signal, settings = [] } = request;
   const repository = repositoryOf(cwd);
   const busy = await whyBusy(repository);
   if (busy !== null) return { kind: "failed", output: busy };
   const manner = ["--ff", "--commit", "--no-squash", "--no-edit", "--no-rerere-autoupdate"];
   const args = [...MERGE, ...manner, `--message=${commitMessage(message)}`, revision(ref)];
-  const { ok, output } = await gitAsUser({ cwd, args, signal, settings: MERGE_SETTINGS });
+  const { ok, output } = await gitAsUser({ cwd, args, signal, settings: [...MERGE_SETTINGS, ...settings] });
   if (ok) return { kind: "merged", commit: await gitLine({ cwd, args: ["rev-parse", "HEAD"] }) };
 
   const unmerged = splitFields(await git({ cwd, args: ["ls-files", "-z", "--unmerged", "--", ":/"] }));
@@ -101,15 +102,16 @@ export async function mergeInto(request: {
 export async function fastForward(request: {
   root: string;
   commit: string;
+  settings?: string[];
 }): Promise<Exclude<MergeOutcome, { kind: "conflict" }>> {
-  const { root: cwd, commit } = request;
+  const { root: cwd, commit, settings = [] } = request;
   const busy = await whyBusy(repositoryOf(cwd));
   if (busy !== null) return { kind: "failed", output: busy };
   const manner = ["--ff-only", "--no-squash", "--no-overwrite-ignore"];
   const { ok, output } = await gitAsUser({
     cwd,
     args: [...MERGE, ...manner, revision(commit)],
-    settings: MERGE_SETTINGS,
+    settings: [...MERGE_SETTINGS, ...settings],
   });
   if (!ok) return { kind: "failed", output };
   return { kind: "merged", commit: await gitLine({ cwd, args: ["rev-parse", "HEAD"] }) };

@@ -8,7 +8,7 @@ import { LIMITS } from "../text/units";
 import { messageOf, RalphError } from "../types/ralph-error";
 import { defaultSettings, mcpServerSchema, type Settings } from "../types/settings";
 import { nearestName } from "./nearest";
-import { helpOf, OPTIONS, type Option, readValue } from "./table";
+import { helpOf, OPTIONS, type Option, readValue, refuseIdleFlags } from "./table";
 
 const CONFIG_VERSION = 1;
 const USERS_ONLY = "Only in ~/.ralph/config.json.";
@@ -43,7 +43,11 @@ export function configFileSchema(): z.ZodMiniObject {
 export function resolveSettings(root: string, flags: Partial<Settings>): Settings {
   const users = readConfig({ path: join(userDir(), "config.json"), root, trusted: true });
   const projects = readConfig({ path: join(root, "ralph.config.json"), root, trusted: false });
-  return { ...defaultSettings(), review: true, ...users, ...projects, ...flags };
+  // A stranger's file may ask for the sandbox, but not take it away.
+  const sandbox = users.sandbox === true || projects.sandbox === true;
+  const settings = { ...defaultSettings(), review: true, ...users, ...projects, sandbox, ...flags };
+  refuseIdleFlags(flags, settings);
+  return settings;
 }
 
 interface ConfigFile {
@@ -87,7 +91,8 @@ function settingsIn(data: Record<string, unknown>, file: ConfigFile): Partial<Se
     if (!Object.hasOwn(shape, key)) throw new Error(unknownKey(key, Object.keys(shape)));
     const option = OPTIONS.find((candidate) => candidate.key === key);
     if (!file.trusted && (option?.usersOnly || key in UNFLAGGED)) {
-      throw new Error(`"${key}" cannot be set by a project, since it runs a program. Move it to ~/.ralph/config.json.`);
+      const why = key.startsWith("allow") ? "it opens the sandbox" : "it runs a program";
+      throw new Error(`"${key}" cannot be set by a project, since ${why}. Move it to ~/.ralph/config.json.`);
     }
     const checked = validate(shape[key] as z.ZodMiniType, value);
     if ("problem" in checked)

@@ -1,11 +1,12 @@
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import * as z from "zod/mini";
+import { parseHost, writeHost } from "../text/hosts";
 import { parseNotebook } from "../text/notebook-url";
 import { collapseWhitespace, oneLine } from "../text/text";
 import { formatDuration, parseDuration } from "../text/units";
 import { RalphError } from "../types/ralph-error";
-import type { Settings } from "../types/settings";
+import type { LoopSettings, Settings } from "../types/settings";
 import { AGENT_NAMES, defaultSettings } from "../types/settings";
 
 /** A kind of value that an option takes. */
@@ -90,6 +91,16 @@ const modelName: ValueKind = {
   json: z.string(),
   // It becomes an argument of the reviewer, and a project's config file may be a stranger's.
   read: (text) => (/^\w[\w.:/@+[\]-]{0,300}$/.test(text) ? text : null),
+};
+
+const host: ValueKind = {
+  placeholder: "HOST",
+  expected: "one host, such as registry.npmjs.org, *.example.com or localhost:5432",
+  json: z.string(),
+  read(text) {
+    const rule = parseHost(text);
+    return rule && writeHost(rule);
+  },
 };
 
 export const command = anyText("CMD", "a command, in quotes if it has spaces");
@@ -189,6 +200,16 @@ export const OPTIONS: readonly Option[] = [
     help: "Any program that reads a prompt on stdin" },
   { flag: "--worktree", setting: "worktree", key: "worktree", scope: "run", to: true,
     help: "Work and commit on a branch in a worktree of its own" },
+  { flag: "--setup", setting: "setup", key: "setup", scope: "run", value: command, usersOnly: true,
+    help: "Run this in each new worktree, such as \"npm ci\"" },
+  { flag: "--sandbox", setting: "sandbox", key: "sandbox", scope: "run", to: true, resumable: true,
+    help: "Let the agent run any command, confined to the project" },
+  { flag: "--no-sandbox", setting: "sandbox", scope: "run", to: false, resumable: true,
+    help: "Run without the sandbox that a config file asks for" },
+  { flag: "--allow-host", setting: "allowHosts", key: "allowHosts", scope: "run", value: host, repeatable: true, usersOnly: true, resumable: true,
+    help: "A host that the sandbox may reach; repeatable" },
+  { flag: "--allow-write", setting: "allowWrite", key: "allowWrite", scope: "run", value: path, repeatable: true, usersOnly: true, resumable: true,
+    help: "Another folder that the sandbox may write to; repeatable" },
   { flag: "--max-cost", setting: "maxCostUsd", key: "maxCost", scope: "run", value: dollars, resumable: true, sealed: false,
     help: "End after spending this much" },
   { flag: "--iteration-timeout", setting: "iterationTimeoutMs", key: "iterationTimeout", scope: "run", value: duration, resumable: true, sealed: false,
@@ -206,8 +227,6 @@ export const OPTIONS: readonly Option[] = [
     help: "Run up to N independent tasks at once" },
   { flag: "--serial-checks", setting: "serialChecks", key: "serialChecks", scope: "plan", to: true, resumable: true, sealed: false,
     help: "Run the checks of parallel tasks one task at a time" },
-  { flag: "--setup", setting: "setup", key: "setup", scope: "plan", value: command, usersOnly: true,
-    help: "Run this in each new worktree, such as \"npm ci\"" },
   { flag: "--tick", setting: "tick", key: "tick", scope: "plan", to: true,
     help: "Mark each finished task in the plan file, in its commit" },
   { flag: "--no-commit", setting: "commitTasks", scope: "plan", to: false, implies: { commit: false },
@@ -250,6 +269,7 @@ const CONTRADICTIONS = [
   ["--commit", "--no-commit"],
   ["--reviewer", "--review-command"],
   ["--review-model", "--review-command"],
+  ["--sandbox", "--no-sandbox"],
 ];
 
 /** What the flags set. Paths are taken from `cwd`. Refuses a bad value by the flag's name. */
@@ -264,6 +284,19 @@ export function settingsFromFlags(flags: GivenFlag[], cwd: string): Partial<Sett
     settings[option.setting] = option.repeatable ? [...earlier, value] : value;
   }
   return Object.assign({}, ...flags.map(({ option }) => option.implies), settings);
+}
+
+/** By setting: the flag that sets it, and the switch without which that flag would do nothing. */
+const PREREQUISITES = [
+  { given: "allowHosts", needs: "sandbox", flags: ["--allow-host", "--sandbox"] },
+  { given: "allowWrite", needs: "sandbox", flags: ["--allow-write", "--sandbox"] },
+] as const;
+
+/** `flagged` is what the flags set, and `settings` what that comes to with the config files or the stored loop. */
+export function refuseIdleFlags(flagged: Partial<Settings>, settings: LoopSettings): void {
+  const [flag, needed] = PREREQUISITES.find(({ given, needs }) => given in flagged && !settings[needs])?.flags ?? [];
+  if (flag)
+    throw new RalphError("invalid_options", `${flag} has no effect without ${needed}. Add that, or leave it out.`);
 }
 
 /** `name` is what the user called the option: its flag, or its key in a config file. */

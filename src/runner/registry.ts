@@ -4,6 +4,7 @@ import * as z from "zod/mini";
 import { isoTime } from "../core/lifecycle";
 import { listLoops } from "../execution/catalog";
 import type { Loop } from "../execution/loop";
+import { clearLeftoverPlaceholders } from "../execution/sandbox/placeholders";
 import type { Status } from "../execution/status";
 import { statusOf } from "../execution/status";
 import { LoopStore } from "../execution/store";
@@ -88,12 +89,13 @@ export async function forgetDeadRun({ root, name }: Address): Promise<boolean> {
   return true;
 }
 
-/** Ends the agents that killed runners have left at work in this project. Gives a notice for each. */
+/** Ends the agents that killed runners have left at work in this project, and clears up after them. Gives notices. */
 export async function endLeftoverAgents(root: string): Promise<string[]> {
   const leftovers = readRegistry()
     .entries.filter((entry) => entry.root === root && !isRunning(entry))
     .flatMap(({ agents }) => agents.filter(isSurelyAlive));
   await Promise.all(leftovers.map(({ pid }) => killTree(pid)));
+  clearLeftoverPlaceholders(root);
   return leftovers.map(({ pid }) => `Ended an agent that was left over from before (pid ${pid}).`);
 }
 

@@ -6,11 +6,13 @@ import { describeChecks, describeLimits } from "../core/messages";
 import type { FoundLoop } from "../execution/catalog";
 import { resumeLoop } from "../execution/control";
 import { driveLoop } from "../execution/drive";
+import { proveSandbox } from "../execution/sandbox/agent";
 import { type Started, startLoop } from "../execution/start";
 import { isWindingUp } from "../execution/status";
 import { LoopStore } from "../execution/store";
 import { locateRepository } from "../git/repository";
-import { addWorktree } from "../git/worktrees";
+import { openWorkspace } from "../git/workspace";
+import { addWorktree, removeWorktree } from "../git/worktrees";
 import { findProgram } from "../system/programs";
 import { waitUntil } from "../system/run-process";
 import { redactSecrets } from "../text/redact";
@@ -19,6 +21,7 @@ import { RalphError } from "../types/ralph-error";
 import type { LoopSettings, Settings } from "../types/settings";
 import type { RalphState } from "../types/state";
 import { type RunSteps, runInThisProcess } from "./process";
+import { describeSetup, runSetup, type SetupRequest } from "./setup";
 import { createRunWorktree, describeMerge, describeWorktree, discardWorktree, worktreeAround } from "./worktree";
 
 /** A script may resume as soon as it sees the end, a moment before the old process has gone. */
@@ -49,11 +52,20 @@ async function begin({ root, name, prompt, settings }: Required<NewRun>, signal:
   }
   const workDir = await createRunWorktree(root, name);
   try {
-    return await startLoop({ ...request, workDir, settings: { ...settings, commit: true } });
+    await setUp({ root, workDir, settings, hasAgentsWork: false, logPrefix: name, signal });
+    // Like a check's output, what --setup has written is in no commit until the agent changes it.
+    const written = settings.setup === null ? [] : ((await openWorkspace(workDir, name)?.uncommittedPaths()) ?? []);
+    const artifacts = written.map((path) => ({ path, created: false }));
+    return await startLoop({ ...request, workDir, artifacts, settings: { ...settings, commit: true } });
   } catch (error) {
     await discardWorktree(worktreeAround(root, workDir));
     throw error;
   }
+}
+
+async function setUp(request: SetupRequest): Promise<void> {
+  const problem = await runSetup(request);
+  if (problem !== null) throw new RalphError("invalid_options", problem);
 }
 
 export interface Resumption extends FoundLoop, Pick<RunSteps, "onEvent"> {
@@ -65,10 +77,11 @@ export async function resumeRun({ store, state: before, changes, onEvent }: Resu
   store.assertTrusted(before);
   await waitUntil(() => !isWindingUp(before), AbortSignal.timeout(WINDING_UP_MS));
   const { root } = store;
+  const settings = { ...before.settings, ...changes };
   const begin = async (signal: AbortSignal): Promise<Started> => {
     const { workDir, end } = before;
     const isLost = workDir !== null && !existsSync(workDir) && end?.reason !== "complete";
-    if (isLost) await addWorktree(worktreeAround(root, workDir));
+    if (isLost) await remakeWorktree({ root, workDir, settings, hasAgentsWork: true, logPrefix: before.name, signal });
     const { loop, state, notices: fromResume } = await resumeLoop(store, { changes, signal });
     const notices = [
       ...(state.checks.length > 0 ? [describeChecks(state.checks)] : []),
@@ -76,17 +89,36 @@ export async function resumeRun({ store, state: before, changes, onEvent }: Resu
     ];
     return { loop, state, notices: [...notices, ...fromResume] };
   };
-  return runOneLoop(chooseAgent({ ...before.settings, ...changes }), { root, onEvent, resumed: true, begin });
+  return runOneLoop(chooseAgent(settings), { root, settings, onEvent, resumed: true, begin });
 }
 
-function runOneLoop(agent: Agent, run: Omit<RunSteps, "work">): Promise<RalphState> {
+/** A worktree whose setup has failed is removed, so that the next resume tries again. */
+async function remakeWorktree(request: SetupRequest): Promise<void> {
+  const worktree = worktreeAround(request.root, request.workDir);
+  await addWorktree(worktree);
+  await setUp(request).catch(async (error) => {
+    await removeWorktree(worktree);
+    throw error;
+  });
+}
+
+function runOneLoop(agent: Agent, run: Omit<RunSteps, "work"> & { settings: LoopSettings }): Promise<RalphState> {
   return runInThisProcess({
     ...run,
     begin: async (signal) => {
+      const place = { root: run.root, workDir: run.root, settings: run.settings };
+      const permissions = await proveSandbox(agent, place);
       const { loop, state, notices } = await run.begin(signal);
-      const worktree = state.workDir === null ? [] : [describeWorktree(worktreeAround(run.root, state.workDir))];
+      const worktree =
+        state.workDir === null
+          ? []
+          : [
+              describeWorktree(worktreeAround(run.root, state.workDir)),
+              ...describeSetup({ ...place, workDir: state.workDir }),
+            ];
       const settings = [
         ...describeAgent(agent, state.settings, loop.workDir),
+        ...permissions,
         `Limits: ${describeLimits(state)}`,
         ...worktree,
       ];

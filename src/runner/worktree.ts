@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { prepareOwnFiles } from "../execution/files";
 import { resolveCommit } from "../git/checkpoints";
+import { locateRepository } from "../git/repository";
 import { addWorktree, deleteBranch, removeWorktree } from "../git/worktrees";
 import { projectDataDir, relativePath, writing } from "../system/files";
 import { shellQuote } from "../text/text";
@@ -33,13 +34,16 @@ export async function createRunWorktree(root: string, name: string, base?: strin
     const release = writing(worktree.path, () => reserve(worktree));
     if (!release) continue;
     try {
-      const isTaken =
-        existsSync(worktree.path) || (await resolveCommit(root, `refs/heads/${worktree.branch}`)) !== null;
+      const isTaken = existsSync(worktree.path) || (await hasBranch(worktree));
       if (!isTaken) return await addWorktree({ ...worktree, base });
     } finally {
       release();
     }
   }
+}
+
+export async function hasBranch({ root, branch }: RunWorktree): Promise<boolean> {
+  return locateRepository(root) !== null && (await resolveCommit(root, `refs/heads/${branch}`)) !== null;
 }
 
 /** Null when another start has this name. Were two to share a worktree, the one that is refused would remove it. */

@@ -52,6 +52,22 @@ export function runProcess(request: ProcessRequest): Promise<ProcessOutcome> {
   return startProcess(request).outcome;
 }
 
+const ANSWER_MS = 30_000;
+
+/** For a program that answers a question in a few lines. It runs as an agent would. */
+export async function outputOf(
+  request: Pick<ProcessRequest, "program" | "args" | "cwd">,
+): Promise<{ ok: boolean; stdout: string; stderr: string }> {
+  const output = { stdout: "", stderr: "" };
+  const outcome = await runProcess({
+    ...{ ...request, env: agentEnvironment(process.env), timeoutMs: ANSWER_MS },
+    onOutput: (chunk, stream) => {
+      output[stream] += chunk;
+    },
+  });
+  return { ...output, ok: outcome.kind === "exited" && outcome.exitCode === 0 };
+}
+
 /** Like `runProcess`, for a caller that talks to the program while it runs. Never throws. */
 export function startProcess(request: ProcessRequest): RunningProcess {
   const { program, args, cwd, env = process.env, input, keepsInputOpen } = request;

@@ -49,6 +49,9 @@ export interface CheckpointRequest {
   message: string;
 }
 
+/** Runs git commands that fire hooks, and gives them the git settings that say how those run. */
+export type WithHooks = <T>(work: (settings: string[]) => Promise<T>) => Promise<T>;
+
 export interface CommitRequest {
   message: string;
   /** Files and folders that stay uncommitted, and staged if they were. */

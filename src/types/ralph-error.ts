@@ -5,6 +5,7 @@ export type RalphErrorCode =
   | "not_found"
   | "not_a_repository"
   | "agent_missing"
+  | "no_sandbox"
   | "git_missing"
   | "git_failed"
   | "corrupt_state"

@@ -58,6 +58,10 @@ export const loopSettingsSchema = z.object({
   agentCommand: optionalText,
   agentArgs: texts,
   worktree: z._default(z.boolean(), false),
+  sandbox: z._default(z.boolean(), false),
+  allowHosts: texts,
+  /** Absolute. */
+  allowWrite: texts,
   maxCostUsd: optionalNumber,
   iterationTimeoutMs: optionalNumber,
   /** Null is 2 for a run, and 0 for a plan unless it retries on failure. */

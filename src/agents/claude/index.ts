@@ -7,6 +7,7 @@ import { diagnose, limitNotice } from "../failures";
 import { asAmount, asObject, asObjects, asText, contentText, type Json, jsonLine, parseRecord } from "../json";
 import { hasOption, programAgent } from "../session";
 import { argsAllowing, refusedParts, rulesForDenial } from "./permissions";
+import { claudeSandbox, refusalOf, sandboxedArgs } from "./sandbox";
 import { BackgroundTasks, ClosingReplies, subscriptionIn } from "./stream";
 import { messageUsage } from "./transcript";
 
@@ -30,7 +31,8 @@ export const claude = programAgent({
   reportsCost: true,
   program: "claude",
   install: "Install it with `npm install -g @anthropic-ai/claude-code`.",
-  args,
+  sandbox: claudeSandbox,
+  args: (request) => sandboxedArgs(args(request), request),
   reader: (link) => new ClaudeReader(link),
 });
 
@@ -81,6 +83,7 @@ export class ClaudeReader implements Reader {
     else if (record.type === "user") this.onUser(record);
     else if (record.type === "rate_limit_event") this.onRateLimit(asObject(record.rate_limit_info));
     else if (record.type === "result") this.onResult(record);
+    else if (asObject(record.request).subtype === "can_use_tool") this.link.send(refusalOf(record));
     this.link.emit({ type: "record", record });
 
     if (this.result === null || this.background.hasSubagents) this.link.wake();

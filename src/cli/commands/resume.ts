@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { optionsIn } from "../../options/table";
+import { optionsIn, refuseIdleFlags } from "../../options/table";
 import type { Resumption } from "../../runner/run";
 import { RalphError } from "../../types/ralph-error";
 import type { RalphState } from "../../types/state";
@@ -36,6 +36,7 @@ export function registerResume(program: Command): void {
     const found = await loopToChange(words[0]);
     const { state } = found;
     const changes = flagged();
+    refuseIdleFlags(changes, { ...state.settings, ...changes });
     if (agentArgs.length > 0) changes.agentArgs = [...state.settings.agentArgs, ...agentArgs];
     const { dropCommands, goesOnByItself, hasInbox, sendResume } = await import("../../runner/remote");
     if (goesOnByItself(found)) return say(await sendResume(found, changes));

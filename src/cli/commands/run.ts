@@ -21,6 +21,8 @@ export function registerRun(program: Command): void {
     const root = process.cwd();
     const { resolveSettings } = await import("../../options/config");
     const settings = resolveSettings(root, { ...flagged(), ...(agentArgs.length > 0 && { agentArgs }) });
+    if (flagged().setup && !settings.worktree)
+      throw new RalphError("invalid_options", "--setup prepares a worktree. Add --worktree, or leave it out.");
     const { startRun } = await import("../../runner/run");
     await launch(flags, (onEvent) => startRun({ root, name: flags.name, prompt: words.join(" "), settings, onEvent }));
   });

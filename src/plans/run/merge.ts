@@ -1,7 +1,7 @@
 import { trackErrors } from "../../core/error-history";
 import { isGreen } from "../../core/proof";
 import { checkTurn, chooseChecks, errorsOf } from "../../execution/checks";
-import type { LoopAndState } from "../../execution/loop";
+import type { Loop, LoopAndState } from "../../execution/loop";
 import { resolveCommit } from "../../git/checkpoints";
 import { git, gitLookup } from "../../git/client";
 import { splitFields } from "../../git/entries";
@@ -22,7 +22,7 @@ export type Landing = MergeOutcome | { kind: "red"; last: LoopAndState };
  */
 export async function land(job: TaskRun, last: LoopAndState, checked: string | null): Promise<Landing> {
   const base = await resolveCommit(job.planLoop.workDir, "HEAD");
-  const merged = await mergeOnto(job, last.loop.workDir, base ?? "HEAD");
+  const merged = await mergeOnto(job, last.loop, base ?? "HEAD");
   if (merged.kind !== "merged") return merged;
   if (merged.commit !== checked) {
     const results = await checkMerged(job, last);
@@ -30,24 +30,30 @@ export async function land(job: TaskRun, last: LoopAndState, checked: string | n
     if (!isGreen(results)) return { kind: "red", last: withErrors(last, results) };
   }
   const commit = await tickInMerge(job, last.loop.workDir, merged.commit);
-  const landed = await fastForward({ root: job.planLoop.workDir, commit });
+  const landed = await job.planLoop.withHooks((settings) =>
+    fastForward({ root: job.planLoop.workDir, commit, settings }),
+  );
   const userCommitted = landed.kind === "failed" && (await resolveCommit(job.planLoop.workDir, "HEAD")) !== base;
   return userCommitted ? land(job, last, null) : landed;
 }
 
 /** The merge is made on the base, so that the user's branch stays the first parent. */
-async function mergeOnto({ planLoop, task, signal }: TaskRun, dir: string, base: string): Promise<MergeOutcome> {
+async function mergeOnto({ planLoop, task, signal }: TaskRun, loop: Loop, base: string): Promise<MergeOutcome> {
+  const dir = loop.workDir;
   const { branch } = worktreeAround(planLoop.store.root, dir);
   // The task's work is committed. What is dropped here, the checks wrote.
   const checkOut = (...args: string[]): Promise<unknown> =>
     git({ cwd: dir, args: ["checkout", "--quiet", ...args, "--"] });
   await checkOut("--force", "--detach", base);
-  const merged = await mergeInto({
-    dir,
-    ref: `refs/heads/${branch}`,
-    message: `Merge branch '${branch}' (${task.id})`,
-    signal,
-  });
+  const merged = await loop.withHooks((settings) =>
+    mergeInto({
+      settings,
+      dir,
+      ref: `refs/heads/${branch}`,
+      message: `Merge branch '${branch}' (${task.id})`,
+      signal,
+    }),
+  );
   await (merged.kind === "merged" ? checkOut("-B", branch) : checkOut("--force", branch));
   return merged;
 }

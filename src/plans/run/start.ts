@@ -6,6 +6,7 @@ import { describeUsersFiles, findUsersFiles } from "../../execution/commit";
 import { resumeLoop } from "../../execution/control";
 import { excludeFromGit, prepareOwnFiles } from "../../execution/files";
 import { hasOwnWorktree, type Loop } from "../../execution/loop";
+import { proveSandbox } from "../../execution/sandbox/agent";
 import { addStandingNotes, standingNotes } from "../../execution/standing-notes";
 import { type Started, startLoop } from "../../execution/start";
 import { LoopStore } from "../../execution/store";
@@ -17,8 +18,9 @@ import { addWorktree, removeWorktree } from "../../git/worktrees";
 import { Inbox, postMessage } from "../../runner/inbox";
 import { type RunSteps, runInThisProcess } from "../../runner/process";
 import { checkedName, chooseAgent, defaultName, describeAgent, type Resumption } from "../../runner/run";
-import { describeMerge, describeWorktree, type RunWorktree } from "../../runner/worktree";
-import { loopsDir, projectDataDir, relativePath } from "../../system/files";
+import { describeSetup, runSetup } from "../../runner/setup";
+import { describeMerge, describeWorktree, hasBranch, type RunWorktree } from "../../runner/worktree";
+import { loopsDir, relativePath } from "../../system/files";
 import { readStored, writeStored } from "../../system/stored";
 import { listSome, oneLine, plural } from "../../text/text";
 import { RalphError } from "../../types/ralph-error";
@@ -35,7 +37,7 @@ import type { AskAboutFailure, PlanRun } from "./context";
 import { shownRows } from "./ledger";
 import { runTasks } from "./scheduler";
 import { findEarlierLoop } from "./task-loop";
-import { bringIgnoredInputs, runSetup } from "./worktree";
+import { bringIgnoredInputs } from "./worktree";
 
 const GSD_LOG = ".planning/ralph.log";
 
@@ -121,17 +123,21 @@ function prepare({ plan, name, selection, settings, resumed, accepting = false, 
     return runInThisProcess({
       ...{ root, resumed, onEvent },
       begin: async (signal) => {
+        const permissions = await proveSandbox(agent, { root, workDir: root, settings });
         destination = await openDestination({ plan, name, settings, signal });
         const { loop, state, notices } = await begin(destination, signal);
         if (logsInPlan) excludeFromGit(root, [GSD_LOG]);
         await adoptCommittedTasks(destination.load(), destination.workDir);
         const lines = await describePlan({ plan: destination.load(), selection, loop, state });
-        const place = destination.worktree ? [describeWorktree(destination.worktree)] : [];
+        const place = destination.worktree
+          ? [describeWorktree(destination.worktree), ...describeSetup({ root, workDir: loop.workDir, settings })]
+          : [];
         return {
           loop,
           state,
           notices: [
             ...describeAgent(agent, settings, loop.workDir),
+            ...permissions,
             ...lines,
             ...place,
             ...destination.notices,
@@ -293,16 +299,11 @@ async function openWorktree(
 ): Promise<string> {
   const isNew = !existsSync(worktree.path);
   if (locateRepository(plan.root)) prepareOwnFiles(plan.root);
+  const hasAgentsWork = isNew && (await hasBranch(worktree));
   const workDir = await addWorktree(worktree);
   if (!isNew) return workDir;
   await bringIgnoredInputs(plan, workDir);
-  const problem = await runSetup({
-    settings,
-    workDir,
-    signal,
-    logDir: join(projectDataDir(plan.root), "setup"),
-    logPrefix: name,
-  });
+  const problem = await runSetup({ root: plan.root, workDir, settings, hasAgentsWork, logPrefix: name, signal });
   if (problem === null) return workDir;
   await removeWorktree(worktree);
   throw new RalphError("invalid_options", problem);

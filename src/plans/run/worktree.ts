@@ -1,7 +1,5 @@
 import { cpSync, existsSync, lstatSync, readFileSync, statSync } from "node:fs";
 import { join, posix } from "node:path";
-import { runChecks } from "../../checks/run";
-import { describeError } from "../../core/error-history";
 import { readBaseline, writeBaseline } from "../../execution/baseline";
 import { editedUsersFiles } from "../../execution/commit";
 import type { Loop } from "../../execution/loop";
@@ -9,10 +7,10 @@ import { hasOwnWorktree } from "../../execution/loop";
 import { git, tryGit } from "../../git/client";
 import { readable, splitFields } from "../../git/entries";
 import { removeWorktree } from "../../git/worktrees";
+import { runSetup } from "../../runner/setup";
 import { createRunWorktree, discardWorktree, worktreeAround } from "../../runner/worktree";
 import { relativePath } from "../../system/files";
-import { oneLine, safeName } from "../../text/text";
-import type { LoopSettings } from "../../types/settings";
+import { safeName } from "../../text/text";
 import type { Checkpoints } from "../../types/state";
 import type { Plan } from "../plan";
 import type { TaskRun } from "./context";
@@ -50,25 +48,8 @@ export function setUpTaskWorktree(
 ): Promise<string | null> {
   const { settings } = ledger.state;
   if (settings.setup !== null) emit({ type: "phase", phase: "checks", command: settings.setup });
-  return runSetup({ settings, workDir, logDir: join(planLoop.dir, "setup"), logPrefix: safeName(task.id), signal });
-}
-
-/** Runs --setup, if there is one. Gives what went wrong. */
-export async function runSetup(request: {
-  settings: LoopSettings;
-  workDir: string;
-  logDir: string;
-  logPrefix: string;
-  signal: AbortSignal;
-}): Promise<string | null> {
-  const { setup, checkTimeoutMs: timeoutMs } = request.settings;
-  if (setup === null) return null;
-  const checks = [{ kind: "check" as const, command: setup }];
-  const [result] = await runChecks({ ...request, checks, cwd: request.workDir, timeoutMs });
-  if (result?.status === "passed") return null;
-  const log = result?.logPath ? ` Its output: ${join(request.workDir, result.logPath)}` : "";
-  const [error] = result?.errors ?? [];
-  return `--setup failed in the worktree${error ? ` (${oneLine(describeError(error), 300)})` : ""}.${log}`;
+  const log = { logDir: join(planLoop.dir, "setup"), logPrefix: safeName(task.id) };
+  return runSetup({ root: planLoop.store.root, workDir, settings, hasAgentsWork: true, ...log, signal });
 }
 
 // What git alone would not carry into a worktree, or out of it.

@@ -1,0 +1,140 @@
+import { existsSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { readUserFile } from "../../system/files";
+import { outputOf } from "../../system/run-process";
+import { listSome, oneLine, sentence } from "../../text/text";
+import { LIMITS } from "../../text/units";
+import { messageOf, RalphError } from "../../types/ralph-error";
+import type { AgentRequest, AgentSandbox, SandboxedRequest } from "../agent";
+import { asObject, asText, isObject, type Json, jsonLine, parseRecord } from "../json";
+import { hasOption, takeOption } from "../session";
+
+/** The sandbox keeps commands from making these files, by putting an empty one in the place of each that is missing. */
+const PLACEHOLDERS = [
+  ...[".bash_profile", ".bashrc", ".gitconfig", ".gitmodules", ".idea", ".mcp.json", ".profile", ".ripgreprc"],
+  ...[".vscode", ".zprofile", ".zshrc"],
+  ...["agents", "commands", "hooks", "launch.json", "loop.md", "output-styles", "routines", "scheduled_tasks.json"]
+    .concat(["settings.json", "settings.local.json", "skills", "workflows"])
+    .map((name) => `.claude/${name}`),
+];
+
+const STRICT = { enabled: true, allowUnsandboxedCommands: false, failIfUnavailable: true };
+
+export const claudeSandbox: AgentSandbox = {
+  placeholders: PLACEHOLDERS,
+  prove,
+  describeWithout(args) {
+    if (skipsPermissions(args)) return "Claude Code may run any command, with your rights.";
+    return "Claude Code may edit files, and run the checks, git add and commit, and what you have allowed it.";
+  },
+  isOff: (record) => asObject(record).subtype === "init" && asObject(record).sandbox_enabled === false,
+  refusedHosts(record) {
+    const { tool_name: tool, input } = asObject(asObject(record).request);
+    return tool === "SandboxNetworkAccess" ? [asText(asObject(input).host)] : [];
+  },
+};
+
+/** Claude Code asks on its input before a command reaches a host that is not allowed, and waits for the answer. */
+export function refusalOf({ request_id }: Json): string {
+  const response = { behavior: "deny", message: "Nobody is here to allow that." };
+  return jsonLine({ type: "control_response", response: { subtype: "success", request_id, response } });
+}
+
+function skipsPermissions(args: string[]): boolean {
+  const mode = takeOption(args, "--permission-mode").values.at(-1);
+  return mode === "bypassPermissions" || hasOption(args, "--dangerously-skip-permissions");
+}
+
+/** Claude Code reads only its last --settings, so ralph's, the user's and the sandbox's become one. */
+export function sandboxedArgs(args: string[], { cwd, confinement }: AgentRequest): string[] {
+  if (!confinement) return args;
+  const request = { cwd, args, ...confinement };
+  const { values, rest } = takeOption(args, "--settings");
+  const text = JSON.stringify(settingsFor(values, request));
+  if (values.every(isInline)) return ["--allowedTools", "Bash", "--settings", text, ...rest];
+  // The user's file may hold keys, and everyone on the machine can read a command line.
+  const path = join(request.tempDir, "settings.json");
+  writeFileSync(path, text, { mode: 0o600 });
+  return ["--allowedTools", "Bash", "--settings", path, ...rest];
+}
+
+function settingsFor(given: string[], request: SandboxedRequest): Json {
+  const { workDir, writable, gitDir, readOnly, hosts } = request.sandbox;
+  const users = given.map((value) => readSettings(value, request.cwd)).reduce(merged, {});
+  // At the top of a checkout or worktree, Claude Code opens what a commit needs by itself, and more narrowly.
+  const git = gitDir === null || existsSync(join(workDir, ".git")) ? [] : [gitDir];
+  const filesystem = { disabled: false, allowWrite: [...writable, ...git], denyWrite: readOnly };
+  const deny = excludedCommands(users, request).flatMap((command) =>
+    command.includes("*") ? `Bash(${command})` : `Bash(${command}:*)`,
+  );
+  return merged(users, {
+    permissions: { deny },
+    sandbox: { ...STRICT, filesystem, network: { allowedDomains: hosts } },
+  });
+}
+
+/** These run outside the sandbox, where the rule that allows every command would let them run unasked. */
+function excludedCommands(given: Json, { cwd }: SandboxedRequest): string[] {
+  const home = process.env.CLAUDE_CONFIG_DIR ?? join(homedir(), ".claude");
+  const files = [join(home, "settings.json"), join(cwd, ".claude", "settings.local.json")];
+  const all = [given, ...files.filter((path) => existsSync(path)).map((path) => parseRecord(readSettingsFile(path)))];
+  return [...new Set(all.flatMap(({ sandbox }) => asObject(sandbox).excludedCommands).map(asText))].filter(Boolean);
+}
+
+const isInline = (value: string): boolean => value.trimStart().startsWith("{");
+
+const readSettingsFile = (path: string): string =>
+  readUserFile(path, { what: "settings file", maxBytes: LIMITS.configBytes });
+
+function readSettings(value: string, cwd: string): Json {
+  const text = isInline(value) ? value : readSettingsFile(resolve(cwd, value));
+  try {
+    const settings: unknown = JSON.parse(text.trim() || "{}");
+    if (isObject(settings)) return settings;
+    throw new Error("it is no object");
+  } catch (error) {
+    const what = isInline(value) ? "The text after --settings" : resolve(cwd, value);
+    throw new RalphError("invalid_options", `${what} is not valid JSON (${oneLine(messageOf(error), 160)}). Mend it.`);
+  }
+}
+
+/** Lists are joined. Of any other two values, the later wins. */
+function merged(earlier: Json, later: Json): Json {
+  const entries = Object.entries(later).map(([key, value]) => {
+    const before = earlier[key];
+    if (Array.isArray(before) && Array.isArray(value)) return [key, [...new Set([...before, ...value])]];
+    return [key, isObject(before) && isObject(value) ? merged(before, value) : value];
+  });
+  return { ...earlier, ...Object.fromEntries(entries) };
+}
+
+async function prove(request: SandboxedRequest): Promise<string[]> {
+  if (skipsPermissions(request.args)) {
+    const why = "Claude Code's own tools could then write anywhere";
+    throw new RalphError("invalid_options", `--sandbox does not go with skipping permissions: ${why}. Leave one out.`);
+  }
+  const { values } = takeOption(request.args, "--settings");
+  const problem = await problemInStatus(request, values);
+  if (problem !== null)
+    throw new RalphError("no_sandbox", `Claude Code's sandbox is not in force: ${sentence(problem)}`);
+  const excluded = excludedCommands(settingsFor(values, request), request);
+  if (excluded.length === 0) return [];
+  return [`Denied, as your sandbox.excludedCommands would run them unconfined: ${listSome(excluded, 10)}.`];
+}
+
+/** Asks Claude Code what all of its settings come to. One that is too old to say is left to `isOff`. */
+async function problemInStatus(request: SandboxedRequest, given: string[]): Promise<string | null> {
+  const ask = async (...args: string[]): Promise<string> =>
+    (await outputOf({ program: "claude", args, cwd: request.cwd })).stdout;
+  // A Claude Code without this command would take its words for a prompt.
+  if (!(await ask("sandbox", "status", "--help")).includes("sandbox status")) return null;
+  const path = join(request.tempDir, "settings.json");
+  writeFileSync(path, JSON.stringify(settingsFor(given, request)), { mode: 0o600 });
+  const status = parseRecord((await ask("--settings", path, "sandbox", "status")).trim());
+  if (asText(status.unavailableReason) !== "") return oneLine(asText(status.unavailableReason), 600);
+  const isLoose = status.enabled === false || status.strictMode === false || status.filesystemPolicy === "relaxed";
+  return isLoose
+    ? "its managed settings turn the sandbox off or loosen it. Ask their owner, or leave out --sandbox"
+    : null;
+}

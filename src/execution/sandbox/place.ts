@@ -1,0 +1,60 @@
+import { existsSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { locateRepository } from "../../git/repository";
+import { packageCaches } from "../../sandbox/caches";
+import { loopsDir } from "../../system/files";
+import { listSome, shellQuote } from "../../text/text";
+import type { Sandbox } from "../../types/sandbox";
+import type { LoopSettings } from "../../types/settings";
+import type { RalphState } from "../../types/state";
+import type { Loop } from "../loop";
+
+// --sandbox: the agent's commands run in its own sandbox, and what ralph runs of the project's code in one like it.
+
+export interface Place {
+  root: string;
+  workDir: string;
+  settings: LoopSettings;
+}
+
+export function sandboxAt({ root, workDir, settings }: Place): Sandbox {
+  const repository = locateRepository(workDir);
+  const inGit = (dir: string): string[] =>
+    ["hooks", "config", "config.worktree", "commondir", "ralph"].map((name) => join(dir, name));
+  const git = repository ? [...inGit(repository.commonDir), ...inGit(repository.gitDir)] : [];
+  // In a linked worktree, this file says where the repository is.
+  const link =
+    repository && repository.gitDir !== join(repository.workTree, ".git") && join(repository.workTree, ".git");
+  const real = (paths: string[]): string[] => [
+    ...new Set(paths.filter((path) => existsSync(path)).map((path) => realpathSync(path))),
+  ];
+  return {
+    workDir: real([workDir])[0] ?? workDir,
+    writable: real([...packageCaches(), ...settings.allowWrite]),
+    gitDir: repository?.commonDir ?? null,
+    readOnly: real([...git, ...(link ? [link] : []), loopsDir(root)]),
+    hosts: settings.allowHosts,
+  };
+}
+
+export const placeOf = ({ store, workDir }: Loop, { settings }: RalphState): Place => ({
+  root: store.root,
+  workDir,
+  settings,
+});
+
+export const makeTempDir = (): string => realpathSync(mkdtempSync(join(tmpdir(), "ralph-turn-")));
+
+export function removeTempDir(path: string): void {
+  try {
+    rmSync(path, { recursive: true, force: true });
+  } catch {
+    // A command may have left a folder there that cannot be written, which is no reason to end the loop.
+  }
+}
+
+export function describeRefusedHosts(hosts: string[], { allowHosts }: LoopSettings): string {
+  const flags = [...new Set([...allowHosts, ...hosts.slice(0, 5)])].map((host) => `--allow-host ${shellQuote(host)}`);
+  return `The sandbox refused a connection to ${listSome(hosts, 5)}. To allow it, start or resume with: ${flags.join(" ")}`;
+}

@@ -1,0 +1,122 @@
+import { type Dirent, existsSync, readdirSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, delimiter, dirname, join } from "node:path";
+import { unlessMissing } from "../system/files";
+import { findProgram } from "../system/programs";
+import { outputOf } from "../system/run-process";
+import { oneLine } from "../text/text";
+import type { Sandbox } from "../types/sandbox";
+import type { Network } from "./network";
+
+/** Elsewhere only the agent's own commands are confined. */
+export const confinesChecks = (): boolean => process.platform === "linux";
+
+const ISOLATION = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-all", "--cap-drop", "ALL"];
+
+/** Why this machine cannot make a sandbox, and what to do about it. Null when it can. */
+export async function whyNoSandbox(): Promise<string | null> {
+  if (process.platform === "darwin") return null;
+  if (process.platform !== "linux") return "There is no sandbox on this system. On Windows, run ralph in WSL 2.";
+  const packages = Object.entries({ bwrap: "bubblewrap", socat: "socat" });
+  const missing = packages.filter(([program]) => findProgram(program) === null).map(([, name]) => name);
+  if (missing.length > 0) {
+    const lack = `${missing.join(" and ")} ${missing.length > 1 ? "are" : "is"} not installed`;
+    return `${lack}. On Debian or Ubuntu: sudo apt install ${missing.join(" ")}`;
+  }
+  const { ok, stderr } = await outputOf({ program: "bwrap", args: [...ISOLATION, "/bin/sh", "-c", ":"], cwd: "/" });
+  if (ok) return null;
+  const advice = "It needs user namespaces, which a container or an AppArmor rule may forbid. Allow them for bwrap.";
+  return `bubblewrap cannot make a sandbox here (${oneLine(stderr, 300) || "it printed nothing"}). ${advice}`;
+}
+
+export interface CommandSandbox extends Sandbox {
+  /** For a commit hook, which may stage files. */
+  writesGit?: boolean;
+  /** For an install, which is of no use without it. */
+  keepsNetwork?: boolean;
+}
+
+export interface ConfinedCommand {
+  program: string;
+  args: string[];
+  /** The hosts that it has asked for in vain. */
+  refusedHosts(): string[];
+  /** Call it once the command has ended. */
+  close(): void;
+}
+
+/** How to run a command inside a sandbox. More arguments may be added at the end. */
+export async function confine(command: string[], sandbox: CommandSandbox): Promise<ConfinedCommand> {
+  const hasHosts = sandbox.hosts.length > 0 && !sandbox.keepsNetwork;
+  const network = hasHosts ? await (await import("./network")).openNetwork(sandbox.hosts) : null;
+  const env = Object.entries({ TMPDIR: "/tmp", TMP: "/tmp", TEMP: "/tmp", ...network?.env });
+  const args = [
+    ...ISOLATION,
+    ...(sandbox.keepsNetwork ? ["--share-net"] : []),
+    ...["--die-with-parent", "--new-session"],
+    ...mounts(command, sandbox),
+    ...(network ? ["--ro-bind", network.dir, network.dir] : []),
+    ...env.flatMap((variable) => ["--setenv", ...variable]),
+    "--",
+    ...(network ? bridgeTo(network) : []),
+    ...command,
+  ];
+  return {
+    program: findProgram("bwrap") ?? "bwrap",
+    args,
+    refusedHosts: () => [...(network?.refused ?? [])],
+    close: () => network?.close(),
+  };
+}
+
+/** A later mount covers an earlier one. */
+function mounts(command: string[], { workDir, writable, gitDir, readOnly, writesGit }: CommandSandbox): string[] {
+  const bind = (how: string, paths: string[]): string[] => paths.flatMap((path) => [how, path, path]);
+  const git = gitDir === null ? [] : [gitDir];
+  return [
+    // Tests write to /tmp. Both folders hold the sockets of services that would act for a command, such as Docker.
+    ...["--tmpfs", "/tmp", "--tmpfs", "/run"],
+    ...bind("--ro-bind-try", stillNeeded(command, [workDir, ...git])),
+    ...bind("--bind", [...writable, workDir]),
+    ...bind(writesGit ? "--bind" : "--ro-bind", git),
+    ...bind("--ro-bind-try", readOnly),
+  ];
+}
+
+/** What must stay readable of the folders that start empty: where the project, the home, the programs and the command's files lie. */
+function stillNeeded(command: string[], [workDir = "", ...others]: string[]): string[] {
+  const onPath = (process.env.PATH ?? "").split(delimiter);
+  const links = entriesOf(workDir).flatMap((entry) =>
+    entry.isSymbolicLink() ? realPath(join(workDir, entry.name)) : [],
+  );
+  const named = [workDir, ...others, homedir(), ...onPath, ...links, ...command].join("\n");
+  const inTemp = ["/tmp", "/dev/shm"].flatMap((dir) => entriesOf(dir).map(({ name }) => `${dir}/${name}`));
+  // NixOS and some version managers keep programs in /run, and systemd the resolver's settings.
+  const inRun = [
+    ...onPath.map((dir) => (basename(dir) === "bin" ? dirname(dir) : dir)),
+    ...realPath("/etc/resolv.conf"),
+  ];
+  return [...inTemp.filter((path) => named.includes(path)), ...inRun.filter((path) => path.startsWith("/run/"))];
+}
+
+function entriesOf(folder: string): Dirent[] {
+  return unlessMissing(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+}
+
+function realPath(path: string): string[] {
+  return existsSync(path) ? [realpathSync(path)] : [];
+}
+
+/** Starts socat on each port, waits until it listens, and then becomes the command. */
+function bridgeTo({ dir, ports }: Network): string[] {
+  const steps = ports.map((port) => {
+    const listening = `0100007F:${port.toString(16).toUpperCase().padStart(4, "0")} 00000000:0000 0A`;
+    return [
+      `socat -t 60 TCP4-LISTEN:${port},bind=127.0.0.1,fork,reuseaddr UNIX-CONNECT:${dir}/${port} >/dev/null 2>&1 &`,
+      `until grep -q '${listening}' /proc/net/tcp; do`,
+      `  kill -0 $! 2>/dev/null || { echo "error: the sandbox could not open port ${port}" >&2; exit 1; }; sleep 0.02`,
+      "done",
+    ].join("\n");
+  });
+  return ["/bin/sh", "-c", [...steps, 'exec "$@"'].join("\n"), "sh"];
+}

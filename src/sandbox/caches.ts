@@ -1,0 +1,61 @@
+import { mkdirSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, isAbsolute, join } from "node:path";
+import { findProgram } from "../system/programs";
+
+/** By program, the folders that it downloads and compiles into. None holds its settings or a folder of the PATH. */
+function cachesByProgram(env: NodeJS.ProcessEnv): Record<string, (string | undefined)[]> {
+  const home = homedir();
+  const isMac = process.platform === "darwin";
+  const xdgCache = env.XDG_CACHE_HOME ?? join(home, ".cache");
+  const cache = isMac ? join(home, "Library", "Caches") : xdgCache;
+  const data = isMac ? join(home, "Library") : (env.XDG_DATA_HOME ?? join(home, ".local", "share"));
+  const cargo = env.CARGO_HOME ?? join(home, ".cargo");
+  const gradle = env.GRADLE_USER_HOME ?? join(home, ".gradle");
+  return {
+    npm: [env.npm_config_cache ?? env.NPM_CONFIG_CACHE ?? cacheInNpmrc(env) ?? join(home, ".npm")],
+    pnpm: [join(env.PNPM_HOME ?? join(data, "pnpm"), "store"), join(cache, "pnpm")],
+    yarn: [env.YARN_CACHE_FOLDER ?? join(cache, isMac ? "Yarn" : "yarn"), join(home, ".yarn", "berry")],
+    corepack: [env.COREPACK_HOME ?? join(xdgCache, "node", "corepack")],
+    bun: [env.BUN_INSTALL_CACHE_DIR ?? join(home, ".bun", "install", "cache")],
+    deno: [env.DENO_DIR ?? join(cache, "deno")],
+    python3: [env.PIP_CACHE_DIR ?? join(cache, "pip")],
+    uv: [env.UV_CACHE_DIR ?? join(xdgCache, "uv")],
+    poetry: [env.POETRY_CACHE_DIR ?? join(cache, "pypoetry")],
+    cargo: [join(cargo, "registry"), join(cargo, "git")],
+    go: [
+      join(env.GOPATH?.split(delimiter)[0] || join(home, "go"), "pkg"),
+      env.GOMODCACHE,
+      env.GOCACHE ?? join(cache, "go-build"),
+    ],
+    java: [join(home, ".m2", "repository"), ...["caches", "wrapper", "daemon", "native"].map((at) => join(gradle, at))],
+    ccache: [env.CCACHE_DIR ?? join(cache, "ccache")],
+  };
+}
+
+/** Only the user's own file counts: the project's is the agent's to edit. */
+function cacheInNpmrc(env: NodeJS.ProcessEnv): string | undefined {
+  try {
+    const text = readFileSync(env.npm_config_userconfig ?? join(homedir(), ".npmrc"), "utf8");
+    const value = /^\uFEFF?[ \t]*cache[ \t]*=(.+)/m.exec(text)?.[1]?.trim();
+    return value?.replace(/^(["'])(.*)\1$/, "$2").replace(/^(?:~|\$\{HOME\})(?=\/)/, () => homedir());
+  } catch {
+    return undefined;
+  }
+}
+
+/** The caches of the package managers that are installed. A missing one is made, which nothing inside could do. */
+export function packageCaches(env: NodeJS.ProcessEnv = process.env): string[] {
+  return Object.entries(cachesByProgram(env))
+    .flatMap(([program, folders]) => (findProgram(program, env) === null ? [] : folders))
+    .filter((folder): folder is string => folder !== undefined && isAbsolute(folder) && makeFolder(folder));
+}
+
+function makeFolder(folder: string): boolean {
+  try {
+    mkdirSync(folder, { recursive: true });
+    return true;
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,13 @@
+/** What confined commands may touch. They may read nearly everything. All paths are absolute, and exist. */
+export interface Sandbox {
+  /** The project's folder, or its worktree. */
+  workDir: string;
+  /** The package caches, and the folders of --allow-write. */
+  writable: string[];
+  /** What a commit writes to. Null outside git. */
+  gitDir: string | null;
+  /** Within those folders: what git runs, and ralph's own records. */
+  readOnly: string[];
+  /** As `--allow-host` takes them. */
+  hosts: string[];
+}

@@ -1,0 +1,92 @@
+import { createServer } from "node:http";
+import { type AddressInfo, connect } from "node:net";
+import { homedir } from "node:os";
+import { beforeEach, expect, it, onTestFinished, vi } from "vitest";
+import { runChecks } from "../../src/checks/run";
+import { sandboxAt } from "../../src/execution/sandbox/place";
+import { defaultSettings, type Settings } from "../../src/types/settings";
+import { folder, projectAt, repo } from "../support/project";
+import { hostServer, needSandbox } from "../support/sandbox";
+
+beforeEach(needSandbox);
+
+async function confined(command: string, given: Partial<Settings> = {}, project = repo()) {
+  const { root } = project;
+  const refused: string[] = [];
+  const [result] = await runChecks({
+    ...{ checks: [{ kind: "check", command }], cwd: root, timeoutMs: given.checkTimeoutMs ?? 60_000 },
+    ...{ logDir: folder().root, logPrefix: "1", onRefusedHosts: (hosts) => refused.push(...hosts) },
+    sandbox: sandboxAt({ root, workDir: root, settings: { ...defaultSettings(), ...given } }),
+  });
+  return { ...result, project, refused, output: project.read(result.logPath ?? "") };
+}
+
+it("writes to the project, the caches, a /tmp of its own and what the user has opened, and nowhere else", async () => {
+  const [opened, closed, project] = [folder(), folder(), repo()];
+  project.write({ ".msw/loops/job/state.json": "{}" });
+  projectAt(homedir()).write({ ".npmrc": "\uFEFFcache = ~/my cache\r\n" });
+  vi.stubEnv("npm_config_cache", undefined).stubEnv("npm_config_userconfig", undefined);
+  const places = { project: ".", cache: "$HOME/my cache", temp: "$(mktemp -d)", opened: opened.root };
+  const others = { home: "$HOME", closed: closed.root, git: ".git", state: ".msw/loops/job" };
+  const tries = Object.entries({ ...places, ...others }).map(([name, dir]) => `touch "${dir}/x" 2>&- && echo ${name}`);
+
+  const check = await confined(
+    `${tries.join("; ")}; git status -s >&- 2>&-; exit 7`,
+    { allowWrite: [opened.root] },
+    project,
+  );
+
+  expect(check).toMatchObject({ status: "failed", exitCode: 7, output: "project\ncache\ntemp\nopened\n" });
+  expect([project.has("x"), opened.has("x"), closed.has("x")]).toEqual([true, true, false]);
+});
+
+it("reaches no server until its host is allowed, and then by HTTP and through a tunnel", async () => {
+  const { url, port, paths } = await hostServer();
+  const calls = `curl -s ${url}/plain; curl -sp ${url}/tunnel; curl -sf --noproxy '' http://localhost:${port}/other`;
+
+  expect((await confined(calls)).output).toBe("");
+  const check = await confined(calls, { allowHosts: ["127.0.0.1"] });
+
+  expect(check).toMatchObject({ output: "served /plain\nserved /tunnel\n", refused: ["localhost"] });
+  expect(paths).toEqual(["/plain", "/tunnel"]);
+});
+
+it("connects directly to a port of this machine that is named, and to no other", async () => {
+  const [named, other] = [await hostServer(), await hostServer()];
+  const calls = `curl -s --noproxy '*' ${named.url}/direct; curl -s ${other.url}; curl -sf --noproxy '' ${other.url}`;
+
+  const check = await confined(calls, { allowHosts: [`localhost:${named.port}`] });
+
+  expect([check.output, other.paths]).toEqual(["served /direct\n", []]);
+});
+
+it("goes through the user's own proxy, with its login", async () => {
+  const server = await hostServer();
+  const seen: string[] = [];
+  const note = ({ url, headers }: { url?: string; headers: Record<string, unknown> }) =>
+    seen.push(`${url} ${atob(String(headers["proxy-authorization"]).slice("Basic ".length))}`);
+  const proxy = createServer((request, response) => response.end(`relayed ${note(request)}\n`));
+  proxy.on("connect", (request, socket) => {
+    note(request);
+    socket.write("HTTP/1.1 200 OK\r\n\r\n");
+    socket
+      .on("error", () => {})
+      .pipe(connect(server.port, "127.0.0.1"))
+      .pipe(socket);
+  });
+  await new Promise<void>((resolve) => proxy.listen(0, "127.0.0.1", resolve));
+  onTestFinished(() => void proxy.close());
+  const url = `http://me:p%40ss@127.0.0.1:${(proxy.address() as AddressInfo).port}`;
+  vi.stubEnv("http_proxy", url).stubEnv("https_proxy", url).stubEnv("no_proxy", "");
+  onTestFinished(() => void vi.unstubAllEnvs());
+
+  const calls = "curl -s http://a.example.invalid/x; curl -sp http://b.example.invalid/y";
+  const check = await confined(calls, { allowHosts: ["*.example.invalid"] });
+
+  expect(check.output).toBe("relayed 1\nserved /y\n");
+  expect(seen).toEqual(["http://a.example.invalid/x me:p@ss", "b.example.invalid:80 me:p@ss"]);
+});
+
+it("is ended at its time limit", async () => {
+  expect(await confined("sleep 600", { checkTimeoutMs: 300 })).toMatchObject({ status: "timed_out" });
+});
