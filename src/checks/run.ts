@@ -3,7 +3,7 @@ import { dirname, resolve } from "node:path";
 import { countTests, errorFrom, readErrors, stoppedEarly } from "../errors";
 import { endsInFailure } from "../errors/counts";
 import { type CommandSandbox, confine } from "../sandbox/bubblewrap";
-import { relativePath } from "../system/files";
+import { PRIVATE, relativePath } from "../system/files";
 import { shellInvocation } from "../system/programs";
 import { type ProcessOutcome, runProcess, withoutHostVariables } from "../system/run-process";
 import { formatBytes, formatDuration } from "../text/units";
@@ -191,7 +191,7 @@ interface LogFile {
 function openLog(path: string): LogFile {
   const descriptor = orNull(() => {
     mkdirSync(dirname(path), { recursive: true });
-    return openSync(path, "w");
+    return openSync(path, "w", PRIVATE);
   });
   if (descriptor === null) return { write: () => {}, close: () => false };
   let bytes = 0;

@@ -31,7 +31,7 @@ export async function loopToChange(name: string | undefined): Promise<FoundLoop>
 
 /** `ralph list` shows the runs of all folders, so a name may well come from there. */
 async function pointingElsewhere(error: unknown, name: string): Promise<unknown> {
-  const { readRegistry } = await import("../runner/registry");
+  const { readRegistry } = await import("../execution/registry");
   const entry = readRegistry().entries.find((other) => other.name === name && other.root !== process.cwd());
   if (!entry) return error;
   return new RalphError("not_found", `${messageOf(error)} Another folder has one: cd ${shellQuote(entry.root)}`);

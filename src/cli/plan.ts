@@ -5,6 +5,7 @@ import type { AskAboutFailure, Choice } from "../plans/run/context";
 import { type ReadyPlan, readyToResume } from "../plans/run/start";
 import { AgentOutputFilter } from "../runner/agent-output";
 import type { Resumption } from "../runner/run";
+import { PRIVATE } from "../system/files";
 import { messageOf } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
 import { safeLine, safeText } from "../views/safe-text";
@@ -76,7 +77,7 @@ export function logTo(path: string, warn: (text: string) => void): (event: Logge
     const texts = event.type === "record" ? [] : filter.keep(event).flatMap(textsOf);
     const lines = texts.flatMap((text) => safeText(text).split("\n")).map((text) => `${event.at} ${text}\n`);
     try {
-      if (lines.length > 0) appendFileSync(path, lines.join(""));
+      if (lines.length > 0) appendFileSync(path, lines.join(""), { mode: PRIVATE });
     } catch (error) {
       if (!hasWarned) warn(`The log is not being written: ${messageOf(error)}`);
       hasWarned = true;

@@ -38,6 +38,11 @@ export function iterationsSpent({ iteration, maxIterations }: RalphState): Endin
   return { reason: "max_iterations", detail: `Reached the limit of ${plural(maxIterations, "iteration")}.` };
 }
 
+/** A turn for a note uses none of a task's attempts. */
+export function withTurnForNote(state: RalphState): RalphState {
+  return { ...state, noteTurns: state.noteTurns + 1, maxIterations: state.maxIterations && state.maxIterations + 1 };
+}
+
 export function timeLeftMs(state: RalphState, now: number): number {
   return (state.settings.timeoutMs ?? Infinity) - elapsedMs(state, now);
 }

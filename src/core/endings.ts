@@ -1,6 +1,6 @@
 import { sentence } from "../text/text";
 import type { Ending, EndReason } from "../types/ending";
-import { messageOf } from "../types/ralph-error";
+import { codeOf, messageOf } from "../types/ralph-error";
 
 export const EXIT_CODES = { done: 0, error: 1, usage: 2, unfinished: 3, cancelled: 130 } as const;
 
@@ -43,6 +43,7 @@ export const ENDINGS: Record<EndReason, Meaning> = {
     advice: "Or send it back to the agent",
     writesReport: true,
   },
+  head_moved: unfinished("HEAD has moved", "Once HEAD is back, go on"),
   agent_unavailable: unfinished("agent unavailable", FIX_THE_CAUSE, "error"),
   agent_crashed: unfinished("agent crashed", "Check the agent's set-up, then go on", "error"),
   error: unfinished("error", FIX_THE_CAUSE, "error"),
@@ -51,7 +52,7 @@ export const ENDINGS: Record<EndReason, Meaning> = {
 export const CANCELLED: Ending = { reason: "cancelled", detail: "Cancelled." };
 
 export function endingFromError(error: unknown): Ending {
-  return { reason: "error", detail: sentence(messageOf(error)) };
+  return { reason: codeOf(error) === "head_moved" ? "head_moved" : "error", detail: sentence(messageOf(error)) };
 }
 
 /** The ending that a signal was aborted with. Any other reason is a cancel. */

@@ -25,6 +25,8 @@ const DRIVERS: Record<Driver, DriverTraits> = {
 
 export const ownerOf = ({ driver }: Pick<RalphState, "driver">): DriverTraits["owner"] => DRIVERS[driver].owner;
 
+export const isPlanOrTask = ({ driver }: Pick<RalphState, "driver">): boolean => !DRIVERS[driver].rollsBack;
+
 type Addressed = Pick<RalphState, "driver" | "name">;
 
 /** What the user types to address this loop: `/ralph-resume` in Claude Code, `ralph resume NAME` elsewhere. */

@@ -8,15 +8,15 @@ import type { ReportedError } from "../types/errors";
 import type { Proof } from "../types/proof";
 import { RalphError } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
-import { absorbCheckOutput, captureTurn } from "./checkpoints";
+import { absorbCheckOutput, captureTurn, watchCheckOutput } from "./checkpoints";
 import type { CheckControls } from "./checks";
 import { checkTurn, errorsOf } from "./checks";
-import { commitMessage, commitWork, NO_BRANCH_COMMIT, noteUsersEdits } from "./commit";
+import { commitMessage, commitPassedWork, NO_BRANCH_COMMIT, noteUsersEdits } from "./commit";
 import type { Ended } from "./end";
 import { closeLoop } from "./end";
 import { readRecord, writeRecord } from "./files";
 import type { Gate } from "./gates";
-import { followHead } from "./head";
+import { followHeadToResume } from "./head";
 import { inspect } from "./inspect";
 import type { Loop } from "./loop";
 import { assertNobodyAtWork } from "./occupancy";
@@ -37,20 +37,22 @@ export async function acceptLoop(loop: Loop, request: AcceptRequest = {}): Promi
   store.assertTrusted(loop.lastKnown());
   if (!loop.parent) assertNobodyAtWork({ root: store.root, workDir });
 
-  const { state: before, notices } = await followHead(loop, loop.lastKnown());
+  const { state: before, notices } = await followHeadToResume(loop, loop.lastKnown());
   notices.push(...(await noteUsersEdits(loop, before)));
   const record = readRecord(loop.dir, before.iteration);
   const summary = before.proof?.agentSaid ?? record?.summary ?? "";
   const message = commitMessage(`ralph: accepted ${before.name}`, summary);
   const turn = workspace && (await captureTurn(workspace, before, message, "accepted"));
+  const sortOutput = turn && watchCheckOutput(workDir, turn.git);
   const { checks, results } = await checkTurn(loop, { state: before, tree: null, claimed: true }, request);
   if (!isGreen(results)) throw refusal(before, "the checks fail", errorsOf(results));
   const git =
     workspace &&
     turn &&
+    sortOutput &&
     (await absorbCheckOutput(
       workspace,
-      turn.git,
+      sortOutput(turn.git),
       turn.diff.changes.map(({ path }) => path),
     ));
 
@@ -66,7 +68,9 @@ export async function acceptLoop(loop: Loop, request: AcceptRequest = {}): Promi
     turn: { finalMessage: summary, usedTools: false, usage: null },
   };
   const proof = accepted(await inspect({ ...asked, proof: NO_PROOF }), before.proof);
-  let { commit, errors } = state.settings.commit ? await commitWork(loop, { git, message, signal }) : NO_BRANCH_COMMIT;
+  let { commit, errors } = state.settings.commit
+    ? await commitPassedWork({ loop, state }, { ...request, message })
+    : NO_BRANCH_COMMIT;
   for (const gate of request.gates ?? []) {
     if (errors.length > 0) break;
     const answer = await gate.ask({ ...asked, proof });

@@ -10,6 +10,7 @@ import { readBaseline, writeBaseline } from "./baseline";
 import { absorbCheckOutput, treeSignature } from "./checkpoints";
 import type { CheckControls } from "./checks";
 import { againstBaseline, digestOf, errorsOf, runAllChecks, wantsBaseline } from "./checks";
+import { lookAtHead } from "./head";
 import type { Loop, LoopAndState } from "./loop";
 import { changeLoop } from "./store";
 
@@ -21,9 +22,12 @@ export async function takeBaseline(loop: Loop, controls: CheckControls): Promise
   if (!isBaselineDue(loop, state)) return [];
   loop.store.assertTrusted(state);
   const results = await runAllChecks(loop, state, controls);
-  const git = loop.workspace && state.git && (await absorbCheckOutput(loop.workspace, state.git, []));
+  // The user may have pulled while they ran.
+  const moved = await lookAtHead(loop, state);
+  const before = moved.state.git;
+  const git = loop.workspace && before && !moved.away ? await absorbCheckOutput(loop.workspace, before, []) : before;
   changeLoop(loop, (current) => ({ ...current, git }));
-  if (controls.signal?.aborted) return [];
+  if (controls.signal?.aborted || moved.away) return [];
   const failures = results
     .filter(({ status, missing }) => status === "failed" && !missing)
     .map(({ command, errors }) => ({ command, fingerprints: errors.map(({ fingerprint }) => fingerprint) }));

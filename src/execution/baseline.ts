@@ -13,6 +13,8 @@ const baselineSchema = z.object({
   version: z.literal(BASELINE_VERSION),
   /** The user's uncommitted files, which --commit leaves out. */
   uncommitted: z.array(z.string()),
+  /** Those that had the user's own changes at the start. */
+  usersWork: z.optional(z.array(z.string())),
   /** The errors of the checks before the first turn. */
   failures: failuresSchema,
   /** Those of them that were left at the last run of a task's checks, for the next task to start from. */
@@ -37,6 +39,8 @@ export function readBaseline(loop: Pick<Loop, "dir">): Baseline {
 
 /** What a commit must leave out. To take a lost list for an empty one would commit the user's own work. */
 export function requireUsersFiles(loop: Loop): string[] {
+  // They are in the checkout, and Claude has left that for a worktree.
+  if (loop.lastKnown().gitInCheckout) return [];
   const stored = readStored(baselinePath(loop), FORMAT);
   if (stored) return stored.uncommitted;
   const cause = `${baselinePath(loop)} is missing, so ralph cannot tell your files from the agent's`;

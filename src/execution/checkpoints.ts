@@ -1,4 +1,8 @@
+import { lstatSync, type Stats } from "node:fs";
+import { join } from "node:path";
+import { isLockFile, isSourceFile } from "../git/file-kinds";
 import type { Workspace } from "../git/workspace";
+import { unlessMissing } from "../system/files";
 import { digest, listSome } from "../text/text";
 import type { Diff, LeftOutFile } from "../types/git";
 import type { Checkpoints, RalphState } from "../types/state";
@@ -19,13 +23,13 @@ export async function firstCheckpoint(
   ]);
   const place = { origin: { ...head, from }, head, ownFrom: head.commit };
   const files = { startTree: tree, baseTree: tree, unfinished: null, lastCommit, lastTurn: null };
-  return nameLeftOut({ ...place, ...files, artifacts: [], leftOut: [] }, leftOut);
+  return nameLeftOut({ ...place, ...files, artifacts: [], leftOut: [], ignored: [], earlierStarts: [] }, leftOut);
 }
 
 /** The files as the loop last left them. The first release kept a turn that was cut short in its last checkpoint alone. */
 export const latestFiles = (git: Checkpoints): string => git.unfinished ?? (git.head ? git.baseTree : git.lastCommit);
 
-/** The files that only a check made, such as a report. They are no part of the loop's work. */
+/** The files that only a check made, such as a report. They are no part of the loop's work, or of its commits. */
 export const checkOutput = ({ artifacts }: Checkpoints): string[] =>
   artifacts.flatMap(({ path, created }) => (created ? path : []));
 
@@ -76,6 +80,28 @@ export async function absorbCheckOutput(
   return { ...git, baseTree: tree, artifacts: [...git.artifacts, ...written].slice(0, PATHS_KEPT * 10) };
 }
 
+/**
+ * Call it before the checks run, and what it gives after them. An agent that runs the tests writes their report too, so
+ * a file that a check made and a turn has changed is the agent's only if the checks now leave it alone. The same goes
+ * for the files that git ignores.
+ */
+export function watchCheckOutput(workDir: string, before: Checkpoints): (git: Checkpoints) => Checkpoints {
+  const look = (path: string): Stats | null => unlessMissing(() => lstatSync(join(workDir, path)));
+  const inDoubt = [...before.artifacts.flatMap(({ path, edited }) => (edited ? path : [])), ...before.ignored];
+  const seen = new Map(inDoubt.map((path) => [path, look(path)]));
+  const isChecks = (path: string): boolean => {
+    const [then, now] = [seen.get(path), look(path)];
+    // A formatter rewrites the agent's source, and an install its lock file.
+    const isReworked = isLockFile(path) || (isSourceFile(path) && then?.size !== now?.size);
+    return then?.mtimeMs !== now?.mtimeMs && !(then && isReworked);
+  };
+  return (git) => ({
+    ...git,
+    artifacts: git.artifacts.flatMap(({ edited, ...file }) => (edited && !isChecks(file.path) ? [] : file)),
+    ignored: git.ignored.filter((path) => !isChecks(path)),
+  });
+}
+
 export const treeSignature = (tree: string): string => tree.slice(0, 16);
 
 /** The same for the same state of the agent's work, whatever the checks have written. */
@@ -121,15 +147,26 @@ export async function changedSinceLastTurn({ workspace }: Loop, { git }: RalphSt
 }
 
 /** Saves what a turn that was cut short has done so far, as the checkpoint `end`. Null when it has done nothing. */
-export async function checkpointUnfinishedTurn({ workspace }: Loop, { git }: RalphState): Promise<string | null> {
+export async function checkpointUnfinishedTurn(
+  { workspace }: Loop,
+  { git }: RalphState,
+  { isAway = false } = {},
+): Promise<string | null> {
   if (!workspace || !git) return null;
-  const { tree } = await workspace.snapshot();
+  const files = (await workspace.snapshot()).tree;
+  const tree = isAway ? await carriedFiles(workspace, git, files) : files;
   if (tree === git.baseTree) return null;
   return workspace.checkpoint({ tree, label: "end", parent: git.lastCommit, message: "ralph: unfinished turn" });
 }
 
-export function withLastCheckpoint(state: RalphState, lastCommit: string): RalphState {
-  return { ...state, git: state.git && { ...state.git, lastCommit, unfinished: lastCommit } };
+/** On another branch, or in a rebase or merge, only the uncommitted files can be the loop's. git has staged the others. */
+async function carriedFiles(workspace: Workspace, git: Checkpoints, files: string): Promise<string> {
+  const tree = latestFiles(git);
+  const carried = new Set(await workspace.uncommittedPaths({ unstagedOnly: workspace.unfinishedCommand() !== null }));
+  const except = (await workspace.changedPaths(tree, files))
+    .map(({ path }) => path)
+    .filter((path) => !carried.has(path));
+  return workspace.treeWith({ tree, from: tree, to: files, except });
 }
 
 export interface RolledBack {

@@ -1,5 +1,6 @@
 import { isMidTurn } from "../core/lifecycle";
 import { ownerOf } from "../core/next-steps";
+import { isGreen } from "../core/proof";
 import { errorFrom } from "../errors/entries";
 import type { Workspace } from "../git/workspace";
 import { maskedLine } from "../text/redact";
@@ -8,9 +9,13 @@ import type { ReportedError } from "../types/errors";
 import type { CommitRequest } from "../types/git";
 import { RalphError } from "../types/ralph-error";
 import type { Checkpoints, RalphState } from "../types/state";
+import type { CheckpointedTurn } from "../types/turn";
 import { readBaseline, requireUsersFiles, writeBaseline } from "./baseline";
+import { absorbCheckOutput, checkOutput, latestFiles } from "./checkpoints";
+import { type CheckControls, checkTurn, errorsOf } from "./checks";
+import { assertInPlace, lookAtHead } from "./head";
 import type { Loop, LoopAndState } from "./loop";
-import { hasOwnWorktree, openLoop } from "./loop";
+import { commitsWork, hasOwnWorktree, openLoop } from "./loop";
 import type { LoopStore } from "./store";
 
 // What goes into a commit on the branch. A file is the user's, and stays out, if it was uncommitted at the start or was
@@ -20,6 +25,7 @@ export interface BranchCommit {
   commit: string | null;
   /** Why git or a commit hook refused. */
   errors: ReportedError[];
+  changedByHook?: boolean;
 }
 
 export const NO_BRANCH_COMMIT: BranchCommit = { commit: null, errors: [] };
@@ -29,19 +35,60 @@ export function commitMessage(heading: string, summary: string): string {
   return gist === "" ? heading : `${heading}\n\n${gist}`;
 }
 
-/** Commits the agent's work on the branch: not what the user had uncommitted, and not what the checks wrote. */
+/** Commits the agent's work on the branch: not what the user had uncommitted, and no file that only a check made. */
 export async function commitWork(
   loop: Loop,
   request: { git: Checkpoints | null } & Omit<CommitRequest, "exclude">,
 ): Promise<BranchCommit> {
   if (!loop.workspace || !request.git) return NO_BRANCH_COMMIT;
-  const exclude = [...requireUsersFiles(loop), ...request.git.artifacts.map(({ path }) => path)];
+  await assertInPlace(loop);
+  const exclude = [...requireUsersFiles(loop), ...checkOutput(request.git)];
   const result = await loop.workspace.commit({ ...request, exclude });
+  // A hook can take minutes.
+  await assertInPlace(loop);
   if (result.kind === "nothing") return NO_BRANCH_COMMIT;
-  if (result.kind === "committed") return { commit: result.commit, errors: [] };
+  if (result.kind === "committed") return { commit: result.commit, errors: [], changedByHook: result.changedByHook };
   if (result.needsUser && ownerOf(loop.lastKnown()) !== "program") throw cannotCommit(result.output);
   const error = errorFrom({ message: `The commit failed: ${result.output.trim().slice(-900)}` });
   return { commit: null, errors: [{ ...error, kind: "commit", source: "git commit" }] };
+}
+
+/** Commits work that has passed. Where a hook changes it on the way, the checks must pass on what was committed. */
+export async function commitPassedWork(
+  { loop, state }: LoopAndState,
+  request: Omit<CommitRequest, "exclude"> & CheckControls,
+): Promise<BranchCommit> {
+  const made = await commitWork(loop, { ...request, git: state.git });
+  if (!made.changedByHook) return made;
+  const { results } = await checkTurn(loop, { state, tree: null, claimed: true }, request);
+  const message = "A commit hook changed the files, and the checks fail on what it made of them.";
+  const cause = { ...errorFrom({ message }), kind: "commit" as const, source: "git commit" };
+  return isGreen(results) ? made : { ...made, errors: [cause, ...errorsOf(results)] };
+}
+
+/**
+ * An iteration is committed before its checks run. This puts in that commit what they have changed since: the tracked
+ * files that they rewrote, and those of their own that have turned out to be the agent's.
+ */
+export async function commitCheckedFiles(
+  { loop, state }: { loop: Loop; state: RalphState & { git: Checkpoints } },
+  { checkpointed, branch }: { checkpointed: CheckpointedTurn; branch: BranchCommit },
+  request: CheckControls & { message: string; hasPassed: boolean },
+): Promise<{ branch: BranchCommit; git: Checkpoints }> {
+  const { workspace } = loop;
+  const { git } = state;
+  const made = new Set(checkOutput(git));
+  const rewritten = (await workspace?.changedPaths(checkpointed.to, git.baseTree)) ?? [];
+  const paths = [...rewritten.map(({ path }) => path), ...checkOutput(checkpointed.git)];
+  if (!workspace || paths.every((path) => made.has(path))) return { branch, git };
+  const amending = { ...request, amends: branch.commit };
+  const again = await (request.hasPassed
+    ? commitPassedWork({ loop, state }, amending)
+    : commitWork(loop, { ...amending, git }));
+  if (again.commit === null) return { branch: { ...again, commit: branch.commit }, git };
+  await workspace.keep({ trees: [], commits: [again.commit] });
+  const committed = { ...git, head: git.head && { ...git.head, commit: again.commit } };
+  return { branch: again, git: again.changedByHook ? await absorbCheckOutput(workspace, committed, []) : committed };
 }
 
 /** Refuses before a turn is spent on work that git could not commit. A plan asks before its first task alone. */
@@ -65,11 +112,6 @@ export async function editedUsersFiles(loop: Loop, git: Checkpoints | null): Pro
   if (!loop.workspace || !git || users.size === 0) return [];
   const changed = await loop.workspace.changedPaths(git.startTree, git.baseTree);
   return changed.map(({ path }) => path).filter((path) => users.has(path));
-}
-
-/** Whether the loop commits its work: each iteration under --commit, and a plan's task when it is done. */
-export function commitsWork(loop: Loop, { settings }: RalphState): boolean {
-  return loop.workspace !== null && (settings.commit || (loop.parent !== undefined && settings.commitTasks));
 }
 
 /** The user's files, for a loop that starts where `earlier` has left its work uncommitted. */
@@ -100,12 +142,8 @@ export async function findUsersFilesAfter(store: LoopStore): Promise<string[] | 
     const loop = openLoop(store, state);
     if (!loop.workspace) return undefined;
     const own = await ownFiles(loop, state.git);
-    const editedSince = await changedSince(loop.workspace, state.git.lastCommit);
-    const notOwn = new Set([
-      ...editedSince,
-      ...requireUsersFiles(loop),
-      ...state.git.artifacts.map(({ path }) => path),
-    ]);
+    const editedSince = await changedSince(loop.workspace, latestFiles(state.git));
+    const notOwn = new Set([...editedSince, ...requireUsersFiles(loop), ...checkOutput(state.git)]);
     return (await loop.workspace.uncommittedPaths()).filter((path) => !own.has(path) || notOwn.has(path));
   } catch (error) {
     if (error instanceof RalphError) return undefined;
@@ -135,16 +173,16 @@ export function describeUsersFiles(paths: string[]): string {
   return `Your uncommitted files are left out of the loop's commits: ${listSome(paths, 10)}.`;
 }
 
-/** The checkpoints of an unfinished loop, while they last. A finished one has committed all that it did. */
+/** The checkpoints of an unfinished loop, while they last, with what others have committed since. A finished one has committed all that it did. */
 export async function unfinishedWork({ loop, state }: LoopAndState): Promise<Checkpoints | null> {
   const isKept = state.end?.reason !== "complete" && (await loop.workspace?.resolve("0"));
-  return isKept ? state.git : null;
+  return isKept ? (await lookAtHead(loop, state, { anywhere: true })).state.git : null;
 }
 
 /** The files that the loop has changed, but for those that were the user's already. */
 async function ownFiles(loop: Loop, git: Checkpoints): Promise<Set<string>> {
   const users = new Set(readBaseline(loop).uncommitted);
-  const changed = (await loop.workspace?.changedPaths(git.startTree, git.lastCommit)) ?? [];
+  const changed = (await loop.workspace?.changedPaths(git.startTree, latestFiles(git))) ?? [];
   return new Set(changed.map(({ path }) => path).filter((path) => !users.has(path)));
 }
 

@@ -1,28 +1,29 @@
+import { existsSync } from "node:fs";
 import { spentBudget } from "../core/budgets";
 import { interrupted, isMidTurn, paused, resumed, unpaused } from "../core/lifecycle";
-import { resumeCommand, rollbackCommand } from "../core/next-steps";
+import { resumeCommand } from "../core/next-steps";
 import { isReviewersObjection, reviewerOf } from "../core/reviewer";
-import { listSome, oneLine, plural } from "../text/text";
+import { releaseConfig, rememberConfig } from "../options/config-before";
 import type { TrackedError } from "../types/errors";
 import { RalphError } from "../types/ralph-error";
 import type { Settings } from "../types/settings";
 import type { Hold, RalphState } from "../types/state";
-import type { RolledBack } from "./checkpoints";
-import { checkpointUnfinishedTurn, restoreCheckpoint, withLastCheckpoint } from "./checkpoints";
 import type { CheckControls } from "./checks";
 import { chooseChecks } from "./checks";
-import { commitsWork, noteUsersEdits } from "./commit";
+import { noteUsersEdits } from "./commit";
+import { checkpointsAfterCut } from "./cut-short";
 import { isGuardObjection } from "./gates";
+import { followHeadToResume, lookAtHead, saveGit } from "./head";
 import type { Loop } from "./loop";
-import { openLoop, processFor } from "./loop";
-import { assertNobodyAtWork, occupy } from "./occupancy";
+import { commitsWork, openLoop, processFor, usesProjectConfig } from "./loop";
+import { occupy } from "./occupancy";
 import { editsByHand } from "./seal";
 import type { Started } from "./start";
 import { finishStart } from "./start";
 import type { LoopRef } from "./store";
 import { changeLoop, type LoopStore } from "./store";
 
-// What a user can do to a loop: pause it, resume it and roll it back. `state.hold` is the one record of a pause.
+// What a user can do to a loop: pause it and resume it. `state.hold` is the one record of a pause.
 
 /** Holds back the next turn. The one in progress finishes, and is judged. */
 export function pauseLoop(loop: LoopRef, detail: string): RalphState {
@@ -37,14 +38,18 @@ export function unpauseLoop(loop: Loop): RalphState {
 
 /** Holds a loop whose turn will not be counted. */
 export async function interruptLoop(loop: Loop, hold: Hold): Promise<RalphState> {
-  let wasMidTurn = false;
+  let before = null as RalphState | null;
   const state = changeLoop(loop, (current) => {
-    wasMidTurn = isMidTurn(current);
+    before = current;
     return interrupted(current, hold);
   });
-  // Without this checkpoint, a resume would take the turn's files for the user's.
-  const commit = wasMidTurn && commitsWork(loop, state) && (await checkpointUnfinishedTurn(loop, state));
-  return commit ? changeLoop(loop, (current) => withLastCheckpoint(current, commit)) : state;
+  if (!before || !isMidTurn(before) || !existsSync(loop.workDir)) return state;
+  if (usesProjectConfig(loop)) releaseConfig(loop.store.root, { isDone: false });
+  // Without this, a resume would take the turn's files and commits for the user's.
+  const git = commitsWork(loop, state)
+    ? await checkpointsAfterCut(loop, before)
+    : (await lookAtHead(loop, before)).state.git;
+  return git && git !== before.git ? saveGit(loop, state, git) : state;
 }
 
 export interface ResumeRequest extends CheckControls {
@@ -61,7 +66,8 @@ export async function resumeLoop(store: LoopStore, request: ResumeRequest = {}):
   const found = store.require();
   store.assertTrusted(found);
   const loop = openLoop(store, found);
-  const notices = found.end?.reason === "complete" ? [] : await noteUsersEdits(loop, found);
+  const followed = found.end?.reason === "complete" ? null : await followHeadToResume(loop, found);
+  const notices = followed ? [...followed.notices, ...(await noteUsersEdits(loop, followed.state))] : [];
   const state = occupy({ store, state: found }, () =>
     changeLoop(loop, (current) => {
       if (current.end?.reason === "complete") {
@@ -73,6 +79,7 @@ export async function resumeLoop(store: LoopStore, request: ResumeRequest = {}):
       return request.needsNoTurn ? running : withChanges(loop, running, request.changes ?? {});
     }),
   );
+  if (usesProjectConfig(loop)) rememberConfig(store.root);
   const started = await finishStart(loop, state, request);
   return { loop, state: started.state, notices: [...started.notices, ...notices] };
 }
@@ -131,52 +138,4 @@ export function nameEditsByHand(loop: Loop, state: RalphState = loop.state()): s
   if (edits.length === 0) return [];
   changeLoop(loop, (current) => ({ ...current, knownSettings: {} }));
   return [`Its limits were changed by hand in the state file: ${edits.join(", ")}.`];
-}
-
-/** Restores an iteration's files, or a saved state's. Refuses while any loop is at work on them. */
-export async function rollBack(loop: Loop, target: string): Promise<RolledBack & { message: string }> {
-  const { store, workspace, workDir } = loop;
-  const state = loop.state();
-  assertNobodyAtWork({ root: store.root, workDir });
-  store.assertTrusted(state);
-  if (!workspace)
-    throw new RalphError("not_a_repository", "This folder is not in a git repository, so it has no checkpoints.");
-  const label = target.trim().replace(/^0+(?=\d)/, "");
-  const labels = await workspace.labels();
-  const commit = labels.includes(label) ? await workspace.resolve(label) : null;
-  if (commit === null) {
-    const saved = listSome(
-      labels.filter((known) => !/^\d+$/.test(known)),
-      5,
-    );
-    const choices = `Give an iteration from 0 (the start) to ${state.iteration}${saved && `, or one of: ${saved}`}.`;
-    throw new RalphError(
-      "not_found",
-      `${label === "" ? "Roll back to where?" : `There is no checkpoint "${oneLine(label, 40)}".`} ${choices}`,
-    );
-  }
-  const result = await restoreCheckpoint(workspace, commit);
-  await startNextTurnFromHere(loop, `The user rolled the files back to checkpoint ${label}.`);
-  const restored = label === "0" ? "the start" : /^\d/.test(label) ? `iteration ${label}` : label;
-  const message = `Restored the files of ${restored} (${plural(result.filesChanged, "file")} changed). To undo: ${rollbackCommand(state, result.saved)}`;
-  return { ...result, message };
-}
-
-/** The rollback is not the agent's work, and what was known about the files that it replaced no longer holds. */
-async function startNextTurnFromHere(loop: Loop, remark: string): Promise<void> {
-  const snapshot = await loop.workspace?.snapshot();
-  if (snapshot) await loop.workspace?.keep({ trees: [snapshot.tree] });
-  changeLoop(loop, (state) => ({
-    ...state,
-    git:
-      state.git && snapshot ? { ...state.git, baseTree: snapshot.tree, unfinished: null, lastTurn: null } : state.git,
-    errors: [],
-    errorCount: 0,
-    lastError: null,
-    lastChecks: null,
-    proof: null,
-    lastTurn: { fixedCount: 0, promiseRefused: false, objected: false, notes: [remark] },
-    stalls: { idleTurns: 0, sameErrorTurns: 0, deniedTurns: 0, missingTurns: 0, errorSignature: null, visited: [] },
-    conversation: { ...state.conversation, toolErrors: [] },
-  }));
 }

@@ -21,6 +21,7 @@ import { endingFromFault, endOwnLoop, whatIsMissing } from "./end";
 import type { Emit } from "./events";
 import { promptForFreshAgent } from "./feedback";
 import type { Gate } from "./gates";
+import { assertInPlace, followHead } from "./head";
 import { Limits } from "./limits";
 import type { Loop } from "./loop";
 import { settingsForTask, spend } from "./loop";
@@ -32,6 +33,7 @@ import type { Supervision } from "./supervise";
 import { supervise } from "./supervise";
 import type { CountedResult, NoteSource } from "./turn";
 import { takeTurn, turnFrom, unmeasuredCost } from "./turn";
+import { noteIgnoredFiles } from "./unsaved";
 
 export interface DriveOptions {
   agent: Agent;
@@ -136,7 +138,8 @@ class Turns {
     await waitUntil(() => !isHeld(), withinTime);
     if (withinTime.aborted) return;
     // The user may have edited files, or rolled back.
-    for (const text of await noteUsersEdits(loop, turnEnded(loop.state()))) options.emit({ type: "notice", text });
+    const { state, notices } = await followHead(loop, turnEnded(loop.state()));
+    for (const text of [...notices, ...(await noteUsersEdits(loop, state))]) options.emit({ type: "notice", text });
     this.diff = undefined;
     if (loop.parent) changeLoop(loop, (state) => unpaused(state, Date.now()));
     await this.sitOutPause();
@@ -151,6 +154,7 @@ class Turns {
     const plan = loop.parent.state();
     loop.parent.store.assertTrusted(plan);
     const settings = settingsForTask(plan);
+    settings.maxIterations &&= settings.maxIterations + state.noteTurns;
     const isCurrent = isDeepStrictEqual(settings, settingsOf(state));
     return isCurrent ? state : changeLoop(loop, (current) => withSettings(loop, current, settings));
   }
@@ -159,6 +163,7 @@ class Turns {
   private async iterate(state: RalphState): Promise<RalphState | Ending | null> {
     const { loop, options } = this;
     const signal = this.supervision.withinTime;
+    await assertInPlace(loop);
     const diff = this.diff === undefined ? await lastTurnDiff(loop, state) : this.diff;
     const notesInPrompt = options.notes?.pending() ?? [];
     const next = { state, diff, signal };
@@ -174,6 +179,7 @@ class Turns {
     if (result.kind === "finished" || result.kind === "timed_out") return this.count(result, state);
     // A turn that does not count has still been paid for.
     spend(loop, result.usage);
+    await noteIgnoredFiles(loop);
     if (result.kind === "limited") await this.limits.waitOut(result);
     return result.kind === "crashed" || result.kind === "unavailable" ? this.crashes.after(result, ranMs) : null;
   }

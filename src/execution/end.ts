@@ -6,6 +6,7 @@ import { ended, interrupted } from "../core/lifecycle";
 import { describeEnding, escalationMarkdown } from "../core/messages";
 import { bestIteration, commandFor, nextSteps } from "../core/next-steps";
 import { loopRef } from "../git/checkpoints";
+import { releaseConfig } from "../options/config-before";
 import { escalationsDir, mswDir, relativePath, writeAtomic } from "../system/files";
 import { writeStored } from "../system/stored";
 import { redactSecrets } from "../text/redact";
@@ -15,13 +16,15 @@ import { ESCALATION_VERSION } from "../types/ending";
 import { messageOf } from "../types/ralph-error";
 import type { IterationRecord } from "../types/record";
 import type { RalphState } from "../types/state";
-import { checkpointUnfinishedTurn, withLastCheckpoint } from "./checkpoints";
-import { editedUsersFiles, noteUsersEdits } from "./commit";
+import { latestFiles } from "./checkpoints";
+import { editedUsersFiles } from "./commit";
+import { checkpointsAfterCut } from "./cut-short";
 import { ignoreLeftovers, readRecords } from "./files";
-import type { Loop } from "./loop";
+import { type Loop, usesProjectConfig } from "./loop";
 import { runOnEnd } from "./on-end";
 import { hasLiveProcess } from "./status";
 import { changeLoop, type LoopStore } from "./store";
+import { nameLostWork } from "./users-work";
 
 export interface Ended {
   state: RalphState;
@@ -110,12 +113,21 @@ export async function closeLoop(loop: Loop, endedState: RalphState, closing: Clo
 
   if (!isStored) await attempt("keep ralph's files out of git", () => ignoreLeftovers(loop.store.root));
   await attempt("save a last checkpoint", async () => {
-    // The checkpoint takes in what the user has changed during a pause, which must not pass for the loop's work.
-    if (cutShort && isStored) await noteUsersEdits(loop, cutShort);
-    const commit = cutShort && (await checkpointUnfinishedTurn(loop, state));
-    if (!commit) return;
-    state = withLastCheckpoint(state, commit);
-    if (isStored) changeLoop(loop, (current) => (current.active ? current : withLastCheckpoint(current, commit)));
+    if (!cutShort) return;
+    const git = await checkpointsAfterCut(loop, cutShort, { isStored });
+    if (git === cutShort.git) return;
+    state = { ...state, git };
+    if (isStored) state.seal = changeLoop(loop, (current) => (current.active ? current : { ...current, git })).seal;
+  });
+  await attempt("look for your uncommitted work", async () => {
+    const { git, end } = state;
+    if (!isStored) return;
+    if (git && end?.reason !== "head_moved")
+      notices.push(...(await nameLostWork(loop, { git, tree: latestFiles(git) })));
+  });
+  await attempt("note how ralph.config.json was left", () => {
+    if (isStored && usesProjectConfig(loop))
+      releaseConfig(loop.store.root, { isDone: state.end?.reason === "complete" });
   });
   await attempt("look for uncommitted work", async () => {
     const left = isStored && state.settings.commit ? await editedUsersFiles(loop, state.git) : [];

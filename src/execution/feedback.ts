@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { type Changes, namedBy } from "../core/feedback/changes";
 import { composeFeedback, composeForConversation, composeForScreen } from "../core/feedback/compose";
 import { composePrompt, type PromptParts } from "../core/feedback/fresh-agent";
-import { writeAtomic } from "../system/files";
+import { writePrivate } from "../system/files";
 import type { Diff, GitChange } from "../types/git";
 import { messageOf } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
@@ -12,6 +12,7 @@ import { guidanceLogPath, type Loop, pathForAgent } from "./loop";
 import { readTask } from "./prompt";
 import { standingNotes } from "./standing-notes";
 import { changeLoop } from "./store";
+import { usersWork } from "./users-work";
 
 const ITERATIONS_RECALLED = 5;
 
@@ -33,12 +34,13 @@ export async function feedbackFor(
   const { prompt, notices } = currentTask(loop, state);
   const save = (name: string, text: string): string => {
     const path = join(loop.dir, name);
-    writeAtomic(path, text, { durable: false });
+    writePrivate(path, text);
     return pathForAgent(loop, path);
   };
   const input = {
     state,
     prompt,
+    usersFiles: usersWork(loop),
     changes: await changesOf(loop, state, request.diff === undefined ? await lastTurnDiff(loop, state) : request.diff),
     limit: request.limit ?? Number.MAX_SAFE_INTEGER,
     locations: {

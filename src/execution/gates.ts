@@ -59,6 +59,8 @@ interface Asking {
   claimed: boolean;
   /** The checks pass, and nothing but a gate can stand against the work. */
   green: boolean;
+  /** Asked before each last gate. True leaves the rest unasked. */
+  mustWait?: () => boolean;
   onPhase?: (phase: SettlePhase) => void;
 }
 
@@ -93,6 +95,7 @@ export async function askGates(request: Omit<GateRequest, "proof">, asking: Aski
   for (const gate of ordered) {
     const isBarred = standingFindings(all.proof).some(({ kind }) => !gate.judgesFindings || kind !== "weakened");
     if (gate.last && (!claimed || !green || all.objections.length > 0 || isBarred || signal?.aborted)) break;
+    if (gate.last && asking.mustWait?.()) break;
     if (gate.phase) onPhase?.(gate.phase);
     const answer = await gate.ask({ ...request, proof: all.proof });
     for (const payer of [loop, loop.parent]) spend(payer, answer.usage);

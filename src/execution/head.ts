@@ -1,37 +1,115 @@
 import { isMidTurn } from "../core/lifecycle";
 import { ownerOf } from "../core/next-steps";
+import { resolveCommit } from "../git/checkpoints";
 import type { Workspace } from "../git/workspace";
 import { maskedLine } from "../text/redact";
-import { listSome, plural } from "../text/text";
+import { listSome, plural, shellQuote } from "../text/text";
 import type { Head, HeadMove, Span } from "../types/git";
+import { RalphError } from "../types/ralph-error";
 import type { Checkpoints, RalphState } from "../types/state";
 import { latestFiles } from "./checkpoints";
-import type { Loop } from "./loop";
+import { isInOurWorktree, type Loop, movesBranch } from "./loop";
 import { changeLoop } from "./store";
 
 // A loop knows where it left HEAD. What other people have committed since goes into its starting point too, so that
 // the difference between that and its files stays its own work.
 
+const STARTS_KEPT = 200;
+
 export interface Followed {
   state: RalphState;
   /** For the user. */
   notices: string[];
+  /** Other people's commits have changed the files. */
+  hasTheirs: boolean;
+  /** Why the loop must not go on where HEAD is now. It has not followed HEAD there. */
+  away: string | null;
 }
 
 /** Catches up with HEAD, and saves what it finds. It starts no process while HEAD is where it was. */
-export async function followHead(loop: Loop, state: RalphState): Promise<Followed> {
+export async function followHead(loop: Loop, state: RalphState, { anywhere = false } = {}): Promise<Followed> {
+  const seen = await lookAtHead(loop, state, { anywhere });
+  const { git } = seen.state;
+  return git && git !== state.git ? { ...seen, state: saveGit(loop, state, git) } : seen;
+}
+
+/** Throws `head_moved` unless the loop may go on here. */
+export function inPlace(followed: Followed): Followed {
+  if (followed.away !== null) throw new RalphError("head_moved", followed.away);
+  return followed;
+}
+
+/** For the moment before a commit, merge or revert. */
+export async function assertInPlace(loop: Loop): Promise<void> {
+  const away = await whyAway(loop, loop.lastKnown());
+  if (away !== null) throw new RalphError("head_moved", away);
+}
+
+/** As `followHead`, but it saves nothing. With `anywhere` it follows to another branch too. */
+export async function lookAtHead(loop: Loop, state: RalphState, { anywhere = false } = {}): Promise<Followed> {
   const { workspace } = loop;
-  if (!workspace || !state.git) return { state, notices: [] };
+  const unmoved = { state, notices: [], hasTheirs: false, away: null };
+  if (!workspace || !state.git) return unmoved;
+  const away = anywhere ? null : await whyAway(loop, state);
+  if (away !== null) return { ...unmoved, away };
   const head = await workspace.position();
   const known = state.git.head;
-  if (known?.branch === head.branch && known.commit === head.commit) return { state, notices: [] };
+  if (known?.branch === head.branch && known.commit === head.commit) return unmoved;
+  // A rebase of the agent's own leaves the branch only until it is finished.
+  if (workspace.unfinishedCommand() !== null && known?.branch !== head.branch) return unmoved;
   const move = known && (await moveSince(workspace, state, { known, head }));
-  const moved = known ? await movedAlong(workspace, state, { head, move }) : await adopted(workspace, state.git, head);
+  const git = known ? await movedAlong(workspace, state, { head, move }) : await adopted(workspace, state.git, head);
   await workspace.keep({
-    trees: treesOf(moved).filter((tree) => !treesOf(state.git).includes(tree)),
+    trees: treesOf(git).filter((tree) => !treesOf(state.git).includes(tree)),
     commits: [head.commit],
   });
-  return { state: saveGit(loop, state, moved), notices: move?.subjects.length ? [describeTheirs(move)] : [] };
+  const notices = [
+    ...(known && known.branch !== head.branch
+      ? [`The loop began on ${nameOf(known)}, and goes on on ${nameOf(head)}.`]
+      : []),
+    ...(move?.subjects.length ? [describeTheirs(move)] : []),
+  ];
+  return { state: { ...state, git }, notices, hasTheirs: (move?.theirs.length ?? 0) > 0, away: null };
+}
+
+/**
+ * A loop that commits stays on its branch, and out of a rebase or merge. In a worktree of ralph's only the agent can
+ * have left the branch, so its work is brought back there. A loop that commits nothing goes where its agent takes it.
+ */
+async function whyAway(loop: Loop, state: RalphState): Promise<string | null> {
+  const { workspace, parent } = loop;
+  const commits = movesBranch(loop, state);
+  const known = (commits && parent?.workDir === loop.workDir ? parent.lastKnown() : state).git?.head;
+  if (!workspace || !known) return null;
+  const head = await workspace.position();
+  const command = workspace.unfinishedCommand();
+  if (isInOurWorktree(state)) {
+    if (head.branch === known.branch || command !== null || (await workspace.returnTo(known))) return null;
+  } else if (!commits) {
+    if (head.branch === known.branch || !isSigned(state)) return null;
+    if (!(await moveSince(workspace, state, { known, head }))?.byOthers) return null;
+  } else if (head.branch === known.branch && command === null) return null;
+
+  const nothing = commits ? "nothing was committed" : "it has stopped";
+  if (command !== null) return `A git ${command} is in progress, so ${nothing}. Finish the ${command}, then resume.`;
+  const where = state.workDir === null ? "" : ` -C ${shellQuote(loop.workDir)}`;
+  const back = known.branch === null ? `--detach ${known.commit?.slice(0, 12)}` : shellQuote(known.branch);
+  return `The loop works on ${nameOf(known)}, but HEAD is now on ${nameOf(head)}, so ${nothing}. To go back: git${where} switch ${back}`;
+}
+
+const nameOf = ({ branch }: Head): string => (branch === null ? "no branch" : `the branch ${maskedLine(branch, 200)}`);
+
+/** Only an agent that ralph starts signs the reflog, and in a worktree of ours nobody else is at work. */
+const isSigned = (state: RalphState): boolean => ownerOf(state) === "run" && state.workDir === null;
+
+/** For a resume. Refuses while HEAD is away, unless the loop commits nothing or its branch is gone. */
+export async function followHeadToResume(loop: Loop, state: RalphState): Promise<Followed> {
+  const followed = await followHead(loop, state);
+  if (followed.away === null) return followed;
+  const branch = state.git?.head?.branch;
+  const hasWayBack = !branch || (await resolveCommit(loop.workDir, `refs/heads/${branch}`)) !== null;
+  const mustWait = loop.workspace?.unfinishedCommand() || (movesBranch(loop, state) && hasWayBack);
+  return mustWait ? inPlace(followed) : followHead(loop, state, { anywhere: true });
 }
 
 /** Gives `state` with these checkpoints. They are saved too, unless the loop has counted another turn since. */
@@ -48,9 +126,7 @@ async function moveSince(
   { known, head }: { known: Head; head: Head },
 ): Promise<HeadMove | null> {
   if (head.commit === null || head.commit === known.commit) return null;
-  // Only an agent that ralph starts signs the reflog, and in a worktree of ours nobody else is at work.
-  const isSigned = ownerOf(state) === "run" && state.workDir === null;
-  const unsignedSince = isMidTurn(state) && !isSigned ? Date.parse(state.startedAt) : null;
+  const unsignedSince = isMidTurn(state) && !isSigned(state) ? Date.parse(state.startedAt) : null;
   return workspace.readMove({ from: known.commit, to: head.commit, unsignedSince });
 }
 
@@ -60,7 +136,7 @@ async function movedAlong(
   { head, move }: { head: Head; move: HeadMove | null },
 ): Promise<Checkpoints> {
   let git = state.git as Checkpoints;
-  const { baseTree } = git;
+  const { baseTree, startTree, earlierStarts } = git;
   const before = git.head?.commit ?? git.startTree;
   if (!move || head.commit === null) return { ...git, head };
   for (const span of move.theirs) git = await withOthersChange(workspace, git, span);
@@ -72,7 +148,11 @@ async function movedAlong(
     ...git,
     head,
     ownFrom: move.theirs.length > 0 || move.rewound ? head.commit : git.ownFrom,
-    artifacts: git.artifacts.filter(({ path }) => !committed.has(path)),
+    artifacts: git.artifacts.map((file) => (committed.has(file.path) ? { path: file.path, created: false } : file)),
+    earlierStarts:
+      git.startTree === startTree || earlierStarts.at(-1)?.iteration === state.iteration
+        ? earlierStarts
+        : [...earlierStarts, { iteration: state.iteration, tree: startTree }].slice(-STARTS_KEPT),
   };
 }
 
@@ -93,6 +173,18 @@ export async function withOthersChange(
     git.unfinished && moved(git.unfinished),
   ]);
   return { ...git, startTree, baseTree, unfinished };
+}
+
+/** A checkpoint's files, with what other people have committed since it was taken. */
+export async function withOthersSince(
+  workspace: Workspace,
+  git: Checkpoints | null,
+  checkpoint: { iteration: number; commit: string },
+): Promise<string> {
+  const then = git?.earlierStarts.find(({ iteration }) => iteration >= checkpoint.iteration);
+  return git && then
+    ? workspace.treeWith({ tree: checkpoint.commit, from: then.tree, to: git.startTree })
+    : checkpoint.commit;
 }
 
 /** The first release did not record HEAD, so its loops start from where it is now. */

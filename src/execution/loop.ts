@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { addKnownUsage } from "../core/budgets";
 import { isoTime, turnStarted } from "../core/lifecycle";
-import { ownerOf } from "../core/next-steps";
+import { isPlanOrTask, ownerOf } from "../core/next-steps";
 import { NO_PROOF, withTaskProof } from "../core/proof";
 import { openWorkspace, type Workspace } from "../git/workspace";
 import { loopsDir, relativePath } from "../system/files";
@@ -84,6 +84,28 @@ export const isTaskOf = (planId: string, loopId: string): boolean => loopId.star
 /** Whether the loop is a task with a worktree to itself, which is removed once the task is done. */
 export function hasOwnWorktree({ parent, workDir }: Pick<Loop, "parent" | "workDir">): boolean {
   return parent !== undefined && parent.workDir !== workDir;
+}
+
+/** Whether the loop commits its work: each iteration under --commit, and a plan's task when it is done. */
+export function commitsWork(loop: Loop, { settings }: RalphState): boolean {
+  return loop.workspace !== null && (settings.commit || (loop.parent !== undefined && settings.commitTasks));
+}
+
+/** The same, or a plan whose tasks do. */
+export function movesBranch(loop: Loop, state: RalphState): boolean {
+  return commitsWork(state.tasks.length > 0 ? { ...loop, parent: loop } : loop, state);
+}
+
+/** Whether its agent can edit the ralph.config.json that the next start reads. A plan has no agent but its tasks'. */
+export function usesProjectConfig(loop: Loop): boolean {
+  const state = loop.lastKnown();
+  const isPlan = isPlanOrTask(state) && loop.parent === undefined;
+  return loop.workDir === loop.store.root && !isPlan && ownerOf(state) !== "program";
+}
+
+/** Whether ralph made the folder that the loop works in. A conversation's worktree is Claude Code's. */
+export function isInOurWorktree(state: Pick<RalphState, "driver" | "workDir">): boolean {
+  return state.workDir !== null && ownerOf(state) !== "conversation";
 }
 
 /** A task takes its plan's settings. The plan alone keeps the time, counts the tokens and tells of the end. */

@@ -76,6 +76,7 @@ function sealedText(state: RalphState): string {
   const work = [prompt, typedPrompt, git?.startTree, end?.reason === "complete"];
   // They say whose a change is. A loop from before they were stored keeps its seal.
   if (git?.head) work.push(JSON.stringify([git.origin, git.head, git.ownFrom]));
+  if (state.gitInCheckout) work.push(state.gitInCheckout.startTree);
   // What the project was like at the start decides which failures are old, and which tests have stopped running.
   if (state.baseline) {
     const results = state.baseline.results.map(({ command, status, tests }) => [

@@ -1,5 +1,6 @@
 import type { Advance } from "../core/advance";
 import { advance, claimsToBeDone } from "../core/advance";
+import { withTurnForNote } from "../core/budgets";
 import { withAnswers } from "../core/feedback/guidance";
 import { handOverFrom } from "../core/feedback/hand-over";
 import { isRunning } from "../core/lifecycle";
@@ -12,19 +13,21 @@ import type { Diff } from "../types/git";
 import type { IterationRecord } from "../types/record";
 import type { Conversation, RalphState } from "../types/state";
 import type { Findings, SettlePhase, Tags, Turn } from "../types/turn";
-import { absorbCheckOutput, captureTurn, workSignature } from "./checkpoints";
+import { absorbCheckOutput, captureTurn, watchCheckOutput, workSignature } from "./checkpoints";
 import type { CheckControls } from "./checks";
 import { checkTurn, errorsOf, rerunTurnedGreen } from "./checks";
-import { commitMessage, commitWork, NO_BRANCH_COMMIT } from "./commit";
+import { commitCheckedFiles, commitMessage, commitWork, NO_BRANCH_COMMIT } from "./commit";
 import { nameEditsByHand } from "./control";
 import { closeLoop } from "./end";
 import { readRecentRecords, writeRecord } from "./files";
 import type { Gate, GateRequest } from "./gates";
 import { askGates } from "./gates";
-import { followHead } from "./head";
+import { assertInPlace, followHead, inPlace, lookAtHead } from "./head";
 import type { Loop } from "./loop";
 import { guidanceLogPath } from "./loop";
 import { changeLoop } from "./store";
+import { withIgnoredFiles } from "./unsaved";
+import { nameLostWork } from "./users-work";
 
 const SUMMARY_LENGTH = 1200;
 const TURNS_DESCRIBED = 3;
@@ -63,7 +66,7 @@ export async function settle(loop: Loop, turn: Turn, controls: SettleControls = 
   if (!before.active || before.id !== loop.id) return { kind: "dropped", state: before };
   loop.store.assertTrusted(before);
 
-  const followed = await followHead(loop, before);
+  const followed = inPlace(await followHead(loop, before));
   const findings = await examine(loop, followed.state, turn, controls);
   const late = await controls.lastLook?.();
 
@@ -72,8 +75,10 @@ export async function settle(loop: Loop, turn: Turn, controls: SettleControls = 
     if (!current.active || current.iteration !== before.iteration || controls.signal?.aborted) return current;
     // The checks have run code that the agent wrote.
     loop.store.assertTrusted(current);
-    const noteUnread = controls.hasUnreadNote?.() ?? false;
-    step = advance(current, { turn: { ...turn, ...late }, findings, noteUnread, now: Date.now() });
+    const { heedsNote } = findings;
+    const noteUnread = heedsNote === "if_unread" ? (controls.hasUnreadNote?.() ?? false) : heedsNote === "yes";
+    const granted = noteUnread && loop.parent && !turn.timedOut ? withTurnForNote(current) : current;
+    step = advance(granted, { turn: { ...turn, ...late }, findings, noteUnread, now: Date.now() });
     writeRecord(loop.dir, step.record);
     const { state } = step;
     return controls.conversationAfter ? { ...state, conversation: controls.conversationAfter(state) } : state;
@@ -83,6 +88,7 @@ export async function settle(loop: Loop, turn: Turn, controls: SettleControls = 
   const { decision, record } = step;
   const notices = [
     ...followed.notices,
+    ...findings.notices,
     ...nameEditsByHand(loop, saved),
     ...(loop.parent ? nameEditsByHand(loop.parent) : []),
     ...step.notices,
@@ -90,7 +96,7 @@ export async function settle(loop: Loop, turn: Turn, controls: SettleControls = 
   const diff = findings.checkpointed?.diff ?? null;
   if (decision.kind === "end") {
     const end = await closeLoop(loop, saved);
-    return { kind: "ended", state: end.state, record, diff, notices: [...notices, ...end.notices] };
+    return { kind: "ended", state: end.state, record, diff, notices: [...new Set([...notices, ...end.notices])] };
   }
   const advised = decision.kind === "continue" ? await advise(loop, { state: saved, record }, controls) : null;
   const state = advised?.state ?? saved;
@@ -98,8 +104,15 @@ export async function settle(loop: Loop, turn: Turn, controls: SettleControls = 
   return { kind, state, record: advised?.record ?? record, diff, notices: [...notices, ...(advised?.notices ?? [])] };
 }
 
+interface Examined extends Findings {
+  /** For the user. */
+  notices: string[];
+  /** A note that comes after a task's commit is for the next task. */
+  heedsNote: "yes" | "no" | "if_unread";
+}
+
 /** The slow half of settling a turn: git, the checks and the gates. It holds no lock. */
-async function examine(loop: Loop, state: RalphState, turn: Turn, controls: SettleControls): Promise<Findings> {
+async function examine(loop: Loop, state: RalphState, turn: Turn, controls: SettleControls): Promise<Examined> {
   const { workspace } = loop;
   const { signal, onPhase, waitOut, gates = [] } = controls;
   const tags = readTags(turn.finalMessage, { promise: state.completionPromise, prompt: state.prompt });
@@ -110,18 +123,23 @@ async function examine(loop: Loop, state: RalphState, turn: Turn, controls: Sett
 
   onPhase?.("snapshot");
   const checkpointed = workspace && (await captureTurn(workspace, state, message));
-  let git = checkpointed?.git ?? null;
+  let git = checkpointed && (await withIgnoredFiles(loop, state, checkpointed.git));
+  const edited = checkpointed?.diff.changes.map(({ path }) => path) ?? [];
+  const notices = git ? await nameLostWork(loop, { git: state.git ?? git, tree: git.baseTree, changed: edited }) : [];
 
   if (state.settings.commit) onPhase?.("commit");
-  const branch = state.settings.commit ? await commitWork(loop, { git, message, signal }) : NO_BRANCH_COMMIT;
+  let branch = state.settings.commit ? await commitWork(loop, { git, message, signal }) : NO_BRANCH_COMMIT;
 
   onPhase?.("checks");
-  const {
-    checks,
-    results: firstResults,
-    ranNow,
-  } = await checkTurn(loop, { state, tree: checkpointed?.to ?? null, claimed }, controls);
-  const edited = checkpointed?.diff.changes.map(({ path }) => path) ?? [];
+  const sortOutput = git && watchCheckOutput(loop.workDir, git);
+  let checked = await checkTurn(loop, { state, tree: checkpointed?.to ?? null, claimed }, controls);
+  // The user may have pulled while they ran.
+  const moved = inPlace(await lookAtHead(loop, { ...state, git }));
+  notices.push(...moved.notices);
+  git = moved.state.git;
+  if (moved.hasTheirs && claimed) checked = await checkTurn(loop, { state, tree: null, claimed }, controls);
+  const { checks, results: firstResults, ranNow } = checked;
+  if (git && sortOutput && ranNow) git = sortOutput(git);
   if (workspace && git && (ranNow || state.settings.commit)) git = await absorbCheckOutput(workspace, git, edited);
 
   const signature = workspace && git && (await workSignature(workspace, git, checks.length > 0));
@@ -135,10 +153,24 @@ async function examine(loop: Loop, state: RalphState, turn: Turn, controls: Sett
     git = await absorbCheckOutput(workspace, git, edited);
 
   const checksFoundLate = state.checksFoundLate || checks.length > state.checks.length;
+  if (state.settings.commit && ranNow && checkpointed && git && !signal?.aborted) {
+    const checkedState = { ...state, checks, git };
+    const request = { ...controls, message, hasPassed: claimed && isGreen(results) };
+    ({ branch, git } = await commitCheckedFiles({ loop, state: checkedState }, { checkpointed, branch }, request));
+  }
+
+  // A gate that commits must not be asked about work that a note is about to change.
+  let waitsForNote = false;
+  const mustWait = (): boolean => {
+    waitsForNote ||= controls.hasUnreadNote?.() ?? false;
+    return waitsForNote;
+  };
   const answer = await askGates(
     { loop, state: { ...state, checks, checksFoundLate, git }, turn, summary, results, turnedGreen, signal, waitOut },
-    { gates, claimed, green: isGreen(results) && branch.errors.length === 0, onPhase },
+    { gates, claimed, green: isGreen(results) && branch.errors.length === 0, onPhase, mustWait },
   );
+  if (workspace && git && answer.commit) git = await absorbCheckOutput(workspace, git, edited);
+  if (claimed) await assertInPlace(loop);
   const objections = [...answer.objections, ...branch.errors];
   const checkErrors = errorsOf(results);
   const artifacts = new Set(git?.artifacts.map(({ path }) => path));
@@ -151,6 +183,8 @@ async function examine(loop: Loop, state: RalphState, turn: Turn, controls: Sett
     signature,
     proof: answer.proof ?? null,
     handOver: answer.handOver ?? null,
+    notices,
+    heedsNote: waitsForNote ? "yes" : answer.commit ? "no" : "if_unread",
   };
 }
 

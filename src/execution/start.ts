@@ -11,6 +11,7 @@ import { locateRepository } from "../git/repository";
 import { openWorkspace } from "../git/workspace";
 import { saveGuardedFiles } from "../guard/files";
 import { describeGuidance } from "../guidance";
+import { rememberConfig } from "../options/config-before";
 import { findProgram, requireShell } from "../system/programs";
 import { listSome } from "../text/text";
 import { RalphError } from "../types/ralph-error";
@@ -19,11 +20,11 @@ import { guardedFilesPath, readBaseline, writeBaseline } from "./baseline";
 import type { TaskBefore } from "./baseline-checks";
 import { reuseBaseline, takeBaseline } from "./baseline-checks";
 import { pruneOldLoops, retire } from "./catalog";
-import { firstCheckpoint, treeSignature } from "./checkpoints";
+import { firstCheckpoint, latestFiles, treeSignature } from "./checkpoints";
 import { type CheckControls, chooseChecks } from "./checks";
-import { commitsWork, describeUsersFiles, findUsersFiles, unfinishedWork } from "./commit";
+import { describeUsersFiles, findUsersFiles, unfinishedWork } from "./commit";
 import type { LoopAndState } from "./loop";
-import { type Loop, type NewLoop, newState, openLoop } from "./loop";
+import { type Loop, type NewLoop, newState, openLoop, usesProjectConfig } from "./loop";
 import { occupy } from "./occupancy";
 import { assertPromptFits, readTask } from "./prompt";
 import type { LoopStore } from "./store";
@@ -36,6 +37,8 @@ export interface StartRequest extends NewLoop, CheckControls, Pick<Loop, "parent
   follows?: TaskBefore | null;
   /** The files that commits leave out, where the driver knows better than `git status` which are the user's. */
   usersFiles?: string[];
+  /** Uncommitted files that are not the user's. */
+  ownFiles?: string[];
   /** More files that commits leave out, changed or not. */
   neverCommitted?: string[];
   /** What the checks of earlier loops have left uncommitted. */
@@ -73,6 +76,7 @@ export async function startLoop(request: StartRequest): Promise<Started> {
   const loop = openLoop(store, created.state, { parent, runChecks });
   try {
     const { notices } = await recordStartingPoint(loop, created.state, request);
+    if (usesProjectConfig(loop)) notices.push(...rememberConfig(store.root));
     if (continues) await takeOver(loop, continues);
     else if (request.follows) notices.push(...(await reuseBaseline(loop, request.follows)));
     notices.push(...(await baselineForConversation(loop, request)));
@@ -143,11 +147,11 @@ async function recordStartingPoint(
   const { workspace } = loop;
   const { settings, checks } = state;
   const { continues, artifacts = [], neverCommitted = [] } = request;
-  const written = new Set(artifacts.map(({ path }) => path));
-  const found = request.usersFiles ?? (commitsWork(loop, state) ? await findUsersFiles(loop, continues) : []);
+  const written = new Set([...artifacts.map(({ path }) => path), ...(request.ownFiles ?? [])]);
+  const found = request.usersFiles ?? (await findUsersFiles(loop, continues));
   const users = found.filter((path) => !written.has(path));
   const uncommitted = [...users, ...neverCommitted];
-  writeBaseline(loop, { uncommitted, failures: [] });
+  writeBaseline(loop, { uncommitted, usersWork: users, failures: [] });
 
   const first = workspace && (await firstCheckpoint(workspace, await branchCameFrom(loop)));
   if (!workspace && settings.runChecks && !settings.allowTestChanges) {
@@ -197,9 +201,9 @@ async function takeOver(loop: Loop, earlier: LoopAndState): Promise<void> {
   const { workspace } = loop;
   let { git } = loop.state();
   if (workspace && git && work) {
-    const startTree = await workspace.treeWithout({ tree: git.startTree, from: work.startTree, to: work.lastCommit });
+    const startTree = await workspace.treeWithout({ tree: git.startTree, from: work.startTree, to: latestFiles(work) });
     await workspace.checkpoint({ tree: startTree, label: "before", parent: null, message: "ralph: before the task" });
-    git = { ...git, startTree, artifacts: work.artifacts, lastTurn: work.lastTurn };
+    git = { ...git, startTree, artifacts: work.artifacts, ignored: work.ignored, lastTurn: work.lastTurn };
   }
   changeLoop(loop, (current) => ({
     ...current,

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { loopsDir, pluginStatePath } from "../system/files";
+import { keepPrivate, loopsDir, pluginStatePath } from "../system/files";
 import { readStored, setAside, withLock, writeStored } from "../system/stored";
 import { codeOf, messageOf, RalphError } from "../types/ralph-error";
 import { type RalphState, STATE_VERSION, stateSchema } from "../types/state";
@@ -76,6 +76,8 @@ export class LoopStore {
   /** Writes a new loop in place of whatever was there. */
   create(state: RalphState): RalphState {
     prepareOwnFiles(this.root);
+    // Logs and records hold text that is not masked.
+    keepPrivate(loopsDir(this.root));
     const created = sealed(this.root, state, null);
     withLock(this.statePath, () => writeStored(this.statePath, created));
     return created;

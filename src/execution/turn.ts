@@ -194,7 +194,8 @@ const STDERR_SHOWN = 600;
 /** What the engine is told of an agent's turn. */
 export function turnFrom(result: CountedResult, state: RalphState, workDir: string): Turn {
   const { usedTools, usage } = result;
-  if (result.kind === "timed_out") return { finalMessage: "", usedTools, usage, errors: [timeoutError(state)] };
+  if (result.kind === "timed_out")
+    return { finalMessage: "", usedTools, usage, errors: [timeoutError(state)], timedOut: true };
   const errors = result.failedCommands
     .slice(-FAILED_COMMANDS_SHOWN)
     .flatMap((failed) => commandErrors(failed, workDir));

@@ -1,3 +1,5 @@
+import { existsSync, rmSync, statSync } from "node:fs";
+import { moveFile, unlessMissing } from "../system/files";
 import { OWN_REFLOG_ACTIONS, runProcess } from "../system/run-process";
 import { plainText } from "../text/text";
 import type { CommitOutcome, CommitRequest } from "../types/git";
@@ -16,13 +18,14 @@ import {
 } from "./entries";
 import { isOwn } from "./file-kinds";
 import { commitMessage, fallbackIdentity } from "./identity";
+import { noteRunningGit } from "./leftover";
 import { userIndex, withScratchIndex } from "./private-index";
 import type { Project } from "./repository";
 import { asOptions, type GitCall } from "./runners";
-import { takeSnapshot, writeTree } from "./snapshot";
+import { emptyTree, takeSnapshot, writeTree } from "./snapshot";
 import { indexIsFree, staleIndexLock, whyBusy } from "./status";
 
-/** The commit is made from a scratch index. The user's own is touched only once the commit exists. */
+/** The commit is made from a scratch index. When it fails, the user's own is as it was. */
 export async function commitChanges(
   project: Project,
   request: CommitRequest,
@@ -35,33 +38,87 @@ export async function commitChanges(
 
   const [snapshot, head] = await Promise.all([takeSnapshot(project), resolveCommit(project.root, "HEAD")]);
   const isWanted = allBut([...request.exclude, ...snapshot.leftOut.map((file) => file.path)]);
-  const base = head ?? (await withScratchIndex(project, null, (index) => writeTree(project, index)));
+  const base = head ?? (await emptyTree(project));
   const entries = (await entriesBetween(project, base, snapshot.tree)).filter(isWanted);
   if (request.rewrite) entries.push(await rewritten(project, base, request.rewrite));
   if (entries.length === 0) return { kind: "nothing" };
 
-  const { ok, output, died } = await withScratchIndex(project, userIndex(project), async (index) => {
+  const amends = head !== null && head === request.amends && (await isOnOneRef(project, head));
+  return withScratchIndex(project, userIndex(project), async (index) => {
     // Starting from the user's index keeps its file times and its sparse-checkout marks.
     await git({ cwd: project.root, args: ["read-tree", "--reset", base], index });
     await applyEntries(project, entries, index);
-    const args = ["commit", "--quiet", "--cleanup=whitespace", "--file=-"];
-    return gitAsUser({
-      cwd: project.root,
-      args,
-      index,
-      settings,
-      input: commitMessage(request.message),
-      signal: request.signal,
+    const tree = await writeTree(project, index);
+    const args = [
+      "commit",
+      "--quiet",
+      "--cleanup=whitespace",
+      "--file=-",
+      ...(amends ? ["--amend", "--allow-empty"] : []),
+    ];
+    const input = commitMessage(request.message);
+    return whileStaged(project, entries, async () => {
+      const { ok, output, died } = await gitAsUser({
+        cwd: project.root,
+        args,
+        index,
+        settings,
+        input,
+        signal: request.signal,
+      });
+      const made = await committedSince(project, head);
+      // Interrupted in its post-commit hook, git has already made the commit.
+      if (!made || !(ok || made.isOurs)) return { kind: "failed", output, ...(died && { needsUser: true }) };
+      const isCommitted = (entry: Entry): boolean => isWanted(entry) || readable(entry.path) === request.rewrite?.path;
+      await catchUpUserIndex(project, { commit: made.commit, isWanted: isCommitted });
+      return { kind: "committed", commit: made.commit, changedByHook: made.tree !== tree };
     });
   });
-  // Interrupted in its post-commit hook, git has already made the commit.
-  const commit = await resolveCommit(project.root, "HEAD");
-  if (commit === null || (!ok && commit === head)) return { kind: "failed", output, ...(died && { needsUser: true }) };
-  await catchUpUserIndex(project, {
-    commit,
-    isWanted: (entry) => isWanted(entry) || readable(entry.path) === request.rewrite?.path,
+}
+
+/** HEAD, if it has moved. The user may have moved it while a hook ran, and then git has refused ralph's commit. */
+async function committedSince(
+  { root: cwd }: Project,
+  head: string | null,
+): Promise<{ commit: string; tree: string; isOurs: boolean } | null> {
+  const show = async (...args: string[]): Promise<string> =>
+    (await tryGit({ cwd, args: ["log", "--max-count=1", "--no-show-signature", ...args, "HEAD", "--"] })).stdout
+      .toString()
+      .trim();
+  const [ids, entry] = await Promise.all([show("--format=%H %T"), show("--walk-reflogs", "--format=%gs")]);
+  const [commit, tree = ""] = ids.split(" ");
+  const isOurs = entry === "" || entry.startsWith(OWN_REFLOG_ACTIONS.ralph);
+  return commit && commit !== head ? { commit, tree, isOurs } : null;
+}
+
+async function isOnOneRef({ root: cwd }: Project, commit: string): Promise<boolean> {
+  const args = ["for-each-ref", "--count=2", `--contains=${commit}`, "refs/heads", "refs/remotes", "refs/tags"];
+  return !(await gitLine({ cwd, args })).includes("\n");
+}
+
+/**
+ * Stages the files in the user's index for as long as the commit takes. git finishes a commit even if ralph is killed,
+ * and with an index that is behind HEAD, the user's next commit would delete them.
+ */
+function whileStaged(project: Project, entries: Entry[], commit: () => Promise<CommitOutcome>): Promise<CommitOutcome> {
+  const index = userIndex(project);
+  const stamp = (): string => String(unlessMissing(() => statSync(index, { bigint: true }).mtimeNs));
+  return withScratchIndex(project, index, async (before) => {
+    // With the index locked, the commit is made all the same, and the index catches up after it.
+    await applyEntries(project, entries).catch(() => {});
+    const staged = stamp();
+    const outcome = await commit();
+    if (outcome.kind !== "failed" || stamp() !== staged || !(await indexIsFree(project))) return outcome;
+    if (existsSync(before)) moveFile(before, index);
+    else rmSync(index, { force: true });
+    return outcome;
   });
-  return { kind: "committed", commit };
+}
+
+export async function unstage(project: Project, paths: string[]): Promise<void> {
+  const commit = (await resolveCommit(project.root, "HEAD")) ?? (await emptyTree(project));
+  const wanted = new Set(paths);
+  await catchUpUserIndex(project, { commit, isWanted: ({ path }) => wanted.has(readable(path)) });
 }
 
 async function rewritten(project: Project, base: string, file: NonNullable<CommitRequest["rewrite"]>): Promise<Entry> {
@@ -84,7 +141,7 @@ export async function whyNoCommit(project: Project, signal: AbortSignal): Promis
   if (locked !== null) return locked;
   const signs = await tryGit({ cwd, args: ["config", "--type=bool", "commit.gpgSign"] });
   if (signs.stdout.toString().trim() !== "true") return null;
-  const tree = await withScratchIndex(project, null, (index) => writeTree(project, index));
+  const tree = await emptyTree(project);
   const { ok, output } = await gitAsUser({ cwd, args: ["commit-tree", "-S", "-m", "ralph: signing", tree], signal });
   return ok || signal.aborted ? null : `Signing fails: ${output}`;
 }
@@ -127,6 +184,7 @@ interface UserCall extends Pick<GitCall, "cwd" | "args" | "index" | "settings"> 
  */
 export async function gitAsUser(call: UserCall): Promise<{ ok: boolean; output: string; died?: boolean }> {
   let tail = Buffer.alloc(0);
+  let forget = (): void => {};
   const outcome = await runProcess({
     program: "git",
     args: [...asOptions([...(await fallbackIdentity(call.cwd)), ...(call.settings ?? [])]), ...call.args],
@@ -137,10 +195,14 @@ export async function gitAsUser(call: UserCall): Promise<{ ok: boolean; output: 
     },
     input: call.input,
     signal: call.signal,
+    onSpawn: (pid) => {
+      forget = noteRunningGit(call.cwd, pid);
+    },
     onOutput: (chunk) => {
       tail = Buffer.concat([tail, chunk]).subarray(-OUTPUT_BYTES);
     },
   });
+  forget();
   if (outcome.kind === "not_started") throw notStarted(call, outcome.error);
   if (outcome.kind !== "exited") return { ok: false, output: `git ${call.args[0]} was interrupted.` };
   if (outcome.exitCode === 0) return { ok: true, output: "" };

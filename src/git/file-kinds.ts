@@ -47,6 +47,9 @@ export function isSecret(path: string): boolean {
   return SECRET_NAMES.some((pattern) => pattern.test(name)) || SECRET_PATHS.test(path);
 }
 
+export const isSourceFile = (path: string): boolean =>
+  /\.(?:[cm]?[jt]sx?|vue|svelte|py|rb|go|rs|java|kt|c|cc|cpp|h|hpp|cs|php|swift|sh|sql)$/.test(path);
+
 export function isLockFile(path: string): boolean {
   return LOCK_FILE.test(nameOf(path));
 }

@@ -1,9 +1,10 @@
 import { OWN_REFLOG_ACTIONS } from "../system/run-process";
-import type { HeadMove, MoveRequest, Span } from "../types/git";
-import { gitLookup, tryGit } from "./client";
-import { withScratchIndex } from "./private-index";
+import type { Head, HeadMove, MoveRequest, Span } from "../types/git";
+import { resolveCommit } from "./checkpoints";
+import { git, gitLookup, tryGit } from "./client";
+import { RALPH_IDENTITY } from "./identity";
 import type { Project } from "./repository";
-import { writeTree } from "./snapshot";
+import { emptyTree } from "./snapshot";
 
 // Whose a commit is. The agent commits under the user's name, so the answer is in HEAD's reflog: it shows which commits
 // were made in this worktree, and not pulled, and ralph and the agents that it starts sign their entries.
@@ -48,10 +49,11 @@ export async function readMove(project: Project, request: MoveRequest): Promise<
   const byOthers = isLogged && !isSigned(latest) && unsignedSince === null;
   const isWhole =
     dropped.length > 0 ? byOthers && !added.some((one) => isOwn(one) && !copies.has(one.key)) : !added.some(isOwn);
-  const empty = (): Promise<string> => withScratchIndex(project, null, (index) => writeTree(project, index));
   const spans = isWhole ? [{ from, to }] : spansOf(added, { isOwn, isTheirs });
   return {
-    theirs: await Promise.all(spans.map(async (span) => ({ from: span.from ?? (await empty()), to: span.to }))),
+    theirs: await Promise.all(
+      spans.map(async (span) => ({ from: span.from ?? (await emptyTree(project)), to: span.to })),
+    ),
     subjects: added.filter(isTheirs).map(({ subject }) => subject),
     rewound: dropped.length > 0,
     byOthers,
@@ -117,4 +119,25 @@ async function listCommits({ root }: Project, range: string[]): Promise<Commit[]
 
 export async function isAncestor(cwd: string, commit: string, of: string): Promise<boolean> {
   return (await tryGit({ cwd, args: ["merge-base", "--is-ancestor", commit, of] })).exitCode === 0;
+}
+
+/** Puts HEAD back on a branch that it has left and grown from, and the branch at HEAD. No file changes. */
+export async function returnToBranch({ root: cwd }: Project, { branch, commit }: Head): Promise<boolean> {
+  if (branch === null) return false;
+  const ref = `refs/heads/${branch}`;
+  const [head, tip] = await Promise.all([resolveCommit(cwd, "HEAD"), resolveCommit(cwd, ref)]);
+  const last = tip ?? commit;
+  if (head === null || last === null || !(await isAncestor(cwd, last, head))) return false;
+  const reason = ["-m", `${OWN_REFLOG_ACTIONS.ralph}: back on its branch`];
+  await git({ cwd, args: ["update-ref", ...reason, ref, head, tip ?? ""], env: RALPH_IDENTITY });
+  await git({ cwd, args: ["symbolic-ref", ...reason, "HEAD", ref], env: RALPH_IDENTITY });
+  return true;
+}
+
+/** Where this worktree's HEAD was at a time, or where it began if it is younger. Null without a reflog. */
+export async function headAt(cwd: string, timeMs: number): Promise<string | null> {
+  // The reflog counts whole seconds.
+  const args = ["rev-parse", "--quiet", "--verify", `HEAD@{${Math.floor(timeMs / 1000) - 1}}`];
+  const { exitCode, stdout } = await tryGit({ cwd, args });
+  return exitCode === 0 ? stdout.toString().trim() : null;
 }

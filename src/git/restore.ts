@@ -1,4 +1,4 @@
-import { lstatSync, rmdirSync, rmSync } from "node:fs";
+import { chmodSync, lstatSync, rmdirSync, rmSync } from "node:fs";
 import { unlessMissing } from "../system/files";
 import { git, gitFailed, revision, tryGit } from "./client";
 import {
@@ -33,12 +33,21 @@ export async function restoreFiles(project: Project, { from, to }: { from: strin
 
   const inDoubt = entries.some(({ path }) => isIgnoreFile(path)) ? surplus : [];
   const ignoredBefore = await ignoredAmong(project, inDoubt);
+  const modes = modified.map((entry) => ({ entry, stats: lstatSync(onDisk(project.root, entry.path)) }));
   await write(project, [...modified, ...vacant()]);
+  for (const { entry, stats } of modes) if (stats.isFile()) keepMode(project, entry, stats.mode & 0o7777);
   const ignoredAfter = await ignoredAmong(project, inDoubt);
   // What only the restored rules ignore is missing from `to` for that reason, not because it is new.
   for (const path of surplus) if (ignoredBefore.has(path) || !ignoredAfter.has(path)) remove(project, path);
   // A file may take the place of a folder that has just gone, or the reverse.
   await write(project, vacant());
+}
+
+/** git knows only whether a file is executable, and would make a private one readable by all. */
+function keepMode(project: Project, { path, mode, oldMode }: Entry, before: number): void {
+  if (!mode.startsWith("100")) return;
+  const executable = mode === "100755" ? before | ((before & 0o444) >> 2) : before & ~0o111;
+  chmodSync(onDisk(project.root, path), mode === oldMode ? before : executable);
 }
 
 /** A snapshot lists, but has not read, a tracked file that is unreadable or that the user told git not to look at. */

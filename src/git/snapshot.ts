@@ -88,6 +88,10 @@ export function writeTree(project: Project, index: string): Promise<string> {
   return gitLine({ cwd: project.root, args: ["write-tree"], index });
 }
 
+export function emptyTree(project: Project): Promise<string> {
+  return withScratchIndex(project, null, (index) => writeTree(project, index));
+}
+
 /** What it takes to bring an index up to date with the project folder. */
 interface Scan {
   add: RawPath[];

@@ -17,17 +17,25 @@ const UNFINISHED = {
   REVERT_HEAD: "revert",
 };
 
-export async function uncommittedPaths(project: Project): Promise<string[]> {
+/** With `unstagedOnly`, those that are staged or in conflict are left out. */
+export async function uncommittedPaths(project: Project, { unstagedOnly = false } = {}): Promise<string[]> {
   const format = ["--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty"];
   const fields = splitFields(await git({ cwd: project.root, args: ["status", ...format, "--", "."] }));
-  const paths = fields.map((field) => readable(field).slice("XY ".length + project.prefix.length));
+  const paths = fields
+    .filter((field) => !unstagedOnly || /^[ ?]/.test(field))
+    .map((field) => readable(field).slice("XY ".length + project.prefix.length));
   return [...new Set(paths.map((path) => path.replace(/\/$/, "")))].filter((path) => !isOwn(path));
+}
+
+/** The command that git is in the middle of, such as "rebase". */
+export function unfinishedCommand({ gitDir }: Repository): string | null {
+  return Object.entries(UNFINISHED).find(([file]) => existsSync(join(gitDir, file)))?.[1] ?? null;
 }
 
 /** Why the branch must not be moved now, or null when it may. */
 export async function whyBusy(repository: Repository): Promise<string | null> {
-  const [, command] = Object.entries(UNFINISHED).find(([file]) => existsSync(join(repository.gitDir, file))) ?? [];
-  if (command) return `A git ${command} is in progress. Finish it, or run: git ${command} --abort`;
+  const command = unfinishedCommand(repository);
+  if (command) return `A git ${command} is in progress. Finish it first.`;
   return staleIndexLock(repository);
 }
 

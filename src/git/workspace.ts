@@ -34,12 +34,12 @@ import { discardIndexes } from "./private-index";
 import type { Project } from "./repository";
 import { locateRepository } from "./repository";
 import { restoreFiles, treeWithout, type UndoRequest } from "./restore";
-import { takeSnapshot } from "./snapshot";
-import { uncommittedPaths } from "./status";
+import { emptyTree, takeSnapshot } from "./snapshot";
+import { uncommittedPaths, unfinishedCommand } from "./status";
 
 /**
- * One loop's view of git. All of it concerns only the project folder, and paths are relative to that. Only `commit`
- * moves the branch or writes the user's index, and only `restore` writes files. When git is absent or fails, a method
+ * One loop's view of git. All of it concerns only the project folder, and paths are relative to that. Only `commit`,
+ * `returnTo` and `unstage` move the branch or write the user's index, and only `restore` writes files. When git is absent or fails, a method
  * rejects with a RalphError: `git_missing` or `git_failed`.
  */
 export interface Workspace {
@@ -66,11 +66,20 @@ export interface Workspace {
   /** `tree` with a change applied. Files are merged line by line, and where lines clash the change wins. */
   treeWith(request: ApplyRequest): Promise<string>;
   /** Staged, unstaged and untracked. */
-  uncommittedPaths(): Promise<string[]>;
+  uncommittedPaths(options?: { unstagedOnly: boolean }): Promise<string[]>;
+  /** Gives these paths in the user's index what HEAD has. */
+  unstage(paths: string[]): Promise<void>;
+  emptyTree(): Promise<string>;
+  /** Whether a file that is not ignored has this word. */
+  isMentioned(word: string): Promise<boolean>;
   ignoredSources(request: IgnoredRequest): Promise<string[]>;
   /** Null before the first commit. */
   head(): Promise<string | null>;
   position(): Promise<Head>;
+  /** The command that git is in the middle of, such as "rebase". */
+  unfinishedCommand(): string | null;
+  /** Puts HEAD back on the branch that it was on, unless that would take commits off the branch. */
+  returnTo(known: Head): Promise<boolean>;
   /** What other people have changed, between two commits that HEAD has been at. */
   readMove(request: MoveRequest): Promise<HeadMove>;
   /** Commits on the current branch, with the user's hooks, identity and signing. */
@@ -107,7 +116,12 @@ export function openWorkspace(
     treeWith: async (request) => (await import("./apply")).treeWith(project, request),
     position: () => readHead(project),
     readMove: async (request) => (await import("./history")).readMove(project, request),
-    uncommittedPaths: () => uncommittedPaths(project),
+    unfinishedCommand: () => unfinishedCommand(project),
+    returnTo: async (known) => (await import("./history")).returnToBranch(project, known),
+    uncommittedPaths: (options) => uncommittedPaths(project, options),
+    unstage: async (paths) => (await import("./commit")).unstage(project, paths),
+    emptyTree: () => emptyTree(project),
+    isMentioned: async (word) => (await import("./ignored")).isMentioned(project, word),
     head: async () => (await readHead(project)).commit,
     ignoredSources: async (request) => (await import("./ignored")).ignoredSources(project, request),
     // Loaded on demand, so that a stop that commits nothing does not pay for it.

@@ -1,5 +1,6 @@
 import { appendFileSync, mkdirSync } from "node:fs";
 import { dirname } from "node:path";
+import { PRIVATE } from "../system/files";
 import { fenced, oneLine, plainText, truncate } from "../text/text";
 import { messageOf } from "../types/ralph-error";
 import type { GuidanceAnswer } from "../types/state";
@@ -34,6 +35,7 @@ export function openLog(path: string, notify: Notify): Log {
       appendFileSync(
         path,
         `${oneLine(heading, 300)}\n\n${fenced(truncate(plainText(text), LONGEST_ENTRY), "text")}\n\n`,
+        { mode: PRIVATE },
       );
     } catch (error) {
       notify("log", `Guidance cannot be logged in ${path}: ${messageOf(error)}. Make that file writable.`);

@@ -68,6 +68,7 @@ export type EscalationReason =
   | "blocked"
   | "permission_denied"
   | "needs_review"
+  | "head_moved"
   | "agent_unavailable"
   | "agent_crashed"
   | "error";

@@ -7,6 +7,7 @@ import { oneLine } from "../text/text";
 import { LIMITS } from "../text/units";
 import { messageOf, RalphError } from "../types/ralph-error";
 import { defaultSettings, mcpServerSchema, type Settings } from "../types/settings";
+import { projectConfigPath, withoutUnfinishedEdits } from "./config-before";
 import { nearestName } from "./nearest";
 import { helpOf, OPTIONS, type Option, readValue, refuseIdleFlags } from "./table";
 
@@ -42,7 +43,7 @@ export function configFileSchema(): z.ZodMiniObject {
 /** The defaults, then `~/.ralph/config.json`, then the project's `ralph.config.json`, then the flags. */
 export function resolveSettings(root: string, flags: Partial<Settings>): Settings {
   const users = readConfig({ path: join(userDir(), "config.json"), root, trusted: true });
-  const projects = readConfig({ path: join(root, "ralph.config.json"), root, trusted: false });
+  const projects = readConfig({ path: projectConfigPath(root), root, trusted: false });
   // A stranger's file may ask for the sandbox, but not take it away.
   const sandbox = users.sandbox === true || projects.sandbox === true;
   const settings = { ...defaultSettings(), review: true, ...users, ...projects, sandbox, ...flags };
@@ -57,10 +58,12 @@ interface ConfigFile {
 }
 
 function readConfig(file: ConfigFile): Partial<Settings> {
-  if (!existsSync(file.path)) return {};
-  const text = readUserFile(file.path, { what: "config file", maxBytes: LIMITS.configBytes });
+  const text = existsSync(file.path)
+    ? readUserFile(file.path, { what: "config file", maxBytes: LIMITS.configBytes })
+    : "";
   try {
-    return text.trim() === "" ? {} : settingsIn(parseObject(text), file);
+    const data = text.trim() === "" ? {} : parseObject(text);
+    return settingsIn(file.trusted ? data : withoutUnfinishedEdits(file.root, data), file);
   } catch (error) {
     throw new RalphError("invalid_options", `${file.path}: ${messageOf(error)}`);
   }
@@ -85,6 +88,7 @@ function parseObject(text: string): Record<string, unknown> {
 function settingsIn(data: Record<string, unknown>, file: ConfigFile): Partial<Settings> {
   if (typeof data.version === "number" && data.version > CONFIG_VERSION)
     throw new Error('"version" is newer than this ralph. Update ralph.');
+  if (Object.keys(data).length === 0) return {};
   const { shape } = configFileSchema();
   const settings: Record<string, unknown> = {};
   for (const [key, value] of Object.entries(data)) {

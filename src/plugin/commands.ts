@@ -4,14 +4,16 @@ import { CANCELLED } from "../core/endings";
 import { describeEnding, describeLimits, notificationSequence, PLAN_MODE_NOTICE } from "../core/messages";
 import { acceptLoop } from "../execution/accept";
 import type { FoundLoop } from "../execution/catalog";
-import { interruptLoop, pauseLoop, resumeLoop, rollBack } from "../execution/control";
+import { interruptLoop, pauseLoop, resumeLoop } from "../execution/control";
 import { updateConversation } from "../execution/conversation";
 import { endLoop } from "../execution/end";
 import { feedbackFor } from "../execution/feedback";
 import { prepareOwnFiles } from "../execution/files";
 import { IterationTracker } from "../execution/iteration-tracker";
 import { keepNotesForReviewer, openLoop } from "../execution/loop";
+import { folderAround } from "../execution/move";
 import { assertPromptFits } from "../execution/prompt";
+import { rollBack } from "../execution/rollback";
 import { startLoop } from "../execution/start";
 import { isAtWork } from "../execution/status";
 import { LoopStore } from "../execution/store";
@@ -69,7 +71,9 @@ export async function startCommand(event: HookEvent): Promise<Answer> {
   const deadline = Date.now() + HOOK_TIME_MS;
   // Part of the first write, so that Esc during a slow start pauses the loop like any other Esc.
   const owner = { sessionId: event.session_id, conversation: joinConversation(event) };
-  const started = await startLoop({ store, driver: "plugin", prompt, settings, deadline, ...owner });
+  const folder = folderAround(event.root, event.cwd);
+  const workDir = folder === event.root ? undefined : folder;
+  const started = await startLoop({ store, driver: "plugin", prompt, settings, deadline, workDir, ...owner });
   const { state } = started;
   expectLoop(event, state);
   const planning = event.permission_mode === "plan" ? [PLAN_MODE_NOTICE] : [];

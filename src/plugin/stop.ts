@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { CANCELLED } from "../core/endings";
+import { CANCELLED, endingFromError } from "../core/endings";
 import { isMidTurn } from "../core/lifecycle";
 import { describeEnding, describeTurn, nextIteration, notificationSequence, PLAN_MODE_NOTICE } from "../core/messages";
 import { changedSinceLastTurn } from "../execution/checkpoints";
@@ -9,9 +9,12 @@ import { endLoop } from "../execution/end";
 import { feedbackFor } from "../execution/feedback";
 import { ignoreLeftovers } from "../execution/files";
 import { type Loop, openLoop } from "../execution/loop";
+import { followAgent } from "../execution/move";
 import type { Settled } from "../execution/settle";
 import { LoopStore } from "../execution/store";
 import { listSome, oneLine } from "../text/text";
+import type { Ending } from "../types/ending";
+import { codeOf } from "../types/ralph-error";
 import type { Hold, RalphState } from "../types/state";
 import {
   DONE_MARK,
@@ -40,13 +43,15 @@ export async function onStop(event: HookEvent): Promise<Answer | null> {
   // The loop is held, and this turn was the user's own.
   if (found.hold && !isMidTurn(found)) return null;
   store.assertTrusted(found);
-  const loop = openLoop(store, found);
+  const { loop, notices } = await followAgent(openLoop(store, found), event.cwd);
   const stale = staleHold(found);
   if (stale) return { say: [await interrupt(loop, stale)] };
 
   try {
-    return await endTurn(loop, found, event);
+    const answer = await endTurn(loop, loop.lastKnown(), event);
+    return answer && { ...answer, say: [...(answer.say ?? []), ...notices] };
   } catch (error) {
+    if (codeOf(error) === "head_moved") return endHere(loop, event, endingFromError(error));
     if (existsSync(store.statePath)) throw error;
     ignoreLeftovers(store.root);
     return { say: [describeLoss(forgetLoop(event) ?? found.id, STATE_DELETED)] };
@@ -57,7 +62,7 @@ async function endTurn(loop: Loop, found: RalphState, event: HookEvent): Promise
   const state = found.sessionId === null ? adopt(loop, event) : found;
   if (!isOwner(event, state)) return null;
   const follower = new TranscriptFollower(state.conversation).readOn();
-  if (queuedCommands(follower.conversation).has("cancel")) return cancel(loop, event);
+  if (queuedCommands(follower.conversation).has("cancel")) return endHere(loop, event);
   if (follower.interruption?.kind === "paused") return { say: [await interrupt(loop, follower.interruption)] };
   if (event.background_tasks.some(({ type, status }) => /^(subagent|workflow)$/.test(type) && status !== "completed")) {
     // The host wakes Claude when that ends, so waiting for it is not a turn.
@@ -73,7 +78,7 @@ async function endTurn(loop: Loop, found: RalphState, event: HookEvent): Promise
 
   const { settled, commands } = await settleTurn({ ...stopped, remarks: waited?.remarks });
   if (settled.kind !== "dropped") settled.notices.push(...(waited?.notices ?? []));
-  if (commands.has("cancel") && loop.state().active) return cancel(loop, event);
+  if (commands.has("cancel") && loop.state().active) return endHere(loop, event);
   const answer = await answerTo(settled, { loop, event });
   return answer?.context
     ? { ...answer, say: [...(answer.say ?? []), ...(await answerQueued(commands, loop))] }
@@ -113,8 +118,8 @@ function adopt(loop: Loop, event: HookEvent): RalphState {
   return state;
 }
 
-async function cancel(loop: Loop, event: HookEvent): Promise<Answer> {
-  const { state, notices } = await endLoop(loop, CANCELLED);
+async function endHere(loop: Loop, event: HookEvent, ending: Ending = CANCELLED): Promise<Answer> {
+  const { state, notices } = await endLoop(loop, ending);
   forgetLoop(event);
   return { say: [describeEnding(state), ...notices], terminalSequence: notificationSequence(describeEnding(state)) };
 }

@@ -13,12 +13,12 @@ export function onTool(event: HookEvent): null {
   const state = store.load();
   if (!state || !(isRunning(state) || isMidTurn(state)) || isStale(state, Date.now())) return null;
   if (!isOwner(event, state) && !(mayAdopt(event, state) && store.isTrusted(state))) return null;
-  recordToolUse({ store, state }, toolRunOf(event));
+  recordToolUse({ store, state }, toolRunOf(event, state.workDir ?? event.root));
   return null;
 }
 
 /** Null for a call that says nothing of the project's health, such as a failed Read. */
-function toolRunOf(event: HookEvent): ToolRun | null {
+function toolRunOf(event: HookEvent, cwd: string): ToolRun | null {
   const { tool_name, tool_input, tool_response, error } = event;
   const failed = event.hook_event_name === "PostToolUseFailure";
   if (event.is_interrupt || tool_response.backgroundTaskId !== "") return null;
@@ -29,5 +29,5 @@ function toolRunOf(event: HookEvent): ToolRun | null {
   const [heading = "", code = "-1"] = /^Exit code (\d+)\n?/.exec(error) ?? [];
   const output = failed ? error.slice(heading.length) : `${tool_response.stdout}\n${tool_response.stderr}`;
   const exitCode = effectiveExitCode(tool_input.command, failed ? Number(code) : 0);
-  return { source: commandKey(tool_input.command), errors: readErrors(output, { exitCode, cwd: event.root }) };
+  return { source: commandKey(tool_input.command), errors: readErrors(output, { exitCode, cwd }) };
 }

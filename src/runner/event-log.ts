@@ -6,7 +6,7 @@ import type { FoundLoop } from "../execution/catalog";
 import { type LoggedEvent, parseEvent, stamped } from "../execution/events";
 import { readRecord } from "../execution/files";
 import { hasLiveProcess, statusOf } from "../execution/status";
-import { unlessMissing, writing } from "../system/files";
+import { PRIVATE, unlessMissing, writing } from "../system/files";
 import { readLines } from "../system/lines";
 import { waitUntil } from "../system/run-process";
 import type { RalphState } from "../types/state";
@@ -25,7 +25,7 @@ export class EventLog {
 
   constructor(loopDir: string) {
     this.path = logPath(loopDir);
-    this.file = writing(this.path, () => openSync(this.path, "a+"));
+    this.file = writing(this.path, () => openSync(this.path, "a+", PRIVATE));
     if (endsMidLine(this.file)) this.write("\n");
   }
 

@@ -5,15 +5,16 @@ import { describeOwnEnding, endingFromFault, endOwnLoop } from "../execution/end
 import type { LoggedEvent, RunEvent } from "../execution/events";
 import { stamped } from "../execution/events";
 import type { Loop } from "../execution/loop";
+import { endLeftoverAgents, Presence } from "../execution/registry";
 import type { Started } from "../execution/start";
 import { isInTurn } from "../execution/status";
+import { awaitLeftoverGit } from "../git/leftover";
 import { stayAwake } from "../system/stay-awake";
 import { plural } from "../text/text";
 import type { Ending } from "../types/ending";
 import type { RalphState } from "../types/state";
 import { EventLog } from "./event-log";
 import { InboxReader } from "./inbox";
-import { endLeftoverAgents, Presence } from "./registry";
 
 const INBOX_EVERY_MS = 200;
 const REGISTRY_EVERY_MS = 5000;
@@ -39,6 +40,7 @@ export async function runInThisProcess(run: RunSteps): Promise<RalphState> {
   const restoreSignals = cancelOnSignals((ending) => stop.abort(ending));
   try {
     const leftovers = await endLeftoverAgents(run.root);
+    await awaitLeftoverGit(run.root);
     const started = await run.begin(stop.signal);
     return await new RunProcess(run, started, stop).serve([...started.notices, ...leftovers]);
   } finally {

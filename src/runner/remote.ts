@@ -3,6 +3,7 @@ import type { FoundLoop } from "../execution/catalog";
 import { changeSettings, pauseLoop, unpauseLoop } from "../execution/control";
 import { endLoop } from "../execution/end";
 import { openLoop } from "../execution/loop";
+import { endLeftoverAgents, removePresence } from "../execution/registry";
 import { addStandingNotes } from "../execution/standing-notes";
 import { hasLiveProcess, isAtWork, statusOf } from "../execution/status";
 import { waitUntil } from "../system/run-process";
@@ -12,7 +13,6 @@ import type { Settings } from "../types/settings";
 import type { RalphState } from "../types/state";
 import type { Note } from "../types/turn";
 import { Inbox, type Message, PAUSED_BY_USER, postMessage, STOPPED_BY_USER } from "./inbox";
-import { endLeftoverAgents, removePresence } from "./registry";
 
 // Commands for a loop from another process. Each function gives what to tell the user.
 

@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { chmodSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, relative, sep } from "node:path";
 import { formatBytes } from "../text/units";
@@ -23,6 +23,24 @@ export function writeAtomic(path: string, text: string | Buffer, { durable = tru
       tmpfileCreated: (temp: string) => writeFileSync(temp, text),
     });
   });
+}
+
+/** The mode of ralph's own files, which hold prompts and output that are not masked. */
+export const PRIVATE = 0o600;
+
+/** For a file of ralph's own that is not worth a wait for the disk. */
+export function writePrivate(path: string, text: string): void {
+  writeAtomic(path, text, { durable: false, mode: PRIVATE });
+}
+
+/** Makes a folder that only its owner can enter. A disk that has no such modes is no reason to stop. */
+export function keepPrivate(dir: string): void {
+  writing(dir, () => mkdirSync(dir, { recursive: true }));
+  try {
+    if (statSync(dir).mode & 0o077) chmodSync(dir, statSync(dir).mode & 0o700);
+  } catch {
+    // The files in it have their own mode.
+  }
 }
 
 const WHY_UNWRITABLE: Record<string, string> = {

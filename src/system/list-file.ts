@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { LIMITS } from "../text/units";
 import { RalphError } from "../types/ralph-error";
-import { readUserFile, writeAtomic } from "./files";
+import { PRIVATE, readUserFile, writeAtomic } from "./files";
 import { withLock } from "./stored";
 
 const VERSION = 1;
@@ -31,6 +31,6 @@ export function readList({ path, what }: ListFile): string[] {
 export function changeList(file: ListFile, change: (items: string[]) => string[]): void {
   withLock(file.path, () => {
     const items = change(readList(file)).map((item) => `- ${item.trim().replaceAll("\n", "\n  ")}\n`);
-    writeAtomic(file.path, `<!-- ralph, version ${VERSION}. ${file.about} -->\n${items.join("")}`);
+    writeAtomic(file.path, `<!-- ralph, version ${VERSION}. ${file.about} -->\n${items.join("")}`, { mode: PRIVATE });
   });
 }

@@ -4,7 +4,7 @@ import * as z from "zod/mini";
 import en from "zod/v4/locales/en.js";
 import { formatBytes, LIMITS } from "../text/units";
 import { codeOf, messageOf, RalphError } from "../types/ralph-error";
-import { decodeText, moveFile, pauseBriefly, unlessMissing, writeAtomic, writing } from "./files";
+import { decodeText, moveFile, PRIVATE, pauseBriefly, unlessMissing, writeAtomic, writing } from "./files";
 
 export interface StoredFormat<T> {
   schema: z.ZodMiniType<T>;
@@ -44,7 +44,7 @@ export function readStored<T>(path: string, format: StoredFormat<T>): T | null {
 
 export function writeStored(path: string, data: { version: number }, options?: { durable: boolean }): void {
   const bytes = Buffer.from(`${JSON.stringify(data, null, 2)}\n`);
-  writeAtomic(path, bytes, options);
+  writeAtomic(path, bytes, { ...options, mode: PRIVATE });
   if (largeFiles.has(path)) remember(path, bytes, data);
 }
 

@@ -17,6 +17,8 @@ export const END_REASONS = [
   "permission_denied",
   /** The checks pass, and what still stands against the work is for a person to judge. */
   "needs_review",
+  /** HEAD is not where the loop left it: on another branch, or in a rebase or merge. */
+  "head_moved",
   /** Signed out, out of credit or out of context: what waiting cannot fix. */
   "agent_unavailable",
   "agent_crashed",

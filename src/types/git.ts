@@ -58,11 +58,13 @@ export interface CommitRequest {
   exclude: string[];
   /** A tracked file that is committed with these contents, whatever it holds on disk, and though it is excluded. */
   rewrite?: { path: string; contents: Buffer };
+  /** A commit of the loop's that the new one replaces, if it is HEAD and no other branch or tag holds it. */
+  amends?: string | null;
   signal?: AbortSignal;
 }
 
 export type CommitOutcome =
-  | { kind: "committed"; commit: string }
+  | { kind: "committed"; commit: string; changedByHook: boolean }
   | { kind: "nothing" }
   /** `needsUser` where git itself cannot commit, as when signing fails. A hook's refusal is the agent's to mend. */
   | { kind: "failed"; output: string; needsUser?: true };

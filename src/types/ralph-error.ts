@@ -8,6 +8,7 @@ export type RalphErrorCode =
   | "no_sandbox"
   | "git_missing"
   | "git_failed"
+  | "head_moved"
   | "corrupt_state"
   | "newer_version"
   | "untrusted_state"

@@ -97,6 +97,10 @@ const checkpointsSchema = z.object({
   artifacts: listOf(z.object({ path: z.string(), created: z.boolean(), edited: z.optional(z.boolean()) })),
   /** Untracked files that snapshots leave out and that have been named already. */
   leftOut: listOf(z.string()),
+  /** Files that the agent wrote in a worktree of ralph's, and that git ignores. */
+  ignored: listOf(z.string()),
+  /** Each earlier `startTree`, with the last iteration whose checkpoint was taken on it. */
+  earlierStarts: listOf(z.object({ iteration: count, tree: objectId })),
 });
 export type Checkpoints = z.infer<typeof checkpointsSchema>;
 
@@ -191,6 +195,10 @@ export const stateSchema = z.object({
   /** Null until an agent has reported some. */
   usage: orNull(usageSchema),
   git: orNull(checkpointsSchema),
+  /** What `git` was in the user's checkout, while Claude works in a worktree of its own. */
+  gitInCheckout: orNull(checkpointsSchema),
+  /** Turns that a task was given on top of its attempts, to read a note. */
+  noteTurns: zeroCount,
 
   checks: listOf(checkSchema),
   /** The project had none at the start, so more are looked for as it grows. */

@@ -18,6 +18,7 @@ export interface Turn {
   earlierErrors?: ReportedError[];
   /** Each a permission rule that would allow what was denied, such as `Bash(npm install:*)`. */
   deniedTools?: string[];
+  timedOut?: boolean;
   /** For the agent's next turn. */
   remarks?: string[];
 }

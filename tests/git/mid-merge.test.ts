@@ -21,7 +21,7 @@ test.each(["merge", "rebase", "cherry-pick"])(
     const before = userState(project);
     expect(project.git("show", `${await save(project)}:a.txt`)).toContain("<<<<<<<");
     const outcome = await open(project).commit({ message: "work", exclude: [] });
-    expect(outcome).toEqual({ kind: "failed", output: expect.stringContaining(`git ${command} --abort`) });
+    expect(outcome).toEqual({ kind: "failed", output: expect.stringContaining(`A git ${command} is in progress`) });
     expect(userState(project)).toEqual(before);
   },
 );

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { type LoggedEvent, parseEvent, stamped } from "../../src/execution/events";
+import { listEverywhere, type RegistryEntry, readRegistry, writeEntry } from "../../src/execution/registry";
 import { EventLog, eventReader } from "../../src/runner/event-log";
-import { listEverywhere, type RegistryEntry, readRegistry, writeEntry } from "../../src/runner/registry";
 import { userDir } from "../../src/system/files";
 import { checkout, folder, projectAt } from "../support/project";
 

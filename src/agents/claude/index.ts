@@ -22,8 +22,10 @@ function args({ args: own, checks, logsDir, budgetUsd }: AgentRequest): string[]
   const hasBudget = budgetUsd !== undefined && !hasOption(own, "--max-budget-usd");
   // Rounded up, so that a turn which stops there has reached the loop's limit too.
   const budget = hasBudget ? ["--max-budget-usd", String(Math.max(1, Math.ceil(budgetUsd * 1e4)) / 1e4)] : [];
+  // ralph would go on checking the folder that Claude had left.
+  const stays = ["--disallowedTools", "EnterWorktree"];
   // --allowedTools and --add-dir take every word up to the next option, so they do not come last.
-  return [...argsAllowing(checks), ...logs, "--print", "--verbose", ...STREAMS, ...mode, ...budget, ...own];
+  return [...argsAllowing(checks), ...stays, ...logs, "--print", "--verbose", ...STREAMS, ...mode, ...budget, ...own];
 }
 
 export const claude = programAgent({

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { progress } from "../../core/messages";
-import type { ListedLoop } from "../../runner/registry";
+import type { ListedLoop } from "../../execution/registry";
 import { oneLine } from "../../text/text";
 import { formatCost, formatDuration } from "../../text/units";
 import { complain, say, sayJson, type Tone, tableLines } from "../output";
@@ -21,7 +21,7 @@ export function registerList(program: Command): void {
     .option("--json", "Print them as JSON")
     .action(async ({ json }: { json?: boolean }) => {
       const { findProjectRoot } = await import("../../execution/catalog");
-      const { listEverywhere } = await import("../../runner/registry");
+      const { listEverywhere } = await import("../../execution/registry");
       const { safeText } = await import("../../views/safe-text");
       const { loops: found, problems } = listEverywhere(findProjectRoot(process.cwd()));
       const loops = found.map((loop) => ({ ...loop, detail: safeText(loop.detail, 2000) }));

@@ -13,7 +13,7 @@ export function registerRollback(program: Command): void {
     .action(async (first: string | undefined, second: string | undefined, { json }: { json?: boolean }) => {
       const { store, state } = await loopToChange(second === undefined ? undefined : first);
       const { openLoop } = await import("../../execution/loop");
-      const { rollBack } = await import("../../execution/control");
+      const { rollBack } = await import("../../execution/rollback");
       const result = await rollBack(openLoop(store, state), second ?? first ?? "");
       if (json) sayJson(result);
       else say(result.message);

@@ -10,6 +10,8 @@ import { answersToShow, formatGuidance } from "./guidance";
 export interface FeedbackInput {
   state: RalphState;
   prompt: string;
+  /** The files that had uncommitted changes before the loop. */
+  usersFiles?: string[];
   /** Null outside git. */
   changes: Changes | null;
   /** The most characters in all. */
@@ -75,10 +77,10 @@ function rowsOf(text: string): number {
 }
 
 function assemble(
-  { state, prompt, changes, limit, locations }: FeedbackInput,
+  { state, prompt, usersFiles = [], changes, limit, locations }: FeedbackInput,
   { closing, longest }: { closing: string; longest: Lengths },
 ): string {
-  const opening = [`# ralph: ${nextIteration(state)}`, ...remarks(state)].join("\n");
+  const opening = [`# ralph: ${nextIteration(state)}`, ...remarks(state), ...aboutUsersFiles(usersFiles)].join("\n");
   const errors = { ...state, ...state.lastTurn, results: state.lastChecks?.results ?? [], location: locations.errors };
   const sections = [
     (room: number) => formatErrors(errors, Math.min(room, longest.errors)),
@@ -98,6 +100,13 @@ function assemble(
     return text;
   });
   return [opening, task, ...filled, closing].filter((part) => part !== "").join("\n\n");
+}
+
+function aboutUsersFiles(paths: string[]): string[] {
+  const names = oneLine(listSome(paths, 10), 400);
+  return paths.length > 0
+    ? [`The user's uncommitted work, which is not yours: ${names}. Do not reset, clean, stash or commit it.`]
+    : [];
 }
 
 function remarks(state: RalphState): string[] {

@@ -1,6 +1,7 @@
 import { trackErrors } from "../../core/error-history";
 import { isGreen } from "../../core/proof";
 import { checkTurn, chooseChecks, errorsOf } from "../../execution/checks";
+import { assertInPlace } from "../../execution/head";
 import type { Loop, LoopAndState } from "../../execution/loop";
 import { resolveCommit } from "../../git/checkpoints";
 import { git, gitLookup } from "../../git/client";
@@ -21,6 +22,7 @@ export type Landing = MergeOutcome | { kind: "red"; last: LoopAndState };
  * moves forward, to a commit that has passed. `checked` is a commit that is known to pass.
  */
 export async function land(job: TaskRun, last: LoopAndState, checked: string | null): Promise<Landing> {
+  await assertInPlace(job.planLoop);
   const base = await resolveCommit(job.planLoop.workDir, "HEAD");
   const merged = await mergeOnto(job, last.loop, base ?? "HEAD");
   if (merged.kind !== "merged") return merged;
@@ -30,6 +32,7 @@ export async function land(job: TaskRun, last: LoopAndState, checked: string | n
     if (!isGreen(results)) return { kind: "red", last: withErrors(last, results) };
   }
   const commit = await tickInMerge(job, last.loop.workDir, merged.commit);
+  await assertInPlace(job.planLoop);
   const landed = await job.planLoop.withHooks((settings) =>
     fastForward({ root: job.planLoop.workDir, commit, settings }),
   );

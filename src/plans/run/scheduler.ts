@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { endingFromError, endingOf } from "../../core/endings";
 import { endOwnLoop } from "../../execution/end";
-import { followHead } from "../../execution/head";
+import { type Followed, followHead, inPlace } from "../../execution/head";
 import { hasOwnWorktree } from "../../execution/loop";
 import type { Started } from "../../execution/start";
 import { supervise } from "../../execution/supervise";
@@ -83,7 +83,7 @@ class Scheduler {
       this.ending = ending;
   }
 
-  private async look(): Promise<Schedule & { plan: Plan }> {
+  private async look(): Promise<Schedule & { plan: Plan; head: Followed }> {
     const { load, selection, parallel, ledger } = this.run;
     const plan = await Promise.resolve()
       .then(load)
@@ -91,13 +91,13 @@ class Scheduler {
     const options = { ...selection, parallel, skipped: this.skipped, running: [...this.running.keys()] };
     const planned = schedule(plan, readProgress(plan), options);
     ledger.list(planned.statuses);
-    await followHead(this.run.planLoop, ledger.state);
-    return { ...planned, plan };
+    return { ...planned, plan, head: await followHead(this.run.planLoop, ledger.state) };
   }
 
   /** Gives an ending when there is nothing more to start, now or later. */
   private async startWhatMay(): Promise<Ending | null> {
-    const { plan, next, statuses } = await this.look();
+    const { plan, next, statuses, head } = await this.look();
+    inPlace(head);
     if (next.kind === "wait") return null;
     if (next.kind !== "start") return endingOn(next, { statuses, failures: this.failures, run: this.run });
     const again = next.tasks.find(({ id }) => this.done.has(id));

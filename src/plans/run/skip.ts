@@ -1,48 +1,54 @@
 import { readBaseline } from "../../execution/baseline";
 import { restoreCheckpoint } from "../../execution/checkpoints";
 import { unfinishedWork } from "../../execution/commit";
+import { assertInPlace } from "../../execution/head";
 import type { LoopAndState } from "../../execution/loop";
+import { ownChange } from "../../execution/own-change";
 import { tryGit } from "../../git/client";
 import { worktreeAround } from "../../runner/worktree";
 import { relativePath } from "../../system/files";
 import { oneLine } from "../../text/text";
 import type { TaskRun } from "./context";
-import { closeTaskWorktree } from "./worktree";
+import { clearTaskWorktree } from "./worktree";
 
 /** Takes a skipped task's work out of the way of the next. Gives what to tell the user. */
 export async function setAside(job: TaskRun, last: LoopAndState): Promise<string[]> {
   const { loop } = last;
   const { workspace } = loop;
   if (!workspace) return ["Outside git its half-done work cannot be set aside, so it is still in the files."];
+  await assertInPlace(job.planLoop);
   const work = await unfinishedWork(last);
-  const paths = work ? (await workspace.changedPaths(work.startTree, work.lastCommit)).map(({ path }) => path) : [];
+  const change = work && (await ownChange(loop, { git: work, tasks: [] }));
+  const except = loop.workDir === job.planLoop.workDir ? writtenByUser(job, last) : [];
+  const changed = change ? await workspace.changedPaths(change.from, change.to) : [];
+  const paths = changed.map(({ path }) => path).filter((path) => !except.includes(path));
   const whereItIs = (): string[] => {
-    if (!work || paths.length === 0) return [];
-    const checkpoint = work.lastCommit.slice(0, 12);
-    const patch = `git diff --binary ${work.startTree.slice(0, 12)} ${checkpoint}`;
-    return [`Its half-done work is set aside in checkpoint ${checkpoint}. To take it back: ${patch} | git apply`];
+    if (!work || !change || paths.length === 0) return [];
+    const patch = `git diff --binary ${change.from.slice(0, 12)} ${change.to.slice(0, 12)}`;
+    return [
+      `Taken out of the files: ${paths.join(", ")}.`,
+      `Its half-done work is set aside in checkpoint ${work.lastCommit.slice(0, 12)}. To take it back: ${patch} | git apply`,
+    ];
   };
   if (loop.workDir !== job.planLoop.workDir) {
     const { branch } = worktreeAround(loop.store.root, loop.workDir);
     // After a red merge the finished work is in commits, and only the mending is in the checkpoint.
     const args = ["merge-base", "--is-ancestor", `refs/heads/${branch}`, "HEAD"];
     const keepBranch = (await tryGit({ cwd: job.planLoop.workDir, args })).exitCode !== 0;
-    await closeTaskWorktree(job, loop.workDir, { keepBranch });
-    return [...(keepBranch ? [`Its commits are on the branch ${branch}.`] : []), ...whereItIs()];
+    const kept = await clearTaskWorktree(job, last, { keepBranch });
+    return [...(keepBranch ? [`Its commits are on the branch ${branch}.`] : []), ...whereItIs(), ...kept];
   }
-  if (!work || paths.length === 0) return [];
+  if (!change || paths.length === 0) return [];
 
   const { tree } = await workspace.snapshot();
-  const except = writtenByUser(job, last);
-  await restoreCheckpoint(
-    workspace,
-    await workspace.treeWithout({ tree, from: work.startTree, to: work.lastCommit, except }),
-  );
+  await restoreCheckpoint(workspace, await workspace.treeWithout({ tree, ...change, except }));
   // The agent may have committed some of it, and that must leave the branch too.
   const own = new Set(paths);
+  const users = new Set(readBaseline(loop).uncommitted);
+  await workspace.unstage(paths.filter((path) => !users.has(path)));
   const others = (await workspace.uncommittedPaths()).filter((path) => !own.has(path));
   const message = `revert(${job.task.id}): set aside unfinished work`;
-  const exclude = [...others, ...except, ...readBaseline(loop).uncommitted];
+  const exclude = [...others, ...except, ...users];
   const undone = await workspace.commit({ message, exclude, signal: job.signal });
   const refusal =
     undone.kind === "failed" &&

@@ -3,13 +3,14 @@ import { errorFrom } from "../../errors";
 import { acceptLoop } from "../../execution/accept";
 import { readBaseline } from "../../execution/baseline";
 import { listLoops } from "../../execution/catalog";
-import { commitMessage, commitWork } from "../../execution/commit";
+import { commitMessage, commitPassedWork } from "../../execution/commit";
 import { driveLoop } from "../../execution/drive";
 import { endLoop } from "../../execution/end";
 import type { Gate } from "../../execution/gates";
 import type { LoopAndState } from "../../execution/loop";
 import { addTaskProof, hasOwnWorktree, type Loop, openLoop, settingsForTask, taskStore } from "../../execution/loop";
 import { startLoop } from "../../execution/start";
+import { ignoredFilesGate } from "../../execution/unsaved";
 import { relativePath } from "../../system/files";
 import { listSome, oneLine, safeName } from "../../text/text";
 import type { Ending } from "../../types/ending";
@@ -71,6 +72,7 @@ async function noteEnd(job: TaskRun, last: LoopAndState): Promise<LoopAndState> 
 
 const gatesFor = (job: TaskRun): Gate[] => [
   planGate(job),
+  ignoredFilesGate,
   ...(job.ledger.state.settings.commitTasks ? [commitGate(job)] : []),
 ];
 
@@ -142,12 +144,12 @@ function commitGate(job: TaskRun): Gate {
   return {
     phase: "commit",
     last: true,
-    async ask({ loop, state: { git }, summary, signal }) {
+    async ask({ loop, state, summary, signal }) {
       await dropSharedEdits(job, loop.workDir);
-      await releaseSetupFiles(loop, git);
+      await releaseSetupFiles(loop, state.git);
       const rewrite = loop.workspace && !hasOwnWorktree(loop) ? await tickForCommit(job, loop.workDir) : undefined;
       const message = `${commitMessage(heading, summary)}\n\n${taskTrailer(job.plan, job.task)}`;
-      const { commit, errors } = await commitWork(loop, { git, message, rewrite, signal });
+      const { commit, errors } = await commitPassedWork({ loop, state }, { message, rewrite, signal });
       return { objections: errors, commit };
     },
   };

@@ -3,8 +3,8 @@ import { CANCELLED, ENDINGS, endingOf } from "../../core/endings";
 import { describeError } from "../../core/error-history";
 import { formatDiff } from "../../core/feedback/diff";
 import { proofLines } from "../../core/messages";
-import { readBaseline } from "../../execution/baseline";
 import { readRecord } from "../../execution/files";
+import { assertInPlace } from "../../execution/head";
 import type { LoopAndState } from "../../execution/loop";
 import { resolveCommit } from "../../git/checkpoints";
 import { tryGit } from "../../git/client";
@@ -19,7 +19,7 @@ import { type Landing, land } from "./merge";
 import { setAside } from "./skip";
 import { acceptTask, closeIfKilled, loopsOfTask, runTaskLoop, type TaskLoopRequest } from "./task-loop";
 import { tickOnDisk } from "./tick";
-import { bringBackNotes, bringBackSummary, closeTaskWorktree, openTaskWorktree } from "./worktree";
+import { bringBackNotes, bringBackSummary, clearTaskWorktree, openTaskWorktree } from "./worktree";
 
 const LONG_TASK_MS = 30 * 60_000;
 
@@ -84,10 +84,10 @@ function usedItsAttempts({ last }: Failure): boolean {
 /** A task's loop calls its attempts a limit, but no higher --max-iterations would help it. */
 function explain(failure: Failure): Ending {
   if (!failure.last || !usedItsAttempts(failure)) return failure.ending;
-  const { errors, iteration, stalls } = failure.last.state;
+  const { errors, iteration, noteTurns, stalls } = failure.last.state;
   const [error] = errors;
   const why = error ? sentence(oneLine(describeError(error), 300)) : "The agent did not say that it had finished.";
-  const detail = `Not done after ${plural(iteration, "attempt")}. ${why}`;
+  const detail = `Not done after ${plural(iteration - noteTurns, "attempt")}. ${why}`;
   if (iteration > 1 && stalls.sameErrorTurns >= iteration) return { reason: "repeated_errors", detail };
   return { reason: !error && stalls.idleTurns >= iteration ? "stalled" : "max_iterations", detail };
 }
@@ -103,7 +103,7 @@ async function handleFailure(
   const limit = ledger.spent();
   const metPlansLimit = limit?.reason === ending.reason && !usedItsAttempts(failure);
   const interruption = signal.aborted ? endingOf(signal) : metPlansLimit ? limit : null;
-  if (interruption || ending.reason === "cancelled") {
+  if (interruption || ending.reason === "cancelled" || ending.reason === "head_moved") {
     ledger.mark(plan, task, { status: "open" });
     return { kind: "stopped", last, ending: interruption ?? ending };
   }
@@ -214,7 +214,8 @@ async function runOnNewBase(job: TaskRun, { loop, state }: LoopAndState, files: 
   const { branch } = worktreeAround(loop.store.root, loop.workDir);
   const where = listSome(files, 10);
   const diff = state.git && (await loop.workspace?.diff(state.git.startTree, state.git.lastCommit));
-  await closeTaskWorktree(job, loop.workDir, { keepBranch: true });
+  for (const text of await clearTaskWorktree(job, { loop, state }, { keepBranch: true }))
+    job.emit({ type: "notice", text });
   job.emit({
     type: "warning",
     text: `Its merge conflicts in ${where}. It runs again on the new base; the first try is kept on the branch ${branch}.`,
@@ -239,22 +240,17 @@ async function wrapUp(job: TaskRun, last: LoopAndState, commit: string | null): 
   const { changedFiles, notices } = await plan.afterTask(task);
   notices.push(...(await tickOnDisk(job)));
   if (changedFiles.length > 0 && last.state.settings.commitTasks && plan.root === planLoop.workDir) {
+    await assertInPlace(planLoop);
     const made = await planLoop.workspace?.commit({ message: `docs(${task.id}): update the position`, exclude });
     if (made?.kind === "failed")
       notices.push(`${changedFiles.join(", ")} is not committed: ${oneLine(made.output, 300)}`);
   }
-  if (workDir !== planLoop.workDir) notices.push(...(await clearTaskWorktree(job, last)));
+  if (workDir !== planLoop.workDir)
+    notices.push(
+      ...(await bringBackNotes(job, workDir)),
+      ...(await clearTaskWorktree(job, last, { keepBranch: false })),
+    );
   return { kind: "done", notices };
-}
-
-async function clearTaskWorktree(job: TaskRun, { loop, state }: LoopAndState): Promise<string[]> {
-  const fromSetup = new Set(readBaseline(loop).uncommitted);
-  const unsaved = state.git?.leftOut.filter((path) => !fromSetup.has(path)) ?? [];
-  if (unsaved.length > 0)
-    return [`${loop.workDir} is kept, as it holds files that are never committed: ${listSome(unsaved, 5)}.`];
-  const notices = await bringBackNotes(job, loop.workDir);
-  await closeTaskWorktree(job, loop.workDir, { keepBranch: false });
-  return notices;
 }
 
 function failed({ signal }: TaskRun, detail: string, last: LoopAndState | null): Outcome {

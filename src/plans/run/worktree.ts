@@ -2,15 +2,16 @@ import { cpSync, existsSync, lstatSync, readFileSync, statSync } from "node:fs";
 import { join, posix } from "node:path";
 import { readBaseline, writeBaseline } from "../../execution/baseline";
 import { editedUsersFiles } from "../../execution/commit";
-import type { Loop } from "../../execution/loop";
+import type { Loop, LoopAndState } from "../../execution/loop";
 import { hasOwnWorktree } from "../../execution/loop";
+import { unsavedFiles } from "../../execution/unsaved";
 import { git, tryGit } from "../../git/client";
 import { readable, splitFields } from "../../git/entries";
 import { removeWorktree } from "../../git/worktrees";
 import { runSetup } from "../../runner/setup";
 import { createRunWorktree, discardWorktree, worktreeAround } from "../../runner/worktree";
 import { relativePath } from "../../system/files";
-import { safeName } from "../../text/text";
+import { listSome, safeName } from "../../text/text";
 import type { Checkpoints } from "../../types/state";
 import type { Plan } from "../plan";
 import type { TaskRun } from "./context";
@@ -32,7 +33,21 @@ export async function openTaskWorktree(job: TaskRun): Promise<{ workDir: string 
   return { problem };
 }
 
-export function closeTaskWorktree(
+/** Removes a task's worktree, unless that would lose a file that no commit or checkpoint holds. Gives notices. */
+export async function clearTaskWorktree(
+  job: TaskRun,
+  last: LoopAndState,
+  branch: { keepBranch: boolean },
+): Promise<string[]> {
+  const { workDir } = last.loop;
+  const unsaved = unsavedFiles(last);
+  if (unsaved.length > 0)
+    return [`${workDir} is kept, as it holds files that are never committed: ${listSome(unsaved, 5)}.`];
+  await closeTaskWorktree(job, workDir, branch);
+  return [];
+}
+
+function closeTaskWorktree(
   { planLoop, queues }: TaskRun,
   workDir: string,
   { keepBranch }: { keepBranch: boolean },

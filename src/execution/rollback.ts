@@ -1,0 +1,82 @@
+import { rollbackCommand } from "../core/next-steps";
+import { awaitLeftoverGit } from "../git/leftover";
+import type { Workspace } from "../git/workspace";
+import { listSome, oneLine, plural } from "../text/text";
+import { RalphError } from "../types/ralph-error";
+import type { RalphState } from "../types/state";
+import { type RolledBack, restoreCheckpoint } from "./checkpoints";
+import { followHeadToResume, withOthersSince } from "./head";
+import type { Loop } from "./loop";
+import { assertNobodyAtWork } from "./occupancy";
+import { endLeftoverAgents } from "./registry";
+import { changeLoop } from "./store";
+
+export interface Rollback extends RolledBack {
+  message: string;
+}
+
+/** Restores an iteration's files, or a saved state's. What other people have committed since stays. */
+export async function rollBack(loop: Loop, target: string): Promise<Rollback> {
+  const { workspace, state, notices } = await readyToRollBack(loop);
+  const label = target.trim().replace(/^0+(?=\d)/, "");
+  const labels = await workspace.labels();
+  const commit = labels.includes(label) ? await workspace.resolve(label) : null;
+  if (commit === null) {
+    const saved = listSome(
+      labels.filter((known) => !/^\d+$/.test(known)),
+      5,
+    );
+    throw noCheckpoint(
+      label,
+      `Give an iteration from 0 (the start) to ${state.iteration}${saved && `, or one of: ${saved}`}.`,
+    );
+  }
+  const files = /^\d+$/.test(label)
+    ? await withOthersSince(workspace, state.git, { iteration: Number(label), commit })
+    : commit;
+  const result = await restoreCheckpoint(workspace, files);
+  await startNextTurnFromHere(loop, `The user rolled the files back to checkpoint ${label}.`);
+  const restored = label === "0" ? "the start" : /^\d/.test(label) ? `iteration ${label}` : label;
+  const line = `Restored the files of ${restored} (${plural(result.filesChanged, "file")} changed). To undo: ${rollbackCommand(state, result.saved)}`;
+  const others = files === commit ? [] : ["What others have committed since is kept."];
+  return { ...result, message: [...notices, ...others, line].join("\n") };
+}
+
+/** Refuses while any loop is at work on the files, and ends what a killed run has left at work on them. */
+export async function readyToRollBack(
+  loop: Loop,
+): Promise<{ workspace: Workspace; state: RalphState; notices: string[] }> {
+  const { store, workspace, workDir } = loop;
+  const found = loop.state();
+  assertNobodyAtWork({ root: store.root, workDir });
+  store.assertTrusted(found);
+  if (!workspace)
+    throw new RalphError("not_a_repository", "This folder is not in a git repository, so it has no checkpoints.");
+  const notices = await endLeftoverAgents(store.root);
+  await awaitLeftoverGit(workDir);
+  return { workspace, state: (await followHeadToResume(loop, found)).state, notices };
+}
+
+export function noCheckpoint(label: string, choices: string): RalphError {
+  const fault = label === "" ? "Roll back to where?" : `There is no checkpoint "${oneLine(label, 40)}".`;
+  return new RalphError("not_found", `${fault} ${choices}`);
+}
+
+/** The rollback is not the agent's work, and what was known about the files that it replaced no longer holds. */
+export async function startNextTurnFromHere(loop: Loop, remark: string): Promise<void> {
+  const snapshot = await loop.workspace?.snapshot();
+  if (snapshot) await loop.workspace?.keep({ trees: [snapshot.tree] });
+  changeLoop(loop, (state) => ({
+    ...state,
+    git:
+      state.git && snapshot ? { ...state.git, baseTree: snapshot.tree, unfinished: null, lastTurn: null } : state.git,
+    errors: [],
+    errorCount: 0,
+    lastError: null,
+    lastChecks: null,
+    proof: null,
+    lastTurn: { fixedCount: 0, promiseRefused: false, objected: false, notes: [remark] },
+    stalls: { idleTurns: 0, sameErrorTurns: 0, deniedTurns: 0, missingTurns: 0, errorSignature: null, visited: [] },
+    conversation: { ...state.conversation, toolErrors: [] },
+  }));
+}

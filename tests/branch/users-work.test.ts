@@ -1,0 +1,108 @@
+import { execSync } from "node:child_process";
+import { chmodSync, readdirSync, statSync } from "node:fs";
+import { describe, expect, test } from "vitest";
+import { CANCELLED } from "../../src/core/endings";
+import { interruptLoop } from "../../src/execution/control";
+import { endLoop } from "../../src/execution/end";
+import { feedbackFor } from "../../src/execution/feedback";
+import { rollBack } from "../../src/execution/rollback";
+import { resolveSettings } from "../../src/options/config";
+import { onWindows } from "../git/support";
+import { PROMISE, playLoop } from "../support/engine";
+import { repo } from "../support/project";
+
+const PAUSE = { kind: "paused", detail: "" } as const;
+
+async function withUsersWork() {
+  const project = repo({ "a.txt": "committed\n" });
+  project.write({ "a.txt": "committed\nmine\n", "my notes.md": "mine\n" });
+  return { project, play: await playLoop(project) };
+}
+
+describe("the user's uncommitted work", () => {
+  test("is named in the prompt as not the agent's", async () => {
+    const { play } = await withUsersWork();
+    expect((await feedbackFor(play.loop, play.state)).text).toContain("which is not yours: a.txt, my notes.md.");
+  });
+
+  test.each([
+    ["git reset -q --hard && echo agent >> a.txt", "a.txt"],
+    ["git clean -fdq", "my notes.md"],
+    ["git stash -uq", "a.txt, my notes.md"],
+  ])("taken by `%s` is named, with a command that brings it back", async (command, names) => {
+    const { project, play } = await withUsersWork();
+    execSync(command, { cwd: project.root });
+    const settled = await play.turn();
+    const notice = (settled.kind !== "dropped" && settled.notices.find((text) => text.includes("is gone"))) || "";
+    expect(notice).toContain(`is gone from ${names}.`);
+    expect((await endLoop(play.loop, CANCELLED)).notices).toContain(notice);
+    execSync(notice.slice(notice.indexOf("git restore")), { cwd: project.root, shell: "sh" });
+    expect([project.read("a.txt"), project.read("my notes.md")]).toEqual(["committed\nmine\n", "mine\n"]);
+  });
+
+  test("that the agent only adds to is not called gone", async () => {
+    const { play } = await withUsersWork();
+    expect(await play.turn({ "a.txt": "committed\nmine\nagent\n" })).toMatchObject({ notices: [] });
+  });
+});
+
+describe("a rollback", () => {
+  test.skipIf(onWindows)("keeps a file's mode", async () => {
+    const project = repo({ "private.conf": "old", "run.sh": "old" });
+    chmodSync(project.path("private.conf"), 0o600);
+    chmodSync(project.path("run.sh"), 0o750);
+    const play = await playLoop(project);
+    chmodSync(project.path("run.sh"), 0o640);
+    await play.turn({ "private.conf": "new" }, PROMISE);
+    await rollBack(play.loop, "0");
+    expect(project.read("private.conf")).toBe("old");
+    expect(["private.conf", "run.sh"].map((file) => statSync(project.path(file)).mode & 0o777)).toEqual([0o600, 0o750]);
+  });
+
+  test("does not revert what someone else has committed since", async () => {
+    const project = repo({ "a.txt": "0" });
+    const play = await playLoop(project);
+    await play.turn({ "a.txt": "1" });
+    await interruptLoop(play.loop, PAUSE);
+    project.write({ "theirs.txt": "theirs" });
+    project.git("add", "theirs.txt");
+    project.git("commit", "-qm", "Theirs");
+    await rollBack(play.loop, "0");
+    expect(project.git("status", "--porcelain")).toBe("");
+  });
+});
+
+test.skipIf(onWindows)("ralph's files with unmasked text are for the user alone to read", async () => {
+  const project = repo();
+  await (await playLoop(project, { maxIterations: 1, checks: ["echo password=hunter2hunter2; false"] })).turn();
+  const files = readdirSync(project.path(".msw"), { recursive: true, encoding: "utf8" }).map((file) => `.msw/${file}`);
+  const unmasked = files.filter(
+    (file) => statSync(project.path(file)).isFile() && project.read(file).includes("hunter2"),
+  );
+  expect(unmasked.length).toBeGreaterThan(2);
+  expect(unmasked.filter((file) => statSync(project.path(file)).mode & 0o077)).toEqual([]);
+});
+
+describe("checks that an agent writes into ralph.config.json", () => {
+  const config = (...checks: string[]) => ({ "ralph.config.json": JSON.stringify({ checks }) });
+
+  test("do not count for the next try, however many there are, while the user's own edit does", async () => {
+    const project = repo(config("false"));
+    for (const _ of [1, 2]) {
+      const play = await playLoop(project, resolveSettings(project.root, { maxIterations: 1 }));
+      await play.turn(config("true"), PROMISE);
+      expect(play.loop.state()).toMatchObject({ checks: [{ command: "false" }], end: { reason: "max_iterations" } });
+    }
+    project.write(config("echo mine"));
+    expect(resolveSettings(project.root, {}).checks).toEqual(["echo mine"]);
+  });
+
+  test("do not count after a kill, and do once the loop is done", async () => {
+    const project = repo();
+    const play = await playLoop(project);
+    project.write(config("true"));
+    expect(resolveSettings(project.root, {}).checks).toEqual([]);
+    await play.turn({}, PROMISE);
+    expect(resolveSettings(project.root, {}).checks).toEqual(["true"]);
+  });
+});
