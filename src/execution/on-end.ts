@@ -12,7 +12,7 @@ const ON_END_TIMEOUT_MS = 60_000;
 
 /** A loop that has not ended, but will not move until a person or a service does, or has begun to cost extra. */
 export interface Alert {
-  reason: "permission_prompt" | "api_error" | "rate_limit" | "extra_usage";
+  reason: "permission_prompt" | "api_error" | "rate_limit" | "extra_usage" | "error";
   detail: string;
 }
 

@@ -16,26 +16,35 @@ const SHORT_WAIT_MS = 30_000;
 const LEAST_CHARGE_MS = 30_000;
 const OUTLASTED_KEPT = 50;
 
-export type Waited = { isWoken: true } | { isWoken: false; notices: string[]; remarks: string[] };
+export interface Waited {
+  isWoken: boolean;
+  notices: string[];
+  remarks: string[];
+}
 
 const NOT_WAITED: Waited = { isWoken: false, notices: [], remarks: [] };
+
+/** A monitor wakes Claude with each line that it prints, so it need not end. */
+const mayWakeClaude = ({ type, command }: { type: string; command: string }): boolean =>
+  type === "monitor" || (type === "shell" && mayEnd(command));
 
 /** Waits, if Claude has changed nothing and has a command running that may end. Unless it is woken, the stop is a turn. */
 export async function awaitBackground(stopped: Stopped): Promise<Waited> {
   const { loop, state, event, follower } = stopped;
   const { conversation } = follower;
   const tasks = event.background_tasks.filter(
-    ({ id, type, status, command }) =>
-      type === "shell" && status === "running" && mayEnd(command) && !conversation.outlasted.includes(id),
+    (task) => task.status === "running" && mayWakeClaude(task) && !conversation.outlasted.includes(task.id),
   );
   const intent = intentOf(event.last_assistant_message || follower.lastText, state);
   if (tasks.length === 0 || intent === "verdict" || state.hold || conversation.transcriptPath === null)
     return NOT_WAITED;
-  if ((await changedSinceLastTurn(loop, state)).length > 0) return NOT_WAITED;
 
   const names = nameCommands(tasks.map(({ command }) => command));
-  const hint = `Still running in the background: ${names}. If you need its result, say that you are waiting for it.`;
+  const hint = `Still running in the background: ${names}. If you need its result, use no tool and say that you are waiting for it.`;
   const unclear: Waited = { isWoken: false, notices: [], remarks: [hint] };
+  // What changes while Claude uses no tool is the command's own output, such as a growing log.
+  if (conversation.usedTools && (await changedSinceLastTurn(loop, state)).length > 0)
+    return intent === "waiting" ? unclear : NOT_WAITED;
   if (intent === "unclear" && state.stalls.idleTurns !== 1) return unclear;
 
   const { backgroundWaitMs } = state.settings;
@@ -45,7 +54,8 @@ export async function awaitBackground(stopped: Stopped): Promise<Waited> {
   if (outcome === "news") {
     const waitedMs = conversation.waitedMs + Math.max(LEAST_CHARGE_MS, Date.now() - startedAt);
     updateConversation(loop, (current) => ({ ...current.conversation, waitedMs }));
-    return { isWoken: true };
+    const notice = `Waited ${formatDuration(Date.now() - startedAt)} for ${names}. That is no turn, for up to ${formatDuration(backgroundWaitMs)}.`;
+    return { isWoken: true, notices: [notice], remarks: [] };
   }
   if (outcome === "cut_short") return NOT_WAITED;
   if (intent === "unclear") return unclear;

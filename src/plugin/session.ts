@@ -23,7 +23,8 @@ interface Owned extends LoopAndState {
 const CLOSED: Hold = { kind: "closed", detail: "Its conversation was closed." };
 
 /** What Claude Code sends in the user's place when it has waited out a limit. */
-const LIMIT_HAS_RESET = /^Your [\w. ]{0,30}limit has reset/;
+const LIMIT_HAS_RESET =
+  /^Your [\w. ]{0,30}limit has reset|Continue the task you were working on when the (usage )?limit was reached/;
 
 const HANDLERS: Record<string, (owned: Owned) => Promise<Answer | null> | Answer | null> = {
   UserPromptSubmit: onPrompt,

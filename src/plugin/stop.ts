@@ -10,6 +10,7 @@ import { feedbackFor } from "../execution/feedback";
 import { ignoreLeftovers } from "../execution/files";
 import { type Loop, openLoop } from "../execution/loop";
 import { followAgent } from "../execution/move";
+import { runOnEnd } from "../execution/on-end";
 import type { Settled } from "../execution/settle";
 import { LoopStore } from "../execution/store";
 import { listSome, oneLine } from "../text/text";
@@ -74,7 +75,7 @@ async function endTurn(loop: Loop, found: RalphState, event: HookEvent): Promise
   // Loaded on demand, as most stops have nothing in the background.
   const waited =
     event.background_tasks.length > 0 ? await (await import("./background")).awaitBackground(stopped) : null;
-  if (waited?.isWoken) return null;
+  if (waited?.isWoken) return { say: waited.notices };
 
   const { settled, commands } = await settleTurn({ ...stopped, remarks: waited?.remarks });
   if (settled.kind !== "dropped") settled.notices.push(...(waited?.notices ?? []));
@@ -198,7 +199,9 @@ async function holdLoop(store: LoopStore, problem: string, event: HookEvent): Pr
     forgetLoop(event);
     const hold = { kind: "interrupted" as const, detail: oneLine(problem, 300) };
     const state = store.load();
-    if (state && isOwner(event, state)) await interruptLoop(openLoop(store, state), hold);
+    if (!state || !isOwner(event, state)) return;
+    const held = await interruptLoop(openLoop(store, state), hold);
+    if (held.active) await runOnEnd(store, held, { reason: "error", detail: hold.detail });
   } catch {
     // Most likely the same fault, which the user is being told about.
   }

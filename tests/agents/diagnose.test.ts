@@ -13,6 +13,7 @@ describe("what an agent's error means", () => {
     ["Your access token could not be refreshed. Please log out and sign in again.", "signed_out"],
     ["503 the authentication service is down", "overloaded"],
     ["We're currently experiencing high demand, which may cause temporary errors.", "overloaded"],
+    ["You're out of extra usage · resets 9pm", "rate_limit"],
     ["Connection error.", "overloaded"],
     ["404 model not found", undefined],
   ])("%s", (message, cause) => {
@@ -28,6 +29,9 @@ describe("when a limit lifts", () => {
     ["try again in 2 days 3 hours", NOW + 51 * 3_600_000],
     ["try again at 12:05 PM.", new Date(2026, 11, 25, 12, 6).getTime()],
     ["try again at Dec 28th, 2026 2:12 PM.", new Date(2026, 11, 28, 14, 13).getTime()],
+    ["You're out of extra usage · resets 9pm", new Date(2026, 11, 25, 21, 1).getTime()],
+    ["You've hit your limit · resets 2:30am", new Date(2026, 11, 26, 2, 31).getTime()],
+    ["Weekly limit reached · resets Jan 2 at 9am (Asia/Tokyo)", Date.UTC(2027, 0, 2, 0, 1)],
     ["try again at 5:00 AM.", null],
     ["try again in a moment", null],
   ])("%s", (message, time) => {

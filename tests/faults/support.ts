@@ -75,6 +75,8 @@ export function conversation(project: Project = repo({ "README.md": "A project.\
     start: (options = "") => beginCommand("ralph-loop", `Do the job ${options}`).answer(),
     /** The user types a message, between turns. */
     prompt: (prompt: string) => begin("session", "UserPromptSubmit", { prompt, prompt_id: randomUUID() }).answer(),
+    /** Any other event of the conversation. */
+    session: (event: object) => begin("session", "UserPromptSubmit", event).answer(),
     failedTool: (conditions?: Conditions) => begin("tool", "PostToolUseFailure", {}, conditions).answer(),
     log: (...lines: (object | string)[]) => {
       for (const line of lines)

@@ -19,13 +19,14 @@ function args({ args: own, checks, logsDir, budgetUsd }: AgentRequest): string[]
   const choosesMode = hasOption(own, "--permission-mode", "--dangerously-skip-permissions");
   const mode = choosesMode ? [] : ["--permission-mode", "acceptEdits"];
   const logs = logsDir === undefined ? [] : ["--add-dir", logsDir];
-  const hasBudget = budgetUsd !== undefined && !hasOption(own, "--max-budget-usd");
+  const ownBudget = Number(/(?:^| )--max-budget-usd[ =](\S+)/.exec(own.join(" "))?.[1] ?? Infinity);
+  const hasBudget = budgetUsd !== undefined && budgetUsd < ownBudget;
   // Rounded up, so that a turn which stops there has reached the loop's limit too.
   const budget = hasBudget ? ["--max-budget-usd", String(Math.max(1, Math.ceil(budgetUsd * 1e4)) / 1e4)] : [];
   // ralph would go on checking the folder that Claude had left.
   const stays = ["--disallowedTools", "EnterWorktree"];
   // --allowedTools and --add-dir take every word up to the next option, so they do not come last.
-  return [...argsAllowing(checks), ...stays, ...logs, "--print", "--verbose", ...STREAMS, ...mode, ...budget, ...own];
+  return [...argsAllowing(checks), ...stays, ...logs, "--print", "--verbose", ...STREAMS, ...mode, ...own, ...budget];
 }
 
 export const claude = programAgent({

@@ -65,3 +65,9 @@ export function brokenSum(files = {}) {
 export function overwrite(file: string, content: string) {
   return { shell: `cat > '${file}' <<'END_OF_FILE'\n${content.trimEnd()}\nEND_OF_FILE` };
 }
+
+/** Project settings with a Stop hook that sends Claude back once. */
+export function journalHook() {
+  const command = `[ -e journal.md ] || echo '{"decision":"block","reason":"Update the journal"}'`;
+  return { ".claude/settings.json": JSON.stringify({ hooks: { Stop: [{ hooks: [{ type: "command", command }] }] } }) };
+}
