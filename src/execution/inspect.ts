@@ -7,7 +7,7 @@ import { isGreen, NO_PROOF, proofOf, testsRun } from "../core/proof";
 import { findFlags, findWeakenings, isGuardedFile, isReadForFlags, testNamesIn } from "../guard";
 import { changedGuardedFiles, readGuardedFiles } from "../guard/files";
 import { listSome, plural } from "../text/text";
-import type { CheckResult, FileVersions } from "../types/errors";
+import type { Check, CheckResult, FileVersions } from "../types/errors";
 import type { Flag, FlagKind } from "../types/flags";
 import type { Proof } from "../types/proof";
 import type { RalphState } from "../types/state";
@@ -35,6 +35,7 @@ export async function inspect(request: GateRequest): Promise<Proof> {
     ...(state.checksFoundLate ? scriptsThatCannotFail(loop.workDir, checks) : []),
   ].map(({ file, message }) => ({ file, line: null, message }));
   const edits = await testEdits(guarded);
+  const pulled = await pulledTestEdits(request, called);
   const artifacts = new Set(git?.artifacts.map(({ path }) => path));
   const changed = await change?.workspace.changedPaths(change.from, change.to);
   const filesChanged = changed?.filter(({ path }) => !artifacts.has(path)).length ?? null;
@@ -42,13 +43,13 @@ export async function inspect(request: GateRequest): Promise<Proof> {
   const findings: Inspection["findings"] = [
     ...(settings.allowTestChanges ? [] : weakenings.map((weakening) => ({ ...weakening, kind: "weakened" as const }))),
     ...hiddenFailures(request),
-    ...(await testsNotRun(request, edits)),
+    ...(await testsNotRun(request, [...edits, ...pulled])),
   ];
   const flags: Flag[] = !isGreen(results)
     ? []
     : [
         ...(filesChanged === 0 ? [aboutAll("no_change", "No file changed.")] : []),
-        ...fewerTests(request),
+        ...fewerTests(request, testsRemoved(pulled)),
         ...request.turnedGreen.map((command) =>
           aboutAll("turned_green", `\`${command}\` failed on these very files before, and has now passed three times.`),
         ),
@@ -89,6 +90,20 @@ async function testEdits(files: FileVersions[]): Promise<TestEdit[]> {
   return edits;
 }
 
+const growthOf = (edits: TestEdit[]): number => edits.reduce((sum, { growth }) => sum + growth, 0);
+const testsRemoved = (edits: TestEdit[]): number => -growthOf(edits.filter(({ growth }) => growth < 0));
+
+/** What other people's commits have done to the tests since the baseline. It is read only to explain a lower count. */
+async function pulledTestEdits(request: GateRequest, called: Check[]): Promise<TestEdit[]> {
+  const { loop, state } = request;
+  const hasFallen = compared(request).some(({ before, now }) => testsRun(now.tests) < testsRun(before.tests));
+  const first = hasFallen && (await loop.workspace?.resolve("0"));
+  if (!first || !loop.workspace || !state.git) return [];
+  return testEdits(
+    await loop.workspace.readVersions(first, state.git.startTree, (path) => isGuardedFile(path, called)),
+  );
+}
+
 type BaselineResult = NonNullable<RalphState["baseline"]>["results"][number];
 
 /** Each check that passes now, beside its result before the first turn. */
@@ -110,10 +125,10 @@ function hiddenFailures(request: GateRequest): Inspection["findings"] {
   });
 }
 
-function fewerTests(request: GateRequest): Flag[] {
+function fewerTests(request: GateRequest, removedByOthers: number): Flag[] {
   return compared(request).flatMap(({ before, now }) => {
     const [then, ran] = [testsRun(before.tests), testsRun(now.tests)];
-    if (ran >= then) return [];
+    if (ran + removedByOthers >= then) return [];
     return [
       aboutAll("fewer_tests", `Fewer tests ran: \`${now.command}\` reports ${ran}, and reported ${then} at the start.`),
     ];
@@ -123,8 +138,7 @@ function fewerTests(request: GateRequest): Flag[] {
 /** Tests that were reported at the start and are still in their files, when fewer ran than the edits explain. */
 async function testsNotRun(request: GateRequest, edits: TestEdit[]): Promise<Inspection["findings"]> {
   const { loop, state } = request;
-  const growthOf = (some: TestEdit[]): number => some.reduce((sum, { growth }) => sum + growth, 0);
-  const removed = -growthOf(edits.filter(({ growth }) => growth < 0));
+  const removed = testsRemoved(edits);
   const grown = edits.filter(({ growth }) => growth > 0);
   const logOf = ({ logPath }: BaselineResult): string => (logPath && readLog(resolve(loop.workDir, logPath))) || "";
   const findings: Inspection["findings"] = [];

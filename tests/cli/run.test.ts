@@ -23,12 +23,15 @@ describe("ralph run", () => {
     expect(s.registry()).toEqual([]);
   });
 
-  it("prints with --json exactly what it logs", async () => {
+  it("prints with --json exactly what its log gives back", async () => {
     const s = scripted([DONE]);
 
     const events = jsonLines((await s.run("--json")).stdout);
 
-    expect(events).toEqual(s.events());
+    const logged = jsonLines((await s.ralph("logs", "--json")).stdout);
+    // The log keeps one time for a text and the action that repeats it.
+    const untimed = (list) => list.map(({ at: _, ...event }) => event);
+    expect(untimed(events)).toEqual(untimed(logged));
     expect([events[0].type, events.at(-1).type, events.at(-1).reason]).toEqual(["started", "ended", "complete"]);
   });
 

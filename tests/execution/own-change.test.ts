@@ -48,6 +48,18 @@ describe("a loop's own change", () => {
     expect(await changed(project, play)).toBe("A\ta.txt");
   });
 
+  test("a lower count that a pulled commit explains is neither refused nor flagged", async () => {
+    const project = repo({ "sum.test.js": TEST_FILE, "old.test.js": TEST_FILE.replace("adds", "is old") });
+    const report = 'echo "$(ls *.test.js | wc -l) passed in 0.1s"';
+    const play = await playLoop(project, { checks: [report] });
+    pull(project, (clone) => clone.git("rm", "-q", "old.test.js"));
+    expect((await play.turn({ "a.txt": "a" }, PROMISE)).state.proof).toMatchObject({
+      tests: { before: { passed: 2 }, after: { passed: 1 } },
+      findings: [],
+      flags: [],
+    });
+  });
+
   test("tests that the agent's own commit removed are its doing", async () => {
     const project = repo({ "sum.test.js": TEST_FILE });
     const play = await playLoop(project, { checks: ["true"] });

@@ -101,11 +101,11 @@ function answerOf({ stdout, stderr, exitCode }: { stdout: string; stderr: string
 
 export const SILENCE = { feedback: null, told: "" };
 
-/** A check that passes once it is released. */
+/** A check that passes at once for the baseline, and after a turn once it is released. */
 export function slowCheck() {
   const gate = folder({
     "check.sh":
-      'G=$(dirname "$0"); echo $$ > "$G/new"; mv "$G/new" "$G/pid"\nwhile [ -d "$G" ] && [ ! -e "$G/open" ]; do sleep 0.05; done',
+      'G=$(dirname "$0"); mkdir "$G/baseline" 2>/dev/null && exit 0\necho $$ > "$G/new"; mv "$G/new" "$G/pid"\nwhile [ -d "$G" ] && [ ! -e "$G/open" ]; do sleep 0.05; done',
   });
   return {
     command: `sh ${shellQuote(gate.path("check.sh"))}`,

@@ -62,10 +62,9 @@ class Scheduler {
   constructor(private readonly run: PlanRun) {}
 
   async runAll(): Promise<RalphState> {
-    const { signal, ledger } = this.run;
+    const { signal } = this.run;
     while (!this.ending && !signal.aborted) {
-      await waitUntil(() => ledger.state.hold === null, signal);
-      if (!signal.aborted) this.stopFor(await this.startWhatMay().catch(endingFromError));
+      this.stopFor(await this.startWhatMay().catch(endingFromError));
       if (this.running.size > 0) await Promise.race([...this.running.values()].map(({ ended }) => ended));
     }
     await Promise.all([...this.running.values()].map(({ ended }) => ended));
@@ -106,6 +105,11 @@ class Scheduler {
     if (this.run.accepting) return this.startAccepted(plan, next.tasks);
     const spent = this.run.ledger.spent();
     if (spent || this.run.signal.aborted) return this.running.size > 0 ? null : spent;
+    // A pause holds back the next task, but not the end of a plan that has none left.
+    if (this.run.ledger.state.hold) {
+      await waitUntil(() => this.run.ledger.state.hold === null, this.run.signal);
+      return this.startWhatMay();
+    }
     for (const task of next.tasks) this.startIfFree(plan, task);
     return null;
   }
