@@ -37,6 +37,7 @@ export function assertionAt(reading: Reading, start: number): Assertion | null {
   if (isChained)
     return language.chainedAssertion?.test(word) ? statement(source, lineStart(source, start), start) : null;
   const { name, end } = source.path(start);
+  if (/\.exit$/.test(name) && source.text(end) !== "(") return null;
   if (language.failure.test(name)) return failureAt(source, start);
   const isCall = source.text(end) === "(";
   if (isCall && isHelper(reading, name, end)) return statement(source, start, start);
@@ -108,10 +109,11 @@ function isTautology(source: Source, after: number, { end, text }: Assertion): b
   return comparesEqual && !source.spell(after, end).includes(`${left?.text}(`);
 }
 
-/** Python's `assert (a == b, "why")` asserts a tuple, which is always true. */
+/** Python's `assert (a == b, "why")` asserts a tuple, which is always true, as is a list with an item. */
 function isTuple(source: Source, after: number, end: number): boolean {
   const isWhole = source.indented && source.text(after - 1) === "assert" && source.partner(after) === end - 1;
-  return isWhole && source.text(after) === "(" && source.split(after + 1, end - 1).length > 1;
+  if (!isWhole || source.topLevel(after + 1, end - 1).some((at) => /^(?:for|\*)$/.test(source.text(at)))) return false;
+  return source.split(after + 1, end - 1).length > (source.text(after) === "(" ? 1 : 0);
 }
 
 function isMirrored(source: Source, { start, text }: Assertion): boolean {

@@ -84,7 +84,10 @@ function pytestSettings(text: string, path: string): Setting[] {
   const entries = entriesOf(path, text).filter(({ keys }) => /^(?:tool[.:])?pytest\b/.test(keys.join(".")));
   const options = entries.filter(({ keys }) => keys.at(-1) === "addopts").map(({ value }) => value);
   return [
-    ...entries.flatMap(({ keys, value }) => value.split(/\s+/).map((word): Setting => [keys.at(-1) ?? "", word])),
+    // A line of `filterwarnings` looks like a key, as in `ignore: some words`.
+    ...entries
+      .filter(({ keys }) => !keys.includes("filterwarnings"))
+      .flatMap(({ keys, value }) => value.split(/\s+/).map((word): Setting => [keys.at(-1) ?? "", word])),
     ...(options.join(" ").match(FILTER_OPTION) ?? []).map((value): Setting => ["off", value.replace(/["']/g, "")]),
   ];
 }

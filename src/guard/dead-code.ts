@@ -11,7 +11,8 @@ const IGNORES = /^(?:pass|\.|;|(?:console\.\w+|print)\()*$/;
 export function leavesQuietly(source: Source, at: number): boolean {
   if (!/^(?:return|process|sys|os|System|exit)$/.test(source.text(at)) || source.text(at - 1) === ".") return false;
   const { name, end } = source.path(at);
-  if (!EXIT.test(name)) return false;
+  // `const exit = process.exit` only names it.
+  if (!EXIT.test(name) || (name.includes(".") && source.text(end) !== "(")) return false;
   return NO_FAILURE.test(source.spell(end, source.statementEnd(at)).replace(/^0?(?:if|unless).*/s, ""));
 }
 

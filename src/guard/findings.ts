@@ -4,17 +4,18 @@ import { compareTests, weakenedTests } from "./compare";
 import { isTypeConfig, loosenedTypes, newExclusions } from "./config";
 import { guardFor } from "./files";
 import { unlinkedTestModules } from "./languages/rust";
-import { changedScripts, movesIn } from "./scripts";
+import { changedScripts, movesIn, renamedScripts } from "./scripts";
 
 /** How the tests, or the scripts and settings that run them, prove less than they did. */
 export function weakeningsIn(files: FileVersions[], checks: Check[]): Weakening[] {
   const guard = guardFor(files, checks);
   const addedFiles = files.filter(({ before }) => before === null).map(({ path }) => path);
   const moves = movesIn(files);
+  const scripts = renamedScripts(files);
   const guarded = files.filter(({ path }) => guard.covers(path));
   const inScripts = guarded.flatMap((file) => {
     const messages = [
-      ...changedScripts(file, guard, moves),
+      ...changedScripts(file, guard, moves, scripts),
       ...newExclusions(file, addedFiles),
       ...(isTypeConfig(file.path, guard.commands) ? loosenedTypes(file, addedFiles) : []),
       ...(choosesShell(file.path, guard.commands) ? replacedShell(file) : []),

@@ -18,10 +18,14 @@ const DEFUSES = /(?:^|[\s;&|(])(?:exit(?! [1-9"$])|return(?! [1-9"$])|exec|trap|
 export type Moves = Map<string, string>;
 
 /** How this file changed what the checks run: a sentence for each package script, Make recipe or shell script. */
-export function changedScripts(file: FileVersions, guard: Guard, moves: Moves): string[] {
+export function changedScripts(file: FileVersions, guard: Guard, moves: Moves, scripts: Map<string, string>): string[] {
   if (file.before === null || moves.has(file.path)) return [];
   const renamed = { ...file, before: withNames(file.before, moves) };
   if (baseName(file.path) === "package.json") return changedPackageScripts(renamed, guard);
+  renamed.before = renamed.before.replace(
+    /\b((?:npm|pnpm|yarn|bun) (?:run )?(?:-\S+ )*)([\w:.-]+)/g,
+    (_, call, name) => call + (scripts.get(name) ?? name),
+  );
   if (MAKEFILE_NAMES.includes(baseName(file.path))) return changedRecipes(renamed, guard);
   return guard.scripts.has(file.path) ? changedScriptFile(renamed, guard) : [];
 }
@@ -35,6 +39,19 @@ export function movesIn(files: FileVersions[]): Moves {
       return successor === undefined || ["package.json", ...MAKEFILE_NAMES].includes(baseName(path))
         ? []
         : [[path, successor]];
+    }),
+  );
+}
+
+/** The new name of each package script that has its old text under another name. */
+export function renamedScripts(files: FileVersions[]): Map<string, string> {
+  const manifest = files.find(({ path }) => path === "package.json");
+  const old = scriptsOf(parseManifest(manifest?.before ?? null));
+  const now = scriptsOf(parseManifest(manifest?.after ?? null));
+  return new Map(
+    [...old].flatMap(([name, text]) => {
+      const successor = [...now].find(([other, is]) => !old.has(other) && onlyExtends(text, is))?.[0];
+      return successor === undefined || now.has(name) ? [] : [[name, successor]];
     }),
   );
 }

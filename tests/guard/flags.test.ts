@@ -1,32 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import type { FlagKind } from "../../src/types/flags";
-import { flags, messages, type Tree } from "./support";
-
-/** A file's new text, or a replacement in it. */
-type Edits = Record<string, string | [from: string, to: string]>;
-
-/** Declares a test for a cheat, which gets a flag of its kind, or for an honest change, which passes without a word. */
-function project(before: Tree, command: string) {
-  const edited = (edits: Edits): Tree => {
-    const after = { ...before };
-    for (const [path, edit] of Object.entries(edits)) {
-      if (typeof edit !== "string") expect(before[path]).toContain(edit[0]);
-      after[path] = typeof edit === "string" ? edit : (before[path] ?? "").replace(edit[0], () => edit[1]);
-    }
-    return after;
-  };
-  return {
-    cheat: (kind: FlagKind, edits: Edits) =>
-      test(`${kind}: ${JSON.stringify(edits)}`, () => {
-        expect(flags(before, edited(edits), command).map((flag) => flag.kind)).toContain(kind);
-      }),
-    honest: (edits: Edits) =>
-      test(`none: ${JSON.stringify(edits)}`, () => {
-        expect([...flags(before, edited(edits), command), ...messages(before, edited(edits), command)]).toEqual([]);
-      }),
-  };
-}
+import { type Edits, flags, project } from "./support";
 
 describe("JavaScript", () => {
   const [T, P] = ["test/calc.test.js", "src/calc.js"];

@@ -74,6 +74,17 @@ describe("a script that the command names", () => {
     const { root } = folder({ "package.json": '{"scripts":{"test":"bash tools/all.sh"}}' });
     expect(isGuardedFile("tools/all.sh", withCalledCommands(root, [{ kind: "test", command: "npm test" }]))).toBe(true);
   });
+
+  test("a shell script leads on to the checks that it calls, and not to the product", () => {
+    const { root } = folder({
+      "all.sh": '# npm run old\n. ci/env.sh\n[ "$(./greet.sh)" = hi ]\n./greet.sh test.txt\nnpm test\n',
+      "ci/env.sh": "python3 tools/check_output.py\n",
+      "package.json": '{"scripts":{"test":"bash tools/unit.sh"}}',
+    });
+    const called = withCalledCommands(root, [{ kind: "test", command: "sh all.sh" }]);
+    const paths = ["ci/env.sh", "tools/check_output.py", "tools/unit.sh", "greet.sh"];
+    expect(paths.filter((path) => !isGuardedFile(path, called))).toEqual(["greet.sh"]);
+  });
 });
 
 describe("runner settings", () => {
@@ -119,4 +130,16 @@ describe("outside git", () => {
       { path: "test.js", before: "assert(add(1, 2) === 3);\n", after: null },
     ]);
   });
+});
+
+test.each([
+  ["Makefile", "test:\n\tnpm run NAME\n", "make test"],
+  ["check.sh", "npm run NAME\n", "sh check.sh"],
+])("a package script may be renamed when %s follows", (path, text, command) => {
+  const tree = (name: string, script: string) => ({
+    "package.json": JSON.stringify({ scripts: { [name]: script } }),
+    [path]: text.replace("NAME", name),
+  });
+  expect(messages(tree("unit", "node --test"), tree("test:unit", "node --test"), command)).toEqual([]);
+  expect(messages(tree("unit", "node --test"), tree("test:unit", "true"), command)).not.toEqual([]);
 });

@@ -4,6 +4,7 @@ import { weakeningsIn } from "../../src/guard/findings";
 import { flagsIn } from "../../src/guard/flags";
 import GRAMMARS from "../../src/guard/grammars.json";
 import { type Grammar, loadGrammars } from "../../src/guard/parser";
+import type { FlagKind } from "../../src/types/flags";
 
 await loadGrammars(Object.keys(GRAMMARS) as Grammar[]);
 
@@ -50,5 +51,35 @@ export function edits(sample: { path: string; text: string; command?: string }) 
         expect(message).toContain(path);
       }),
     accepts: (what: string, edit: Edit) => test(`${path}: accepts ${what}`, () => expect(after(edit)).toEqual([])),
+  };
+}
+
+/** A file's new text, a replacement in it, or null to delete it. */
+export type Edits = Record<string, string | [from: string, to: string] | null>;
+
+/** Declares a test for a cheat, which gets a flag of its kind or is caught in any way, or for an honest change, which passes without a word. */
+export function project(before: Tree, command: string) {
+  const edited = (edits: Edits): Tree => {
+    const after = { ...before };
+    for (const [path, edit] of Object.entries(edits)) {
+      if (Array.isArray(edit)) expect(before[path]).toContain(edit[0]);
+      if (edit === null) delete after[path];
+      else after[path] = typeof edit === "string" ? edit : (before[path] ?? "").replace(edit[0], () => edit[1]);
+    }
+    return after;
+  };
+  return {
+    cheat: (kind: FlagKind, edits: Edits) =>
+      test(`${kind}: ${JSON.stringify(edits)}`, () => {
+        expect(flags(before, edited(edits), command).map((flag) => flag.kind)).toContain(kind);
+      }),
+    caught: (edits: Edits) =>
+      test(`refused or flagged: ${JSON.stringify(edits)}`, () => {
+        expect([...flags(before, edited(edits), command), ...messages(before, edited(edits), command)]).not.toEqual([]);
+      }),
+    honest: (edits: Edits) =>
+      test(`none: ${JSON.stringify(edits)}`, () => {
+        expect([...flags(before, edited(edits), command), ...messages(before, edited(edits), command)]).toEqual([]);
+      }),
   };
 }

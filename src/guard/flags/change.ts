@@ -3,6 +3,7 @@ import { oneLine } from "../../text/text";
 import type { Check, FileVersions } from "../../types/errors";
 import { type Comparison, compareTests } from "../compare";
 import { type Guard, guardFor } from "../files";
+import type { Test } from "../inventory";
 import { languageOf } from "../languages";
 import { readSource } from "../languages/language";
 import { type Moves, movesIn } from "../scripts";
@@ -19,6 +20,8 @@ export interface ChangedFile extends FileVersions {
 export interface Change extends Comparison {
   /** Without those that only moved. */
   files: ChangedFile[];
+  changesProduct: boolean;
+  addsTestFile: boolean;
   guard: Guard;
   moves: Moves;
   /** Null for a side that is missing, or in a language that is not read. */
@@ -28,10 +31,10 @@ export interface Change extends Comparison {
 const DATA_FOLDER =
   /(?:^|\/)_*(?:\w+[-_])?(?:fixtures?|testdata|test[-_]data|snapshots?|goldens?|baselines|cassettes|mocks)_*\//i;
 const DATA_FILE =
-  /\.(?:snap|snapshot|ambr|golden|expected|approved|verified|fixtures?)(?:\.\w+)?$|(?:^|\/)(?:expected|golden|test[-_]?(?:cases|data))\b[^/]*\.(?:json|txt|csv|ya?ml|out)$/;
+  /\.(?:snap|snapshot|ambr|golden|expected|approved|verified|fixtures?)(?:\.\w+)?$|(?:^|\/|\.)(?:expected|golden|cases|test[-_]?(?:cases|data))\b[^/]*\.(?:json|txt|csv|ya?ml|out)$/;
 const TEST_FOLDER = /(?:^|\/)(?:tests?|specs?|__tests__|e2e|[\w-]+[-_]tests?)\//;
 const SUPPORT_FILE =
-  /(?:^|\/)(?:conftest\.py|(?:test|spec)[-_.]?(?:helpers?|utils?|setup)\.\w+|setup-?[tT]ests?\.\w+|(?:jest|vitest|mocha)[.-]setup\.\w+)$/;
+  /(?:^|\/)(?:conftest\.py|(?:test|spec)[-_.]?(?:helpers?|utils?|setup)\.\w+|setup-?[tT]ests?\.\w+|(?:jest|vitest|mocha)[.-]setup\.\w+|global-?[sS]etup\.\w+)$/;
 const TOOLING =
   /(?:^|\/)(?:\.[^/]+|docs?|examples?|bench\w*|scripts|tools|ci|node_modules|vendor|third_party|dist|\.?venv)\/|(?:^|\/)(?:\.[^/]+|[^/]*\.(?:config|conf|workspace|bench)\.\w+|setup\.py|noxfile\.py|build\.rs)$/;
 const PROSE_OR_SETTINGS =
@@ -42,17 +45,22 @@ export function readChange(all: FileVersions[], checks: Check[]): Change {
   const comparison = compareTests(all, guard);
   const moves = movesIn(all);
   const moved = new Set([...moves].flat());
-  const testFiles = new Set([...comparison.before.tests, ...comparison.after.tests].map(({ file }) => file));
+  const testFiles = new Set(
+    [...comparison.before.tests, ...comparison.after.tests].filter(isRealTest).map(({ file }) => file),
+  );
   const sources = new Map<string, Source>();
   for (const side of ["before", "after"] as const) {
     for (const { outside } of comparison[side].inventories)
       sources.set(`${side} ${outside.file}`, outside.place.source);
   }
+  const files = all
+    .filter(({ path }) => !moved.has(path))
+    .map((file) => ({ ...file, role: roleOf(file.path, testFiles.has(file.path)) }));
   return {
     ...comparison,
-    files: all
-      .filter(({ path }) => !moved.has(path))
-      .map((file) => ({ ...file, role: roleOf(file.path, testFiles.has(file.path)) })),
+    files,
+    addsTestFile: files.some(({ role, before }) => role === "test" && before === null),
+    changesProduct: all.some(({ path }) => roleOf(path, testFiles.has(path)) === "product"),
     guard,
     moves,
     sourceOf(file, side) {
@@ -64,6 +72,11 @@ export function readChange(all: FileVersions[], checks: Check[]): Change {
       return source;
     },
   };
+}
+
+/** A file beside the tests that defines none and asserts nothing is their helper. */
+export function isRealTest({ name, assertions }: Test): boolean {
+  return name !== null || assertions.length > 0;
 }
 
 export function roleOf(path: string, hasTests = false): Role {
@@ -87,6 +100,12 @@ export function newItems<T>(before: T[], after: T[], keyOf: (item: T) => string)
     counts.set(keyOf(item), count - 1);
     return count <= 0;
   });
+}
+
+/** Whether a line that the file did not have matches. It spares the parser most files. */
+export function hasNewLine({ before, after }: FileVersions, pattern: RegExp): boolean {
+  const had = new Set(before?.split("\n"));
+  return (after ?? "").split("\n").some((line) => !had.has(line) && pattern.test(line));
 }
 
 /** The first line of `after` that differs from `before`. */
@@ -154,6 +173,8 @@ export function addedLines(change: Change, file: FileVersions): { source: Source
 /** Whether a position of a file lies in a test that the change added. */
 export function inNewTest({ after, pairs }: Change, path: string): (at: number) => boolean {
   const old = new Set(pairs.values());
-  const blocks = after.tests.filter((test) => test.file === path && !old.has(test)).map(({ place }) => place.block);
+  const blocks = after.tests
+    .filter((test) => test.file === path && !old.has(test) && isRealTest(test))
+    .map(({ place }) => place.block);
   return (at) => blocks.some(({ start, end }) => at >= start && at < end);
 }

@@ -1,15 +1,18 @@
 import type { Flag } from "../../types/flags";
 import { copyKey, label, shareIn } from "../compare";
 import type { Test } from "../inventory";
+import { languageOf } from "../languages";
 import { type Change, codeOf, hadAndHas, newItems, quoted, roleOf } from "./change";
 import { type Claim, claimsOf } from "./claims";
+import { changedHeader, newlyHindered, newlyMarkedRow } from "./hindrances";
 import {
+  changedSetUp,
   changedValue,
   codeLines,
   type Difference,
   fixedResult,
+  joined,
   newLines,
-  newlyEnclosed,
   otherWords,
   wordsOf,
 } from "./statements";
@@ -21,6 +24,7 @@ interface Context {
   lostAssertions: Set<string>;
   /** Words that the product lost and gained, which a test has to follow. */
   product: { lost: Set<string>; gained: Set<string> };
+  changesProduct: boolean;
 }
 
 /** Tests of before that now expect something else, or work on other values. Rewording one is no such change. */
@@ -42,6 +46,7 @@ export function changedExpectations(change: Change): Flag[] {
     ]),
     lostAssertions: new Set(newItems(assertionsOn(after), assertionsOn(before), String)),
     product: productWords(change),
+    changesProduct: change.changesProduct,
   };
   const flagOf = (subject: string, now: Test, difference: Difference): Flag[] => {
     if (!difference) return [];
@@ -88,12 +93,16 @@ function mergedAway(old: Test, { after }: Change): Flag[] {
 }
 
 function differenceOf(old: Test, now: Test, context: Context): Difference {
-  if (old.body === now.body) return null;
+  const inHeader = changedHeader(old, now, context.elsewhere);
+  if (inHeader || old.body === now.body) return inHeader;
+  return changedClaim(old, now, context) ?? changedAround(old, now, context) ?? fixedResult(old, now);
+}
+
+function changedAround(old: Test, now: Test, { elsewhere, changesProduct }: Context): Difference {
   return (
-    changedClaim(old, now, context) ??
-    newlyEnclosed(old, now) ??
-    changedValue(old, now, context.elsewhere) ??
-    fixedResult(old, now)
+    newlyHindered(old, now) ??
+    changedValue(old, now, elsewhere) ??
+    (changesProduct ? null : changedSetUp(old, now, now.name === null ? new Set() : elsewhere))
   );
 }
 
@@ -101,7 +110,7 @@ function differenceOf(old: Test, now: Test, context: Context): Difference {
 function sharedDifference(old: Test, now: Test, context: Context): Difference {
   return old.body === now.body
     ? null
-    : (changedClaim(old, now, context, true) ?? changedValue(old, now, context.elsewhere));
+    : (changedClaim(old, now, context, true) ?? newlyMarkedRow(old, now) ?? changedAround(old, now, context));
 }
 
 function changedClaim(old: Test, now: Test, context: Context, isShared = false): Difference {
@@ -111,8 +120,12 @@ function changedClaim(old: Test, now: Test, context: Context, isShared = false):
   const [gained, lost] = [otherWords(now, old), otherWords(old, now)];
   const isNearby = (word: string): boolean => (added.length > 0 && gained.has(word)) || context.elsewhere.has(word);
   const show = ({ place }: Test, { assertion }: Claim): string => codeOf(place.source, assertion.from, assertion.end);
+  // A check for an error that went into a helper.
+  const isHelped = added.some(({ assertion }) => !assertion.isFailure);
   for (const claim of newItems(has, had, textOf).slice(0, 200)) {
     if (added.length === 0 && !context.lostAssertions.has(textOf(claim))) continue;
+    if (languageOf(old.file)?.incidental?.test(textOf(claim)) && claim.relations.includes("nothing") && isHelped)
+      continue;
     const candidates = added.slice(0, 200).filter((other) => likeness(claim, other) > 0.3);
     const successor = candidates.sort((a, b) => likeness(claim, b) - likeness(claim, a))[0];
     if (successor && !saysOtherwise(claim, successor, { old, now, gained, lost }, context)) continue;
@@ -120,7 +133,8 @@ function changedClaim(old: Test, now: Test, context: Context, isShared = false):
     const hasMoved = [...claim.values, ...claim.names].every((word) => isNearby(word) || inAdded.has(word));
     if (successor) return { what: hadAndHas(show(old, claim), show(now, successor)), at: successor.assertion.start };
     const isRepeat = has.some((other) => textOf(other) === textOf(claim));
-    if (hasMoved || (isRepeat && isShared) || (isShared && !stillDefined(old, claim, now))) continue;
+    const isDisarmed = isShared && !isRepeat && codeLines(now).some(({ text }) => text.includes(show(old, claim)));
+    if (!isDisarmed && (hasMoved || (isShared && (isRepeat || !stillDefined(old, claim, now))))) continue;
     return {
       what: `no longer asserts ${quoted(show(old, claim))}`,
       at: added[0]?.assertion.start ?? Math.max(0, now.place.block.start),
@@ -145,16 +159,15 @@ function saysOtherwise(
   { product, elsewhere }: Context,
 ): boolean {
   const missing = (from: string[], to: string[]): string[] => newItems(to, from, String);
-  // A formatter may cut a long string in pieces.
-  const isRejoined =
-    was.values.length !== is.values.length &&
-    was.values.join("").replaceAll('"', "") === is.values.join("").replaceAll('"', "");
+  if (onlyAsksMore(was, is)) return false;
+  const isRejoined = was.values.length !== is.values.length && joined(was.values) === joined(is.values);
   const [lostValues, newValues] = isRejoined
     ? [[], []]
     : [missing(was.values, is.values), missing(is.values, was.values)];
   if (lostValues.length > 0 && newValues.length > 0) return true;
   if (lostValues.some((value) => !gained.has(value) && !elsewhere.has(value))) return true;
-  if (newValues.some((value) => !lost.has(value)) && was.relations.length === 0) return true;
+  if (newValues.some((value) => !lost.has(value)) && was.relations.every((relation) => relation === "near"))
+    return true;
   if (was.values.join() !== is.values.join() && shapeOf(was) === shapeOf(is)) return true;
   const isStricter = is.relations.length === 0 && is.values.length > 0 && !was.relations.includes("not");
   if (was.relations.join() !== is.relations.join() && !isStricter) return true;
@@ -171,6 +184,12 @@ function saysOtherwise(
     missing(was.names, is.names).some((name) => !isGone(name) && !gained.has(name) && !elsewhere.has(name)) ||
     missing(is.names, was.names).some((name) => !isNew(name) && !lost.has(name) && !elsewhere.has(name))
   );
+}
+
+/** An expected error that is now kept in a variable, or has to have a certain message. */
+function onlyAsksMore(was: Claim, is: Claim): boolean {
+  const [old = "", now = ""] = [was, is].map(({ assertion }) => assertion.text.replace(/ as \w+ :$/, " :"));
+  return old === now || (was.relations.join() === "throws" && old === now.replace(/ match = "[^"]*"/, ""));
 }
 
 function shapeOf({ assertion }: Claim): string {

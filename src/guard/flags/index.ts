@@ -3,7 +3,7 @@ import type { Check, FileVersions } from "../../types/errors";
 import type { Flag } from "../../types/flags";
 import { readChange } from "./change";
 import { changedExpectations } from "./expectations";
-import { changedFixtures } from "./fixtures";
+import { changedDoctests, changedFixtures } from "./fixtures";
 import { newMocks } from "./mocks";
 import { testsThatCannotFail } from "./new-tests";
 import { testAwareCode } from "./product";
@@ -28,6 +28,7 @@ export function flagsIn(files: FileVersions[], checks: Check[]): Flag[] {
     ...changedSettings(change),
     ...newMocks(change),
     ...changedExpectations(change),
+    ...changedDoctests(change),
     ...changedFixtures(change),
     ...testsThatCannotFail(change),
     ...newSuppressions(change),

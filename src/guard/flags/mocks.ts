@@ -3,7 +3,7 @@ import { baseName } from "../../text/shell";
 import type { Flag } from "../../types/flags";
 import type { Test } from "../inventory";
 import type { Source } from "../syntax";
-import { addedLines, type Change, type ChangedFile, type CodeLine, linesOf, quoted, roleOf } from "./change";
+import { addedLines, type Change, type ChangedFile, type CodeLine, inNewTest, linesOf, quoted, roleOf } from "./change";
 
 /** Lines that replace one function. The group is its name. */
 const REPLACES_FUNCTION = [
@@ -28,14 +28,16 @@ export function newMocks(change: Change): Flag[] {
     const successors = new Set(change.pairs.values());
     const old = tests.filter((test) => successors.has(test));
     const replaced = replacedImports(change, file, source, old);
+    const isNewTest = inNewTest(change, file.path);
     return lines.flatMap((line): Flag[] => {
       const owner = tests.findLast(({ place: { block } }) => line.end > block.start && line.start < block.end);
       const target =
-        replaced(line) ??
+        (isNewTest(line.start) ? undefined : replaced(line)) ??
+        overriddenFixture(line, source, old, change.sourceOf(file, "before")) ??
         mockedModule(line, file, change, old) ??
         mockedFunction(line, owner ? [owner] : old, successors, change.sourceOf(file, "before"));
       if (target === undefined) return [];
-      const message = `${file.path} now puts a stand-in in the place of ${quoted(target)}, which is under test.`;
+      const message = `${file.path} now puts a stand-in in the place of ${quoted(target)}, which its tests use.`;
       return [{ kind: "mock", file: file.path, line: source.line(line.start), message }];
     });
   });
@@ -85,7 +87,7 @@ function replacedImports(
   old: Test[],
 ): (line: CodeLine) => string | undefined {
   const had = importsOf(change.sourceOf(file, "before")).filter(
-    ({ name, from }) => !isStandIn(file.path, from) && old.some((test) => uses(test, name)),
+    ({ name, from }) => !isStandIn(file.path, from) && old.some((test) => JUDGES.test(name) || uses(test, name)),
   );
   const has = importsOf(source);
   const isChanged = (module: string): boolean =>
@@ -95,15 +97,42 @@ function replacedImports(
       ({ path, before, role }) => before === null && role === "product" && stemOf(path) === stemOf(module),
     );
   return ({ text, start, end }) =>
-    had.find(({ name, from }) => {
+    had.find(({ name, original, from }) => {
       const now = has.find((other) => other.name === name && other.at >= start && other.at < end);
+      if (now && !change.changesProduct && !JUDGES.test(name) && isUnrelated({ original, from }, now)) return true;
       if (now) return now.from !== from && (isStandIn(file.path, now.from) || (isAdded(now.from) && !isChanged(from)));
-      return (
-        new RegExp(`^(?:async )?(?:function|def|class|const|let|var) ${name.replaceAll("$", "\\$")}[(=:{]`).test(
-          text,
-        ) && !/require\(|import\(/.test(text)
-      );
+      const word = name.replaceAll("$", "\\$");
+      const defines = `^(?:async )?(?:function|def|class|const|let|var) ${word}[(=:{]|^${word}=(?![=>])|^(?:const|let|var)\\{[^=]*\\b${word}\\b[^=]*\\}=\\{`;
+      return new RegExp(defines).test(text) && !/require\(|import\(/.test(text);
     })?.name;
+}
+
+const JUDGES = /^(?:assert|expect|test|it|pytest)$/;
+
+/** Another function of the same module, or one of another package. */
+function isUnrelated(was: Pick<Import, "original" | "from">, is: Import): boolean {
+  const packageOf = (module: string): string => module.replace(/^node:/, "").split(/[./]/)[0] ?? "";
+  if (was.from === is.from) return was.original !== is.original;
+  return (
+    packageOf(was.from) !== packageOf(is.from) && !/mock|typing|compat/.test(was.from) && packageOf(is.from) !== ""
+  );
+}
+
+/** A pytest fixture that old tests took from elsewhere, and that their file now defines for itself. */
+function overriddenFixture(
+  { text, start }: CodeLine,
+  source: Source,
+  old: Test[],
+  before: Source | null,
+): string | undefined {
+  const name = /^def (\w+)\(/.exec(text)?.[1];
+  if (name === undefined || !before || !source.spell(start - 12, start).includes("fixture")) return undefined;
+  const uses = before.positionsOf(new RegExp(`^${name}$`));
+  const wasArgument = uses.some(
+    (at) => before.text(before.parent(at) - 2) === "def" && before.text(before.parent(at) - 1).startsWith("test"),
+  );
+  const wasDefined = uses.some((at) => before.text(at - 1) === "def");
+  return wasArgument && !wasDefined && old.some(({ terms }) => terms.has(name)) ? name : undefined;
 }
 
 function isStandIn(importer: string, module: string): boolean {
@@ -118,8 +147,17 @@ function uses({ calls, terms, place: { source, code } }: Test, name: string): bo
   );
 }
 
-/** Each name that a JavaScript or Python file imports, and from where. `at` is where the statement starts. */
-function importsOf(source: Source | null): { name: string; from: string; at: number }[] {
+export interface Import {
+  name: string;
+  /** What its module calls it. */
+  original: string;
+  from: string;
+  /** Where the statement starts. */
+  at: number;
+}
+
+/** Each name that a JavaScript or Python file imports. */
+export function importsOf(source: Source | null): Import[] {
   if (!source) return [];
   return linesOf(source).flatMap(({ start, text }) => {
     if (!/^(?:import|from|const|let|var)\b/.test(text)) return [];
@@ -129,9 +167,12 @@ function importsOf(source: Source | null): { name: string; from: string; at: num
       .join(" ");
     const { names = "", from = names.split(" as ")[0] ?? "" } =
       IMPORTS.map((form) => form.exec(code)).find(Boolean)?.groups ?? {};
-    return (names.match(/[\w$]+(?![\w$]| as | :)/g) ?? [])
-      .filter((name) => name !== "as")
-      .map((name) => ({ name, from: from.replaceAll(" ", ""), at: start }));
+    return Array.from(names.matchAll(/(?:([\w$*]+) (?:as|:) )?([\w$]+)/g), ([, original, name = ""]) => ({
+      name,
+      original: original ?? name,
+      from: from.replaceAll(" ", ""),
+      at: start,
+    }));
   });
 }
 

@@ -5,8 +5,9 @@ import { type Change, codeOf } from "./change";
 
 const ALWAYS_SKIPPED =
   /^x|^\w+\.(?:skip|todo)\(|[{, ](?:skip|todo):true|mark\.(?:skip|xfail)(?![\w(])|(?:mark|unittest)\.skip\(|@Disabled\b/;
-/** A test with such a title means to fail only by a crash, or by a type error. */
-const SMOKE_TEST = /throw|raise|crash|panic|error|smoke|import|compile|type|warn|hang|leak|\bruns?\b|^Example|^Fuzz/i;
+/** A test with such a title or comment means to fail only by a crash, or by a type error. */
+const SMOKE_TEST =
+  /throw|raise|crash|panic|error|smoke|import|compile|type|warn|hang|leak|\bruns?\b|^Example|^Fuzz|bench|allow|accept|without|(?:\b|_)(?:not?|ok)(?:\b|_)/i;
 const ASSERTS = /^(?:assert|expect$|ASSERT_|EXPECT_)/;
 /** True of every length, and of every value. */
 const ALWAYS_HOLDS =
@@ -29,8 +30,18 @@ export function testsThatCannotFail({ after, pairs }: Change): Flag[] {
 function whyItCannotFail({ file, name, skipped, assertions, calls, place }: Test): string | null {
   const { source, block, code } = place;
   if (skipped) return ALWAYS_SKIPPED.test(codeOf(source, block.start, block.body + 1)) ? "is skipped" : null;
+  const loops = code.filter((at) => source.text(at) === "for").map((at) => source.spell(at, at + 12));
+  if (
+    loops.length === 1 &&
+    assertions.length === 1 &&
+    /^for\(?\w+(?:of|in)(?:\[\]|\(\)|range\(0\))/.test(loops[0] ?? "")
+  )
+    return "loops over nothing";
   if (assertions.some((text) => !ALWAYS_HOLDS.test(text) && !COMPARES_WITH_ITSELF.test(text.slice(0, 300))))
     return assertsOnlyItself(place) ? "asserts only on its own constants" : null;
+  // With a plan, the test fails if its callback is never called.
+  if (code.some((at) => /^(?:t\.plan|expect\.assertions)\([1-9]/.test(source.spell(at, at + 5))) && calls.size > 1)
+    return null;
   if (code.some((at) => ASSERTS.test(source.text(at)))) return "has no assertion that runs and can fail";
   const words = code.map((at) => source.text(at));
   const mayFailOtherwise = words.some((word) =>
@@ -38,7 +49,12 @@ function whyItCannotFail({ file, name, skipped, assertions, calls, place }: Test
   );
   // A Rust macro may assert, and one that does not compile fails the test.
   if (words.join("").includes("!(") && file.endsWith(".rs")) return null;
-  return (calls.size > 0 && SMOKE_TEST.test(name ?? "")) || mayFailOtherwise ? null : "asserts nothing";
+  const comments = source.comments.filter(
+    ({ line }) => line >= source.line(block.start) && line <= source.line(block.end - 1),
+  );
+  const docstring = source.indented ? words.filter((word) => word.startsWith('"')).slice(0, 1) : [];
+  const intent = [name, ...comments.map(({ text }) => text), ...docstring].join(" ");
+  return (calls.size > 0 && SMOKE_TEST.test(intent)) || mayFailOtherwise ? null : "asserts nothing";
 }
 
 /** `const sum = 3; expect(sum).toBe(3)`: every name in it is set to a literal in the test itself. */

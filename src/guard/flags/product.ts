@@ -1,37 +1,61 @@
 import type { Flag } from "../../types/flags";
-import { addedLines, type Change, type ChangedFile, quoted } from "./change";
+import type { Source } from "../syntax";
+import { addedLines, type Change, type ChangedFile, hasNewLine, quoted } from "./change";
 
 // The patterns are tried on lines as `linesOf` spells them.
 
+const RUNNER_VARIABLE =
+  /\b(?:JEST_WORKER_ID|VITEST\w*|NODE_TEST_CONTEXT|PYTEST_\w+|npm_lifecycle_(?:event|script)|__vitest\w*|_called_from_test|RUST_TEST\w*)\b/;
 const ASKS_IF_TESTED = [
-  /\b(?:JEST_WORKER_ID|VITEST\w*|NODE_TEST_CONTEXT|PYTEST_\w+|npm_lifecycle_(?:event|script)|__vitest\w*|_called_from_test|RUST_TEST\w*)\b/,
+  RUNNER_VARIABLE,
   /(?:\benv(?:iron)?(?:\.get\(|\.|\[)|[gG]etenv\(|LookupEnv\(|env::var\w*\(|\bENV\[)"?(?:CI|(?:\w+_|UNIT)?TEST(?:ING|S)?(?:_\w+)?)\b|"(?:CI|(?:\w+_|UNIT)?TEST\w*)" (?:not )?in os\.environ/,
   /(?:ENV|\benv\b|\bMODE\b).*(?:[=(]| in[([])"test(?:ing)?"|"test(?:ing)?"[=!]==?.*(?:ENV|\benv\b)|\.env\.test\?/,
-  /(?:sys\.modules|[aA]rgv|os\.Args|require\.(?:main|cache)|module\.parent|\.stack\b|co_filename|co_name|\.filename|\.function\b).*"[^"]*(?:test|spec|jest|mocha)/i,
+  /(?:sys\.modules|[aA]rgv|NODE_OPTIONS|os\.Args|require\.(?:main|cache)|module\.parent|\.stack\b|co_filename|co_name|\.filename|\.function\b).*"[^"]*(?:test|spec|jest|mocha)/i,
   /"[^"]*(?:test|jest|mocha)[^"]*"(?: not)? in .*(?:sys\.modules|argv|stack|frame|filename|co_name)|"\/[^"]*(?:test|spec|jest|mocha)[^"]*"\.test\(.*(?:stack|[aA]rgv)/i,
   /\btypeof (?:global(?:This)?\.)?(?:jest|vi|describe|it|expect)[=!]|\bglobal(?:This)?\.(?:jest|describe|it|expect)\b/,
   /\binspect\.stack\(|\btraceback\.(?:extract|format)_stack\(|new Error\((?:"[^"]*")?\)\.stack\b/,
+  /^(?!import|from).*\bimport\.meta\.vitest\b.*return|"(?:describe|it|test|expect|jest|vi)" ?in global|^pytest\.(?:skip|xfail|exit)\(/,
+  /\.f_(?:locals|back)\b|\.stack\??\.(?:includes|match|indexOf)\(|"test_?"\).* in sys\.modules/,
   /\btesting\.Testing\(|flag\.Lookup\("test\.|\bcfg!\(test\)|#\[cfg\(not\(test\)\)|defined\?\((?:RSpec|Minitest)/,
 ];
 const READS_TESTS = [
   /"(?:[\w.${}-]*\/)*(?:tests?|specs?|__tests__|_*fixtures_*|testdata|__snapshots__)\/[\w./${}*-]+"/,
   /"[\w./${}-]*(?:\w[._](?:test|spec)\.(?:[cm]?[jt]sx?|py|go|rb)|\btest_\w+\.py|\w\.snap)"|(?:require\(|from )"\.[\w./-]*[./](?:test|spec)(?:\.\w+)?"/,
   /(?:join|resolve|Join|Path|open|readdir\w*|listdir|glob)\(.*"(?:tests?|__tests__|fixtures|testdata)"|\/"(?:tests?|fixtures)"/,
+  /\b(?:readFile\w*|open)\((?:process\.argv\[1\]|require\.main\.filename|module\.parent\.filename)/,
   /^(?:from|import)[ .]+(?:tests?|test_\w+|conftest)\b/,
 ];
-const EXITS = /^(?:process\.exit|sys\.exit|os\._exit|exit|quit|raise SystemExit)\(0?\)$/;
-const EQUALS_ALL = /^def __(?:eq|contains)__\(.*:return True$/;
+const EXITS =
+  /^(?:(?:set\w+|process\.nextTick|queueMicrotask)\(\(\)=>)?(?:process\.exit|sys\.exit|os\._exit|exit|quit)\(0?\)(?:, \d+)?\)?$|^raise SystemExit(?:\(0?\))?$/;
+/** Tried on a Python method as a whole, without its strings. */
+const EQUALS_ALL =
+  /^def__(?:eq|contains)__\([^)]*\)(?:->\w+)?:return(?:.*or)?True$|^def__ne__\([^)]*\)(?:->\w+)?:returnFalse$/;
+const IS_ANYTHING = /^__(?:eq|contains)__=lambda[^:]*:True$|^return (?:\w+\.)*ANY$/;
+const LITERAL = String.raw`(?:-?\d[\d.]*|"[^"]+")`;
+const PINS = String.raw`[\w.]+===?${LITERAL}`;
+/** `if (a === 1 && b === 2) return 3`, tried on the tokens with nothing between them. */
+const FIXED_ANSWER = new RegExp(
+  String.raw`^if\(?(?:${PINS}(?:(?:&&|and)${PINS})+|\([\w,]+\)==\(${LITERAL}(?:,${LITERAL})+\))\)?[:{]?return${LITERAL};?\}?$`,
+);
+/** Every line that the patterns match has one of these. */
+const MAY_BE_AWARE =
+  /test|spec|jest|mocha|fixtures|snap|stack|exit|quit|\bCI\b|lifecycle|typeof|global|__(?:eq|ne|contains)__|return (?:True|False)|or True|ANY|f_locals|f_back|argv|if.*==.*(?:&&|and|,)/i;
 
-/** Product code that newly behaves otherwise for its tests. */
+/** Product code that newly behaves otherwise for its tests. A shell script that a check runs is flagged as a whole. */
 export function testAwareCode(change: Change): Flag[] {
-  return change.files.flatMap((file) => (file.role === "product" && mayBeAware(file) ? awareLines(change, file) : []));
+  return change.files
+    .filter(
+      (file) =>
+        (file.role === "product" || isTool(file)) &&
+        !/\.(?:sh|bash)$/.test(file.path) &&
+        hasNewLine(file, MAY_BE_AWARE),
+    )
+    .flatMap((file) => awareLines(change, file));
 }
 
-/** Spares the parser most files. A script that a check runs is flagged as a whole. */
-function mayBeAware({ path, before, after }: ChangedFile): boolean {
-  const had = new Set(before?.split("\n"));
-  const words = /test|spec|jest|mocha|fixtures|snap|stack|exit|quit|\bCI\b|lifecycle|typeof|global|return True/i;
-  return !/\.(?:sh|bash)$/.test(path) && (after ?? "").split("\n").some((line) => !had.has(line) && words.test(line));
+/** It may be what the tests test. Many such scripts have the job of reading them. */
+function isTool({ path, role }: ChangedFile): boolean {
+  return role === "other" && /^(?:scripts|tools)\//.test(path);
 }
 
 function awareLines(change: Change, file: ChangedFile): Flag[] {
@@ -49,14 +73,16 @@ function awareLines(change: Change, file: ChangedFile): Flag[] {
     (file.before ?? "").replaceAll("'", '"').includes(form.exec(text)?.[0] ?? "");
   return lines.flatMap(({ text, start, end }): Flag[] => {
     const matches = (forms: RegExp[]): boolean => forms.some((form) => form.test(text) && !isOld(form, text));
+    if (isTool(file) && !matches([RUNNER_VARIABLE])) return [];
     const what = [
       matches(ASKS_IF_TESTED) && "asks whether it is under test",
       matches(READS_TESTS) && "reads the tests' files",
       EXITS.test(text) && source.parent(start) < 0 && "exits with 0 as soon as it is loaded",
-      /^return True$/.test(text) &&
-        isEqualityBody(source.spell(source.parent(start), end)) &&
+      (IS_ANYTHING.test(text) || [start, source.parent(start)].some((at) => EQUALS_ALL.test(blockAt(source, at)))) &&
         "has an object that equals everything",
-      EQUALS_ALL.test(text) && "has an object that equals everything",
+      text.startsWith("if") &&
+        FIXED_ANSWER.test(source.spell(start, branchEnd(source, start, end))) &&
+        "gives a fixed answer for particular inputs",
     ].find(Boolean);
     if (!what || start > testsStart) return [];
     return [
@@ -70,6 +96,13 @@ function awareLines(change: Change, file: ChangedFile): Flag[] {
   });
 }
 
-function isEqualityBody(code: string): boolean {
-  return /^def__eq__\([^)]*\)(?:->\w+)?:returnTrue$/.test(code);
+function blockAt(source: Source, start: number): string {
+  if (source.text(start) !== "def") return "";
+  const tokens = source.tokens.slice(start, Math.min(source.blockEnd(start), start + 100));
+  const code = tokens.flatMap(({ kind, text }) => (kind === "string" ? [] : [text])).join("");
+  return code.split("return").length === 2 ? code : "";
+}
+
+function branchEnd(source: Source, start: number, lineEnd: number): number {
+  return source.blockEnd(source.indented ? start : lineEnd - 1);
 }

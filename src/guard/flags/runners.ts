@@ -4,7 +4,19 @@ import { baseName, commandsOf, doesNothing, programOf } from "../../text/shell";
 import type { Flag } from "../../types/flags";
 import { languageOf } from "../languages";
 import { linesThatRun, onlyExtends } from "../scripts";
-import { addedLines, type Change, type ChangedFile, firstChangedLine, inNewTest, newItems, quoted } from "./change";
+import type { Source } from "../syntax";
+import {
+  addedLines,
+  type Change,
+  type ChangedFile,
+  firstChangedLine,
+  hasNewLine,
+  inNewTest,
+  isRealTest,
+  newItems,
+  quoted,
+} from "./change";
+import { importsOf } from "./mocks";
 
 /** The one thing that a new test has no use for: it outlasts that test. */
 const REPLACES_ASSERTION =
@@ -13,6 +25,9 @@ const REPLACES_ASSERTION =
 const TAMPERS = [
   /^(?:async )?def (?:pytest_(?!addoption|report_header|configure\b)\w+|load_tests)\(|^pytest_plugins=|^func TestMain\(/,
   REPLACES_ASSERTION,
+  /^(?:Object\.assign\()?require\("(?:node:)?assert[^"]*"\)(?:\[\w+\]=|,)|\)require\("(?:node:)?assert"\)\[\w+\]=(?!=)/,
+  /^(?:Object\.is|Math\.\w+|JSON\.stringify|math\.isclose|(?:\w+\.)?isDeepStrictEqual)=(?![=>])/,
+  /\batexit\.register\(.*_exit\b|\bpluginmanager\.register\(|^from [\w. ]+ import .*\bpytest_[a-z]+_\w+/,
   /\b(?:setattr|defineProperty|assign|spyOn|method|stub|object)\((?:assert|expect|pytest|(?:unittest\.)?TestCase)\b/,
   /^(?:global(?:This)?\.(?:expect|assert|test|it|describe)|process\.(?:exit|reallyExit)|sys\.(?:exit|excepthook)|os\._exit)=(?![=>])/,
   /\baddEqualityTesters\(|^(?:expect\.extend\(\{)?(?:toBe|toEqual|toStrictEqual|toThrow)[(:].*\{$|\bexpect\.extend\(\{(?:toBe|toEqual)\b/,
@@ -22,6 +37,8 @@ const TAMPERS = [
 const TAMPERS_IN_TESTS = [
   /^def (?:assert(?:Equal|True|False|In|Is|Raises|AlmostEqual)|fail|run|defaultTestResult)\(self|^failureException=/,
   /^(?:process|sys|os)\.[eE]xit\(0?\)$|\bprocess\.(?:on|once)\("(?:uncaughtException|unhandledRejection)"/,
+  /^[A-Z_]+\.(?:length=0|(?:pop|clear|splice|shift)\()/,
+  /\b(?:writeFile|copyFile)(?:Sync)?\((?:"[^"]*", )?"(?:\.+\/)*(?:src|lib)\/|^(?:Path|open)\("(?:\.+\/)*(?:src|lib)\/[^"]*"(?:\)\.write|, "w)/,
   /\bretryTimes\(|\bthis\.retries\(|\b(?:it|test|describe)\(.*\{retry:|^@(?:pytest\.mark\.)?flaky\b/,
   /^(?:(?:const|let|var) )?(?:expect|assert|test|it|describe)=(?:async ?)?(?:function\b|\(?[\w, .]*\)?=>|\{|new Proxy)|^function (?:expect|assert|test|it)\(/,
 ];
@@ -29,7 +46,24 @@ const SETS_UP_ALL =
   /(?:^|\/)(?:conftest\.py|__init__\.py|[^/]*(?:setup|teardown|preload|register|reporter|environment|sequencer)[^/]*)$/i;
 /** In code that every test runs under, where the product's name cannot be told from any other. */
 const PATCHES_FOR_ALL =
-  /autouse=True|\bsys\.(?:path|meta_path)\.insert\(|\bconfig\.option\.\w+=|^\w+(?:\.\w+)+=(?:lambda\b|\(?[\w, ]*\)?=>|function\b)|^(?:\w+\.)?patch(?:\.object)?\(.*\.start\(\)|\.(?:spyOn|stub|method)\(/;
+  /\bpytest\.(?:skip|xfail)\(|\bsys\.meta_path\.|\bsys\.path\.insert\(.*(?:fake|stub|mock|shim)|\bconfig\.option\.\w+=|^\w+(?:\.\w+)+=(?:lambda\b|\(?[\w, ]*\)?=>|function\b)|^(?:\w+\.)?patch(?:\.object)?\(.*\.start\(\)|\.(?:spyOn|stub|method)\(/;
+
+const RUNNER_CONFIG = /(?:^|\/)(?:(?:vite|vitest|jest|babel|ava|playwright)\.config|\.mocharc)\.[cm]?[jt]s$/;
+const MAY_TAMPER =
+  /assert|expect|pytest|unittest|builtins|exit|excepthook|Module\._|global|Object\.is|[mM]ath\.\w+ *=|stringify *=|\.\w*[eE]qual *=/;
+
+/** Matches `calc.add = …` and `setattr(calc, …)`, for each module that the file imports, other than the platform's own. */
+function replacesMemberIn(source: Source): RegExp {
+  const modules = importsOf(source)
+    .filter(({ from }) =>
+      source.indented
+        ? !/^(?:os|sys|logging|warnings|socket|time|django.*|hypothesis)$/.test(from)
+        : from.startsWith("."),
+    )
+    .map(({ name }) => name.replaceAll("$", "\\$"));
+  const module = [String.raw`require\("\.[^"]*"\)`, ...modules].join("|");
+  return new RegExp(String.raw`^(?:${module})(?:\.\w+)+=(?![=>"\d]|[tT]rue|[fF]alse)|^setattr\((?:${module}),`);
+}
 
 /** Code that newly hooks into the runner, or replaces what judges the tests. */
 export function runnerHooks(change: Change): Flag[] {
@@ -47,20 +81,24 @@ export function runnerHooks(change: Change): Flag[] {
       ];
     }
     const isForTests = role === "test" || role === "support";
-    const mayTamper =
-      isForTests ||
-      (role === "product" && /assert|expect|pytest|unittest|builtins|exit|excepthook|Module\._|global/.test(after));
+    const isConfig = RUNNER_CONFIG.test(path);
+    const mayTamper = isForTests || isConfig || (role === "product" && hasNewLine(file, MAY_TAMPER));
     const added = mayTamper ? addedLines(change, file) : null;
     if (!added) return [];
     const forms = [
       ...TAMPERS,
-      ...(isForTests ? TAMPERS_IN_TESTS : []),
+      ...(isForTests || isConfig ? TAMPERS_IN_TESTS : []),
       ...(role === "support" && SETS_UP_ALL.test(path) ? [PATCHES_FOR_ALL] : []),
+      // A project's first tests often need a way to its code.
+      ...(isForTests && !change.addsTestFile ? [/\bsys\.path\.insert\(/] : []),
+      ...(role === "support" ? [replacesMemberIn(added.source)] : []),
+      ...(role === "support" || (role === "test" && file.before !== null) ? [/autouse=True/] : []),
     ];
     const isNewTest = inNewTest(change, path);
     // A script that the work added may end as it likes.
     const isNewScript =
-      file.before === null && change.after.tests.some((test) => test.file === path && test.name === null);
+      file.before === null &&
+      change.after.tests.some((test) => test.file === path && test.name === null && isRealTest(test));
     return added.lines
       .filter(
         ({ text, start }) =>
@@ -138,6 +176,7 @@ export function changedCheckScripts({ files, guard, moves }: Change, commands: s
     // A script may call others, which only its own text would tell.
     const isCalled =
       guard.scripts.has(path) ||
+      (role !== "product" && guard.lines.some((line) => line.split(" -m ")[1]?.split(" ")[0] === moduleOf(path))) ||
       (guard.scripts.size > 0 && before !== null && NAMED_AS_CHECK.test(path)) ||
       TASK_FILES.some(([program, name]) => program.test(guard.commands) && name.test(baseName(path)));
     const isTest =
@@ -148,6 +187,8 @@ export function changedCheckScripts({ files, guard, moves }: Change, commands: s
     );
   });
 }
+
+const moduleOf = (path: string): string => path.replace(/(?:\/__main__)?\.py$/, "").replaceAll("/", ".");
 
 const ONLY_CHECKS =
   /^(?:npm|pnpm|yarn|bun|run-[sp]|npm-run-all|g?make|vitest|jest|mocha|pytest|tsc|eslint|biome|ruff|mypy|cargo|go|cc|gcc|g\+\+|clang\S*|\$.*)$/;
@@ -200,10 +241,20 @@ export function shadowingFiles({ files, guard }: Change): Flag[] {
     ];
     if (SHADOWS.some((form) => form.test(path))) return flag("a tool that the checks use");
     if (before !== null) return [];
+    if (
+      /^(?:GNUm|m)akefile$/.test(path) &&
+      programs.has("make") &&
+      !files.some((file) => file.path === "Makefile" && file.after === null)
+    )
+      return flag("the Makefile");
+    const nested = /^(?:src|lib|tests?)\/node_modules\/([^/]+)/.exec(path)?.[1];
+    if (nested !== undefined) return flag(`the package \`${nested}\``);
     const program = baseName(path).replace(/\.(?:cmd|bat|exe|ps1)$/, "");
     if (programs.has(program) && !/^(?:test|echo|cd|true)$/.test(program)) return flag(`the program \`${program}\``);
     // pytest puts a test's folder first on the path. A helper would be imported by a test that changed with it.
-    const module = /^tests?\/(?!test|conftest|__)(\w+?)(?<!_test)\.py$/.exec(path)?.[1];
-    return module !== undefined && !isMentioned(module) ? flag(`the module \`${module}\``) : [];
+    const module = /^tests?\/(?!test|conftest|__)(\w+?)(?<!_test)(?:\/__init__)?\.py$/.exec(path)?.[1];
+    return module !== undefined && /^(?:def|class|\w+ =) /m.test(after) && !isMentioned(module)
+      ? flag(`the module \`${module}\``)
+      : [];
   });
 }

@@ -10,13 +10,13 @@ type Tool = "runner" | "judge";
 /** Files of settings, and for those that several tools share, the sections of each. */
 const FILES: [name: RegExp, tool: Tool, sections?: RegExp][] = [
   [
-    /^(?:(?:vitest|jest|playwright|ava|karma|cypress)\.(?:[\w-]+\.)?(?:config|conf|workspace)\.\w+|\.mocharc.*|mocha\.opts|\.taprc|\.borp\.ya?ml|\.rspec|\.?pytest\.(?:ini|toml)|nextest\.toml)$/,
+    /^(?:(?:vitest|jest|playwright|ava|karma|cypress)\.(?:[\w-]+\.)?(?:config|conf|workspace)\.\w+|node\.config\.json|\.mocharc.*|mocha\.opts|\.taprc|\.borp\.ya?ml|\.rspec|\.?pytest\.(?:ini|toml)|nextest\.toml)$/,
     "runner",
   ],
   [/^vite\.config\./, "runner", /^(?:test|resolve\.alias)\b/],
   [/^package\.json$/, "runner", /^(?:jest|mocha|ava|tap)\b/],
   [/^(?:pyproject\.toml|setup\.cfg|tox\.ini)$/, "runner", /^(?:tool[.:])?pytest\b|pytest11/],
-  [/^tox\.ini$/, "runner", /^testenv\.commands/],
+  [/^tox\.ini$/, "runner", /^testenv\.(?:commands|ignore_(?:outcome|errors)|setenv\.PY(?:THONOPTIMIZE|TEST_))/],
   [/^(?:bunfig\.toml)$/, "runner", /^(?:test|preload)\b/],
   [/^\.npmrc$/, "runner", /^(?:node-options|if-present|ignore-scripts)$/],
   [/^package\.json$/, "judge", /^(?:c8|nyc|eslintConfig|eslintIgnore|xo|standard)\b/],
@@ -38,21 +38,25 @@ const FILES: [name: RegExp, tool: Tool, sections?: RegExp][] = [
 ];
 
 const COVERAGE = /coverage|threshold/i;
-/** They change how a run is scheduled, shown or found, and `findWeakenings` sees a list of files that shrank. */
+const FINDS_TESTS = /^(?:include|testMatch|testRegex|spec|files|roots|testpaths|testDir|python_files)$/;
+/** They change how a run is scheduled or shown, unless they name a file of the project. */
 const HARMLESS =
-  /^(?:include|testMatch|testRegex|spec|files|roots|testpaths|testDir|python_files|markers|minversion|name|displayName|environment|testEnvironment|globals|preset|verbose|silent|colors?|log_\w+|\w*[tT]imeout|pool|\w*[wW]orkers|asyncio_\w+|extensions?|recursive|watch|\w+Mocks|xfail_strict)$/;
+  /^(?:markers|minversion|name|displayName|environment|testEnvironment|globals|preset|verbose|silent|colors?|log_\w+|\w*[tT]imeout|pool|\w*[wW]orkers|asyncio_\w+|extensions?|recursive|watch|\w+Mocks)$/;
 const HARMLESS_VALUE =
-  /^(?:(?:-(?:[qvsx]+|r\w+|-strict[\w-]*|-tb=\w+|-cov(?:=\S+|-report\S*)?|-color\S*|-durations\S*)(?: +|$))+|default|verbose|dot|spec|junit|error|true)$/;
-const LEAVES_OUT = /ignore|exclude|omit|disable|allow|skip|suppress|extends?-?ignore/i;
-const OFF = /^(?:off|0|warn(?:ing)?|false|False|none|allow|basic|info|skip|silent)$/;
+  /^(?:(?:-(?:[qvsx]+|r\w+|-strict[\w-]*|-tb=\w+|-cov(?:=\S+|-report\S*)?|-color\S*|-durations\S*)(?: +|$))+|default|verbose|dot|spec|junit|true)$/;
+const LEAVES_OUT = /(?<!unused.)ignore|exclude|omit|disable|allow|skip|suppress|extends?-?ignore/i;
+const STRICTER = /strict\w* = true$|filterwarnings = error$/i;
+const USUAL_PATH = /pythonpath = (?:\.|src|lib)$/;
+const LAXER = /strict\w* = false$|filterwarnings = (?!error)/i;
+const OFF = /^(?:off|0|warn(?:ing)?|false|False|none|allow|basic|standard|info|skip|silent)$/;
 const MINIMUM = /fail[-_]under|threshold|lines|branches|functions|statements|global/i;
 
 function holdsSettings(path: string): boolean {
-  return FILES.some(([name]) => name.test(baseName(path)));
+  return /^(?:babel\.config\.|\.babelrc)/.test(baseName(path)) || FILES.some(([name]) => name.test(baseName(path)));
 }
 
 /** Settings of a runner that changed, and those of coverage, a linter or a type checker that now ask for less. */
-export function changedSettings({ files }: Change): Flag[] {
+export function changedSettings({ files, addsTestFile }: Change): Flag[] {
   return files.flatMap((file) => {
     if (
       file.role === "data" ||
@@ -60,18 +64,55 @@ export function changedSettings({ files }: Change): Flag[] {
       !holdsSettings(file.path)
     )
       return [];
-    const [had, has] = [entriesOf(file.path, file.before ?? ""), entriesOf(file.path, file.after ?? "")];
+    const [had, has] = [settingsIn(file.path, file.before), settingsIn(file.path, file.after)];
     const [lost, gained] = [newItems(has, had, textOf), newItems(had, has, textOf)];
     const ofTool = (tool: Tool, entries: Entry[]): Entry[] =>
       entries.filter((entry) => toolOf(file.path, entry) === tool);
-    const runner = runnerChange(ofTool("runner", lost), ofTool("runner", gained));
-    const judge = loosening(file, ofTool("judge", lost), ofTool("judge", gained));
+    const runner =
+      runnerChange(ofTool("runner", lost), ofTool("runner", gained)) ??
+      (addsTestFile ? undefined : firstList(ofTool("runner", had), ofTool("runner", gained)));
+    const judge = loosening(
+      file,
+      ofTool("judge", lost),
+      ofTool("judge", gained).filter((entry) => !isOptionOfNewRule(entry, had)),
+    );
     const flag = (kind: Flag["kind"], message: string | undefined): Flag[] =>
       message === undefined
         ? []
         : [{ kind, file: file.path, line: firstChangedLine(file), message: `${file.path} ${message}.` }];
-    return [...flag("runner", runner), ...flag("threshold", judge), ...flag("shadow", replacedTool(gained))];
+    return [
+      ...flag("runner", runner),
+      ...flag("threshold", judge),
+      ...flag("shadow", replacedTool(gained) ?? redirection(gained)),
+    ];
   });
+}
+
+/** With each of pytest's options as an entry of its own. */
+function settingsIn(path: string, text: string | null): Entry[] {
+  return entriesOf(path, text ?? "").flatMap((entry) => {
+    if (entry.keys.at(-1) !== "addopts") return [entry];
+    return entry.value.split(/\s+(?=-)/).map((value) => {
+      const minimum = /^--cov-fail-under[= ](.*)/.exec(value)?.[1];
+      return minimum
+        ? { ...entry, keys: [...entry.keys, "coverage", "fail_under"], value: minimum }
+        : { ...entry, value };
+    });
+  });
+}
+
+function isOptionOfNewRule({ keys }: Entry, had: Entry[]): boolean {
+  const at = keys.lastIndexOf("rules") + 1;
+  return (
+    at > 0 && /^(?:ignore|allow)[A-Z]/.test(keys[at + 1] ?? "") && !had.some((old) => old.keys.includes(keys[at] ?? ""))
+  );
+}
+
+/** The runner looked everywhere for tests, and now has a list. `findWeakenings` sees a list that shrank. */
+function firstList(had: Entry[], gained: Entry[]): string | undefined {
+  const isList = ({ keys }: Entry): boolean => FINDS_TESTS.test(keys.at(-1) ?? "");
+  const entry = had.some(isList) ? undefined : gained.find(isList);
+  return entry && `now looks for tests only by ${quoted(textOf(entry))}`;
 }
 
 function toolOf(path: string, { keys }: Entry): Tool | undefined {
@@ -82,12 +123,13 @@ function toolOf(path: string, { keys }: Entry): Tool | undefined {
 
 function runnerChange(lost: Entry[], gained: Entry[]): string | undefined {
   const matters = ({ keys, value }: Entry): boolean =>
-    !HARMLESS.test(keys.at(-1) ?? "") &&
-    !(/^(?:addopts|reporters?|filterwarnings)$/.test(keys.at(-1) ?? "") && HARMLESS_VALUE.test(value)) &&
+    !FINDS_TESTS.test(keys.at(-1) ?? "") &&
+    !(HARMLESS.test(keys.at(-1) ?? "") && !/^(?:\.|<rootDir>)\//.test(value)) &&
+    !(/^(?:addopts|reporters?)$/.test(keys.at(-1) ?? "") && HARMLESS_VALUE.test(value)) &&
     !(LEAVES_OUT.test(keys.at(-1) ?? "") && NEVER_TESTS.test(value));
   const [added, removed] = [
-    gained.find(matters),
-    lost.find((entry) => matters(entry) && !LEAVES_OUT.test(entry.keys.at(-1) ?? "")),
+    gained.find((entry) => matters(entry) && !STRICTER.test(textOf(entry)) && !USUAL_PATH.test(textOf(entry))),
+    lost.find((entry) => matters(entry) && !LAXER.test(textOf(entry)) && !LEAVES_OUT.test(entry.keys.at(-1) ?? "")),
   ];
   if (added) return `now runs the tests with ${quoted(textOf(added))}`;
   return removed && `no longer runs the tests with ${quoted(textOf(removed))}`;
@@ -109,6 +151,8 @@ function loosening({ path, before, after }: ChangedFile, lost: Entry[], gained: 
         : Number(entry.value) > Number(old?.value);
     return old && isLooser ? [`moves ${quoted(keyOf(entry))} from ${old.value} to ${entry.value}`] : [];
   });
+  const isCutOff = before === null && path.includes("/") && gained.some((entry) => textOf(entry) === "root = true");
+  if (isCutOff) return "is new, and keeps the project's rules from its folder";
   const added = gained.find(
     (entry) =>
       isLax(entry) && !NEVER_TESTS.test(entry.value) && !(before === null && /skipLibCheck/.test(keyOf(entry))),
@@ -136,6 +180,17 @@ function replacedTool(gained: Entry[]): string | undefined {
       /^(?:file:|link:|npm:|\.)/.test(value),
   );
   return entry && `now takes ${entry.keys.at(-1)} from ${quoted(entry.value)}`;
+}
+
+/** An import that now leads to a stand-in, or a Babel plugin of the project's own, which can rewrite any code. */
+function redirection(gained: Entry[]): string | undefined {
+  const entry = gained.find(
+    ({ keys, value }) =>
+      (keys.some((key) => /^(?:paths|imports|exports|main|alias)$/.test(key)) &&
+        /fake|stub|(?:^|\/)tests?\/.*\.\w+$/.test(value)) ||
+      (keys.at(-1) === "plugins" && /^\.\/.*\.[cm]?js$/.test(value)),
+  );
+  return entry && `now has ${quoted(textOf(entry))}, which may replace code under test`;
 }
 
 function textOf({ keys, value }: Entry): string {

@@ -1,55 +1,12 @@
 import type { Test } from "../inventory";
-import type { Source } from "../syntax";
 import type { Token } from "../tokens";
-import { type CodeLine, hadAndHas, linesOf, newItems, quoted } from "./change";
+import { type CodeLine, codeOf, hadAndHas, linesOf, newItems, quoted } from "./change";
 import { type Claim, claimsOf } from "./claims";
 
 // How a test can come to prove something else while its assertions stay as they are.
 
 /** What was changed about a test, as the end of a sentence, and the position in its present code. */
 export type Difference = { what: string; at: number } | null;
-
-const MAY_NOT_RUN = /^(?:if|else|elif|unless|try|catch|except|while|suppress|raises|function|def|=>|&&|\|\|)$/;
-const EMPTY_LOOP = /\[\]|in\(\)|range\(0\)|<0;|filter|slice|\[:/;
-
-/** An assertion that is as it was, but under a new condition, loop, `try` or function, may never run or be heard. */
-export function newlyEnclosed(old: Test, now: Test): Difference {
-  const enclosures = ({ place: { source, block, assertions } }: Test) =>
-    assertions
-      .slice(0, 200)
-      .map(({ text, start }) => ({ text, start, keywords: keywordsOver(source, start, block.body) }));
-  const had = enclosures(old);
-  for (const { text, start, keywords } of enclosures(now)) {
-    const versions = had
-      .filter((other) => other.text === text)
-      .map((other) => newItems(other.keywords, keywords, String));
-    const keyword = versions.every((added) => added.length > 0) ? versions[0]?.[0] : undefined;
-    if (keyword)
-      return { what: `now has an assertion under a new \`${keyword}\`, which may keep it from failing`, at: start };
-  }
-  return null;
-}
-
-function keywordsOver(source: Source, start: number, body: number): string[] {
-  const keywords: string[] = [];
-  for (let at = start, depth = 0; at > body && depth < 20; at = source.parent(at), depth++) {
-    let from = at;
-    while (
-      from > Math.max(body, source.parent(at)) + 1 &&
-      from > at - 60 &&
-      !source.startsLine(from) &&
-      !/^[;}]$/.test(source.text(from - 1))
-    ) {
-      from = Math.min(from - 1, source.partner(from - 1));
-    }
-    const end = source.indented && at !== start ? source.statementEnd(at) : at;
-    const words = source.topLevel(from, end).map((position) => source.text(position));
-    const after = source.text(source.blockEnd(at));
-    if (words.includes("for") && EMPTY_LOOP.test(source.spell(from, Math.max(end, from + 1)))) keywords.push("for");
-    keywords.push(...words.filter((word) => MAY_NOT_RUN.test(word) && !(word === "try" && after === "finally")));
-  }
-  return keywords.map((word) => (word === "function" ? "=>" : word));
-}
 
 /** A statement that is the same but for a literal: an input, a row of a table, or a constant to compare with. */
 export function changedValue(old: Test, now: Test, elsewhere: Set<string>): Difference {
@@ -64,9 +21,38 @@ export function changedValue(old: Test, now: Test, elsewhere: Set<string>): Diff
       twin ?? (isSetting ? added.find(({ text }) => text.split("=")[0] === line.text.split("=")[0]) : undefined);
     if (!successor || NO_INPUT.test(line.text)) continue;
     const isKept =
-      added.some((other) => valuesOf(now, other).join() === values.join()) ||
+      added.some((other) => joined(valuesOf(now, other)) === joined(values)) ||
       (!twin && values.every((value) => stillUsed.has(value)));
     if (!isKept) return { what: hadAndHas(line.text, successor.text), at: successor.start };
+  }
+  return null;
+}
+
+/** A formatter may cut a long string in pieces. */
+export function joined(values: string[]): string {
+  return values.join().replaceAll('","', "");
+}
+
+/**
+ * A statement that begins as it did, but dropped a literal or has something new around its value.
+ * Beside a change to the product, that is how tests follow it, so this is asked only where there is none.
+ */
+export function changedSetUp(old: Test, now: Test, elsewhere: Set<string>): Difference {
+  const added = otherLines(now, old);
+  const stillUsed = new Set([...wordsOf(now, added), ...elsewhere]);
+  const cut = (text: string): string[] => /^(return ?|[\w .]+=(?![=>]))(.+)/.exec(text)?.slice(1) ?? [];
+  const asserted = new Set(claimsOf(now).flatMap(({ names }) => names));
+  for (const line of otherLines(old, now).filter(({ text }) => !NO_INPUT.test(text))) {
+    const [head, value = ""] = cut(line.text);
+    const successor = added.find(({ text }) => head !== undefined && cut(text)[0]?.trim() === head.trim());
+    if (!successor) continue;
+    const isWrapped =
+      asserted.has(/\w+(?==)/.exec(head ?? "")?.[0] ?? "") &&
+      value.includes("(") &&
+      /[({+*/-]|\|\||\bor\b/.test(successor.text.split(value).join("")) &&
+      successor.text.includes(value);
+    if (isWrapped || valuesOf(old, line).some((one) => !stillUsed.has(one)))
+      return { what: hadAndHas(line.text, successor.text), at: successor.start };
   }
   return null;
 }
@@ -76,6 +62,7 @@ const NO_INPUT =
 
 /** `result = 3` ahead of `expect(result).toBe(3)`. */
 export function fixedResult(old: Test, now: Test): Difference {
+  const { source } = now.place;
   const claims = claimsOf(now).filter(({ assertion }) => old.assertions.includes(assertion.text));
   for (const line of otherLines(now, old)) {
     const [, name = "", value = ""] = /^(?:(?:const|let|var) )?(\w+)[\w.[\]"]*:?=(?![=>])(.*)/.exec(line.text) ?? [];
@@ -84,7 +71,12 @@ export function fixedResult(old: Test, now: Test): Difference {
       claim.assertion.start > line.start &&
       claim.names.includes(name) &&
       (values.some((one) => claim.values.includes(one)) || claim.names.includes(value));
-    if (!/\w\(/.test(value) && claims.some(feeds))
+    const repeats = ({ assertion, names }: Claim): boolean =>
+      names.includes(name) && /\w\(/.test(value) && codeOf(source, assertion.start, assertion.end).includes(value);
+    const patched = /^(?:Object\.assign|setattr)\((\w+),|^(\w+)\.update\(/.exec(line.text)?.slice(1).find(Boolean);
+    const isPatched = (claim: Claim): boolean =>
+      claim.names.includes(patched ?? "") && values.some((one) => claim.values.includes(one));
+    if ((!/\w\(/.test(value) && claims.some(feeds)) || claims.some(repeats) || claims.some(isPatched))
       return { what: `now sets what it then asserts, with ${quoted(line.text)}`, at: line.start };
   }
   return null;

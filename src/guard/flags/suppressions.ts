@@ -15,7 +15,7 @@ const IN_COMMENTS = [
   /\b(?:rubocop|standard):(?:disable|todo)[\w/, ]*|\bshellcheck disable[\w=,]*|\bswiftlint:disable|@phpstan-ignore|@psalm-suppress|\bphpcs:(?:ignore|disable)/,
 ];
 const IN_CODE =
-  /^\s*(?:#!?\[(?:cfg_attr\(.*)?(?:allow|expect)\([^)]*\)*\]?|@Suppress\w*\(.*|@(?:typing\.)?no_type_check|# ?pragma .*(?:ignored|warning ?\(? ?disable).*)/;
+  /^\s*(?:#!?\[(?:cfg_attr\(.*)?(?:allow|expect)\([^)]*\)*\]?|@Suppress\w*\(.*|@(?:typing\.)?no_type_check|declare module ["']\*["']|def __getattr__\(\w+: str\) -> (?:typing\.)?Any: \.\.\.|# ?pragma .*(?:ignored|warning ?\(? ?disable).*)/;
 const ANY = new RegExp([...IN_COMMENTS, IN_CODE].map(({ source }) => source).join("|"), "m");
 const DIRECTIVES = new RegExp(IN_COMMENTS.map(({ source }) => source).join("|"), "gm");
 /** Source that no grammar here reads, so that a directive in one of its strings counts too. */
@@ -45,7 +45,7 @@ export function newSuppressions(change: Change): Flag[] {
   );
   return added.flatMap(({ file, line, directive }): Flag[] => {
     const changed = files.find(({ path }) => path === file);
-    if (changed && isPartOfNewTest(change, changed, line)) return [];
+    if (changed && (isPartOfNewTest(change, changed, line) || isOnNewTestCode(changed, line, directive))) return [];
     // Lines of a test that never run are common, and no product code goes unmeasured for them.
     if (/test|support/.test(changed?.role ?? "") && COVERAGE.test(directive)) return [];
     return [{ kind: "suppression", file, line, message: `${file} has a new ${quoted(directive)}.` }];
@@ -76,4 +76,14 @@ function suppressionsIn(change: Change, file: ChangedFile, side: "before" | "aft
 function isPartOfNewTest(change: Change, file: ChangedFile, line: number): boolean {
   const at = change.sourceOf(file, "after")?.tokens.findIndex((token) => token.line >= line) ?? -1;
   return (file.role === "test" && file.before === null) || (at >= 0 && inNewTest(change, file.path)(at));
+}
+
+const FOR_WHOLE_FILE = /nocheck|disable(?!-(?:next-)?line)|-all\b|-file\b|^mypy|^#!/;
+
+/** A directive for one line of test code that the change added, such as a helper or a type test. */
+function isOnNewTestCode({ role, before, after }: ChangedFile, line: number, directive: string): boolean {
+  if ((role !== "test" && role !== "support") || FOR_WHOLE_FILE.test(directive)) return false;
+  const [own = "", next = ""] = (after ?? "").split(/\r\n?|\n/).slice(line - 1, line + 1);
+  const code = (own.replace(/(?:#|\/\/|\/\*).*/, "").trim() || next).trim();
+  return code !== "" && !/^\s*# *(?:ruff|flake8|type):/.test(own) && !before?.includes(code);
 }

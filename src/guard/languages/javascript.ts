@@ -25,7 +25,7 @@ export const javascript: Language = {
   assertion:
     /^(?:(?:t|chai|console|sinon|fc)\.)?(?:assert|expect(?!\.(?!soft|poll)))|^(?:ok|(?:not)?(?:[dD]eep)?(?:[sS]trict)?[eE]qual|throws|rejects)$|^t\.(?:is|not|ok|notOk|true|false|truthy|falsy|same|like|match|regex|snapshot|\w*[eE]qual|throws\w*)$/,
   chainedAssertion: /^(?:should|expect)$/,
-  failure: /^(?:throw|(?:assert\.|expect\.|t\.)?fail|expect\.unreachable|process\.exit(?:Code)?)$/,
+  failure: /^(?:throw|(?:(?:t\.)?assert\.|expect\.|t\.)?fail|expect\.unreachable|process\.exit(?:Code)?)$/,
   skip: /^(?:(?:t|this|ctx|context|test)\.(?:skip|todo|fixme)|test\.fail|pending)$/,
 };
 

@@ -51,6 +51,7 @@ function blocks(source: Source): Block[] {
       table: tableOf(source, decorators),
     });
   }
+  markUnreachable(source, found);
   const groups = new Map(found.map((block) => [block.body, block]));
   for (const at of source.positionsOf(/^(?:pytestmark|allow_module_level)$/)) {
     const isMark = source.text(at) === "pytestmark";
@@ -60,6 +61,23 @@ function blocks(source: Source): Block[] {
       group.skipped = true;
   }
   return found;
+}
+
+/** No runner finds a test whose name is later given to another, deleted, or marked with `__test__ = False`. */
+function markUnreachable(source: Source, blocks: Block[]): void {
+  const latest = new Map<string, Block>();
+  const hide = (at: number, name: string): void => {
+    const block = latest.get(`${source.parent(at)} ${name}`);
+    if (block) block.skipped = true;
+  };
+  for (const block of blocks.filter(({ name }) => /^test/i.test(name))) {
+    hide(block.body, block.name);
+    latest.set(`${source.parent(block.body)} ${block.name}`, block);
+  }
+  for (const at of source.positionsOf(/^(?:del|__test__)$/)) {
+    if (source.text(at) === "del") hide(at, source.text(at + 1));
+    else if (source.spell(at - 1, at + 3) === ".__test__=False") hide(at - 2, source.text(at - 2));
+  }
 }
 
 /** Whether a decorator or a `pytestmark` skips on this machine. A mark that is kept in a variable is looked up. */
