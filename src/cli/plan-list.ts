@@ -1,7 +1,11 @@
+import { existsSync } from "node:fs";
+import { listLoops } from "../execution/catalog";
 import { findPlans } from "../plans/find";
 import { planningDir } from "../plans/formats/gsd";
 import { isFolder } from "../plans/formats/gsd/files";
 import { loadPlan } from "../plans/load";
+import type { Plan } from "../plans/plan";
+import { readProgress } from "../plans/progress";
 import { remarksOn, type Selection, schedule } from "../plans/schedule";
 import { progressWithCommits } from "../plans/trailer";
 import { relativePath } from "../system/files";
@@ -20,7 +24,7 @@ interface ListRequest {
 /** `ralph plan --list`. It writes no file and needs no agent. */
 export async function listTasks({ root, file, selection, json }: ListRequest): Promise<void> {
   const plan = loadPlan(root, file);
-  const { statuses } = schedule(plan, await progressWithCommits(plan), selection);
+  const { statuses } = schedule(plan, await progressWithCommits(plan, whereItRuns(plan)), selection);
   const { format, reading, position } = plan;
   const name = relativePath(root, plan.path);
   if (json) {
@@ -42,12 +46,21 @@ export async function listTasks({ root, file, selection, json }: ListRequest): P
   for (const text of [...remarksOn(statuses), ...plan.warnings]) say(safeLine(text, 1000), "yellow");
 }
 
+/** The worktree that the plan last ran in, while that is there: its tasks are on that branch. */
+function whereItRuns(plan: Plan): string {
+  const runs = new Set(readProgress(plan).tasks.map(({ run }) => run));
+  const workDir = listLoops(plan.root).loops.find(({ state }) => runs.has(state.id))?.state.workDir;
+  return workDir && existsSync(workDir) ? workDir : plan.root;
+}
+
 /** With no file and no GSD folder, ralph does not guess: it shows the plans that it finds, and refuses. */
 export async function offerPlans({ root, file, json }: ListRequest): Promise<void> {
   if (file !== undefined || isFolder(planningDir(root))) return;
   const offers = [];
   for (const plan of findPlans(root)) {
-    const states = schedule(plan, await progressWithCommits(plan)).statuses.map(({ state }) => state);
+    const states = schedule(plan, await progressWithCommits(plan, whereItRuns(plan))).statuses.map(
+      ({ state }) => state,
+    );
     const open = states.filter((state) => state === "open").length;
     const command = `ralph plan ${shellQuote(relativePath(root, plan.path).replace(/^-/, "./-"))}`;
     offers.push({ open, line: `  ${safeLine(command, 1000)}  # ${open} of ${plural(states.length, "task")} open` });

@@ -15,6 +15,8 @@ const baselineSchema = z.object({
   uncommitted: z.array(z.string()),
   /** Those that had the user's own changes at the start. */
   usersWork: z.optional(z.array(z.string())),
+  /** For a task that is done: what was uncommitted before its plan's position was moved. */
+  beforePosition: z.optional(z.array(z.string())),
   /** The errors of the checks before the first turn. */
   failures: failuresSchema,
   /** Those of them that were left at the last run of a task's checks, for the next task to start from. */

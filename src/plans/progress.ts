@@ -17,6 +17,10 @@ const recordSchema = z.extend(taskRowSchema, {
   run: z.optional(z.string()),
   /** A tick or summary that was there when the task ended unfinished. It is the agent's word, and does not count. */
   rejectedMark: z.nullable(z.string()),
+  /** The tick or summary that it had when it was done. Unlike a later one, that is not the user's word. */
+  markAtDone: z.optional(z.nullable(z.string())),
+  /** Why a task that was done is open, until it starts again. */
+  reopened: z.optional(z.enum(["off_branch", "rolled_back"])),
 });
 export type TaskRecord = z.infer<typeof recordSchema>;
 
@@ -87,6 +91,20 @@ const progressSchema = z.object({
   plan: z.string(),
   /** The tasks that have been started, oldest first. Those that are `running` are the current ones. */
   tasks: z.array(recordSchema),
+  /** Worktrees of tasks that hold nothing of value, for the next run to remove if this one is killed. */
+  worktrees: z.optional(
+    z.array(
+      z.object({
+        folder: z.string().check(z.regex(/^\w[\w.-]*$/)),
+        run: z.string(),
+        keepBranch: z.boolean(),
+        key: z.string(),
+        landed: z.optional(z.nullable(z.string())),
+      }),
+    ),
+  ),
+  /** Until a task's commit takes a rollback in: its files, and for each saved state the tasks that it lacks. */
+  rollback: z.optional(z.object({ paths: z.array(z.string()), saved: z.record(z.string(), z.array(z.string())) })),
 });
 export type Progress = z.infer<typeof progressSchema>;
 
@@ -123,11 +141,14 @@ export function rejectMarks(plan: Plan, tasks: Task[]): void {
 /** Each takes the place of a record with its key. */
 export function storeRecords(plan: Plan, records: TaskRecord[]): void {
   const keys = new Set(records.map(({ key }) => key));
-  withLock(progressPath(plan), () => {
-    const progress = readProgress(plan);
-    const next = { ...progress, tasks: [...progress.tasks.filter(({ key }) => !keys.has(key)), ...records] };
-    writeStored(progressPath(plan), next);
-  });
+  changeProgress(plan, (progress) => ({
+    ...progress,
+    tasks: [...progress.tasks.filter(({ key }) => !keys.has(key)), ...records],
+  }));
+}
+
+export function changeProgress(plan: Plan, change: (progress: Progress) => Progress): void {
+  withLock(progressPath(plan), () => writeStored(progressPath(plan), change(readProgress(plan))));
 }
 
 function recordAll(plan: Plan, tasks: Task[], change: Change): Progress {
@@ -146,6 +167,8 @@ function recordAll(plan: Plan, tasks: Task[], change: Change): Progress {
         key: task.key,
         updatedAt: new Date().toISOString(),
         rejectedMark,
+        markAtDone: change.status === "done" ? task.doneMark : undefined,
+        reopened: undefined,
       });
       records[earlier ? progress.tasks.indexOf(earlier) : records.length] = record;
     }

@@ -112,6 +112,7 @@ function statusesOf(tasks: readonly Task[], records: readonly TaskRecord[], sele
     if (holder)
       return { state: "held", reason: `It depends on ${holder.task.id}, which is ${holder.state.replace("_", " ")}.` };
     if (task.gsd?.person) return { state: "needs_person", reason: task.gsd.person };
+    if (record?.reopened) return { state: "open", reason: REOPENED[record.reopened] };
     return { state: "open", reason: whyOpen(task, record ? undefined : titlesDone.get(task.id)) };
   }
 
@@ -124,6 +125,8 @@ function statusesOf(tasks: readonly Task[], records: readonly TaskRecord[], sele
       updatedAt: _at,
       rejectedMark: _mark,
       run: _run,
+      markAtDone: _markAtDone,
+      reopened: _reopened,
       ...stored
     } = record ?? ({} as Partial<TaskRecord>);
     const row = { ...blankRow(task), ...stored, id: task.id, title: task.title, status: rowStatus(state, record) };
@@ -131,6 +134,11 @@ function statusesOf(tasks: readonly Task[], records: readonly TaskRecord[], sele
   }
   return [...statuses.values()];
 }
+
+const REOPENED: Record<NonNullable<TaskRecord["reopened"]>, string> = {
+  off_branch: "It was done, but its work is not on this branch, so it runs again.",
+  rolled_back: "It was rolled back, so it runs again.",
+};
 
 const HOLDS: ReadonlySet<TaskStatus["state"]> = new Set(["skipped", "halted", "held", "left_out"]);
 

@@ -4,6 +4,7 @@ import { tryGit } from "../git/client";
 import { locateRepository } from "../git/repository";
 import { relativePath } from "../system/files";
 import { digest, oneLine } from "../text/text";
+import { type FinishedTask, revertedCommits, stillOnBranch } from "./on-branch";
 import type { Plan, Task } from "./plan";
 import {
   blankRow,
@@ -61,18 +62,26 @@ export async function findTaskCommits(
   };
 }
 
-/** The stored progress, with the tasks that were finished elsewhere and have come with the branch. */
+/**
+ * The stored progress as the branch bears it out: with the tasks that were finished elsewhere and have come with it, and
+ * with those open again whose work has left it.
+ */
 export async function progressWithCommits(plan: Plan, cwd = plan.root): Promise<Progress> {
   const progress = readProgress(plan);
-  // GSD's summaries are on the branch themselves.
-  if (plan.format === "gsd") return progress;
-  const commitOf = await findTaskCommits(plan, { cwd });
+  if (!locateRepository(cwd)) return progress;
+  const [commitOf, reverted] = await Promise.all([findTaskCommits(plan, { cwd }), revertedCommits(cwd)]);
   const recordOf = indexRecords(progress.tasks);
   const records = new Set(progress.tasks);
+  const finished: (FinishedTask & { task: Task })[] = [];
   for (const task of plan.tasks) {
     const found = commitOf(task);
-    const stored = found && recordOf(task);
-    if (!found || (stored && !isOvertaken(stored, found))) continue;
+    const stored = recordOf(task);
+    if (stored?.commit && (stored.status === "done" || stored.reopened === "off_branch")) {
+      finished.push({ task, record: stored, commit: stored.commit, named: found?.commit });
+      continue;
+    }
+    // GSD's summaries are on the branch themselves.
+    if (!found || task.gsd || reverted.has(found.commit) || (stored && !isOvertaken(stored, found))) continue;
     if (stored) records.delete(stored);
     const updatedAt = new Date(found.at).toISOString();
     records.add({
@@ -84,15 +93,27 @@ export async function progressWithCommits(plan: Plan, cwd = plan.root): Promise<
       rejectedMark: null,
     });
   }
+  const onBranch = await stillOnBranch(cwd, finished, reverted);
+  for (const { task, record } of finished) {
+    const hasUsersMark = task.doneMark !== null && task.doneMark !== record.markAtDone;
+    const isDone = onBranch.has(record) || hasUsersMark;
+    if (isDone === (record.status === "done") || !records.delete(record)) continue;
+    records.add(
+      isDone
+        ? { ...record, status: "done", reopened: undefined, rejectedMark: null }
+        : { ...record, status: "open", reopened: "off_branch", rejectedMark: task.doneMark, loops: [] },
+    );
+  }
   return { ...progress, tasks: [...records] };
 }
 
-/** Stores what `progressWithCommits` finds, for a run that is starting in `workDir`. */
-export async function adoptCommittedTasks(plan: Plan, workDir: string): Promise<void> {
-  const { tasks } = await progressWithCommits(plan, workDir);
-  const commitOf = new Map(readProgress(plan).tasks.map(({ key, commit }) => [key, commit]));
-  const adopted = tasks.filter(({ key, commit }) => commitOf.get(key) !== commit);
-  if (adopted.length > 0) storeRecords(plan, adopted);
+/** Stores what `progressWithCommits` finds, for a run in `workDir`. Gives the ids of the tasks that it has reopened. */
+export async function adoptCommittedTasks(plan: Plan, workDir: string): Promise<string[]> {
+  const stateOf = ({ key, status, commit }: TaskRecord): string => `${key} ${status} ${commit}`;
+  const known = new Set(readProgress(plan).tasks.map(stateOf));
+  const changed = (await progressWithCommits(plan, workDir)).tasks.filter((record) => !known.has(stateOf(record)));
+  if (changed.length > 0) storeRecords(plan, changed);
+  return changed.flatMap(({ id, reopened }) => (reopened ? id : []));
 }
 
 /** A task that was given up here, and finished elsewhere after that. One that was cut off has its own way to go on. */

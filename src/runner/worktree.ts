@@ -27,7 +27,12 @@ export function worktreeAround(root: string, workDir: string): RunWorktree {
 }
 
 /** Makes a worktree on a new branch, `ralph/NAME` or else `ralph/NAME-2` and so on. Gives the project folder in it. */
-export async function createRunWorktree(root: string, name: string, base?: string): Promise<string> {
+export async function createRunWorktree(
+  root: string,
+  name: string,
+  base?: string,
+  beforeMaking?: (worktree: RunWorktree) => void,
+): Promise<string> {
   prepareOwnFiles(root);
   for (let count = 1; ; count++) {
     const worktree = worktreeNamed(root, count === 1 ? name : `${name}-${count}`);
@@ -35,7 +40,9 @@ export async function createRunWorktree(root: string, name: string, base?: strin
     if (!release) continue;
     try {
       const isTaken = existsSync(worktree.path) || (await hasBranch(worktree));
-      if (!isTaken) return await addWorktree({ ...worktree, base });
+      if (isTaken) continue;
+      beforeMaking?.(worktree);
+      return await addWorktree({ ...worktree, base });
     } finally {
       release();
     }

@@ -9,6 +9,7 @@ interface PlanFlags extends LaunchFlags {
   list?: boolean;
   startFrom?: string;
   only?: string;
+  redo?: string[];
 }
 
 export function registerPlan(program: Command): void {
@@ -20,6 +21,10 @@ export function registerPlan(program: Command): void {
     .option("--list", "Print the tasks with their state and dependencies, and run nothing")
     .option("--start-from <ID>", "Pass over the tasks before this one")
     .option("--only <ID>", "Run this task alone")
+    .option("--redo <ID>", "Run this task again, though it is done (repeatable)", (id, ids: string[] = []) => [
+      ...ids,
+      id,
+    ])
     .option("--name <NAME>", "What to call the run (default: the file's name, or gsd)")
     .allowExcessArguments();
   const flagged = addTableOptions(addLaunchOptions(command), [...optionsIn("plan"), ...optionsIn("loop", "run")]);
@@ -32,6 +37,8 @@ export function registerPlan(program: Command): void {
       );
     if (startFrom !== undefined && only !== undefined)
       throw new RalphError("invalid_options", "--start-from and --only contradict each other. Leave one out.");
+    if (flags.list && flags.redo)
+      throw new RalphError("invalid_options", "--list runs nothing, so it cannot --redo a task. Leave one out.");
     const request = { root: process.cwd(), file: words[0], selection: { startFrom, only }, ...flags };
     const { listTasks, offerPlans } = await import("../plan-list");
     await offerPlans(request);

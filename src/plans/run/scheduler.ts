@@ -16,6 +16,7 @@ import type { RalphState } from "../../types/state";
 import type { Plan, Task } from "../plan";
 import { readProgress } from "../progress";
 import { type NextStep, type Schedule, schedule, type TaskStatus } from "../schedule";
+import { adoptCommittedTasks } from "../trailer";
 import { type Failure, type PlanRun, type TaskRun, writeTaskReport } from "./context";
 import { Ledger, shownRows } from "./ledger";
 import { runTask } from "./task";
@@ -97,6 +98,14 @@ class Scheduler {
   private async startWhatMay(): Promise<Ending | null> {
     const { plan, next, statuses, head } = await this.look();
     inPlace(head);
+    if (this.running.size === 0 && this.done.size > 0 && (head.hasTheirs || next.kind === "finished")) {
+      const reopened = await adoptCommittedTasks(plan, this.run.planLoop.workDir);
+      for (const id of reopened) {
+        this.done.delete(id);
+        this.run.emit({ type: "warning", task: id, text: "Its work has left the branch, so it runs again." });
+      }
+      if (reopened.length > 0) return this.startWhatMay();
+    }
     if (next.kind === "wait") return null;
     if (next.kind !== "start") return endingOn(next, { statuses, failures: this.failures, run: this.run });
     const again = next.tasks.find(({ id }) => this.done.has(id));

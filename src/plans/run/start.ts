@@ -28,10 +28,11 @@ import type { LoopSettings, Settings } from "../../types/settings";
 import type { RalphState } from "../../types/state";
 import { settingsOf } from "../../types/state";
 import { loadPlan } from "../load";
-import type { Plan } from "../plan";
-import { readProgress } from "../progress";
+import type { Plan, Task } from "../plan";
+import { indexRecords, readProgress, recordTask } from "../progress";
 import { findTask, remarksOn, type Selection, schedule, type TaskStatus } from "../schedule";
 import { adoptCommittedTasks } from "../trailer";
+import { clearLeftWorktrees } from "./after-kill";
 import { placeFor } from "./branch";
 import type { AskAboutFailure, PlanRun } from "./context";
 import { shownRows } from "./ledger";
@@ -45,6 +46,8 @@ export interface PlanRequest extends Pick<PlanRun, "selection"> {
   root: string;
   file?: string;
   name?: string;
+  /** Tasks to run again, though they are done. */
+  redo?: string[];
   settings: Settings;
 }
 
@@ -59,6 +62,7 @@ interface Preparation extends Pick<PlanRun, "selection"> {
   plan: Plan;
   name: string;
   settings: Settings;
+  redo?: string[];
   resumed: boolean;
   accepting?: boolean;
   /** Starts or resumes the plan's own loop. */
@@ -66,7 +70,7 @@ interface Preparation extends Pick<PlanRun, "selection"> {
 }
 
 /** `ralph plan`: a new run with new limits, from the first unfinished task. */
-export function readyToStart({ root, file, name: given, selection, settings }: PlanRequest): ReadyPlan {
+export function readyToStart({ root, file, name: given, redo = [], selection, settings }: PlanRequest): ReadyPlan {
   if (settings.completionPromise === null && (!settings.runChecks || settings.checks.length === 0)) {
     throw new RalphError(
       "invalid_options",
@@ -92,7 +96,7 @@ export function readyToStart({ root, file, name: given, selection, settings }: P
     for (const { kind, text } of unread) postMessage(dir, { type: kind, text });
     return started;
   };
-  return prepare({ plan, name, selection, settings, resumed: false, begin });
+  return prepare({ plan, name, selection, settings, redo, resumed: false, begin });
 }
 
 /** `ralph resume`: the same run, with its settings and what is left of its limits. */
@@ -113,9 +117,19 @@ export function readyToResume({ store, state, changes }: Omit<Resumption, "onEve
   });
 }
 
-function prepare({ plan, name, selection, settings, resumed, accepting = false, begin }: Preparation): ReadyPlan {
+function prepare({
+  plan,
+  name,
+  selection,
+  settings,
+  redo = [],
+  resumed,
+  accepting = false,
+  begin,
+}: Preparation): ReadyPlan {
   const { root } = plan;
   schedule(plan, readProgress(plan), selection); // Refuses an unknown id.
+  const redone = new Set(redo.map((id) => findTask(plan.tasks, id).id));
   const agent = chooseAgent(settings);
   const logsInPlan = plan.format === "gsd" && existsSync(join(root, ".planning"));
   const run: ReadyPlan["run"] = ({ onEvent, ask }) => {
@@ -127,7 +141,10 @@ function prepare({ plan, name, selection, settings, resumed, accepting = false, 
         destination = await openDestination({ plan, name, settings, signal });
         const { loop, state, notices } = await begin(destination, signal);
         if (logsInPlan) excludeFromGit(root, [GSD_LOG]);
-        await adoptCommittedTasks(destination.load(), destination.workDir);
+        const current = destination.load();
+        notices.push(...(await clearLeftWorktrees(loop, current)));
+        await adoptCommittedTasks(current, destination.workDir);
+        for (const task of current.tasks) if (redone.has(task.id)) openAgain(current, task);
         const lines = await describePlan({ plan: destination.load(), selection, loop, state });
         const place = destination.worktree
           ? [describeWorktree(destination.worktree), ...describeSetup({ root, workDir: loop.workDir, settings })]
@@ -163,6 +180,12 @@ function prepare({ plan, name, selection, settings, resumed, accepting = false, 
   return { run, logPath: logsInPlan ? join(root, GSD_LOG) : join(loopsDir(root), name, "ralph.log") };
 }
 
+/** --redo. An unfinished task goes on from its work, as it would anyway. */
+function openAgain(plan: Plan, task: Task): void {
+  const record = indexRecords(readProgress(plan).tasks)(task);
+  recordTask(plan, task, !record || record.status === "done" ? { status: "open", commit: null, loops: [] } : {});
+}
+
 const VERSION = 1;
 
 const requestSchema = z.object({
@@ -195,7 +218,8 @@ export async function describePlan(run: {
   state: RalphState;
 }): Promise<string[]> {
   const { plan, selection, loop, state } = run;
-  const { statuses, next } = schedule(plan, readProgress(plan), selection);
+  const progress = readProgress(plan);
+  const { statuses, next } = schedule(plan, progress, selection);
   const rows = shownRows(statuses);
   const done = rows.filter(({ status }) => status === "done").length;
   const task = next.kind === "start" ? next.tasks[0] : undefined;
@@ -203,7 +227,9 @@ export async function describePlan(run: {
   // Which files a killed agent changed is known only once its loop has been closed.
   const usersFiles = earlier?.state.active
     ? []
-    : await findUsersFiles(loop, earlier && !hasOwnWorktree(earlier.loop) ? earlier : null);
+    : (await findUsersFiles(loop, earlier && !hasOwnWorktree(earlier.loop) ? earlier : null)).filter(
+        (path) => !progress.rollback?.paths.includes(path),
+      );
   const attempts = `${plural(state.settings.attempts, "attempt")} at each task, counted as iterations`;
   return [
     `Plan: ${relativePath(plan.root, plan.path)}, ${done} of ${plural(rows.length, "task")} done`,
@@ -270,24 +296,31 @@ export async function openDestination(request: DestinationRequest): Promise<Dest
   const busy = repository && settings.commitTasks && (await whyBusy(repository));
   if (busy) throw new RalphError("git_failed", `A plan commits each task, and cannot do so now. ${busy}`);
 
-  // A planning folder that is on the branch changes with it.
-  const file = relativePath(plan.root, plan.path);
-  const isOnBranch =
-    settings.worktree &&
-    plan.format === "gsd" &&
-    (await tryGit({ cwd: workDir, args: ["cat-file", "-e", `HEAD:./${file}`] })).exitCode === 0;
-  const load = (): Plan => loadPlan(isOnBranch ? workDir : plan.root, file);
-  const obstacle = settings.parallel > 1 ? await whyInOrder(request, workDir) : null;
+  const load = await loaderFor(plan, workDir);
+  const obstacle = settings.parallel > 1 ? await whyInOrder({ ...request, plan: load() }, workDir) : null;
   if (obstacle) notices.push(`The tasks run in order despite --parallel, as ${obstacle}.`);
   return { workDir, worktree, load, parallel: obstacle ? 1 : settings.parallel, notices };
 }
 
-async function whyInOrder(
-  { plan: { format, tasks }, settings }: DestinationRequest,
-  workDir: string,
-): Promise<string | null> {
+/** A planning folder that is on a worktree's branch changes with it. */
+async function loaderFor(plan: Plan, workDir: string): Promise<() => Plan> {
+  const file = relativePath(plan.root, plan.path);
+  const isOnBranch =
+    workDir !== plan.root &&
+    plan.format === "gsd" &&
+    (await tryGit({ cwd: workDir, args: ["cat-file", "-e", `HEAD:./${file}`] })).exitCode === 0;
+  return () => loadPlan(isOnBranch ? workDir : plan.root, file);
+}
+
+/** The plan that a run works through, as it is now. */
+export async function planOfRun({ store, dir, workDir }: Loop): Promise<Plan> {
+  return (await loaderFor(loadPlan(store.root, readRequest(dir).plan), workDir))();
+}
+
+async function whyInOrder({ plan, settings }: DestinationRequest, workDir: string): Promise<string | null> {
   if (!settings.commitTasks) return "nothing can be merged without commits";
-  if (format !== "gsd" && tasks.every(({ group }) => group === null))
+  if (readProgress(plan).rollback) return "a rollback has not been committed yet";
+  if (plan.format !== "gsd" && plan.tasks.every(({ group }) => group === null))
     return "this plan does not say which of them are independent";
   const hasCommit = locateRepository(workDir) && (await resolveCommit(workDir, "HEAD"));
   return hasCommit ? null : "worktrees need a git repository with a commit";

@@ -11,6 +11,7 @@ import type { LoopAndState } from "../../execution/loop";
 import { addTaskProof, hasOwnWorktree, type Loop, openLoop, settingsForTask, taskStore } from "../../execution/loop";
 import { startLoop } from "../../execution/start";
 import { ignoredFilesGate } from "../../execution/unsaved";
+import { worktreeAround } from "../../runner/worktree";
 import { relativePath } from "../../system/files";
 import { listSome, oneLine, safeName } from "../../text/text";
 import type { Ending } from "../../types/ending";
@@ -20,6 +21,7 @@ import type { RalphState } from "../../types/state";
 import type { Plan, Task } from "../plan";
 import { describeFinishedSteps, indexRecords, readProgress, type TaskRecord } from "../progress";
 import { taskTrailer } from "../trailer";
+import { forgetWorktree } from "./after-kill";
 import type { TaskRun } from "./context";
 import { keepLessons, planBackground } from "./memory";
 import { dropSharedEdits } from "./merge";
@@ -41,6 +43,7 @@ export async function runTaskLoop(job: TaskRun, request: TaskLoopRequest): Promi
   const { plan, task, ledger } = job;
   const loop = await startTaskLoop(job, request);
   ledger.loopStarted(plan, task, loop);
+  if (hasOwnWorktree(loop)) forgetWorktree(plan, worktreeAround(loop.store.root, loop.workDir));
   const state = await watchingTicks(job, () => drive(job, loop));
   ledger.loopEnded(plan, task, state);
   return noteEnd(job, { loop, state });
@@ -98,6 +101,7 @@ async function startTaskLoop(job: TaskRun, { workDir, earlier, history }: TaskLo
     settings: settingsForTask(run),
     workDir: workDir === store.root ? undefined : workDir,
     neverCommitted: plan.neverCommitted,
+    ownFiles: readProgress(plan).rollback?.paths,
     artifacts: workDir === planLoop.workDir ? [...job.checkOutput].map(([path, created]) => ({ path, created })) : [],
     signal: job.signal,
   });

@@ -3,6 +3,7 @@ import { CANCELLED, ENDINGS, endingOf } from "../../core/endings";
 import { describeError } from "../../core/error-history";
 import { formatDiff } from "../../core/feedback/diff";
 import { proofLines } from "../../core/messages";
+import { readBaseline, writeBaseline } from "../../execution/baseline";
 import { readRecord } from "../../execution/files";
 import { assertInPlace } from "../../execution/head";
 import type { LoopAndState } from "../../execution/loop";
@@ -12,7 +13,8 @@ import { worktreeAround } from "../../runner/worktree";
 import { listSome, oneLine, plural, sentence } from "../../text/text";
 import { formatDuration } from "../../text/units";
 import type { Ending } from "../../types/ending";
-import { indexRecords, readProgress } from "../progress";
+import { changeProgress, indexRecords, readProgress } from "../progress";
+import { uncountedCommit } from "./after-kill";
 import { type Choice, type Failure, type TaskRun, writeTaskReport } from "./context";
 import { earlierAttempts, setAsideHistory } from "./memory";
 import { type Landing, land } from "./merge";
@@ -164,8 +166,11 @@ function summaryOf({ loop, state }: LoopAndState): string {
 async function tryTask(job: TaskRun, earlier: LoopAndState | null): Promise<Outcome> {
   if (!earlier) return startAfresh(job, await setAsideHistory(job, loopsOfTask(job)));
   const { loop, state } = earlier;
-  if (state.end?.reason === "complete") {
-    const commit = readRecord(loop.dir, state.iteration)?.branchCommit ?? null;
+  const isComplete = state.end?.reason === "complete";
+  const commit = isComplete
+    ? (readRecord(loop.dir, state.iteration)?.branchCommit ?? null)
+    : await uncountedCommit(job, earlier);
+  if (isComplete || commit) {
     return loop.workDir === job.planLoop.workDir ? wrapUp(job, earlier, commit) : merge(job, earlier, null);
   }
   const attempts = earlierAttempts(
@@ -227,30 +232,44 @@ async function runOnNewBase(job: TaskRun, { loop, state }: LoopAndState, files: 
   return startAfresh(job, history.filter(Boolean).join("\n\n"));
 }
 
-/** Once the work is on the branch: moves the plan's position, and clears the worktree away. */
+/**
+ * Once the work is on the branch: moves the plan's position, and clears the worktree away. The task is marked as done
+ * last, so that after a kill all of this is done again.
+ */
 async function wrapUp(job: TaskRun, last: LoopAndState, commit: string | null): Promise<Outcome> {
   const { planLoop, plan, task } = job;
   const { workDir } = last.loop;
   bringBackSummary(job, workDir);
-
+  const notices = await movePosition(job, last);
+  if (workDir !== planLoop.workDir) {
+    notices.push(...(await bringBackNotes(job, workDir)));
+    notices.push(...(await clearTaskWorktree(job, last, { keepBranch: false, landed: commit })));
+  }
   job.ledger.mark(plan, task, { status: "done", commit, summary: summaryOf(last), proved: last.state.proof?.summary });
-  const exclude = task.gsd
-    ? [...((await planLoop.workspace?.uncommittedPaths()) ?? []), ...(plan.neverCommitted ?? [])]
-    : [];
+  if (readProgress(plan).rollback) changeProgress(plan, (progress) => ({ ...progress, rollback: undefined }));
+  return { kind: "done", notices };
+}
+
+async function movePosition(job: TaskRun, { loop, state }: LoopAndState): Promise<string[]> {
+  const { planLoop, plan, task } = job;
+  const workspace =
+    task.gsd && state.settings.commitTasks && plan.root === planLoop.workDir ? planLoop.workspace : null;
+  const uncommitted = (await workspace?.uncommittedPaths()) ?? [];
+  // A killed run may have moved it, and not committed that.
+  const { beforePosition } = readBaseline(loop);
+  const moved = uncommitted.filter(
+    (path) => plan.sharedFiles?.includes(path) && beforePosition?.includes(path) === false,
+  );
+  if (workspace && !beforePosition) writeBaseline(loop, { ...readBaseline(loop), beforePosition: uncommitted });
   const { changedFiles, notices } = await plan.afterTask(task);
   notices.push(...(await tickOnDisk(job)));
-  if (changedFiles.length > 0 && last.state.settings.commitTasks && plan.root === planLoop.workDir) {
-    await assertInPlace(planLoop);
-    const made = await planLoop.workspace?.commit({ message: `docs(${task.id}): update the position`, exclude });
-    if (made?.kind === "failed")
-      notices.push(`${changedFiles.join(", ")} is not committed: ${oneLine(made.output, 300)}`);
-  }
-  if (workDir !== planLoop.workDir)
-    notices.push(
-      ...(await bringBackNotes(job, workDir)),
-      ...(await clearTaskWorktree(job, last, { keepBranch: false })),
-    );
-  return { kind: "done", notices };
+  const files = [...new Set([...moved, ...changedFiles])];
+  if (!workspace || files.length === 0) return notices;
+  await assertInPlace(planLoop);
+  const exclude = [...uncommitted.filter((path) => !moved.includes(path)), ...(plan.neverCommitted ?? [])];
+  const made = await workspace.commit({ message: `docs(${task.id}): update the position`, exclude });
+  if (made.kind === "failed") notices.push(`${files.join(", ")} is not committed: ${oneLine(made.output, 300)}`);
+  return notices;
 }
 
 function failed({ signal }: TaskRun, detail: string, last: LoopAndState | null): Outcome {

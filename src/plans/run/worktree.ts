@@ -14,6 +14,8 @@ import { relativePath } from "../../system/files";
 import { listSome, safeName } from "../../text/text";
 import type { Checkpoints } from "../../types/state";
 import type { Plan } from "../plan";
+import { recordTask } from "../progress";
+import { forgetWorktree, noteWorktree } from "./after-kill";
 import type { TaskRun } from "./context";
 
 // Under --parallel each task has a worktree to itself, on a branch of its own.
@@ -24,7 +26,9 @@ export async function openTaskWorktree(job: TaskRun): Promise<{ workDir: string 
   const { root } = planLoop.store;
   const name = `${ledger.state.name}-${safeName(task.id.toLowerCase())}`;
   const workDir = await queues.worktrees(async () =>
-    createRunWorktree(root, name, (await planLoop.workspace?.head()) ?? undefined),
+    createRunWorktree(root, name, (await planLoop.workspace?.head()) ?? undefined, (worktree) =>
+      noteWorktree(job, worktree),
+    ),
   );
   await bringIgnoredInputs(plan, workDir);
   const problem = await setUpTaskWorktree(job, workDir);
@@ -33,28 +37,28 @@ export async function openTaskWorktree(job: TaskRun): Promise<{ workDir: string 
   return { problem };
 }
 
+interface Closing {
+  keepBranch: boolean;
+  /** The commit of a task that is done. */
+  landed?: string | null;
+}
+
 /** Removes a task's worktree, unless that would lose a file that no commit or checkpoint holds. Gives notices. */
-export async function clearTaskWorktree(
-  job: TaskRun,
-  last: LoopAndState,
-  branch: { keepBranch: boolean },
-): Promise<string[]> {
+export async function clearTaskWorktree(job: TaskRun, last: LoopAndState, how: Closing): Promise<string[]> {
   const { workDir } = last.loop;
   const unsaved = unsavedFiles(last);
   if (unsaved.length > 0)
     return [`${workDir} is kept, as it holds files that are never committed: ${listSome(unsaved, 5)}.`];
-  await closeTaskWorktree(job, workDir, branch);
+  await closeTaskWorktree(job, workDir, how);
   return [];
 }
 
-function closeTaskWorktree(
-  { planLoop, queues }: TaskRun,
-  workDir: string,
-  { keepBranch }: { keepBranch: boolean },
-): Promise<void> {
-  return queues.worktrees(() =>
-    (keepBranch ? removeWorktree : discardWorktree)(worktreeAround(planLoop.store.root, workDir)),
-  );
+async function closeTaskWorktree(job: TaskRun, workDir: string, how: Closing): Promise<void> {
+  const worktree = worktreeAround(job.planLoop.store.root, workDir);
+  noteWorktree(job, worktree, how);
+  await job.queues.worktrees(() => (how.keepBranch ? removeWorktree : discardWorktree)(worktree));
+  if (how.landed !== undefined) recordTask(job.plan, job.task, { status: "done", commit: how.landed });
+  forgetWorktree(job.plan, worktree);
 }
 
 export function setUpTaskWorktree(

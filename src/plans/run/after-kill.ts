@@ -1,0 +1,90 @@
+import { readdirSync, rmSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { listLoops } from "../../execution/catalog";
+import { readRecords } from "../../execution/files";
+import type { Loop, LoopAndState } from "../../execution/loop";
+import { hasLiveProcess } from "../../execution/status";
+import { tryGit } from "../../git/client";
+import { removeWorktree } from "../../git/worktrees";
+import { discardWorktree, type RunWorktree, worktreeNamed } from "../../runner/worktree";
+import { unlessMissing } from "../../system/files";
+import { safeName } from "../../text/text";
+import { messageOf } from "../../types/ralph-error";
+import type { Plan } from "../plan";
+import { changeProgress, type Progress, readProgress, recordTask } from "../progress";
+import { findTaskCommits } from "../trailer";
+import type { TaskRun } from "./context";
+
+// A run can be killed between any two steps. These take up the steps that it left half done.
+
+/** The task's commit, if its loop was cut off after making it. Another agent would put the task on the branch twice. */
+export async function uncountedCommit({ plan, task }: TaskRun, { loop, state }: LoopAndState): Promise<string | null> {
+  const { workspace } = loop;
+  const start = state.git?.origin?.commit;
+  if (!workspace || !state.git) return null;
+  const commitOf = await findTaskCommits(plan, { cwd: loop.workDir, revision: start ? `${start}..HEAD` : "HEAD" });
+  const commit = commitOf(task)?.commit;
+  if (!commit || readRecords(loop.dir).some(({ branchCommit }) => branchCommit === commit)) return null;
+  // A hook may have changed the files after they were staged.
+  const changed = await workspace.changedPaths(start ?? (await workspace.emptyTree()), commit);
+  await workspace.unstage(changed.map(({ path }) => path));
+  return commit;
+}
+
+/**
+ * Notes a worktree that the next run may remove: one that no agent has worked in yet, or one that is about to go.
+ * `landed` is the commit of a task that is all but marked as done.
+ */
+export function noteWorktree(
+  { plan, task, planLoop }: TaskRun,
+  { path }: RunWorktree,
+  { keepBranch = false, landed }: { keepBranch?: boolean; landed?: string | null } = {},
+): void {
+  const noted = { folder: basename(path), run: planLoop.id, keepBranch, key: task.key, landed };
+  changeProgress(plan, (progress) => ({ ...progress, worktrees: [...others(progress, path), noted] }));
+}
+
+export function forgetWorktree(plan: Plan, { path }: RunWorktree): void {
+  changeProgress(plan, (progress) => ({ ...progress, worktrees: others(progress, path) }));
+}
+
+function others({ worktrees = [] }: Progress, path: string): NonNullable<Progress["worktrees"]> {
+  return worktrees.filter(({ folder }) => folder !== basename(path));
+}
+
+/** Removes the worktrees that a killed run has noted. Gives notices. */
+export async function clearLeftWorktrees(planLoop: Loop, plan: Plan): Promise<string[]> {
+  const { root } = planLoop.store;
+  const { worktrees = [] } = readProgress(plan);
+  releaseNames(planLoop, plan);
+  const isLive = (id: string): boolean =>
+    id !== planLoop.id && listLoops(root).loops.some(({ state }) => state.id === id && hasLiveProcess(state));
+  const notices: string[] = [];
+  for (const { folder, keepBranch, key, landed } of worktrees.filter(({ run }) => !isLive(run))) {
+    const worktree = worktreeNamed(root, folder);
+    const task = plan.tasks.find((one) => one.key === key);
+    if (task && landed !== undefined) recordTask(plan, task, { status: "done", commit: landed });
+    try {
+      // git locks a worktree while it makes it, and refuses one that it has half removed.
+      await tryGit({ cwd: root, args: ["worktree", "unlock", worktree.path] });
+      rmSync(worktree.path, { recursive: true, force: true });
+      await (keepBranch ? removeWorktree : discardWorktree)(worktree);
+    } catch (error) {
+      notices.push(
+        `An earlier run has left the branch ${worktree.branch}, which could not be removed. ${messageOf(error)}`,
+      );
+    }
+    forgetWorktree(plan, worktree);
+  }
+  return notices;
+}
+
+/** A name is reserved while its worktree is made. This run is the only one of its name, and has reserved none yet. */
+function releaseNames(planLoop: Loop, { tasks }: Plan): void {
+  const dir = dirname(worktreeNamed(planLoop.store.root, "any").path);
+  for (const entry of unlessMissing(() => readdirSync(dir)) ?? []) {
+    const isOurs = ({ id }: { id: string }): boolean =>
+      entry.startsWith(`${planLoop.lastKnown().name}-${safeName(id.toLowerCase())}`);
+    if (entry.endsWith(".lock") && tasks.some(isOurs)) rmSync(join(dir, entry), { recursive: true, force: true });
+  }
+}
