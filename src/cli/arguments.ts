@@ -1,5 +1,8 @@
+import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import type { FoundLoop } from "../execution/catalog";
+import type { Loop } from "../execution/loop";
+import { nearestName } from "../options/nearest";
 import { type GivenFlag, helpOf, type Option, settingsFromFlags, usageOf } from "../options/table";
 import { listSome, shellQuote } from "../text/text";
 import { codeOf, messageOf, RalphError } from "../types/ralph-error";
@@ -27,6 +30,36 @@ export async function loopToChange(name: string | undefined): Promise<FoundLoop>
   if (live.length < 2) return live[0] ?? found;
   const names = live.map(({ state }) => state.name).sort();
   throw new RalphError("invalid_options", `Several loops are active. Name one: ${listSome(names, 10)}.`);
+}
+
+/** For a command that merges, pushes or discards. It does not guess between loops whose work still waits on a branch. */
+export async function loopToDeliver(name: string | undefined): Promise<Loop> {
+  const [{ listLoops }, { openLoop }] = await Promise.all([
+    import("../execution/catalog"),
+    import("../execution/loop"),
+  ]);
+  const latest = await loopToChange(name);
+  const all = name === undefined ? listLoops(latest.store.root).loops : [];
+  const waiting = all.filter(
+    ({ state: { workDir, delivery } }, index) =>
+      workDir !== null &&
+      !delivery.removal?.done &&
+      existsSync(workDir) &&
+      all.findIndex(({ state }) => state.workDir === workDir) === index,
+  );
+  const candidates = new Map(
+    [...(latest.state.delivery.removal?.done && waiting.length > 0 ? [] : [latest]), ...waiting].map((one) => [
+      one.state.name,
+      one,
+    ]),
+  );
+  if (candidates.size > 1)
+    throw new RalphError(
+      "invalid_options",
+      `That could mean several loops. Name one: ${listSome([...candidates.keys()].sort(), 10)}.`,
+    );
+  const [{ store, state } = latest] = candidates.values();
+  return openLoop(store, state);
 }
 
 /** `ralph list` shows the runs of all folders, so a name may well come from there. */
@@ -58,4 +91,15 @@ export function splitAgentArgs(
   const agentArgs = argv.includes("--") ? argv.slice(argv.indexOf("--") + 1) : [];
   const words = operands.slice(0, operands.length - agentArgs.length).filter((word) => word !== "--");
   return { words, agentArgs };
+}
+
+/** For a command that takes free text, and so lets unknown options through. */
+export function refuseUnknownOptions(command: Command, words: string[]): void {
+  const unknown = words.map((word) => /^[-–—]{1,2}[a-z][\w-]{0,60}(?==|$)/i.exec(word)?.[0]).find(Boolean);
+  if (unknown === undefined) return;
+  const known = command.options.flatMap(({ long }) => long ?? []);
+  if (known.includes(unknown)) throw new RalphError("invalid_options", `${unknown} takes no value.`);
+  const meant = nearestName(unknown.replace(/^[-–—]+/, "--"), known);
+  const advice = meant ? `Did you mean ${meant}?` : 'Put the prompt in quotes, and the agent\'s arguments after "--".';
+  throw new RalphError("invalid_options", `${unknown} is not an option of "ralph ${command.name()}". ${advice}`);
 }

@@ -5,12 +5,16 @@ import { version } from "../../package.json";
 import { EXIT_CODES } from "../core/endings";
 import { codeOf, messageOf, RalphError, type RalphErrorCode } from "../types/ralph-error";
 import { registerAccept } from "./commands/accept";
+import { registerDiff } from "./commands/diff";
+import { registerDiscard } from "./commands/discard";
 import { registerDoctor } from "./commands/doctor";
 import { registerList } from "./commands/list";
 import { registerLogs } from "./commands/logs";
+import { registerMerge } from "./commands/merge";
 import { registerNotes } from "./commands/notes";
 import { registerPause } from "./commands/pause";
 import { registerPlan } from "./commands/plan";
+import { registerPr } from "./commands/pr";
 import { registerReport } from "./commands/report";
 import { registerResume } from "./commands/resume";
 import { registerRollback } from "./commands/rollback";
@@ -34,6 +38,10 @@ const COMMANDS = [
   registerPause,
   registerResume,
   registerAccept,
+  registerDiff,
+  registerMerge,
+  registerPr,
+  registerDiscard,
   registerStop,
   registerRollback,
   registerStatusline,
@@ -68,7 +76,7 @@ function reportFailure(error: unknown): number {
   // Commander has printed its own message.
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT_CODES.done : EXIT_CODES.usage;
   complain(`ralph: ${messageOf(error)}`);
-  if (codeOf(error) === "not_accepted") return EXIT_CODES.unfinished;
+  if (codeOf(error) === "not_accepted" || codeOf(error) === "not_merged") return EXIT_CODES.unfinished;
   return error instanceof RalphError && USAGE_ERRORS.includes(error.code) ? EXIT_CODES.usage : EXIT_CODES.error;
 }
 

@@ -112,6 +112,7 @@ export function escalationMarkdown(report: Escalation): string {
   const facts = [
     `- Reason: \`${report.reason}\`, after ${plural(report.iterations, "iteration")}`,
     `- Tokens: ${formatCount(totalTokens(report.usage))}; cost: ${formatCost(report.usage.costUsd)}`,
+    ...(report.branch ? [`- Branch: \`${report.branch.replaceAll("`", "'")}\``] : []),
     `- Checkpoint: ${report.checkpointCommit ? `\`${report.checkpointCommit}\`` : "none"}`,
     `- Best iteration: ${report.bestIteration ?? "none"}`,
   ];

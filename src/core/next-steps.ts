@@ -3,6 +3,7 @@ import type { Escalation } from "../types/ending";
 import type { CheckResult } from "../types/errors";
 import type { IterationRecord } from "../types/record";
 import type { Driver, RalphState } from "../types/state";
+import { deliverySteps } from "./branch";
 import { flagsForMoreBudget, iterationsSpent } from "./budgets";
 import { ENDINGS } from "./endings";
 
@@ -55,13 +56,13 @@ export function diffCommand({ from, to }: { from: string; to: string }): string 
 
 export type NextStep = Escalation["nextSteps"][number];
 
-/** Resumes the loop, with more of whatever it has run out of. */
-export function resumeCommand(state: RalphState, now: number): string {
+/** Resumes the loop, with more of whatever it has run out of. `words` follow the command, as they are. */
+export function resumeCommand(state: RalphState, now: number, ...words: string[]): string {
   const allowing = state.end?.reason === "permission_denied" ? [flagsAllowing(state.deniedTools)] : [];
   // A plan that ends for this reason with iterations to spare has a task that used its attempts.
   const outOfAttempts = state.end?.reason === "max_iterations" && state.tasks.length > 0 && !iterationsSpent(state);
   const attempts = outOfAttempts ? [`--attempts ${state.settings.attempts * 2}`] : [];
-  return [commandFor(state, "resume"), ...flagsForMoreBudget(state, now), ...attempts, ...allowing].join(" ");
+  return [commandFor(state, "resume"), ...words, ...flagsForMoreBudget(state, now), ...attempts, ...allowing].join(" ");
 }
 
 export type Scored = Pick<IterationRecord, "iteration" | "errorCount" | "checks" | "commit">;
@@ -78,6 +79,7 @@ export function bestIteration<T extends Scored>(records: readonly T[]): T | null
 /** What to do about a loop that has ended, as commands to paste. */
 export function nextSteps(state: RalphState, best: Scored | null): NextStep[] {
   if (!state.end) return [];
+  if (state.delivery.merged || state.delivery.removal) return deliverySteps(state);
   const steps: NextStep[] = [];
   const why = ENDINGS[state.end.reason].advice;
   if (state.end.reason === "needs_review")
@@ -103,9 +105,10 @@ export function nextSteps(state: RalphState, best: Scored | null): NextStep[] {
       command: rollbackCommand(state, { label: best.iteration, commit: best.commit }),
     });
   }
-  if (state.git) {
-    const command = diffCommand({ from: state.git.startTree, to: state.git.lastCommit });
-    steps.push({ why: "Review everything that the loop changed", command });
+  steps.push(...deliverySteps(state));
+  if (state.end.reason === "complete" && ownerOf(state) !== "program") {
+    const command = resumeCommand(state, Date.parse(state.end.at), '"YOUR COMMENTS"');
+    steps.push({ why: "Send it back with comments", command });
   }
   if (steps.length === 0) steps.push({ why: "Read what each iteration did", command: commandFor(state, "report") });
   return steps;

@@ -1,9 +1,11 @@
 import { existsSync } from "node:fs";
 import { spentBudget } from "../core/budgets";
+import { SENT_BACK, withComments, withoutComments } from "../core/comments";
 import { interrupted, isMidTurn, paused, resumed, unpaused } from "../core/lifecycle";
-import { resumeCommand } from "../core/next-steps";
+import { commandFor, resumeCommand } from "../core/next-steps";
 import { isReviewersObjection, reviewerOf } from "../core/reviewer";
 import { releaseConfig, rememberConfig } from "../options/config-before";
+import { shellQuote } from "../text/text";
 import type { TrackedError } from "../types/errors";
 import { RalphError } from "../types/ralph-error";
 import type { Settings } from "../types/settings";
@@ -17,11 +19,13 @@ import { followHeadToResume, lookAtHead, saveGit } from "./head";
 import type { Loop } from "./loop";
 import { commitsWork, openLoop, processFor, usesProjectConfig } from "./loop";
 import { occupy } from "./occupancy";
+import { assertPromptFits } from "./prompt";
 import { editsByHand } from "./seal";
 import type { Started } from "./start";
 import { finishStart } from "./start";
 import type { LoopRef } from "./store";
 import { changeLoop, type LoopStore } from "./store";
+import { setUsersEditsApart } from "./users-edits";
 
 // What a user can do to a loop: pause it and resume it. `state.hold` is the one record of a pause.
 
@@ -59,6 +63,8 @@ export interface ResumeRequest extends CheckControls {
   sessionId?: string;
   /** A spent budget is no obstacle then, as when a plan only has a task to accept. */
   needsNoTurn?: boolean;
+  /** Review comments. Only with them does a loop that is done go on, and any other loop has no use for them. */
+  comment?: string;
 }
 
 /** Makes a held or unfinished loop run again, in this process or conversation. Refuses one with no budget left. */
@@ -66,22 +72,48 @@ export async function resumeLoop(store: LoopStore, request: ResumeRequest = {}):
   const found = store.require();
   store.assertTrusted(found);
   const loop = openLoop(store, found);
-  const followed = found.end?.reason === "complete" ? null : await followHeadToResume(loop, found);
-  const notices = followed ? [...followed.notices, ...(await noteUsersEdits(loop, followed.state))] : [];
+  if (!request.needsNoTurn) assertMayResume(loop, request);
+  const followed = await followHeadToResume(loop, found);
+  const notices = [...followed.notices, ...(await noteUsersEdits(loop, followed.state))];
+  if (!found.active) await setUsersEditsApart(loop, followed.state);
   const state = occupy({ store, state: found }, () =>
     changeLoop(loop, (current) => {
-      if (current.end?.reason === "complete") {
-        const message = `That loop has finished. ${current.end.detail} Start a new one for more work.`;
-        throw new RalphError("invalid_options", message);
-      }
       const owner = { sessionId: request.sessionId ?? current.sessionId, process: processFor(current) };
-      const running = { ...resumed(current, Date.now()), ...owner };
+      const running = { ...resumed(reopened(current, request.comment), Date.now()), ...owner };
       return request.needsNoTurn ? running : withChanges(loop, running, request.changes ?? {});
     }),
   );
   if (usesProjectConfig(loop)) rememberConfig(store.root);
   const started = await finishStart(loop, state, request);
   return { loop, state: started.state, notices: [...started.notices, ...notices] };
+}
+
+/** Refuses what `resumeLoop` would refuse for the request's own sake, and changes nothing. */
+export function assertMayResume(loop: Loop, { changes = {}, comment }: ResumeRequest): void {
+  const state = loop.state();
+  const words = state.end?.reason === "complete" && comment ? [shellQuote(comment)] : [];
+  withChanges(loop, resumed(reopened(state, comment), Date.now()), changes, words);
+}
+
+/** A loop that is done takes the comment into its task. A plan makes a task of it. */
+function reopened(state: RalphState, comment = ""): RalphState {
+  const { merged: _merged, removal: _removal, ...delivery } = state.delivery;
+  if (state.end?.reason !== "complete") return { ...state, delivery };
+  if (comment.trim() === "") {
+    const way = `To send it back with comments: ${commandFor(state, "resume")} "YOUR COMMENTS"`;
+    throw new RalphError("invalid_options", `That loop has finished. ${state.end.detail} ${way}`);
+  }
+  const comments = [...state.comments, comment.trim()];
+  const prompt = state.tasks.length > 0 ? state.prompt : withComments(withoutComments(state), comments);
+  assertPromptFits(withComments(withoutComments(state), comments));
+  return {
+    ...state,
+    comments,
+    prompt,
+    delivery,
+    reviews: { ...state.reviews, rounds: 0 },
+    lastTurn: { ...state.lastTurn, notes: [SENT_BACK] },
+  };
 }
 
 /** Changes the settings of a loop whose driver is still there. Refuses to leave it with no budget. */
@@ -118,7 +150,7 @@ export function withSettings(loop: Loop, state: RalphState, changes: Partial<Set
   };
 }
 
-function withChanges(loop: Loop, state: RalphState, changes: Partial<Settings>): RalphState {
+function withChanges(loop: Loop, state: RalphState, changes: Partial<Settings>, words: string[] = []): RalphState {
   const lacksBaseline = state.baseline === null && state.iteration > 0 && state.tasks.length === 0;
   if (changes.onlyNewFailures && !state.settings.onlyNewFailures && lacksBaseline) {
     const cause = "This loop ran no checks before its first turn, so it cannot tell old failures from new ones";
@@ -128,7 +160,7 @@ function withChanges(loop: Loop, state: RalphState, changes: Partial<Settings>):
   const next = withSettings(loop, state, changes);
   const spent = spentBudget(next, now);
   if (!spent) return next;
-  const advice = `Limits count the whole loop, so raise it: ${resumeCommand(next, now)}`;
+  const advice = `Limits count the whole loop, so raise it: ${resumeCommand(next, now, ...words)}`;
   throw new RalphError("invalid_options", `${spent.detail} ${advice}`);
 }
 

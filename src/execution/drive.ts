@@ -34,6 +34,7 @@ import { supervise } from "./supervise";
 import type { CountedResult, NoteSource } from "./turn";
 import { takeTurn, turnFrom, unmeasuredCost } from "./turn";
 import { noteIgnoredFiles } from "./unsaved";
+import { setUsersEditsApart } from "./users-edits";
 
 export interface DriveOptions {
   agent: Agent;
@@ -138,8 +139,9 @@ class Turns {
     await waitUntil(() => !isHeld(), withinTime);
     if (withinTime.aborted) return;
     // The user may have edited files, or rolled back.
-    const { state, notices } = await followHead(loop, turnEnded(loop.state()));
+    const { state, notices, away } = await followHead(loop, turnEnded(loop.state()));
     for (const text of [...notices, ...(await noteUsersEdits(loop, state))]) options.emit({ type: "notice", text });
+    if (away === null) await setUsersEditsApart(loop, state);
     this.diff = undefined;
     if (loop.parent) changeLoop(loop, (state) => unpaused(state, Date.now()));
     await this.sitOutPause();

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { branchOf } from "../core/branch";
 import { NO_USAGE } from "../core/budgets";
 import { ENDINGS, endingFromError } from "../core/endings";
 import { ended, interrupted } from "../core/lifecycle";
@@ -173,6 +174,7 @@ export function buildEscalation(state: RalphState, end: End, records: IterationR
       errorCount,
     })),
     lastErrors: state.errors,
+    branch: branchOf(state) ?? undefined,
     checkpointCommit: state.git?.lastCommit ?? null,
     bestIteration: best?.iteration ?? null,
     usage: state.usage ?? NO_USAGE,

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { withComments } from "../core/comments";
 import { type Changes, namedBy } from "../core/feedback/changes";
 import { composeFeedback, composeForConversation, composeForScreen } from "../core/feedback/compose";
 import { composePrompt, type PromptParts } from "../core/feedback/fresh-agent";
@@ -97,7 +98,7 @@ function currentTask(loop: Loop, state: RalphState): { prompt: string; notices: 
   if (state.settings.promptFile === null) return { prompt: state.prompt, notices: [] };
   let prompt: string;
   try {
-    prompt = readTask(state.typedPrompt, state.settings.promptFile);
+    prompt = withComments(readTask(state.typedPrompt, state.settings.promptFile), state.comments);
   } catch (error) {
     return { prompt: state.prompt, notices: [`${messageOf(error)} Going on with the task as it was last read.`] };
   }

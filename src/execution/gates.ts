@@ -9,6 +9,7 @@ import type { GuardFinding, Proof } from "../types/proof";
 import type { RalphState } from "../types/state";
 import type { SettlePhase, Turn } from "../types/turn";
 import type { Usage } from "../types/usage";
+import { conflictGate } from "./delivery/conflicts";
 import type { Loop } from "./loop";
 import { spend } from "./loop";
 
@@ -89,7 +90,7 @@ export async function askGates(request: Omit<GateRequest, "proof">, asking: Aski
   if (!claimed && !state.lastTurn.objected) return { objections: [] };
   const all: Answers & { proof: Proof } = { objections: [], proof: NO_PROOF };
   const reviewer = reviewerOf(state.settings);
-  const ordered = [inspection, ...(reviewer ? [reviewBy(reviewer)] : []), ...gates].sort(
+  const ordered = [inspection, conflictGate, ...(reviewer ? [reviewBy(reviewer)] : []), ...gates].sort(
     (a, b) => Number(a.last ?? false) - Number(b.last ?? false),
   );
   for (const gate of ordered) {

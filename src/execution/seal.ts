@@ -4,6 +4,7 @@ import { locateRepository } from "../git/repository";
 import { OPTIONS, writeValue } from "../options/table";
 import { unlessMissing, userDir, writeAtomic } from "../system/files";
 import { withLock } from "../system/stored";
+import { deliverySchema } from "../types/delivery";
 import { loopSettingsSchema } from "../types/settings";
 import type { RalphState } from "../types/state";
 import { settingsOf } from "../types/state";
@@ -77,6 +78,9 @@ function sealedText(state: RalphState): string {
   // They say whose a change is. A loop from before they were stored keeps its seal.
   if (git?.head) work.push(JSON.stringify([git.origin, git.head, git.ownFrom]));
   if (state.gitInCheckout) work.push(state.gitInCheckout.startTree);
+  // They say what is asked for, and where the work is merged and pushed to.
+  const delivery = JSON.stringify(deliverySchema.parse(state.delivery));
+  if (state.comments.length > 0 || delivery !== "{}") work.push(JSON.stringify(state.comments), delivery);
   // What the project was like at the start decides which failures are old, and which tests have stopped running.
   if (state.baseline) {
     const results = state.baseline.results.map(({ command, status, tests }) => [

@@ -6,6 +6,7 @@ import { acceptLoop } from "../execution/accept";
 import type { FoundLoop } from "../execution/catalog";
 import { interruptLoop, pauseLoop, resumeLoop } from "../execution/control";
 import { updateConversation } from "../execution/conversation";
+import { assertWorkIsThere } from "../execution/delivery/reopen";
 import { endLoop } from "../execution/end";
 import { feedbackFor } from "../execution/feedback";
 import { prepareOwnFiles } from "../execution/files";
@@ -153,14 +154,17 @@ export function pauseCommand(event: HookEvent): Answer {
 export async function resumeCommand(event: HookEvent): Promise<Answer> {
   const options = optionsIn("loop").filter(({ resumable }) => resumable);
   const { prompt: note, flags, help } = parseSlashArguments(event.command_args, options);
-  if (help) return { reply: `Usage: /ralph-resume [NOTE FOR CLAUDE] [options]\n\n${listOptions(options)}` };
+  if (help) return { reply: `Usage: /ralph-resume [NOTE OR REVIEW COMMENTS] [options]\n\n${listOptions(options)}` };
   assertHostCanLoop(event);
   const { store, state: before } = projectLoop(event);
   if (cancelFollowsResume(joinConversation(event, before.conversation)))
     return { reply: "Not resumed, as you cancelled after it." };
   const changes = settingsFromFlags(flags, event.root);
+  const isDone = before.end?.reason === "complete";
+  await assertWorkIsThere(openLoop(store, before));
   const started = await resumeLoop(store, {
     changes,
+    comment: note,
     sessionId: event.session_id,
     deadline: Date.now() + HOOK_TIME_MS,
   });
@@ -172,7 +176,14 @@ export async function resumeCommand(event: HookEvent): Promise<Answer> {
   const line = `${verb} "${oneLine(state.prompt, 60)}" at iteration ${state.iteration + 1}: ${describeLimits(state)}.`;
   return {
     context: text,
-    say: [line, ...(note === "" ? [] : ["Claude gets your note for this turn."]), ...started.notices, ...notices],
+    say: [
+      line,
+      ...(note === ""
+        ? []
+        : [isDone ? "Your comments are now part of the task." : "Claude gets your note for this turn."]),
+      ...started.notices,
+      ...notices,
+    ],
   };
 }
 

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { parse } from "node:path";
 import { AGENTS, agentFor } from "../agents";
 import type { Agent } from "../agents/agent";
+import { describeWhereWorkIs } from "../core/branch";
 import { describeChecks, describeLimits } from "../core/messages";
 import type { FoundLoop } from "../execution/catalog";
 import { resumeLoop } from "../execution/control";
@@ -22,7 +23,7 @@ import type { LoopSettings, Settings } from "../types/settings";
 import type { RalphState } from "../types/state";
 import { type RunSteps, runInThisProcess } from "./process";
 import { describeSetup, runSetup, type SetupRequest } from "./setup";
-import { createRunWorktree, describeMerge, describeWorktree, discardWorktree, worktreeAround } from "./worktree";
+import { createRunWorktree, describeWorktree, discardWorktree, worktreeAround } from "./worktree";
 
 /** A script may resume as soon as it sees the end, a moment before the old process has gone. */
 const WINDING_UP_MS = 3000;
@@ -70,19 +71,21 @@ async function setUp(request: SetupRequest): Promise<void> {
 
 export interface Resumption extends FoundLoop, Pick<RunSteps, "onEvent"> {
   changes: Partial<Settings>;
+  /** Review comments, for a run that is done. */
+  comment?: string;
 }
 
 /** Goes on, in this process, with a run whose own process has ended. */
-export async function resumeRun({ store, state: before, changes, onEvent }: Resumption): Promise<RalphState> {
+export async function resumeRun({ store, state: before, changes, comment, onEvent }: Resumption): Promise<RalphState> {
   store.assertTrusted(before);
   await waitUntil(() => !isWindingUp(before), AbortSignal.timeout(WINDING_UP_MS));
   const { root } = store;
   const settings = { ...before.settings, ...changes };
   const begin = async (signal: AbortSignal): Promise<Started> => {
     const { workDir, end } = before;
-    const isLost = workDir !== null && !existsSync(workDir) && end?.reason !== "complete";
+    const isLost = workDir !== null && !existsSync(workDir) && (end?.reason !== "complete" || comment !== undefined);
     if (isLost) await remakeWorktree({ root, workDir, settings, hasAgentsWork: true, logPrefix: before.name, signal });
-    const { loop, state, notices: fromResume } = await resumeLoop(store, { changes, signal });
+    const { loop, state, notices: fromResume } = await resumeLoop(store, { changes, comment, signal });
     const notices = [
       ...(state.checks.length > 0 ? [describeChecks(state.checks)] : []),
       ...(isLost ? ["The worktree was missing, and was made again from its branch."] : []),
@@ -126,8 +129,7 @@ function runOneLoop(agent: Agent, run: Omit<RunSteps, "work"> & { settings: Loop
     },
     work: async ({ loop }, channels) => {
       const state = await driveLoop(loop, { ...channels, agent });
-      if (state.workDir !== null)
-        channels.emit({ type: "notice", text: describeMerge(worktreeAround(run.root, state.workDir)) });
+      if (state.workDir !== null) channels.emit({ type: "notice", text: describeWhereWorkIs(state) });
       return state;
     },
   });

@@ -5,7 +5,6 @@ import { resolveCommit } from "../git/checkpoints";
 import { locateRepository } from "../git/repository";
 import { addWorktree, deleteBranch, removeWorktree } from "../git/worktrees";
 import { projectDataDir, relativePath, writing } from "../system/files";
-import { shellQuote } from "../text/text";
 import { codeOf } from "../types/ralph-error";
 
 export interface RunWorktree {
@@ -73,9 +72,4 @@ export async function discardWorktree(worktree: RunWorktree): Promise<void> {
 
 export function describeWorktree({ root, path, branch }: RunWorktree): string {
   return `Worktree: ${relativePath(root, path)}, on the branch ${branch}. Your uncommitted and ignored files are not in it.`;
-}
-
-export function describeMerge({ root, path, branch }: RunWorktree): string {
-  const remove = `git worktree remove ${shellQuote(relativePath(root, path))}`;
-  return `The work is on the branch ${branch}. To take it: git merge ${branch} && ${remove}`;
 }

@@ -54,6 +54,7 @@ export const escalationSchema = z.object({
     z.object({ iteration: z.number(), summary: z.string(), filesChanged: z.number(), errorCount: z.number() }),
   ),
   lastErrors: z.array(trackedErrorSchema),
+  branch: z.optional(z.string()),
   checkpointCommit: z.nullable(z.string()),
   bestIteration: z.nullable(z.number()),
   usage: usageSchema,

@@ -14,6 +14,8 @@ export type RalphErrorCode =
   | "untrusted_state"
   | "cannot_write"
   | "not_accepted"
+  | "not_merged"
+  | "gh_failed"
   | "locked";
 
 /** A failure that the user can fix. Its message names the cause and the next step. */

@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { deliverySchema } from "./delivery";
 import { endSchema } from "./ending";
 import { checkResultSchema, checkSchema, reportedErrorSchema, testCountsSchema, trackedErrorSchema } from "./errors";
 import { proofSchema } from "./proof";
@@ -166,6 +167,8 @@ export const stateSchema = z.object({
   prompt: z.string(),
   /** What was typed beside a prompt file. */
   typedPrompt: z._default(z.string(), ""),
+  /** What the user has sent finished work back with, oldest first. `prompt` ends with them. */
+  comments: listOf(z.string()),
   completionPromise: z.nullable(z.string()),
   /** Turns finished. */
   iteration: count,
@@ -199,6 +202,7 @@ export const stateSchema = z.object({
   gitInCheckout: orNull(checkpointsSchema),
   /** Turns that a task was given on top of its attempts, to read a note. */
   noteTurns: zeroCount,
+  delivery: z._default(deliverySchema, () => ({})),
 
   checks: listOf(checkSchema),
   /** The project had none at the start, so more are looked for as it grows. */

@@ -1,5 +1,7 @@
 import { join } from "node:path";
+import { describeBranch } from "../core/branch";
 import { addKnownUsage } from "../core/budgets";
+import { withoutComments } from "../core/comments";
 import { describeError } from "../core/error-history";
 import { elapsedMs } from "../core/lifecycle";
 import { bestIteration, commandFor, type NextStep, nextSteps, ownerOf, resumeCommand } from "../core/next-steps";
@@ -38,6 +40,8 @@ export interface Overview {
   title: string;
   /** Where the work is, when that is not the project's own folder. */
   worktree: string | null;
+  /** The branch that holds the work, and what has become of it. */
+  branch: string | null;
   /** Finished ones; for a plan, of all its tasks. */
   iterations: number;
   elapsedMs: number;
@@ -67,8 +71,11 @@ export function overviewOf(found: FoundLoop, now: number = Date.now()): Overview
     part,
     condition: { kind, detail: safeText(detail, 2000).trim() },
     reason: kind === "ended" ? (state.end?.reason ?? null) : null,
-    title: safeLine(state.prompt, 200),
-    worktree: state.workDir && safeLine(relativePath(found.store.root, state.workDir), 300),
+    title: safeLine(withoutComments(state), 200),
+    worktree: state.delivery.removal?.done
+      ? null
+      : state.workDir && safeLine(relativePath(found.store.root, state.workDir), 300),
+    branch: safeLine(describeBranch(state) ?? "", 400) || null,
     iterations: state.iteration,
     elapsedMs: elapsedMs(state, asOf),
     usage: state.usage,

@@ -1,3 +1,4 @@
+import { baseOf, branchOf } from "../core/branch";
 import { totalTokens } from "../core/budgets";
 import { isoTime } from "../core/lifecycle";
 import type { NextStep } from "../core/next-steps";
@@ -40,6 +41,13 @@ interface LoopJson {
   errors: Pick<TrackedError, "file" | "line" | "message">[];
   tasks: Pick<TaskView, "id" | "title" | "status" | "iterations" | "proved">[];
   proof: Proof;
+  branch: string | null;
+  /** The branch that its worktree came from. */
+  baseBranch: string | null;
+  worktree: string | null;
+  mergedInto: string | null;
+  discarded: boolean;
+  pullRequest: string | null;
   next: NextStep[];
 }
 
@@ -50,6 +58,7 @@ export function statusJson(found: FoundLoop | null): StatusJson {
 function loopJson(found: FoundLoop): LoopJson {
   const overview = overviewOf(found);
   const { state, condition, usage } = overview;
+  const { merged, removal, pushed } = state.delivery;
   return {
     id: state.id,
     name: state.name,
@@ -78,6 +87,12 @@ function loopJson(found: FoundLoop): LoopJson {
       proved,
     })),
     proof: state.proof ?? NO_PROOF,
+    branch: branchOf(state),
+    baseBranch: baseOf(state),
+    worktree: overview.worktree,
+    mergedInto: merged?.into ?? null,
+    discarded: removal !== undefined && merged === undefined,
+    pullRequest: pushed?.url ?? null,
     next: adviceFor(found, condition, overview.asOf),
   };
 }

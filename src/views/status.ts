@@ -63,6 +63,7 @@ export function statusText(found: FoundLoop, { colour = false, width = 80, activ
     ...flagLines(overview, { paint, width: fullWidth }),
     ...section(overview.tasks.length > 0 ? "Plan" : "Task", [clip(overview.title, pen.width)]),
     ...section("Folder", overview.worktree === null ? [] : [clip(overview.worktree, pen.width)]),
+    ...section("Branch", overview.branch === null ? [] : wrap(overview.branch, { width: pen.width, lines: 2 })),
     ...section("Now", activity ? [paint("busy", clip(safeLine(activity, 400), pen.width))] : []),
     ...section("Used", usedLines(overview, pen)),
     ...section("Limits", windowLines(overview, pen)),

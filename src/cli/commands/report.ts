@@ -6,7 +6,7 @@ import { say } from "../output";
 export function registerReport(program: Command): void {
   program
     .command("report")
-    .description("write a loop's report: one HTML file, or Markdown for a pull request")
+    .description("write a loop's report: one HTML file, or Markdown")
     .argument("[name]")
     .option("--out <file>", "Where to write it (default: .msw/ralph/reports/NAME.html)")
     .addOption(new Option("--format <format>", "Markdown is printed, unless --out is given").choices(["html", "md"]))

@@ -1,9 +1,10 @@
 import type { Command } from "commander";
+import type { FoundLoop } from "../../execution/catalog";
 import { optionsIn, refuseIdleFlags } from "../../options/table";
 import type { Resumption } from "../../runner/run";
 import { RalphError } from "../../types/ralph-error";
 import type { RalphState } from "../../types/state";
-import { addTableOptions, loopToChange, splitAgentArgs } from "../arguments";
+import { addTableOptions, loopToChange, refuseUnknownOptions, splitAgentArgs } from "../arguments";
 import { addLaunchOptions, type LaunchFlags, launch } from "../launch";
 import { say } from "../output";
 import type { Screen } from "../plan";
@@ -20,29 +21,70 @@ const RESUMERS: Record<RalphState["driver"], (resumption: Resumption, screen: Sc
   library: refuse("A program ran this loop through the library. Run that program again."),
 };
 
+interface ResumeFlags extends LaunchFlags {
+  update?: string | true;
+}
+
 export function registerResume(program: Command): void {
   const command = program
     .command("resume")
-    .description("go on with a loop that is paused, was killed or ended unfinished")
-    .usage("[NAME] [options] [-- MORE AGENT ARGS]")
+    .description("go on with a loop that is paused, was killed or ended unfinished, or send one that is done back")
+    .usage('[NAME] ["TEXT"] [options] [-- MORE AGENT ARGS]')
     .argument("[name]")
+    .argument("[text]", "Review comments on a loop that is done, and a note for any other")
+    .option("--update [BRANCH]", "First merge into its worktree the branch that it came from")
+    // Commander would take comments that start with a dash, such as a list, for an option.
+    .allowUnknownOption()
     .allowExcessArguments();
   const resumable = optionsIn("loop", "run", "plan").filter((option) => option.resumable);
   const flagged = addTableOptions(addLaunchOptions(command), resumable);
-  command.action(async (_: unknown, flags: LaunchFlags) => {
+  command.action(async (_name: unknown, _text: unknown, flags: ResumeFlags) => {
     const { words, agentArgs } = splitAgentArgs(command.args);
-    if (words.length > 1)
-      throw new RalphError("invalid_options", 'Name one loop. To give it a note, use "ralph followup".');
-    const found = await loopToChange(words[0]);
+    refuseUnknownOptions(command, words);
+    if (words.length > 2) throw new RalphError("invalid_options", 'Put the text in quotes: ralph resume NAME "TEXT"');
+    // No name has a space.
+    const [name, text] = words.length === 1 && /\s/.test(words[0] ?? "") ? [undefined, words[0]] : words;
+    if (text?.trim() === "")
+      throw new RalphError("invalid_options", 'The text is empty. Use: ralph resume NAME "TEXT"');
+    const found = await loopToChange(name);
     const { state } = found;
     const changes = flagged();
     refuseIdleFlags(changes, { ...state.settings, ...changes });
     if (agentArgs.length > 0) changes.agentArgs = [...state.settings.agentArgs, ...agentArgs];
-    const { dropCommands, goesOnByItself, hasInbox, sendResume } = await import("../../runner/remote");
-    if (goesOnByItself(found)) return say(await sendResume(found, changes));
+    const { dropCommands, goesOnByItself, hasInbox, sendNote, sendResume } = await import("../../runner/remote");
+    if (goesOnByItself(found) && !flags.update) {
+      if (text !== undefined) sendNote(found, { kind: "followup", text });
+      return say(await sendResume(found, changes));
+    }
     if (hasInbox(state)) dropCommands(found);
-    await launch(flags, (onEvent, display) =>
-      RESUMERS[state.driver]({ ...found, changes, onEvent }, { ...flags, display }),
-    );
+    await launch(flags, async (onEvent, display) => {
+      const comment = hasInbox(state) ? await handBack(found, { text, update: flags.update, changes }) : undefined;
+      const resumption = { store: found.store, state: found.store.require(), changes, comment, onEvent };
+      return RESUMERS[state.driver](resumption, { ...flags, display });
+    });
   });
+}
+
+/** Readies a run's worktree, and gives the review comments of one that is done. Any other gets the text as a note. */
+async function handBack(
+  found: FoundLoop,
+  { text, update, changes }: Pick<Resumption, "changes"> & Pick<ResumeFlags, "update"> & { text: string | undefined },
+): Promise<string | undefined> {
+  const [{ openLoop }, { assertMayResume }, { assertWorkIsThere }, { updateFromBase }, { sendNote }] =
+    await Promise.all([
+      import("../../execution/loop"),
+      import("../../execution/control"),
+      import("../../execution/delivery/reopen"),
+      import("../../execution/delivery/update"),
+      import("../../runner/remote"),
+    ]);
+  found.store.assertTrusted(found.state);
+  const loop = openLoop(found.store, found.state);
+  await assertWorkIsThere(loop);
+  const asked = text ?? (update ? "Make the work fit the branch that it is to be merged into" : undefined);
+  assertMayResume(loop, { changes, comment: asked });
+  const comment = update ? `${asked}\n\n${await updateFromBase(loop, update === true ? null : update)}` : asked;
+  if (comment === undefined || found.state.end?.reason === "complete") return comment;
+  sendNote(found, { kind: "followup", text: comment });
+  return undefined;
 }

@@ -1,8 +1,6 @@
 import type { Command } from "commander";
-import { nearestName } from "../../options/nearest";
 import { optionsIn } from "../../options/table";
-import { RalphError } from "../../types/ralph-error";
-import { addTableOptions, splitAgentArgs } from "../arguments";
+import { addTableOptions, refuseUnknownOptions, splitAgentArgs } from "../arguments";
 import { addLaunchOptions, type LaunchFlags, launch } from "../launch";
 
 export function registerRun(program: Command): void {
@@ -26,14 +24,4 @@ export function registerRun(program: Command): void {
     const { startRun } = await import("../../runner/run");
     await launch(flags, (onEvent) => startRun({ root, name: flags.name, prompt: words.join(" "), settings, onEvent }));
   });
-}
-
-function refuseUnknownOptions(command: Command, words: string[]): void {
-  const unknown = words.map((word) => /^[-–—]{1,2}[a-z][\w-]{0,60}(?==|$)/i.exec(word)?.[0]).find(Boolean);
-  if (unknown === undefined) return;
-  const known = command.options.flatMap(({ long }) => long ?? []);
-  if (known.includes(unknown)) throw new RalphError("invalid_options", `${unknown} takes no value.`);
-  const meant = nearestName(unknown.replace(/^[-–—]+/, "--"), known);
-  const advice = meant ? `Did you mean ${meant}?` : 'Put the prompt in quotes, and the agent\'s arguments after "--".';
-  throw new RalphError("invalid_options", `${unknown} is not an option of "ralph run". ${advice}`);
 }

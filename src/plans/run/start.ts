@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join, parse } from "node:path";
 import * as z from "zod/mini";
+import { describeWhereWorkIs } from "../../core/branch";
 import { describeLimits } from "../../core/messages";
 import { describeUsersFiles, findUsersFiles } from "../../execution/commit";
 import { resumeLoop } from "../../execution/control";
@@ -19,7 +20,7 @@ import { Inbox, postMessage } from "../../runner/inbox";
 import { type RunSteps, runInThisProcess } from "../../runner/process";
 import { checkedName, chooseAgent, defaultName, describeAgent, type Resumption } from "../../runner/run";
 import { describeSetup, runSetup } from "../../runner/setup";
-import { describeMerge, describeWorktree, hasBranch, type RunWorktree } from "../../runner/worktree";
+import { describeWorktree, hasBranch, type RunWorktree } from "../../runner/worktree";
 import { loopsDir, relativePath } from "../../system/files";
 import { readStored, writeStored } from "../../system/stored";
 import { listSome, oneLine, plural } from "../../text/text";
@@ -34,6 +35,7 @@ import { findTask, remarksOn, type Selection, schedule, type TaskStatus } from "
 import { adoptCommittedTasks } from "../trailer";
 import { clearLeftWorktrees } from "./after-kill";
 import { placeFor } from "./branch";
+import { withCommentTasks } from "./comments";
 import type { AskAboutFailure, PlanRun } from "./context";
 import { shownRows } from "./ledger";
 import { runTasks } from "./scheduler";
@@ -100,12 +102,15 @@ export function readyToStart({ root, file, name: given, redo = [], selection, se
 }
 
 /** `ralph resume`: the same run, with its settings and what is left of its limits. */
-export function readyToResume({ store, state, changes }: Omit<Resumption, "onEvent">, accepting = false): ReadyPlan {
+export function readyToResume(
+  { store, state, changes, comment }: Omit<Resumption, "onEvent">,
+  accepting = false,
+): ReadyPlan {
   store.assertTrusted(state);
   const { plan: file, startFrom, only } = readRequest(store.dirOf(state));
   const { name } = state;
   const settings = { ...settingsOf(state), ...changes };
-  const begin = (): Promise<Started> => resumeLoop(store, { changes, needsNoTurn: accepting });
+  const begin = (): Promise<Started> => resumeLoop(store, { changes, comment, needsNoTurn: accepting });
   return prepare({
     plan: loadPlan(store.root, file),
     name,
@@ -145,7 +150,7 @@ function prepare({
         notices.push(...(await clearLeftWorktrees(loop, current)));
         await adoptCommittedTasks(current, destination.workDir);
         for (const task of current.tasks) if (redone.has(task.id)) openAgain(current, task);
-        const lines = await describePlan({ plan: destination.load(), selection, loop, state });
+        const lines = await describePlan({ plan: withCommentTasks(destination.load(), state), selection, loop, state });
         const place = destination.worktree
           ? [describeWorktree(destination.worktree), ...describeSetup({ root, workDir: loop.workDir, settings })]
           : [];
@@ -166,13 +171,13 @@ function prepare({
         const state = await runTasks(started, {
           ...channels,
           ...{ agent, ask, selection, accepting },
-          load: destination.load,
+          load: () => withCommentTasks(destination.load(), started.state),
           parallel: destination.parallel,
         });
         const { worktree } = destination;
         const uncommitted = `The work is in ${relativePath(root, destination.workDir)}, and is not committed.`;
         if (worktree)
-          channels.emit({ type: "notice", text: settings.commitTasks ? describeMerge(worktree) : uncommitted });
+          channels.emit({ type: "notice", text: settings.commitTasks ? describeWhereWorkIs(state) : uncommitted });
         return state;
       },
     });

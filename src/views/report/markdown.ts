@@ -2,6 +2,7 @@ import { describeTurn } from "../../core/messages";
 import { LOOK_AT_THIS } from "../../core/proof";
 import { fenced, plural, truncate } from "../../text/text";
 import { formatDuration } from "../../text/units";
+import { code as codeSpan } from "../markdown";
 import { errorLine, type Overview } from "../overview";
 import { safeLine, safeText } from "../safe-text";
 import {
@@ -17,10 +18,10 @@ import {
 } from "../wording";
 import type { Report } from "./model";
 
-/** With these, a summary stays within the 65,536 characters of a pull request's description. */
+/** With these, a summary stays within the 65,536 characters of a comment on GitHub. */
 const MOST = { iterations: 30, tasks: 100, checks: 20, flags: 20, reviewItems: 40, prompt: 2000 };
 
-/** A summary for a pull request. Whatever ralph did not write stands in code, where it cannot link or mention anyone. */
+/** A summary to paste. Whatever ralph did not write stands in code, where it cannot link or mention anyone. */
 export function reportMarkdown(report: Report): string {
   const { overview } = report;
   const { mark, word } = outcomeOf(overview);
@@ -29,6 +30,7 @@ export function reportMarkdown(report: Report): string {
     `## ${mark} ${word}`,
     overview.condition.detail && fenced(overview.condition.detail, "text"),
     overview.reason !== "complete" && overview.proof.summary,
+    overview.branch && `Branch: ${code(overview.branch)}`,
     ...flags(overview),
     ...review(overview),
     table(
@@ -131,9 +133,6 @@ function table(heads: string[], rows: (string | number)[][]): string {
 
 /** One line as a code span that can stand in a table's cell. */
 function code(line: string): string {
-  if (line === "") return "";
-  const ticks = "`".repeat(Math.max(0, ...(line.match(/`+/g) ?? []).map((run) => run.length)) + 1);
   // Renderers disagree on a bar after a backslash, and one that ends the cell there would end the code too.
-  const text = line.replaceAll("\\|", "\\ |").replaceAll("|", "\\|");
-  return ticks.length > 1 ? `${ticks} ${text} ${ticks}` : `${ticks}${text}${ticks}`;
+  return codeSpan(line.replaceAll("\\|", "\\ |").replaceAll("|", "\\|"));
 }

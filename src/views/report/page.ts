@@ -66,7 +66,7 @@ function moment(ms: number): string {
 }
 
 function outcome({ overview, steps, writtenAt }: Report): Html {
-  const { state, condition, title, worktree, proof } = overview;
+  const { state, condition, title, worktree, branch, proof } = overview;
   const badge = outcomeOf(overview);
   const next = steps.map(
     (step) => html`<li><span>${step.why}</span> ${command(truncate(step.command, LONGEST_COMMAND))}</li>`,
@@ -77,6 +77,7 @@ function outcome({ overview, steps, writtenAt }: Report): Html {
     ${condition.detail && html`<p class="text">${condition.detail}</p>`}
     ${overview.reason !== "complete" && proof.summary && html`<p>${proof.summary}</p>`}
     ${flags(proof)}
+    ${branch && html`<p>Branch: <code>${branch}</code></p>`}
     ${worktree && html`<p>It worked in <code>${worktree}</code>.</p>`}
     ${state.active && html`<p>That was at ${moment(writtenAt)}. This page does not update.</p>`}
     <h2>Next steps</h2><ul class="steps">${next}</ul></div></header>`;

@@ -1,0 +1,48 @@
+import type { Command } from "commander";
+import { loopNamed } from "../arguments";
+import { paint, type Tone } from "../output";
+
+export function registerDiff(program: Command): void {
+  program
+    .command("diff")
+    .description("show all that a loop has changed, and nothing of yours")
+    .argument("[name]")
+    .option("--stat", "List the files, without their lines")
+    .action(showDiff);
+}
+
+const TONES: [RegExp, Tone][] = [
+  [/^(?:diff --git |\+\+\+ [b/"]|--- [a/"])/, "bold"],
+  [/^\+/, "green"],
+  [/^-/, "red"],
+  [/^(?:@@|index )/, "dim"],
+];
+
+async function showDiff(name: string | undefined, { stat }: { stat?: boolean }): Promise<void> {
+  const { store, state } = await loopNamed(name);
+  const [{ openLoop }, { wholeChange }, { git }, { LineSplitter }] = await Promise.all([
+    import("../../execution/loop"),
+    import("../../execution/delivery/work"),
+    import("../../git/client"),
+    import("../../system/lines"),
+  ]);
+  const { from, to } = await wholeChange({ loop: openLoop(store, state), state });
+  const { stdout } = process;
+  // A pipe gets a patch that applies, byte for byte. A terminal gets text that is safe to show.
+  const screen = new LineSplitter(1024 * 1024, (line) => {
+    stdout.write(`${paint(line, TONES.find(([start]) => start.test(line))?.[1])}\n`);
+  });
+  const format = stat ? ["--stat"] : ["--patch", ...(stdout.isTTY ? [] : ["--binary"])];
+  let isEmpty = true;
+  await git({
+    cwd: store.root,
+    args: ["diff-tree", "-r", "-M", ...format, from, to, "--", "."],
+    settings: ["core.quotePath=false"],
+    onOutput: (chunk) => {
+      isEmpty = false;
+      if (stdout.isTTY) screen.push(chunk);
+      else stdout.write(chunk);
+    },
+  });
+  if (isEmpty) process.stderr.write(`${state.name} has changed no file${state.active ? " so far" : ""}.\n`);
+}

@@ -1,0 +1,52 @@
+import type { Command } from "commander";
+import { EXIT_CODES } from "../../core/endings";
+import { flagLines } from "../../core/messages";
+import type { MergeRequest } from "../../execution/delivery/merge";
+import { cancelOnSignals } from "../../runner/process";
+import { messageOf } from "../../types/ralph-error";
+import { loopToDeliver } from "../arguments";
+import { complain, say } from "../output";
+
+export function registerMerge(program: Command): void {
+  program
+    .command("merge")
+    .description("merge a worktree's branch if the checks pass on the result, and remove both")
+    .argument("[name]")
+    .option("--squash", "Make one commit of all the work")
+    .option("--into <BRANCH>", "The branch to merge into (default: the one that it came from)")
+    .option("--unfinished", "Merge though the loop is not done")
+    .action(merge);
+}
+
+async function merge(name: string | undefined, flags: MergeRequest): Promise<void> {
+  const loop = await loopToDeliver(name);
+  const { mergeLoop } = await import("../../execution/delivery/merge");
+  const stop = new AbortController();
+  const restoreSignals = cancelOnSignals((ending) => stop.abort(ending));
+  try {
+    const lines = await mergeLoop(loop, {
+      ...flags,
+      signal: stop.signal,
+      onWarning: (text) => say(text, "yellow"),
+      setUp: async () => {
+        const { settings } = loop.state();
+        const place = { root: loop.store.root, workDir: loop.workDir, settings };
+        const { runSetup } = await import("../../runner/setup");
+        return (
+          settings.setup !== null &&
+          (await runSetup({ ...place, hasAgentsWork: true, logPrefix: "merge", signal: stop.signal })) === null
+        );
+      },
+      onCheck: ({ command }) => say(`Checking: ${command}`, "dim"),
+    });
+    const { proof } = loop.state();
+    const flagged = proof ? flagLines(proof).slice(1) : [];
+    say([...lines, ...(flagged.length > 0 ? ["It came with these flags:", ...flagged] : [])].join("\n"));
+  } catch (error) {
+    if (!stop.signal.aborted) throw error;
+    complain(`ralph: ${messageOf(error)}`);
+    process.exitCode = EXIT_CODES.cancelled;
+  } finally {
+    restoreSignals();
+  }
+}

@@ -1,0 +1,94 @@
+import { join } from "node:path";
+import { destinationOf, notePushed, proposalOf, push, pushArguments } from "../execution/delivery/push";
+import type { Loop } from "../execution/loop";
+import { relativePath, writeAtomic } from "../system/files";
+import { findProgram } from "../system/programs";
+import { runProcess } from "../system/run-process";
+import { shellQuote } from "../text/text";
+import { RalphError } from "../types/ralph-error";
+import { pullRequestOf } from "../views/pull-request";
+import { say } from "./output";
+
+export interface PullRequestFlags {
+  base?: string;
+  remote?: string;
+  dryRun?: boolean;
+}
+
+const GH_TIMEOUT_MS = 120_000;
+
+const commandLine = (...words: string[]): string => words.map(shellQuote).join(" ");
+
+/** `ralph pr`. Run again, it pushes what is new to the pull request that is open. */
+export async function openPullRequest(loop: Loop, flags: PullRequestFlags): Promise<void> {
+  const { title, body } = await pullRequestOf({ loop, state: loop.state() });
+  if (flags.dryRun) return say(`${title}\n\n${body.trimEnd()}`);
+  const proposal = await proposalOf(loop);
+  const path = join(loop.dir, "pull-request.md");
+  writeAtomic(path, body);
+  const shownPath = relativePath(process.cwd(), path);
+
+  const destination = await destinationOf(loop, proposal, flags);
+  const { remote, branch, base, owner } = destination;
+  for (const notice of [...proposal.notices, ...destination.notices]) say(notice, "yellow");
+  const head = owner ? `${owner}:${branch}` : branch;
+  const create = [
+    "pr",
+    "create",
+    "--draft",
+    "--head",
+    head,
+    ...(base ? ["--base", base] : []),
+    "--title",
+    title,
+    "--body-file",
+    shownPath,
+  ];
+  if (findProgram("gh") === null) {
+    // The next push must go on from this commit, should the user push it.
+    notePushed(loop, proposal, destination, { byHand: true });
+    say(
+      `gh is not installed (https://cli.github.com), so nothing was pushed. The pull request's text is in ${shownPath}`,
+    );
+    return say(
+      `To open it:\n  ${commandLine("git", ...pushArguments(proposal, destination))}\n  ${commandLine("gh", ...create)}`,
+    );
+  }
+
+  await push(loop, proposal, destination);
+  say(`Pushed ${branch} to ${remote}.`);
+  const answer = await gh(create);
+  // A private repository on a free plan has no drafts, and to open it for review is the user's decision.
+  const hasNoDrafts = /draft pull requests are not supported/i.test(answer.output);
+  const retry = commandLine("gh", ...create.filter((word) => !hasNoDrafts || word !== "--draft"));
+  const url = /https?:\/\/\S+\/pull\/\d+/.exec(answer.output)?.[0];
+  if (url === undefined || !(answer.ok || /already exists/.test(answer.output)))
+    throw new RalphError(
+      "gh_failed",
+      `gh opened no pull request:\n${answer.output.trim()}\nOnce that is mended: ${retry}`,
+    );
+  notePushed(loop, proposal, destination, { url });
+  if (answer.ok) return say(`Opened a draft pull request: ${url}`);
+  say(
+    `Its pull request is open already: ${url}\nTo replace the description too: ${commandLine("gh", "pr", "edit", url, "--body-file", shownPath)}`,
+  );
+}
+
+async function gh(args: string[]): Promise<{ ok: boolean; output: string }> {
+  let output = "";
+  const outcome = await runProcess({
+    program: "gh",
+    args,
+    cwd: process.cwd(),
+    env: { ...process.env, GH_PROMPT_DISABLED: "1", GH_NO_UPDATE_NOTIFIER: "1" },
+    timeoutMs: GH_TIMEOUT_MS,
+    onOutput: (chunk) => {
+      output = (output + chunk).slice(-4000);
+    },
+  });
+  if (outcome.kind === "exited") return { ok: outcome.exitCode === 0, output };
+  return {
+    ok: false,
+    output: outcome.kind === "not_started" ? outcome.error.message : `${output}It gave no answer in time.`,
+  };
+}

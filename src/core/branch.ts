@@ -1,0 +1,59 @@
+import { plural } from "../text/text";
+import type { Escalation } from "../types/ending";
+import type { RalphState } from "../types/state";
+
+// Which branch a loop's work is on, and how it gets from there to the user.
+
+/** Null outside git and on a detached HEAD. */
+export function branchOf({ git, workDir }: RalphState): string | null {
+  // The first release stored no branch, and named it after the worktree.
+  const folder = workDir && /[\\/]\.msw[\\/]ralph[\\/]worktrees[\\/]([^\\/]+)/.exec(workDir)?.[1];
+  return git?.head?.branch ?? git?.origin?.branch ?? (folder ? `ralph/${folder}` : null);
+}
+
+/** The branch that a loop's worktree came from. */
+export const baseOf = ({ git }: RalphState): string | null => git?.origin?.from ?? null;
+
+/** Where the work stands, in a few words. Null when no branch has to do with it. */
+export function describeBranch(state: RalphState): string | null {
+  const { merged, removal, pushed } = state.delivery;
+  const [branch, base] = [branchOf(state), baseOf(state)];
+  const from = state.workDir !== null && base ? `from ${base}` : null;
+  const fate = merged ? `merged into ${merged.into}` : removal ? "discarded" : from;
+  const parts = [
+    branch,
+    branch && fate,
+    pushed && !pushed.byHand && `pushed as ${pushed.remote}/${pushed.branch}`,
+    pushed?.url,
+  ];
+  return parts.filter(Boolean).join(", ") || null;
+}
+
+/** The commands that take the work of a loop that has ended further, the likeliest first. */
+export function deliverySteps(state: RalphState): Escalation["nextSteps"] {
+  const { name, git, workDir, delivery, end } = state;
+  if (!git) return [];
+  const step = (why: string, verb: string) => ({ why, command: `ralph ${verb} ${name}` });
+  const diff = step("Review everything that the loop changed", "diff");
+  if (delivery.removal?.done) return [diff];
+  if (delivery.merged || delivery.removal) return [step("Remove its worktree and branch", "discard"), diff];
+  const discard = workDir === null ? [] : [step("Or throw the work away", "discard")];
+  if (end?.reason !== "complete") return [diff, ...discard];
+  const merge =
+    workDir === null
+      ? []
+      : [step(`Merge it into ${baseOf(state) ?? "your branch"}, if the checks pass there`, "merge")];
+  const pr = step(delivery.pushed?.url ? "Push what is new to its pull request" : "Open a draft pull request", "pr");
+  return [...merge, diff, pr, ...discard];
+}
+
+/** For the end of a loop in a worktree. */
+export function describeWhereWorkIs(state: RalphState): string {
+  const where = `The work is on the branch ${branchOf(state)}. To read it: ralph diff ${state.name}`;
+  return state.end?.reason === "complete" ? `${where}\nTo take it: ralph merge ${state.name}` : where;
+}
+
+export const describeMergeCheck = (checks: number): string =>
+  checks === 0
+    ? "The loop has no checks, so the result is unverified."
+    : `${plural(checks, "check")} passed on the result.`;

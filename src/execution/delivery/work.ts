@@ -1,0 +1,99 @@
+import { accountOf, type CommitText, titleOf } from "../../core/change-text";
+import { commandFor } from "../../core/next-steps";
+import { openWorkspace, type Workspace } from "../../git/workspace";
+import { oneLine } from "../../text/text";
+import type { Delivery } from "../../types/delivery";
+import type { Span } from "../../types/git";
+import { RalphError } from "../../types/ralph-error";
+import type { RalphState } from "../../types/state";
+import { type FoundLoop, listLoops } from "../catalog";
+import { readRecords } from "../files";
+import { type Loop, type LoopAndState, openLoop, taskStore } from "../loop";
+import { ownChange } from "../own-change";
+import { statusOf } from "../status";
+import { changeLoop } from "../store";
+
+// All of a loop's work, as `ralph diff`, `merge` and `pr` take it.
+
+export function changeDelivery(loop: Loop, change: Delivery): RalphState {
+  return changeLoop(loop, (state) => ({ ...state, delivery: { ...state.delivery, ...change } }));
+}
+
+/** Reads through the checkout, which shares its objects with any worktree and outlives it. */
+export function objectsOf({ store, id }: Loop): Workspace {
+  const workspace = openWorkspace(store.root, id);
+  if (workspace) return workspace;
+  throw new RalphError(
+    "not_a_repository",
+    `${store.root} is not in a git repository, so ralph has no record of changes.`,
+  );
+}
+
+export function assertEnded(state: RalphState): void {
+  if (!state.active) return;
+  const { kind } = statusOf(state);
+  const finish = kind === "running" ? "Wait for it" : `Go on with ${commandFor(state, "resume")}`;
+  throw new RalphError(
+    "already_running",
+    `${state.name} is ${kind}. ${finish}, or end it with ${commandFor(state, "stop")}.`,
+  );
+}
+
+/** The runs whose work this one has carried on, the latest first, and then no more. A plan goes on by being run again. */
+export function earlierRuns({ store, state }: FoundLoop): LoopAndState[] {
+  if (state.tasks.length === 0) return [];
+  const runs = listLoops(store.root)
+    .loops.filter((other) => other.state.tasks.length > 0 && other.state.workDir === state.workDir)
+    .filter((other) => other.state.prompt === state.prompt && other.state.startedAt < state.startedAt)
+    .sort((a, b) => b.state.startedAt.localeCompare(a.state.startedAt));
+  const isClosed = ({ state: { delivery, end, workDir, git } }: FoundLoop): boolean =>
+    Boolean(delivery.merged ?? delivery.removal) ||
+    git?.head?.branch !== state.git?.origin?.branch ||
+    (workDir === null && end?.reason === "complete");
+  const closedAt = runs.findIndex(isClosed);
+  return runs
+    .slice(0, closedAt === -1 ? undefined : closedAt)
+    .map((run) => ({ loop: openLoop(run.store, run.state), state: run.state }));
+}
+
+/** The loops that gave the agent its turns, oldest first: a plan's are those of its tasks. */
+export function workingLoops({ loop, state }: LoopAndState): LoopAndState[] {
+  if (state.tasks.length === 0) return [{ loop, state }];
+  return [{ loop, state }, ...earlierRuns({ store: loop.store, state })]
+    .flatMap((run) =>
+      run.state.tasks.flatMap(({ loops }) =>
+        loops.flatMap((folder) => {
+          const store = taskStore(run.loop, folder);
+          const own = store.canResume() ? store.load() : null;
+          return own ? [{ loop: openLoop(store, own, { parent: run.loop }), state: own }] : [];
+        }),
+      ),
+    )
+    .sort((a, b) => a.state.startedAt.localeCompare(b.state.startedAt));
+}
+
+/** The loop's own change, with that of the runs that it has carried on. */
+export async function wholeChange({ loop, state }: LoopAndState): Promise<Span> {
+  const workspace = objectsOf(loop);
+  const span = await ownChange({ ...loop, workspace }, state);
+  if (!span) throw new RalphError("not_found", `${state.name} has no checkpoint, so what it changed is not known.`);
+  for (const run of earlierRuns({ store: loop.store, state })) {
+    const earlier = await ownChange({ ...run.loop, workspace }, run.state);
+    if (earlier) span.from = await workspace.treeWith({ tree: span.from, from: earlier.to, to: earlier.from });
+  }
+  return span;
+}
+
+/** What was done, in the agent's words. For a plan, a list of its finished tasks. */
+export function accountOfLoop({ loop, state }: LoopAndState): string[] {
+  if (state.tasks.length === 0) return accountOf(readRecords(loop.dir));
+  const done = state.tasks.filter(({ status }) => status === "done");
+  return [done.map(({ title }) => `- ${oneLine(title, 200)}`).join("\n")];
+}
+
+/** For one commit that holds all of the work. */
+export async function commitTextOf(work: LoopAndState, { from, to }: Span): Promise<CommitText> {
+  const files = (await objectsOf(work.loop).changedPaths(from, to)).map(({ path }) => path);
+  const proved = work.state.proof?.summary ?? "";
+  return { title: titleOf(work.state), account: [...accountOfLoop(work), proved], files };
+}

@@ -1,0 +1,271 @@
+import { existsSync, mkdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { branchOf } from "../../core/branch";
+import { describeCommit } from "../../core/change-text";
+import { rollbackCommand } from "../../core/next-steps";
+import { branchTip } from "../../git/branches";
+import { git, tryGit } from "../../git/client";
+import { readable, splitFields } from "../../git/entries";
+import { isSecret } from "../../git/file-kinds";
+import { isAncestor } from "../../git/history";
+import { awaitLeftoverGit } from "../../git/leftover";
+import { locateRepository } from "../../git/repository";
+import { indexIsFree, whyBusy } from "../../git/status";
+import { openWorkspace, type Workspace } from "../../git/workspace";
+import { addWorktree, deleteBranch, removeWorktree } from "../../git/worktrees";
+import { moveFile, relativePath, unlessMissing } from "../../system/files";
+import { isAlive } from "../../system/process-tree";
+import { listSome, shellQuote } from "../../text/text";
+import type { Trial } from "../../types/delivery";
+import { RalphError } from "../../types/ralph-error";
+import type { RalphState } from "../../types/state";
+import { listLoops } from "../catalog";
+import { isInOurWorktree, type Loop } from "../loop";
+import { assertNobodyAtWork } from "../occupancy";
+import { assertEnded, changeDelivery, commitTextOf, objectsOf, wholeChange, workingLoops } from "./work";
+
+// The worktree of a loop that has ended: what it holds, putting it back after a merge was tried in it, and removing it.
+
+export interface LoopWorktree {
+  loop: Loop;
+  /** The project folder in the user's checkout. */
+  root: string;
+  /** The worktree's top folder. Paths in this file are relative to it. */
+  path: string;
+  branch: string;
+  /** The way from there to the project folder: "" or such as "packages/app/". */
+  prefix: string;
+}
+
+export function worktreeOf(loop: Loop, state: RalphState): LoopWorktree | null {
+  const { root } = loop.store;
+  const [branch, repository] = [branchOf(state), locateRepository(root)];
+  if (state.workDir === null || branch === null || repository === null) return null;
+  const way = relativePath(repository.workTree, realpathSync(root));
+  const path = resolve(state.workDir, ...way.split("/").map((part) => part && ".."));
+  return { loop, root, path, branch, prefix: way && `${way}/` };
+}
+
+/** For a command that changes a loop's worktree or branch. It first clears up after one that was killed. */
+export async function claimWorktree(loop: Loop): Promise<LoopWorktree> {
+  const state = loop.state();
+  loop.store.assertTrusted(state);
+  assertEnded(state);
+  objectsOf(loop);
+  const worktree = worktreeOf(loop, state);
+  if (!worktree) {
+    const undo =
+      state.git && state.tasks.length === 0
+        ? `, or undo it with ${rollbackCommand(state, { label: 0, commit: state.git.startTree })}`
+        : "";
+    const ways = `Read it with ralph diff ${state.name}, send it with ralph pr ${state.name}${undo}.`;
+    throw new RalphError(
+      "invalid_options",
+      `${state.name} has no worktree: its work is in your checkout already. ${ways}`,
+    );
+  }
+  if (state.delivery.removal?.done && !(await branchTip(worktree.root, worktree.branch))) return worktree;
+  const heir = listLoops(worktree.root).loops.find(
+    (other) => other.state.workDir === state.workDir && other.state.startedAt > state.startedAt,
+  );
+  if (heir)
+    throw new RalphError(
+      "invalid_options",
+      `${worktree.branch} now belongs to a later loop. Name that one: ${heir.state.name}`,
+    );
+  assertNobodyAtWork({ root: worktree.root, workDir: loop.workDir });
+  await clearUpAfterKill(loop);
+  // The user has brought it back.
+  if (state.delivery.removal?.done) changeDelivery(loop, { removal: undefined });
+  return worktree;
+}
+
+/** Finishes what a `ralph merge` or `ralph discard` was doing to the worktree when it was killed. */
+export async function clearUpAfterKill(loop: Loop): Promise<void> {
+  const state = loop.state();
+  const { trial, removal } = state.delivery;
+  const worktree = (trial || removal?.done === false) && worktreeOf(loop, state);
+  if (!worktree) return;
+  loop.store.assertTrusted(state);
+  if (!trial) return finishRemoval(worktree);
+  assertNoTrial(state);
+  await awaitLeftoverGit(worktree.root);
+  const { passed } = trial;
+  if (passed && (await isAncestor(worktree.root, passed.commit, `refs/heads/${passed.into}`)))
+    changeDelivery(loop, { merged: passed });
+  const repository = existsSync(join(worktree.path, ".git")) && locateRepository(worktree.path);
+  if (!repository) return void changeDelivery(loop, { trial: undefined });
+  if (!(await indexIsFree(repository)))
+    for (const lock of ["index", "HEAD", "ORIG_HEAD"]) rmSync(join(repository.gitDir, `${lock}.lock`), { force: true });
+  // The user may have edited something since.
+  await saveFiles(worktree, { label: "after-kill", parent: null });
+  await endTrial(worktree, trial);
+}
+
+export function assertNoTrial({ name, delivery: { trial } }: RalphState): void {
+  if (trial && trial.pid !== process.pid && isAlive(trial))
+    throw new RalphError("already_running", `${name} is being merged (pid ${trial.pid}). Wait for that to finish.`);
+}
+
+/** Covers the whole worktree, where the loop's own workspace may cover one package in it. */
+export function filesOf({ path, loop }: LoopWorktree): Workspace {
+  const workspace = openWorkspace(path, `${loop.id}-worktree`, loop.withHooks);
+  if (workspace && existsSync(join(path, ".git"))) return workspace;
+  throw new RalphError("git_failed", `${path} is no longer a worktree. Move it away, and try again.`);
+}
+
+export async function saveFiles(
+  worktree: LoopWorktree,
+  checkpoint: { label: string; parent: string | null },
+): Promise<string> {
+  const files = filesOf(worktree);
+  return files.checkpoint({ ...checkpoint, tree: (await files.snapshot()).tree, message: "Keep the uncommitted work" });
+}
+
+/** Where files go that no commit can hold. */
+export const keptDir = ({ loop }: LoopWorktree): string => join(loop.dir, "kept");
+
+export function moveFiles(paths: string[], { from, to }: { from: string; to: string }): void {
+  for (const path of paths.filter((one) => existsSync(join(from, one)))) {
+    mkdirSync(dirname(join(to, path)), { recursive: true });
+    rmSync(join(to, path), { recursive: true, force: true });
+    moveFile(join(from, path), join(to, path));
+  }
+}
+
+/** Puts the worktree back on its branch, with the files that it had. */
+export async function endTrial(worktree: LoopWorktree, { before, hidden }: Trial): Promise<void> {
+  const { loop, path: cwd, branch } = worktree;
+  const files = filesOf(worktree);
+  await git({ cwd, args: ["checkout", "--quiet", "--force", branch, "--"] });
+  await files.restore({ from: (await files.snapshot()).tree, to: before });
+  moveFiles(hidden, { from: keptDir(worktree), to: cwd });
+  changeDelivery(loop, { trial: undefined });
+}
+
+/** Uncommitted files that neither a check nor --setup wrote. */
+export async function uncommittedWork(worktree: LoopWorktree): Promise<string[]> {
+  const { loop, prefix } = worktree;
+  const state = loop.state();
+  const files = filesOf(worktree);
+  const [uncommitted, { tree, leftOut }] = await Promise.all([files.uncommittedPaths(), files.snapshot()]);
+  const written = workingLoops({ loop, state }).flatMap((one) => one.state.git?.artifacts ?? []);
+  const excused = new Set([...written.map(({ path }) => prefix + path), ...leftOut.map(({ path }) => path)]);
+  const work = uncommitted.filter((path) => !excused.has(path));
+  const start = work.length > 0 && state.settings.setup !== null && (await objectsOf(loop).resolve("0"));
+  if (!start) return work;
+  const changed = new Set((await files.changedPaths(start, tree)).map(({ path }) => path));
+  return work.filter((path) => changed.has(path));
+}
+
+/** Gives the tip of the branch, once it is certain that it holds all of the work. */
+export async function requireCommitted(worktree: LoopWorktree): Promise<string> {
+  const { loop, root, path, branch } = worktree;
+  const tip = await branchTip(root, branch);
+  if (tip === null) throw branchIsGone(worktree);
+  await addWorktree(worktree);
+  const repository = locateRepository(path);
+  const busy = repository && (await whyBusy(repository));
+  const place = relativePath(root, path);
+  if (busy) throw new RalphError("git_failed", `In ${place}: ${busy}`);
+  const work = await uncommittedWork(worktree);
+  if (work.length === 0) return tip;
+  const made = await commitOwnWork(worktree, work);
+  if (made !== null) return made;
+  const commit = `git -C ${shellQuote(place)} add -A && git -C ${shellQuote(place)} commit`;
+  const cause = `The worktree of ${loop.lastKnown().name} holds uncommitted work: ${listSome(work, 10)}`;
+  throw new RalphError("git_failed", `${cause}. Take it out, or commit it: ${commit}`);
+}
+
+/** A /ralph-loop commits nothing, nor does a turn that was cut short. Null unless the files are as the loop left them. */
+async function commitOwnWork(worktree: LoopWorktree, paths: string[]): Promise<string | null> {
+  const { loop, path } = worktree;
+  const work = { loop, state: loop.state() };
+  const [files, span] = [filesOf(worktree), await wholeChange(work)];
+  const changed = async (from: string, to: string): Promise<string[]> =>
+    (await files.changedPaths(from, to)).map((file) => file.path);
+  const [own, edited] = [await changed(span.from, span.to), await changed(span.to, (await files.snapshot()).tree)];
+  if (paths.some((file) => !own.includes(file) || edited.includes(file))) return null;
+  const exclude = (await files.uncommittedPaths()).filter((file) => !own.includes(file));
+  const outcome = await files.commit({ message: describeCommit(await commitTextOf(work, span)), exclude });
+  if (outcome.kind === "failed")
+    throw new RalphError("git_failed", `The work in ${path} could not be committed: ${outcome.output}`);
+  return files.head();
+}
+
+export function branchIsGone(worktree: LoopWorktree): RalphError {
+  const { name, delivery, git: checkpoints } = worktree.loop.lastKnown();
+  if (delivery.merged)
+    return new RalphError(
+      "invalid_options",
+      `${name} has been merged into ${delivery.merged.into}. Start a new loop for more work.`,
+    );
+  const commit = delivery.removal?.commit ?? checkpoints?.head?.commit;
+  const fate = delivery.removal ? "was discarded" : "is gone";
+  const way = commit ? ` To get it back: ${restoreCommand(worktree, commit)}` : "";
+  return new RalphError("not_found", `The branch ${worktree.branch} ${fate}.${way}`);
+}
+
+export function restoreCommand({ path, branch }: Pick<LoopWorktree, "path" | "branch">, commit: string): string {
+  return `git worktree add -b ${shellQuote(branch)} ${shellQuote(relativePath(process.cwd(), path))} ${commit.slice(0, 12)}`;
+}
+
+/** The source files that the loop wrote and git ignores. */
+export async function ignoredWork({ loop, prefix, path }: LoopWorktree): Promise<string[]> {
+  const paths = workingLoops({ loop, state: loop.state() })
+    .flatMap(({ state: { git, proof } }) => [
+      ...(git?.ignored ?? []),
+      ...(proof?.flags ?? []).flatMap(({ kind, file }) => (kind === "ignored_file" && file ? file : [])),
+    ])
+    .map((file) => prefix + file);
+  const present = [...new Set(paths)].filter((file) => existsSync(join(path, file)));
+  if (present.length === 0) return [];
+  // A later turn may have added one to git.
+  const input = present.map((file) => `./${file}\0`).join("");
+  const { stdout } = await tryGit({ cwd: path, args: ["check-ignore", "-z", "--stdin"], input });
+  return splitFields(stdout).map((file) => readable(file).slice("./".length));
+}
+
+/** Claude can take a loop into any worktree. Null for one that was made for the loop, and that nothing has locked. */
+export function whyNotOurs({ loop, path }: LoopWorktree): string | null {
+  if (!isInOurWorktree(loop.lastKnown()) && !/[\\/]\.claude[\\/]worktrees[\\/]/.test(path))
+    return "that worktree is your own";
+  const gitDir = existsSync(join(path, ".git")) && locateRepository(path)?.gitDir;
+  const unlock = `git worktree unlock ${shellQuote(relativePath(process.cwd(), path))}`;
+  return gitDir && existsSync(join(gitDir, "locked"))
+    ? `the worktree is locked. Once nothing works there: ${unlock}`
+    : null;
+}
+
+/** Files that no commit or checkpoint can hold, such as secrets and huge files. Copies of the checkout's are left out. */
+export async function unheldFiles(worktree: LoopWorktree): Promise<string[]> {
+  const { root, path: cwd } = worktree;
+  const args = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+  const secrets = splitFields(await git({ cwd, args }))
+    .map(readable)
+    .filter((path) => !path.endsWith("/") && isSecret(path));
+  const { leftOut } = await filesOf(worktree).snapshot();
+  const checkout = locateRepository(root)?.workTree ?? root;
+  const isCopy = (path: string): boolean =>
+    isSecret(path) &&
+    unlessMissing(() => readFileSync(join(checkout, path)).equals(readFileSync(join(cwd, path)))) === true;
+  const found = [...(await ignoredWork(worktree)), ...leftOut.map(({ path }) => path), ...secrets];
+  return [...new Set(found)].filter((path) => !isCopy(path));
+}
+
+/** `commit` brings both back, for as long as the loop's checkpoints last. */
+export async function removeWorktreeAndBranch(worktree: LoopWorktree, commit: string): Promise<void> {
+  await objectsOf(worktree.loop).keep({ trees: [], commits: [commit] });
+  changeDelivery(worktree.loop, { removal: { commit, done: false } });
+  await finishRemoval(worktree);
+}
+
+async function finishRemoval(worktree: LoopWorktree): Promise<void> {
+  const { loop, path } = worktree;
+  // git refuses a worktree that it has half removed.
+  if (!existsSync(join(path, ".git"))) rmSync(path, { recursive: true, force: true });
+  await removeWorktree(worktree);
+  await deleteBranch(worktree);
+  const { removal } = loop.state().delivery;
+  changeDelivery(loop, { removal: removal && { ...removal, done: true } });
+}

@@ -1,0 +1,59 @@
+import { existsSync } from "node:fs";
+import { resolveCommit } from "./checkpoints";
+import { git, gitLine, gitLookup, revision, tryGit } from "./client";
+import { commitMessage, fallbackIdentity } from "./identity";
+import { fastForward } from "./worktrees";
+
+export const branchTip = (cwd: string, branch: string): Promise<string | null> =>
+  resolveCommit(cwd, `refs/heads/${branch}`);
+
+export const treeOf = (cwd: string, name: string): Promise<string> =>
+  gitLine({ cwd, args: ["rev-parse", `${revision(name)}^{tree}`] });
+
+export const configValue = (cwd: string, key: string): Promise<string | null> =>
+  gitLookup({ cwd, args: ["config", "--get", key] });
+
+/** The top folder of the worktree that has this branch checked out. */
+export async function checkoutOf(cwd: string, branch: string): Promise<string | null> {
+  const entries = (await git({ cwd, args: ["worktree", "list", "--porcelain"] })).toString().split("\n\n");
+  const lines = entries
+    .map((entry) => entry.split("\n"))
+    .find((entry) => entry.includes(`branch refs/heads/${branch}`));
+  const path = lines?.[0]?.replace(/^worktree /, "");
+  return path && existsSync(path) ? path : null;
+}
+
+/** Moves a branch forward, with its files where it is checked out. Gives why it could not: then nothing has changed. */
+export async function advanceBranch(
+  cwd: string,
+  move: { branch: string; from: string; to: string },
+): Promise<string | null> {
+  const { branch, from, to } = move;
+  const root = await checkoutOf(cwd, branch);
+  if ((await branchTip(cwd, branch)) !== from) return `${branch} has moved.`;
+  if (root !== null) {
+    const outcome = await fastForward({ root, commit: to });
+    return outcome.kind === "failed" ? outcome.output : null;
+  }
+  // Unlike update-ref, this refuses a branch that is being rebased.
+  const { exitCode, stderr } = await tryGit({ cwd, args: ["branch", "--force", revision(branch), to] });
+  return exitCode === 0 ? null : stderr.trim();
+}
+
+/** A commit on no branch, with the user's identity and signing. */
+export async function commitAside(
+  cwd: string,
+  request: { tree: string; parents: string[]; message: string },
+): Promise<string> {
+  const signs = (await gitLookup({ cwd, args: ["config", "--type=bool", "--get", "commit.gpgSign"] })) === "true";
+  const parents = request.parents.flatMap((parent) => ["-p", revision(parent)]);
+  const args = ["commit-tree", ...(signs ? ["-S"] : []), ...parents, revision(request.tree)];
+  return gitLine({ cwd, args, input: commitMessage(request.message), settings: await fallbackIdentity(cwd) });
+}
+
+/** The lines that start with `name:` in the messages of a range of commits, oldest first. */
+export async function trailersIn(cwd: string, range: { from: string; to: string; name: string }): Promise<string[]> {
+  const args = ["log", "--reverse", "--no-show-signature", "--format=%B", `${range.from}..${range.to}`, "--"];
+  const lines = (await gitLine({ cwd, args })).split("\n").map((line) => line.trim());
+  return [...new Set(lines.filter((line) => line.startsWith(`${range.name}: `)))];
+}

@@ -1,0 +1,39 @@
+import * as z from "zod/mini";
+
+const objectId = z.string().check(z.regex(/^[0-9a-f]{40,64}$/, "expected a git object id"));
+
+/** What has become of a loop's work since it ended. */
+export const deliverySchema = z.object({
+  /** A merge that is being tried in the loop's worktree. After a kill, it says how to put that worktree back. */
+  trial: z.optional(
+    z.object({
+      pid: z.int(),
+      identity: z.string(),
+      /** The worktree's files before. */
+      before: objectId,
+      /** Ignored source files, which are moved away so that the checks see only what would land. */
+      hidden: z.array(z.string()),
+      /** The result has passed, and is about to land. */
+      passed: z.optional(z.object({ into: z.string(), commit: objectId, tip: objectId })),
+    }),
+  ),
+  /** `commit` is where the merge left the branch `into`, and `tip` is what was merged. */
+  merged: z.optional(z.object({ into: z.string(), commit: objectId, tip: objectId })),
+  /** The removal of the worktree and its branch. `commit` brings them back. */
+  removal: z.optional(z.object({ commit: objectId, done: z.boolean() })),
+  /** What `ralph pr` has pushed. `url` is null until there is a pull request. */
+  pushed: z.optional(
+    z.object({
+      remote: z.string(),
+      branch: z.string(),
+      commit: objectId,
+      url: z.nullable(z.string()),
+      /** ralph only gave the command. */
+      byHand: z.optional(z.literal(true)),
+    }),
+  ),
+  /** The files in which `resume --update` left conflicts for the agent. */
+  conflicts: z.optional(z.array(z.string())),
+});
+export type Delivery = z.infer<typeof deliverySchema>;
+export type Trial = NonNullable<Delivery["trial"]>;

@@ -1,0 +1,161 @@
+import { accountOf, titleOf } from "../core/change-text";
+import { withoutComments } from "../core/comments";
+import { describeError } from "../core/error-history";
+import { isGreen, LOOK_AT_THIS, NO_PROOF } from "../core/proof";
+import { reviewOutcome } from "../core/reviewer";
+import { earlierRuns, objectsOf, wholeChange, workingLoops } from "../execution/delivery/work";
+import { readRecords } from "../execution/files";
+import type { LoopAndState } from "../execution/loop";
+import { oneLine, plural, sentence } from "../text/text";
+import type { Diff } from "../types/git";
+import type { Proof } from "../types/proof";
+import type { RalphState } from "../types/state";
+import { code, inertLine, inertText } from "./markdown";
+import { safeText } from "./safe-text";
+import { describeTests } from "./wording";
+
+/** With these, and `ROOM` shared out among the sections, a text stays within GitHub's 65,536 characters. */
+const MOST = { files: 30, tasks: 60, items: 40, prompt: 3000, account: 1500 };
+const ROOM = 10_000;
+
+export interface PullRequest {
+  title: string;
+  body: string;
+}
+
+/** For a reader who has only the pull request: it names no local commit, path or command. */
+export async function pullRequestOf(work: LoopAndState): Promise<PullRequest> {
+  const { loop, state } = work;
+  const { from, to } = await wholeChange(work);
+  const loops = workingLoops(work);
+  const runs = [...earlierRuns({ store: loop.store, state }).toReversed(), work];
+  const proofs = runs.flatMap((run) => run.state.proof ?? []);
+  const text = (written: string, limit: number): string => safeText(withoutFolders(written, [...loops, work]), limit);
+  const writer = {
+    line: (written: string) => inertLine(oneLine(text(written, 2000), 600)),
+    prose: (written: string, limit: number) => inertText(text(written, limit)),
+    text,
+  };
+  const sections: [string, string[]][] = [
+    ["What changed", [...whatChanged(work, writer), ...files(await objectsOf(loop).diff(from, to), writer)]],
+    ["Why", why(state, writer)],
+    ["Requirements", requirements(state, proofs, writer)],
+    ["What was proved", proved(proofs.at(-1) ?? NO_PROOF, loops.at(-1)?.state ?? state, writer)],
+    [LOOK_AT_THIS, flags(proofs, writer)],
+  ];
+  const unfinished =
+    state.end?.reason === "complete" ? [] : [`**This work is unfinished.** ${writer.line(state.end?.detail ?? "")}`];
+  const shown = sections.flatMap(([heading, blocks]) =>
+    blocks.some(Boolean) ? [`## ${heading}`, ...blocks.filter(Boolean)] : [],
+  );
+  return { title: text(titleOf(state), 200), body: `${[...unfinished, ...shown].join("\n\n")}\n` };
+}
+
+/** Each masks secrets. `line` and `prose` give Markdown that cannot link, mention anyone or hold HTML. */
+interface Writer {
+  text(written: string, limit: number): string;
+  line(written: string): string;
+  prose(written: string, limit: number): string;
+}
+
+/** An agent names files by their whole path. */
+function withoutFolders(text: string, loops: LoopAndState[]): string {
+  const folders = new Set(loops.flatMap(({ loop }) => [loop.workDir, loop.store.root]));
+  return [...folders]
+    .sort((a, b) => b.length - a.length)
+    .reduce((rest, folder) => rest.replaceAll(`${folder}/`, "").replaceAll(folder, "."), text);
+}
+
+function list(items: string[], most = MOST.items): string {
+  let room = ROOM;
+  const shown = items.slice(0, most).filter((item) => {
+    room -= item.length;
+    return room > 0;
+  });
+  return [...shown, ...(shown.length < items.length ? [`and ${items.length - shown.length} more`] : [])]
+    .map((item) => `- ${item}`)
+    .join("\n");
+}
+
+function whatChanged({ loop, state }: LoopAndState, { line, prose }: Writer): string[] {
+  if (state.tasks.length === 0) {
+    const account = accountOf(readRecords(loop.dir));
+    return account
+      .filter((_, index) => index < 2 || index >= account.length - 2)
+      .map((said) => prose(said, MOST.account));
+  }
+  const done = state.tasks
+    .filter(({ status }) => status === "done")
+    .filter(({ commit, loops }) => commit !== null || loops.length > 0);
+  return [
+    list(
+      done.map(({ title, summary }) => `**${line(sentence(title))}** ${line(summary)}`.trim()),
+      MOST.tasks,
+    ),
+  ];
+}
+
+function files({ changes, stats }: Diff, { text }: Writer): string[] {
+  const lines = changes.map(({ path, status, additions, deletions }) => {
+    const what = status === "modified" ? `+${additions} −${deletions}` : status;
+    return `${code(oneLine(text(path, 300), 300))} (${what})`;
+  });
+  return [
+    `${plural(stats.filesChanged, "file")} changed, +${stats.additions} −${stats.deletions}:`,
+    list(lines, MOST.files),
+  ];
+}
+
+function why(state: RalphState, { line, prose }: Writer): string[] {
+  const asked =
+    state.tasks.length > 0
+      ? `This works through the plan ${line(withoutComments(state).replace(/^Work through /, ""))}.`
+      : prose(withoutComments(state), MOST.prompt);
+  return [asked, ...(state.comments.length > 0 ? ["Asked for in review:", list(state.comments.map(line))] : [])];
+}
+
+function requirements(state: RalphState, proofs: Proof[], { line }: Writer): string[] {
+  const box = (isMet: boolean, text: string): string => `[${isMet ? "x" : " "}] ${text}`;
+  const listed = (id: string | undefined): string[] =>
+    // A task that was tried again in a later run has been judged again.
+    (proofs.findLast(({ review }) => review.requirements.some(({ task }) => task === id))?.review.requirements ?? [])
+      .filter(({ task }) => task === id)
+      .map(({ met, text, evidence }) => box(met, `${line(text)}${evidence && ` — ${line(evidence)}`}`));
+  const ofTasks = state.tasks.flatMap(({ id, title, status }) =>
+    listed(id).length > 0 ? listed(id) : box(status === "done", line(title)),
+  );
+  const items = [...listed(undefined), ...ofTasks];
+  return [items.length > 0 ? list(items, MOST.tasks) : "No reviewer has listed them, or held the change against them."];
+}
+
+function proved(proof: Proof, { checks, lastChecks }: RalphState, { text, line }: Writer): string[] {
+  const lines = checks.map(({ command }) => {
+    const result = lastChecks?.results.find((one) => one.command === command);
+    const verdict = !result || result.status === "skipped" ? "did not run" : isGreen([result]) ? "passes" : "fails";
+    const but = result?.status === "accepted" ? ", apart from failures that were there before" : "";
+    return `${code(oneLine(text(command, 300), 300))} ${verdict}${but}${result?.tests ? ` (${describeTests(result.tests)})` : ""}`;
+  });
+  const { review } = proof;
+  // A failure's own message is about the author's machine.
+  const unreviewed = `${review.requirements.length > 0 ? "Part of it" : "It"} was not reviewed, as the reviewer gave no answer.`;
+  return [
+    checks.length === 0 ? "No check ran." : line(proof.summary),
+    list(lines),
+    ...reviewOutcome({ ...review, failures: [] }).map(line),
+    list(review.objections.map((objection) => line(describeError(objection)))),
+    review.failures.length > 0 ? unreviewed : "",
+  ];
+}
+
+function flags(proofs: Proof[], { line }: Writer): string[] {
+  const lines = proofs
+    .flatMap((proof) => [...proof.findings, ...proof.flags])
+    .map((item) => {
+      const accepted = "accepted" in item && item.accepted;
+      const by = accepted
+        ? ` Accepted by the ${accepted.by === "user" ? "author" : "reviewer"}${accepted.why ? `: ${accepted.why}` : "."}`
+        : "";
+      return line(describeError(item) + by);
+    });
+  return [list([...new Set(lines)])];
+}
