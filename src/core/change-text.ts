@@ -53,7 +53,7 @@ export function firstSentence(markdown: string): string {
     .split("\n")
     .map((line) => line.replace(/^\s*(?:#+|[-*+>]|\d+[.)])\s+(?:\[.\]\s+)?/, "").trim());
   const isEmpty = /^(?:\W*|(?:the |your )?(?:task|prompt|goal|objective|instructions|context|overview|todo):?)$/i;
-  const line = lines.find((one) => !isEmpty.test(one)) ?? "";
+  const line = lines.find((one) => !isEmpty.test(one)) ?? lines.find(Boolean) ?? "";
   return line.split(/(?<=[^\s.]{2}[.!?])\s+(?=\p{Lu})/u)[0] ?? "";
 }
 

@@ -143,7 +143,7 @@ describe("--worktree", () => {
     expect([beside.exitCode, (await first.ended).exitCode]).toEqual([0, 0]);
     expect(s.project.git("status", "--short")).toBe("");
     const command = /To take it: (.*)/.exec(beside.stdout)?.[1] ?? "";
-    for (const step of command.split(" && ")) s.project.git(...step.split(" ").slice(1));
+    await s.ralph(...command.split(" ").slice(1));
     expect(s.project.read("work.txt")).toBe("line 2\n");
   });
 
