@@ -1,6 +1,5 @@
 import type { Command } from "commander";
 import { EXIT_CODES } from "../../core/endings";
-import { flagLines } from "../../core/messages";
 import type { MergeRequest } from "../../execution/delivery/merge";
 import { cancelOnSignals } from "../../runner/process";
 import { messageOf } from "../../types/ralph-error";
@@ -39,8 +38,8 @@ async function merge(name: string | undefined, flags: MergeRequest): Promise<voi
       },
       onCheck: ({ command }) => say(`Checking: ${command}`, "dim"),
     });
-    const { proof } = loop.state();
-    const flagged = proof ? flagLines(proof).slice(1) : [];
+    const { proofView } = await import("../../views/proof");
+    const flagged = proofView(loop.state()).flags.map((flag) => `  ${flag}`);
     say([...lines, ...(flagged.length > 0 ? ["It came with these flags:", ...flagged] : [])].join("\n"));
   } catch (error) {
     if (!stop.signal.aborted) throw error;

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { optionsIn } from "../../options/table";
+import { RalphError } from "../../types/ralph-error";
 import { addTableOptions, refuseUnknownOptions, splitAgentArgs } from "../arguments";
 import { addLaunchOptions, type LaunchFlags, launch } from "../launch";
 
