@@ -20,6 +20,10 @@ async function main(): Promise<void> {
       if (feedback)
         console.log(`\n${styleText("cyan", "ralph tells Claude:")}\n${indent(feedback, styleText("cyan", "│ "))}\n`);
     },
+    onReview(objects) {
+      const outcome = objects ? "the tests pass, but a requirement is missing" : "each requirement is met";
+      console.log(`${styleText("green", "The reviewer")} reads the task and the change: ${outcome}`);
+    },
     onStep(step) {
       console.log(
         `${styleText("magenta", "Claude")} ${"say" in step ? `stops: ${step.say.replace("\n", " ")}` : step.doing}`,
