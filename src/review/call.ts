@@ -7,7 +7,7 @@ import { commandLaunch } from "../agents/command";
 import { asObject } from "../agents/json";
 import { type Launch, startSession } from "../agents/session";
 import type { Reviewer } from "../core/reviewer";
-import { modelArgs, READ_ONLY, type Setting } from "./read-only";
+import { modelArgs, READ_ONLY, type Setting, withoutSafeMode } from "./read-only";
 
 export interface Call extends Pick<AgentRequest, "prompt" | "cwd" | "env" | "signal">, Pick<Setting, "readable"> {}
 
@@ -19,10 +19,16 @@ export async function callReviewer(reviewer: Reviewer, call: Call): Promise<Agen
   const onEvent = (event: AgentEvent): void => {
     if (event.type === "record") structured = asObject(event.record).structured_output ?? structured;
   };
+  const { env = process.env } = call;
+  const run = (launch: Launch, moreEnv: NodeJS.ProcessEnv = {}): Promise<AgentResult> => {
+    const request = { ...call, env: { ...env, ...moreEnv }, args: [], checks: [], onEvent };
+    return startSession({ ...launch, diesWithParent: true }, request).result;
+  };
   try {
-    const launch = await launchOf(reviewer, { ...call, env: call.env ?? process.env, scratch });
-    const session = startSession({ ...launch, diesWithParent: true }, { ...call, args: [], checks: [], onEvent });
-    const result = await session.result;
+    const launch = await launchOf(reviewer, { ...call, env, scratch });
+    const first = await run(launch);
+    const older = first.kind === "crashed" && withoutSafeMode(launch, first.stderr);
+    const result = older ? await run(older.launch, older.env) : first;
     return result.kind === "finished" && structured ? { ...result, finalMessage: JSON.stringify(structured) } : result;
   } finally {
     rmSync(scratch, { recursive: true, force: true });

@@ -71,6 +71,14 @@ function claudeArgs({ readable }: Setting): string[] {
   ];
 }
 
+/** For a Claude Code that has refused `--safe-mode`, as 2.1.163 does. Null after any other failure. */
+export function withoutSafeMode(launch: Launch, stderr: string): { launch: Launch; env: NodeJS.ProcessEnv } | null {
+  if (!launch.args.includes("--safe-mode") || !stderr.includes("unknown option '--safe-mode'")) return null;
+  const instead = ["--strict-mcp-config", "--disable-slash-commands", "--settings", '{"disableAllHooks":true}'];
+  const args = [...launch.args.filter((arg) => arg !== "--safe-mode"), ...instead];
+  return { launch: { ...launch, args }, env: { CLAUDE_CODE_DISABLE_CLAUDE_MDS: "1" } };
+}
+
 function piArgs({ cwd, readable, scratch }: Setting): string[] {
   const extension = join(scratch, "read-only.js");
   writeFileSync(extension, piExtension([cwd, readable]));
