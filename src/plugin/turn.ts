@@ -34,7 +34,7 @@ export async function settleTurn(stopped: Stopped): Promise<{ settled: Settled; 
     usedTools: follower.conversation.usedTools,
     usage: null,
     remarks: stopped.remarks,
-    model: event.model || undefined,
+    model: event.model || follower.lastModel || undefined,
     ...toolErrorsOfTurn(state),
   };
   // This runs once git has started, in time that would be spent waiting for it.
