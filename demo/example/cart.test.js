@@ -11,5 +11,5 @@ test("a discount is a percentage", () => {
 });
 
 test("tax is rounded to whole cents", () => {
-  assert.strictEqual(withTax(999, 50), 1498);
+  assert.ok(withTax(999, 50) === 1498, "Tax must be rounded to whole cents");
 });

@@ -11,7 +11,7 @@ import { addStandingNotes } from "../../src/execution/standing-notes";
 import type { Settings } from "../../src/types/settings";
 import { statusText } from "../../src/views/status";
 import { PROMISE, playLoop } from "../support/engine";
-import { folder, type Project, repo, until } from "../support/project";
+import { folder, isRunning, type Project, repo, until } from "../support/project";
 import { APPROVE_AS_CLAUDE } from "../support/reviewer";
 import { MET, scriptedReviewer, UNMET } from "./support";
 
@@ -138,7 +138,7 @@ describe("the review", () => {
     await until(() => reviewer.home.has("pid"), "the reviewer");
     cancel.abort();
     expect(await settling).toMatchObject({ kind: "dropped", state: { iteration: 0, active: true } });
-    expect(() => process.kill(Number(reviewer.home.read("pid")), 0)).toThrow("ESRCH");
+    expect(isRunning(Number(reviewer.home.read("pid")))).toBe(false);
   });
 
   it("is lifted, with its objections, by a resume with --no-review", async () => {
