@@ -18,8 +18,12 @@ type Cause = "no_credit" | "rate_limit" | "context_full" | "signed_out" | "overl
 const SUBSCRIPTION_LIMIT =
   "out of (extra )?usage|(hit|reached) your [\\w -]{0,20}limit|(\\d-hour|session|daily|weekly|opus|sonnet) limit (reached|exceeded)";
 
+/** Passes by itself, whatever else is said with it. */
+const LIMIT_THAT_RESETS = new RegExp(`(${SUBSCRIPTION_LIMIT}).{0,40}\\bresets\\b`, "i");
+
 /** The first that fits wins: a spent quota comes as a 429, and a rate limit may speak of too many tokens. */
 const SIGNS: { cause: Cause; status?: RegExp; words: RegExp }[] = [
+  { cause: "rate_limit", words: LIMIT_THAT_RESETS },
   {
     cause: "no_credit",
     status: /^402$/,
@@ -75,9 +79,16 @@ const LIMIT_NOTICE = new RegExp(
   "i",
 );
 
-/** The limit that a program which has failed names in the last line of its stderr or of `output`, if it does. */
+/** Advice or a stack trace may follow a subscription's notice. */
+const LAST_LINES = 12;
+
+/** The limit that a program which has failed names at the end of its stderr or of `output`, if it does. */
 export function limitNotice(name: string, output: string, exit: Exit): AgentOutcome | null {
-  const notice = [exit.stderr, output].map(lastLine).find((line) => LIMIT_NOTICE.test(line));
+  const texts = [exit.stderr, output];
+  const lastLines = texts.flatMap((text) => text.split("\n").slice(-LAST_LINES)).map(lastLine);
+  const notice =
+    texts.map(lastLine).find((line) => LIMIT_NOTICE.test(line)) ??
+    lastLines.find((line) => LIMIT_THAT_RESETS.test(line));
   if (notice === undefined) return null;
   const resetAt = resetTimeIn(notice, exit.now);
   return { kind: "limited", cause: "rate_limit", detail: `${name} reported: ${notice}`, resetAt };

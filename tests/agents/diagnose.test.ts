@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { diagnose, resetTimeIn } from "../../src/agents/failures";
+import { diagnose, limitNotice, resetTimeIn } from "../../src/agents/failures";
 import { NOW } from "./replay";
 
 describe("what an agent's error means", () => {
@@ -14,12 +14,20 @@ describe("what an agent's error means", () => {
     ["503 the authentication service is down", "overloaded"],
     ["We're currently experiencing high demand, which may cause temporary errors.", "overloaded"],
     ["You're out of extra usage · resets 9pm", "rate_limit"],
+    ["billing_error: You're out of extra usage · resets 9pm", "rate_limit"],
     ["Connection error.", "overloaded"],
     ["404 model not found", undefined],
   ])("%s", (message, cause) => {
     const outcome = diagnose({ name: "pi", signIn: "Sign in.", message }, { exitCode: 1, stderr: "", now: NOW });
     expect(outcome).toMatchObject(cause ? { cause } : { kind: "crashed" });
   });
+});
+
+it.each([
+  ["You're out of extra usage · resets 9pm\nRun /upgrade for more.", "limited"],
+  ["FAIL answers with 429 Too Many Requests\n1 test failed", undefined],
+])("a program that fails after printing %j is %s", (output, kind) => {
+  expect(limitNotice("It", output, { exitCode: 1, stderr: "", now: NOW })?.kind).toBe(kind);
 });
 
 describe("when a limit lifts", () => {
