@@ -113,9 +113,12 @@ export function settingsForTask(plan: RalphState): Settings {
   return { ...settingsOf(plan), maxIterations: plan.settings.attempts, onEnd: null, timeoutMs: null, maxTokens: null };
 }
 
-/** Changes a plan's table of tasks. */
+/** Changes a plan's table of tasks. Return the same array to write nothing. */
 export function updateTasks(plan: LoopRef, change: (rows: TaskRow[]) => TaskRow[]): void {
-  changeLoop(plan, (state) => ({ ...state, tasks: change(state.tasks) }));
+  changeLoop(plan, (state) => {
+    const tasks = change(state.tasks);
+    return tasks === state.tasks ? state : { ...state, tasks };
+  });
 }
 
 /** Adds to what a loop has used, outside the write that counts a turn. */

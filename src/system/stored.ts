@@ -43,14 +43,16 @@ export function readStored<T>(path: string, format: StoredFormat<T>): T | null {
 }
 
 export function writeStored(path: string, data: { version: number }, options?: { durable: boolean }): void {
-  const bytes = Buffer.from(`${JSON.stringify(data, null, 2)}\n`);
+  // Indentation is a third of a very long plan's state, which is written several times for each task.
+  const indent = (largeFiles.get(path)?.bytes.length ?? 0) > LARGE.unindentedBytes ? 0 : 2;
+  const bytes = Buffer.from(`${JSON.stringify(data, null, indent)}\n`);
   writeAtomic(path, bytes, { ...options, mode: PRIVATE });
   if (largeFiles.has(path)) remember(path, bytes, data);
 }
 
 /** A long plan's state and progress are read dozens of times for each task. While their bytes stay, so do their values. */
 const largeFiles = new Map<string, { bytes: Buffer; value: unknown }>();
-const LARGE = { bytes: 16 * 1024, files: 4 };
+const LARGE = { bytes: 16 * 1024, unindentedBytes: 256 * 1024, files: 4 };
 
 function remember(path: string, bytes: Buffer, value: unknown): void {
   largeFiles.delete(path);

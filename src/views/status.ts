@@ -43,10 +43,15 @@ interface Pen {
 export interface StatusOptions extends Screen {
   /** For the live view: what the loop is doing at this moment, or an empty text when that is not known. */
   activity?: string;
+  /** The terminal's rows. A tall one shows more of a plan's tasks. */
+  height?: number;
 }
 
 /** One screen that says how a loop stands, and what to type next. */
-export function statusText(found: FoundLoop, { colour = false, width = 80, activity }: StatusOptions = {}): string {
+export function statusText(
+  found: FoundLoop,
+  { colour = false, width = 80, height = 0, activity }: StatusOptions = {},
+): string {
   const overview = overviewOf(found);
   const paint = painter(colour);
   const fullWidth = Math.max(NARROWEST, width);
@@ -83,7 +88,9 @@ export function statusText(found: FoundLoop, { colour = false, width = 80, activ
   const usedRows = standingWith(MOST.tasks).length;
   const stepsThatFit = steps.slice(0, Math.max(1, Math.floor((ROWS - usedRows) / 2)));
   const next = section("Next", stepLines(stepsThatFit, pen));
-  return [...standingWith(MOST.tasks + Math.max(0, ROWS - usedRows - next.length)), ...next].join("\n");
+  return [...standingWith(MOST.tasks + Math.max(0, Math.max(ROWS, height - 1) - usedRows - next.length)), ...next].join(
+    "\n",
+  );
 }
 
 function headline(overview: Overview, { paint, width }: Pen): string[] {

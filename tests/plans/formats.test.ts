@@ -1,9 +1,10 @@
 import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { linesFor } from "../../src/cli/display/lines";
 import { findPlans } from "../../src/plans/find";
 import { loadPlan, parsePlan } from "../../src/plans/load";
-import { describeFinishedSteps, readProgress, recordTask } from "../../src/plans/progress";
+import { blankRow, describeFinishedSteps, readProgress, recordTask } from "../../src/plans/progress";
 import { findTask, remarksOn, type Selection, schedule } from "../../src/plans/schedule";
 import { findTaskCommits, progressWithCommits, taskTrailer } from "../../src/plans/trailer";
 import { relativePath } from "../../src/system/files";
@@ -171,6 +172,24 @@ it("reads the todos of a Cursor plan, with its prose as background", () => {
   );
   expect(tasks).toEqual(["till done", "drawer open"]);
   expect(prompt("drawer")).toMatch(/Add the drawer.*Use oak/s);
+});
+
+it("ends a long plan with a table that counts most of the tasks that wait", () => {
+  const { plan } = view(
+    folder({ "a.md": Array.from({ length: 150 }, (_, n) => `- [ ] Part ${n}`).join("\n") }),
+    "a.md",
+  );
+  const rows = plan.tasks.map((task, index) => ({
+    ...blankRow(task),
+    ...(index === 149 && { status: "failed" as const }),
+  }));
+  const lines = linesFor({ type: "tasks", rows, at: "" }).map(({ text }) => text);
+  expect(lines.join("\n")).toMatch(/Part 99\n.*failed +Part 149\nand 49 more open/);
+});
+
+it("reads an array that is saved as .jsonl", () => {
+  const { text, tasks } = SAMPLES["a feature list"];
+  expect(viewOf({ file: "issues.jsonl", text, tasks }).tasks).toEqual(tasks);
 });
 
 it("reads a GSD folder in which two milestones share phase numbers", () => {

@@ -167,6 +167,17 @@ describe("a plan", () => {
     expect(text).toContain("▅▁█  2 now in T2");
   });
 
+  test("shows as many tasks as the terminal has room for", () => {
+    const { store, state } = plan.found();
+    const tasks = Array.from({ length: 99 }, (_, index) => ({
+      ...state.tasks[2],
+      id: `T${index}`,
+    })) as typeof state.tasks;
+    const rowsIn = (height?: number) =>
+      statusText({ store, state: { ...state, tasks } }, { height }).split("\n").length;
+    expect([rowsIn(), rowsIn(60)]).toEqual([23, 59]);
+  });
+
   test("has no running task once its process is gone", () => {
     const { store, state } = plan.found();
     const { loop } = statusJson({ store, state: { ...state, process: { pid: process.pid, identity: "earlier" } } });

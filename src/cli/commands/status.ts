@@ -33,6 +33,6 @@ async function showStatus(name: string | undefined, { json }: { json?: boolean }
     sayJson(statusJson(found));
   } else if (found) {
     const { statusText } = await import("../../views/status");
-    process.stdout.write(`${statusText(found, stdoutScreen())}\n`);
+    process.stdout.write(`${statusText(found, { ...stdoutScreen(), height: process.stdout.rows })}\n`);
   }
 }

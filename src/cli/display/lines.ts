@@ -52,7 +52,11 @@ function firstSentences(text: string): string {
   return text.split(/(?<=[.!?]) (?=\p{Lu})/u, 2).join(" ");
 }
 
-function taskTable(rows: TaskRow[]): Line[] {
+const MOST_WAITING = 100;
+
+function taskTable(all: TaskRow[]): Line[] {
+  let waiting = 0;
+  const rows = all.filter(({ status, iterations }) => status !== "open" || iterations > 0 || ++waiting <= MOST_WAITING);
   const cells = rows.map(({ id, title, status, iterations, durationMs, usage, tests, commit, proved }) => [
     id,
     status,
@@ -65,11 +69,9 @@ function taskTable(rows: TaskRow[]): Line[] {
     title,
   ]);
   const heads = ["Task", "Status", "Tries", "Time", "Used", "Tests", "Commit", "Proved", "Title"];
-  return tableLines(
-    heads,
-    cells,
-    rows.map(({ status }) => TASK_TONES[status]),
-  );
+  const tones = rows.map(({ status }) => TASK_TONES[status]);
+  const more = waiting > MOST_WAITING ? line(`and ${waiting - MOST_WAITING} more open; --list shows all`) : [];
+  return [...tableLines(heads, cells, tones), ...more];
 }
 
 type EventOf<Type> = Extract<LoggedEvent, { type: Type }>;

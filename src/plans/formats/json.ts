@@ -74,7 +74,8 @@ const FRONT_MATTER_CHARACTERS = 50_000;
 /** Takes comments, trailing commas, and one object on each line. */
 function parseJson(text: string, path: string, refuse: (fault: string) => never): { json: unknown; byLine: boolean } {
   const lines = text.split("\n").filter((line) => line.trim() !== "");
-  const byLine = /\.(?:jsonl|ndjson)$/i.test(path) || (lines.length > 1 && /^\s*\{.*\}\s*$/.test(lines[0] ?? ""));
+  const isNamedSo = /\.(?:jsonl|ndjson)$/i.test(path) && !/^\s*\[/.test(text);
+  const byLine = isNamedSo || (lines.length > 1 && /^\s*\{.*\}\s*$/.test(lines[0] ?? ""));
   const read = (json: string, where: string): unknown => {
     try {
       return JSON.parse(json);

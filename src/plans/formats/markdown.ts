@@ -201,10 +201,10 @@ function common(
 function identified(drafts: Draft[]): (Draft & Pick<Entry, "key">)[] {
   const counts = new Map<string, number>();
   const count = (name: string): number => counts.set(name, (counts.get(name) ?? 0) + 1).get(name) ?? 1;
-  for (const { id, title } of drafts) for (const name of [`id ${id.toLowerCase()}`, nameFrom(title)]) count(name);
+  const named = drafts.map((draft) => ({ draft, name: nameFrom(draft.title) }));
+  for (const { draft, name } of named) for (const one of [`id ${draft.id.toLowerCase()}`, name]) count(one);
   const earlier = new Map<string, string>();
-  return drafts.map((draft) => {
-    const name = nameFrom(draft.title);
+  return named.map(({ draft, name }) => {
     const copy = count(`${draft.id.toLowerCase()} ${name}`);
     const long = `${draft.id}-${name}${copy > 1 ? `-${copy}` : ""}`;
     const id = counts.get(`id ${draft.id.toLowerCase()}`) === 1 ? draft.id : long;

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { addKnownUsage, spentBudget } from "../../core/budgets";
 import { elapsedMs } from "../../core/lifecycle";
 import { sumTests } from "../../core/proof";
@@ -21,6 +22,11 @@ function withLoopAdded(row: Totals, state: RalphState): Totals {
     durationMs: row.durationMs + elapsedMs(state, Date.now()),
     usage: addKnownUsage(row.usage, state.usage),
   };
+}
+
+function isSame(row: TaskRow, other: TaskRow | undefined): boolean {
+  const keys = Object.keys(row) as (keyof TaskRow)[];
+  return keys.every((key) => row[key] === other?.[key] || isDeepStrictEqual(row[key], other?.[key]));
 }
 
 /**
@@ -68,7 +74,8 @@ export class Ledger {
       });
       // What was spent on a task still counts when the task has been taken out of the plan.
       const listed = new Set(rows.map(({ id }) => id));
-      return [...rows, ...tasks.filter(({ id, loops }) => loops.length > 0 && !listed.has(id))];
+      const all = [...rows, ...tasks.filter(({ id, loops }) => loops.length > 0 && !listed.has(id))];
+      return all.length === tasks.length && all.every((row, index) => isSame(row, tasks[index])) ? tasks : all;
     });
   }
 
