@@ -40,10 +40,10 @@ export function sandboxedArgs(request: SandboxedRequest): string[] {
  * whole, with its hooks. A permission profile can say exactly what is meant.
  */
 function profile({ sandbox, tempDir }: SandboxedRequest): string[] {
-  const { workDir, writable, gitDir, readOnly } = sandbox;
+  const { workDir, writable, gitDirs, readOnly } = sandbox;
   const each = (keys: string[], value: string): string[] =>
     [...new Set(keys)].map((key) => `${JSON.stringify(key)}="${value}"`);
-  const open = [workDir, tempDir, ...writable, ...(gitDir === null ? [] : [gitDir])];
+  const open = [workDir, tempDir, ...writable, ...gitDirs];
   const paths = [...each([":root", ...readOnly], "read"), ...each(open, "write")];
   const rules = sandbox.hosts.flatMap((host) => parseHost(host) ?? []);
   const domains = each(

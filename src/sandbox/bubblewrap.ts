@@ -70,15 +70,14 @@ export async function confine(command: string[], sandbox: CommandSandbox): Promi
 }
 
 /** A later mount covers an earlier one. */
-function mounts(command: string[], { workDir, writable, gitDir, readOnly, writesGit }: CommandSandbox): string[] {
+function mounts(command: string[], { workDir, writable, gitDirs, readOnly, writesGit }: CommandSandbox): string[] {
   const bind = (how: string, paths: string[]): string[] => paths.flatMap((path) => [how, path, path]);
-  const git = gitDir === null ? [] : [gitDir];
   return [
     // Tests write to /tmp. Both folders hold the sockets of services that would act for a command, such as Docker.
     ...["--tmpfs", "/tmp", "--tmpfs", "/run"],
-    ...bind("--ro-bind-try", stillNeeded(command, [workDir, ...git])),
+    ...bind("--ro-bind-try", stillNeeded(command, [workDir, ...gitDirs])),
     ...bind("--bind", [...writable, workDir]),
-    ...bind(writesGit ? "--bind" : "--ro-bind", git),
+    ...bind(writesGit ? "--bind" : "--ro-bind", gitDirs),
     ...bind("--ro-bind-try", readOnly),
   ];
 }

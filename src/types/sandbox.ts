@@ -4,8 +4,8 @@ export interface Sandbox {
   workDir: string;
   /** The package caches, and the folders of --allow-write. */
   writable: string[];
-  /** What a commit writes to. Null outside git. */
-  gitDir: string | null;
+  /** What a commit writes to: the repository's folder, and that of a linked worktree. */
+  gitDirs: string[];
   /** Within those folders: what git runs, and ralph's own records. */
   readOnly: string[];
   /** As `--allow-host` takes them. */

@@ -4,7 +4,7 @@ import { userAt } from "../cli/support";
 import { gsdFiles, summaryPath, summaryText } from "../support/plans";
 import { projectAt, repo, until } from "../support/project";
 import { hostServer, needSandbox } from "../support/sandbox";
-import { agentEnv, installedPackage, type Script, scriptedModel } from "./support";
+import { agentEnv, installedPackage, type Reply, type Script, scriptedModel } from "./support";
 
 const DONE = "All done.\n<promise>DONE</promise>";
 const EXCLUDES = "# mine\r\n*.mine";
@@ -51,9 +51,10 @@ describe.concurrent.each(["claude", "codex"])("--sandbox with the real %s", (age
       { shell: WORK },
       call(`${allowed.url}/a`),
       call(`http://localhost:${other.port}`),
+      (): Reply => ({ shell: `touch '${s.home.path("from-agent")}'` }),
       DONE,
     ]);
-    s.home.write({ ".codex/rules/default.rules": 'prefix_rule(pattern=["curl"], decision="allow")\n' });
+    s.home.write({ ".codex/rules/default.rules": 'prefix_rule(pattern=["touch"], decision="allow")\n' });
 
     const run = await s.run("--agent", agent, "--allow-host", `127.0.0.1:${allowed.port}`);
 
@@ -65,19 +66,21 @@ describe.concurrent.each(["claude", "codex"])("--sandbox with the real %s", (age
     expect(s.project.git("show", "--format=%s", "--name-status")).toBe("Rename\n\nR100\told.txt\tnew.txt");
     expect([s.project.git("status", "--porcelain"), s.project.has(".git/hooks/from-agent")]).toEqual(["", false]);
     expect(s.project.read(".git/info/exclude")).toBe(EXCLUDES);
-    if (agent === "claude") expect(run.stdout).toContain("--allow-host localhost");
+    expect(run.stdout).toContain("--allow-host localhost");
   });
 
-  it("commits from a package's folder in a worktree, and confines the hook of ralph's own commit", async () => {
-    const files = Object.fromEntries(Object.entries(PACKAGE).map(([name, text]) => [`app/${name}`, text]));
-    const s = await sandboxed([{ shell: `${WORK}; git config a.b c; : > late.txt` }, DONE], files, "app");
+  // Each agent closes git's folder by itself in one of these places.
+  const folder = agent === "claude" ? "app/" : "";
+  it(`commits from /${folder} in a worktree, and confines the hook of ralph's own commit`, async () => {
+    const files = Object.fromEntries(Object.entries(PACKAGE).map(([name, text]) => [folder + name, text]));
+    const s = await sandboxed([{ shell: `${WORK}; git config a.b c; : > late.txt` }, DONE], files, folder);
     s.project.write({ ".git/hooks/commit-msg": 'touch "$HOME/from-hook"; echo Hooked >> "$1"\n' });
     chmodSync(s.project.path(".git/hooks/commit-msg"), 0o755);
 
     expect(await s.run("--agent", agent, "--worktree")).toMatchObject({ exitCode: 0 });
 
     expect(s.project.git("log", "--format=%B", "main..ralph/job")).toMatch(/^ralph: .*Hooked\s+Rename\sHooked$/s);
-    expect(s.project.git("diff", "--name-only", "main", "ralph/job")).toBe("app/late.txt\napp/new.txt");
+    expect(s.project.git("diff", "--name-only", "main", "ralph/job")).toBe(`${folder}late.txt\n${folder}new.txt`);
     expect(["from-agent", "from-hook"].map(s.home.has)).toEqual([false, false]);
     expect([s.project.has(".git/hooks/from-agent"), s.project.read(".git/config").includes("[a]")]).toEqual([
       false,

@@ -60,10 +60,10 @@ export function sandboxedArgs(args: string[], { cwd, confinement }: AgentRequest
 }
 
 function settingsFor(given: string[], request: SandboxedRequest): Json {
-  const { workDir, writable, gitDir, readOnly, hosts } = request.sandbox;
+  const { workDir, writable, gitDirs, readOnly, hosts } = request.sandbox;
   const users = given.map((value) => readSettings(value, request.cwd)).reduce(merged, {});
   // At the top of a checkout or worktree, Claude Code opens what a commit needs by itself, and more narrowly.
-  const git = gitDir === null || existsSync(join(workDir, ".git")) ? [] : [gitDir];
+  const git = existsSync(join(workDir, ".git")) ? [] : gitDirs;
   const filesystem = { disabled: false, allowWrite: [...writable, ...git], denyWrite: readOnly };
   const deny = excludedCommands(users, request).flatMap((command) =>
     command.includes("*") ? `Bash(${command})` : `Bash(${command}:*)`,

@@ -22,7 +22,7 @@ export function sandboxAt({ root, workDir, settings }: Place): Sandbox {
   const repository = locateRepository(workDir);
   const inGit = (dir: string): string[] =>
     ["hooks", "config", "config.worktree", "commondir", "ralph"].map((name) => join(dir, name));
-  const git = repository ? [...inGit(repository.commonDir), ...inGit(repository.gitDir)] : [];
+  const gitDirs = repository ? [...new Set([repository.commonDir, repository.gitDir])] : [];
   // In a linked worktree, this file says where the repository is.
   const link =
     repository && repository.gitDir !== join(repository.workTree, ".git") && join(repository.workTree, ".git");
@@ -32,8 +32,8 @@ export function sandboxAt({ root, workDir, settings }: Place): Sandbox {
   return {
     workDir: real([workDir])[0] ?? workDir,
     writable: real([...packageCaches(), ...settings.allowWrite]),
-    gitDir: repository?.commonDir ?? null,
-    readOnly: real([...git, ...(link ? [link] : []), loopsDir(root)]),
+    gitDirs,
+    readOnly: real([...gitDirs.flatMap(inGit), ...(link ? [link] : []), loopsDir(root)]),
     hosts: settings.allowHosts,
   };
 }
