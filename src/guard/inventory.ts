@@ -51,7 +51,25 @@ interface Scope {
   setting: string;
 }
 
+/** Findings, flags and counts each ask about the same files. Tokens are many times the size of their text. */
+const REMEMBERED_CHARACTERS = 1_000_000;
+let remembered: { text: string; language: Language; inventory: Inventory }[] = [];
+
 export function takeInventory(file: string, text: string, language: Language): Inventory {
+  const known = remembered.find(
+    (entry) => entry.inventory.outside.file === file && entry.language === language && entry.text === text,
+  );
+  if (known) return known.inventory;
+  const inventory = readInventory(file, text, language);
+  let room = REMEMBERED_CHARACTERS;
+  remembered = [{ text, language, inventory }, ...remembered.slice(0, 200)].filter((entry) => {
+    room -= entry.text.length;
+    return room >= 0;
+  });
+  return inventory;
+}
+
+function readInventory(file: string, text: string, language: Language): Inventory {
   const source = readSource(file, text, language);
   const blocks = language.blocks(source);
   const [top, ...scopes] = divide(source, blocks);

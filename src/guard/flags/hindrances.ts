@@ -23,7 +23,7 @@ export function newlyHindered(old: Test, now: Test): Difference {
   return null;
 }
 
-function hindrancesIn({ place }: Test): { text: string; start: number; hindrances: string[] }[] {
+function hindrancesIn({ name, place }: Test): { text: string; start: number; hindrances: string[] }[] {
   const { source, block, code, assertions } = place;
   const exits = code
     .filter((at) => /^(?:continue|break)$/.test(source.text(at)) || leavesQuietly(source, at))
@@ -35,7 +35,10 @@ function hindrancesIn({ place }: Test): { text: string; start: number; hindrance
     const isStaged =
       /raises|Raises/.test(text) && source.indented && source.text(source.statementEnd(start)) === "raise";
     const hindrances = [
-      ...keywordsOver(source, start, block.body).map((keyword) => `under a new \`${keyword}\``),
+      // A helper that was moved into a `describe` is called as it was.
+      ...keywordsOver(source, start, block.body)
+        .filter((keyword) => name !== null || keyword !== "=>")
+        .map((keyword) => `under a new \`${keyword}\``),
       ...exits.filter(({ at, end }) => at < start && start < end).map(({ at }) => `after a new \`${source.text(at)}\``),
       ...(isFloating ? ["that nothing awaits"] : []),
       ...(isStaged ? ["around its own `raise`"] : []),
