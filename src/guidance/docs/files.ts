@@ -59,7 +59,7 @@ export function listDocs({ root, settings }: DocsScope): { files: DocFile[]; pro
 }
 
 function isDefault(entry: Dirent): boolean {
-  return /^(readme(\.|$)|docs$)/i.test(entry.name);
+  return /^(readme(\.|$)|docs?$)/i.test(entry.name);
 }
 
 interface Walk {

@@ -82,7 +82,7 @@ function splitSections(document: string): { heading: string; lines: string[] }[]
   for (const { text: line, literal } of markdownLines(document, { comments: false }).lines) {
     const heading = literal ? null : takeHeading(line, section.lines);
     if (heading !== null) {
-      section = { heading: oneLine(withoutMarkup([heading]), 120).replace(/ #+$/, ""), lines: [] };
+      section = { heading: oneLine(withoutMarkup([heading]), 120).replace(/ (?:#+|\{#[^}]*\})$/, ""), lines: [] };
       sections.push(section);
       continue;
     }

@@ -23,6 +23,8 @@ const ENUMERATION = /(?:[^\s,]{1,40}, ){3,}\S+/g;
 /** Every error of a library may end with the same words about where to read more. */
 const POINTER =
   /\b(?:For (?:further|more) |See\b|Read more|Learn more|Visit |Background on )[^\n]{0,100}?(?:https?:\S+|more information)/g;
+/** Where a server is says nothing about what went wrong. */
+const ADDRESS = /\b\w{2,20}:\/\/\S+|\b\d{1,3}(?:\.\d{1,3}){3}\b/g;
 /** What the language says of any wrong call. */
 const WRONG_CALL = /(?:takes|missing) .{1,30} (?:positional|keyword-only) arguments?.*/;
 const EXCEPTION =
@@ -41,6 +43,7 @@ export function queryForError(report: string): Query {
   const text = lines
     .join("\n")
     .replace(POINTER, "")
+    .replace(ADDRESS, "")
     .replace(/\S*[\\/]\S*[\\/]/g, "");
   const thrown = EXCEPTION.exec(text);
   const [said = ""] = text.slice(thrown ? thrown.index + thrown[0].length : 0).split(COMPARISON, 1);
@@ -110,8 +113,8 @@ const SHARE_NEEDED = 0.7;
 const QUOTATION = { words: 7, fewestWords: 4, ofSentence: 0.6, terms: 2, share: 0.5 };
 /** How many passages of the docs may be expected to hold the shared terms by chance. */
 const CHANCE_ALLOWED = 0.02;
-/** A handful of passages cannot show how rare a word is, so they are taken for part of a long manual. */
-const FEW_PASSAGES = { below: 20, takenFor: 1000 };
+/** A handful of passages cannot show how rare a word is, so they are taken for part of a long manual. They hold few words by chance. */
+const FEW_PASSAGES = { below: 20, takenFor: 1000, share: 0.5 };
 /** More than all of an error's sentences can weigh. */
 const CODE_WEIGHT = 2 * MOST_SENTENCES;
 /** It names every feature and explains none. */
@@ -119,15 +122,38 @@ const CHANGE_LOG = /(?:^|[\\/])(?:change(?:s|log)|history|news|release[\w-]*|ann
 /** An item of a list and a row of a table end a sentence too. */
 const SENTENCE_END = /(?<=[.!?])\s+(?!\|)|\n\n|\n(?=\|| {0,16}[-*] )/;
 
+/** A sentence that only uses an error's words describes a feature. One that explains the error has one of these too. */
+const RULE_OR_FAILURE =
+  /\b(?:must|cannot|can't|won't|never|no longer|not (?:be|allowed|supported|valid|work)|invalid|requires?|required|needs?|rais\w+|throw\w*|\w*errors?|\w*exceptions?|warn\w*|fail\w*|reject\w*|refus\w+|make sure|otherwise|remove[sd]|renamed|deprecated|replaced)\b/i;
+
+interface Weighed {
+  heading: string[];
+  /** Each has the heading's terms too. */
+  sentences: { terms: Set<string>; statesRule: boolean }[];
+  wording: string;
+}
+
 /** How surely a passage is about an error; 0 when that is not sure enough. Its examples do not count. */
 function evidence(match: Match, query: Query, docs: Docs): number {
   if (CHANGE_LOG.test(match.file)) return 0;
   const heading = termsOf(match.heading);
   const passage = {
-    sentences: match.prose.split(SENTENCE_END).map((text) => new Set([...heading, ...termsOf(text)])),
+    heading,
+    sentences: match.prose.split(SENTENCE_END).map((text) => ({
+      terms: new Set([...heading, ...termsOf(text)]),
+      statesRule: RULE_OR_FAILURE.test(`${match.heading} ${text}`),
+    })),
     wording: ` ${wordsOf(`${match.heading} ${match.prose}`).join(" ")} `,
   };
-  const terms = match.terms.filter((term) => passage.sentences.some((held) => held.has(term)));
+  // Advice at the end of an error names settings, which many passages use.
+  const inAsides = codesIn(query.sentences?.slice(1).join(" ") ?? "").filter(
+    (code) => code.includes("_") && !query.sentences?.[0]?.toLowerCase().includes(code),
+  );
+  const terms = match.terms.filter((term) =>
+    passage.sentences.some(
+      (each) => each.terms.has(term) && (each.statesRule || heading.includes(term) || !inAsides.includes(term)),
+    ),
+  );
   const [first = 0, ...later] = (query.sentences ?? []).map((each) => weighSentence(each, passage, { query, docs }));
   const sure = first + (namesCode({ ...match, terms }, query, docs) ? CODE_WEIGHT : 0);
   // The first sentence says what went wrong. The later ones are asides, and only choose among the passages.
@@ -135,11 +161,7 @@ function evidence(match: Match, query: Query, docs: Docs): number {
 }
 
 /** From 0 to 2. */
-function weighSentence(
-  sentence: string,
-  passage: { sentences: Set<string>[]; wording: string },
-  { query, docs }: { query: Query; docs: Docs },
-): number {
+function weighSentence(sentence: string, passage: Weighed, { query, docs }: { query: Query; docs: Docs }): number {
   const isFew = docs.passageCount < FEW_PASSAGES.below;
   const size = isFew ? FEW_PASSAGES.takenFor : docs.passageCount;
   const holders = (term: string): number => docs.counts.get(term) ?? 0;
@@ -147,26 +169,31 @@ function weighSentence(
     terms.reduce((sum, term) => sum + Math.log(size / (holders(term) || 1)), 0);
   // A quoted value that the docs never name is the program's own, and no passage could be expected to hold it.
   const values = termsOf(sentence.match(/(?<!\w)(["'`]).{0,100}?\1/g)?.join(" ") ?? "");
-  const wanted = firstTerms(sentence).filter(
-    (term) => holders(term) > 0 || query.codes.includes(term) || !values.includes(term),
-  );
   const words = wordsOf(sentence);
+  // A name such as `parseConfig` gives several terms, and is one word.
+  const wholeWords = new Set(words.flatMap((word) => termsOf(word).slice(0, 1)));
+  const wanted = firstTerms(sentence)
+    .filter((term) => isFew || wholeWords.has(term))
+    .filter((term) => holders(term) > 0 || query.codes.includes(term) || !values.includes(term));
   const run = longestSharedRun(words, passage.wording);
   const runNeeded = Math.max(QUOTATION.fewestWords, Math.min(QUOTATION.words, words.length * QUOTATION.ofSentence));
   const quotes = run.length >= runNeeded && new Set(termsOf(run.join(" "))).size >= QUOTATION.terms;
 
-  // A name in camel case gives several terms, and is one word.
-  const wholeWords = new Set(words.flatMap((word) => termsOf(word).slice(0, 1)));
-  const isTelling = (shared: string[]): boolean => {
+  const isTelling = (shared: string[], statesRule: boolean): boolean => {
     const isAllAndRare = shared.length === wanted.length && shared.every((term) => holders(term) <= 3);
     if (quotes || ((isFew || isAllAndRare) && shared.length >= 2)) return true;
-    return (
-      shared.filter((term) => wholeWords.has(term)).length >= 3 && rarity(shared) >= Math.log(size / CHANCE_ALLOWED)
-    );
+    const isTopic = shared.filter((term) => passage.heading.includes(term)).length >= 2;
+    if (!statesRule && !isTopic) return false;
+    return shared.length >= 3 && rarity(shared) >= Math.log(size / CHANCE_ALLOWED);
   };
-  const telling = passage.sentences.map((held) => wanted.filter((term) => held.has(term))).filter(isTelling);
+  const telling = passage.sentences.flatMap(({ terms, statesRule }) => {
+    const shared = wanted.filter((term) => terms.has(term));
+    return isTelling(shared, statesRule) ? [shared] : [];
+  });
   const share = Math.max(0, ...telling.map((shared) => rarity(shared) / rarity(wanted)));
-  return share >= (quotes ? QUOTATION.share : SHARE_NEEDED) ? share + run.length / words.length : 0;
+  return share >= (quotes ? QUOTATION.share : isFew ? FEW_PASSAGES.share : SHARE_NEEDED)
+    ? share + run.length / words.length
+    : 0;
 }
 
 function longestSharedRun(words: string[], wording: string): string[] {
