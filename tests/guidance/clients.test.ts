@@ -151,7 +151,7 @@ describe("an MCP server", () => {
 
   test("with ask_question has its boilerplate removed and its browser session closed", async () => {
     const answer =
-      "[AI-GENERATED via Gemini]\n\nThoughts\nFit it [1].\nSave to answer\n\nEXTREMELY IMPORTANT: Is that ALL you need?\nAsk again.";
+      "[AI-GENERATED via Gemini]\n\nThoughts\nFit it [1].\nSave to note\n\nEXTREMELY IMPORTANT: Is that ALL you need?\nAsk again.";
     const { shown, calls } = await askServer("ask_question", [browserServer.answer(answer)]);
     expect(shown).toBe(SHOWN.replace("[1] W", "[1] Manual: W"));
     expect(calls).toMatchObject([
@@ -238,7 +238,7 @@ describe("the start message and the doctor", () => {
   test("say nothing of the default search, and refuse a malformed notebook", () => {
     expect(describeGuidance(loop({}, MANUAL))).toEqual([]);
     expect(describeGuidance(notebookLoop({ guidance: false, docs: ["gone"] }))).toEqual([]);
-    expect(() => describeGuidance(loop({ notebookUrl: "my answers" }))).toThrow('"my answers" is not a notebook');
+    expect(() => describeGuidance(loop({ notebookUrl: "my notes" }))).toThrow('"my notes" is not a notebook');
   });
 });
 
@@ -261,7 +261,7 @@ describe("one question from the user", () => {
     [{}, "why ".repeat(1001), "the limit is 3999"],
     [{}, "What is a sprocket?", "Nothing in the README and docs/ matches"],
     [{ guidance: false }, "Why?", "turned off"],
-    [{ notebookUrl: "answers" }, "Why?", "is not a notebook"],
+    [{ notebookUrl: "notes" }, "Why?", "is not a notebook"],
     [{ docs: ["gone"] }, "Why?", "does not exist"],
   ])("with %j explains why there is no answer (%#)", async (settings, question, advice) => {
     expect(await loop(settings, MANUAL).ask(question)).toContain(advice);

@@ -85,6 +85,22 @@ describe("ranking", () => {
       "AttributeError: 'int' object has no attribute 'seconds'",
       { "README.md": "# Times\n\nPass an int of seconds, and read the object's attribute." },
     ],
+    [
+      "the same words about another argument",
+      "TypeError: dumps() got an unexpected keyword argument 'indent'",
+      { "README.md": "Passing it raises: got an unexpected keyword argument 'strict'." },
+    ],
+    [
+      "the same words about another function",
+      "Error: connect() no longer accepts a callback",
+      { "README.md": "# Saving\n\n`save()` no longer accepts a callback.\n\n# Start\n\nCall `connect()`." },
+    ],
+    ["a standard's number", "Not a valid ISO8601 date", { "README.md": "Times are written as ISO8601." }],
+    [
+      "a feature that a long manual describes in the error's words",
+      "A chained group has optional arguments and a broken sprocket",
+      { "README.md": `${"# Other\n\nNothing.\n\n".repeat(30)}# Help\n\nA chained group shows optional arguments.` },
+    ],
     ["an example", FLANGE.message, { "README.md": `# Tour\n\n${example.join("\n")}` }],
     ["a change log", FLANGE.message, { "docs/changelog.md": MANUAL["docs/widgets.md"] }],
     ["compared values", "AssertionError: assert 'widget' == 'flange attached'", MANUAL],

@@ -119,14 +119,25 @@ const FEW_PASSAGES = { below: 20, takenFor: 1000, share: 0.5 };
 const CODE_WEIGHT = 2 * MOST_SENTENCES;
 /** It names every feature and explains none. */
 const CHANGE_LOG = /(?:^|[\\/])(?:change(?:s|log)|history|news|release[\w-]*|announce\w*|blog)(?:[\\/]|\.\w+$)/i;
+/** A sentence with more codes than this lists them, and explains none. */
+const MOST_CODES = 3;
 /** An item of a list and a row of a table end a sentence too. */
 const SENTENCE_END = /(?<=[.!?])\s+(?!\|)|\n\n|\n(?=\|| {0,16}[-*] )/;
 
 /** A sentence that only uses an error's words describes a feature. One that explains the error has one of these too. */
 const RULE_OR_FAILURE =
-  /\b(?:must|cannot|can't|won't|never|no longer|not (?:be|allowed|supported|valid|work)|invalid|requires?|required|needs?|rais\w+|throw\w*|\w*errors?|\w*exceptions?|warn\w*|fail\w*|reject\w*|refus\w+|make sure|otherwise|remove[sd]|renamed|deprecated|replaced)\b/i;
+  /\b(?:must|cannot|can't|won't|never|no longer|not (?:be|allowed|supported|valid|work)|invalid|requires?|required|needs?|rais\w+|throw\w*|[a-z]*errors?|[a-z]*exceptions?|warn\w*|fail\w*|reject\w*|refus\w+|make sure|otherwise|remove[sd]|renamed|deprecated|replaced)\b/i;
+
+/** An identifier, as against a word. */
+const NAME = /\b[A-Za-z][a-z\d]{0,40}(?:_[a-z]|[A-Z][a-z])\w{0,60}|\w{1,60}(?=\(\))/g;
+const QUOTED = /(?<!\w)(["'`]).{0,100}?\1/g;
+/** A language says these of any name, so only the name tells one such error from another. */
+const OF_THE_LANGUAGE =
+  /unexpected keyword|has no attribute|cannot import name|No module named|Cannot find (?:module|name|package)|provide an export|exist on type|Cannot (?:read|set) propert/;
 
 interface Weighed {
+  /** Its examples' too. */
+  words: Set<string>;
   heading: string[];
   /** Each has the heading's terms too. */
   sentences: { terms: Set<string>; statesRule: boolean }[];
@@ -139,10 +150,14 @@ function evidence(match: Match, query: Query, docs: Docs): number {
   const heading = termsOf(match.heading);
   const passage = {
     heading,
-    sentences: match.prose.split(SENTENCE_END).map((text) => ({
-      terms: new Set([...heading, ...termsOf(text)]),
-      statesRule: RULE_OR_FAILURE.test(`${match.heading} ${text}`),
-    })),
+    words: new Set(wordsOf(`${match.heading} ${match.text}`)),
+    sentences: match.prose
+      .split(SENTENCE_END)
+      .filter((text) => new Set(codesIn(text)).size <= MOST_CODES)
+      .map((text) => ({
+        terms: new Set([...heading, ...termsOf(text)]),
+        statesRule: RULE_OR_FAILURE.test(`${match.heading} ${text}`),
+      })),
     wording: ` ${wordsOf(`${match.heading} ${match.prose}`).join(" ")} `,
   };
   // Advice at the end of an error names settings, which many passages use.
@@ -168,13 +183,14 @@ function weighSentence(sentence: string, passage: Weighed, { query, docs }: { qu
   const rarity = (terms: string[]): number =>
     terms.reduce((sum, term) => sum + Math.log(size / (holders(term) || 1)), 0);
   // A quoted value that the docs never name is the program's own, and no passage could be expected to hold it.
-  const values = termsOf(sentence.match(/(?<!\w)(["'`]).{0,100}?\1/g)?.join(" ") ?? "");
+  const values = termsOf(sentence.match(QUOTED)?.join(" ") ?? "");
   const words = wordsOf(sentence);
   // A name such as `parseConfig` gives several terms, and is one word.
   const wholeWords = new Set(words.flatMap((word) => termsOf(word).slice(0, 1)));
   const wanted = firstTerms(sentence)
     .filter((term) => isFew || wholeWords.has(term))
     .filter((term) => holders(term) > 0 || query.codes.includes(term) || !values.includes(term));
+  if (isAboutAnother(sentence, passage, docs)) return 0;
   const run = longestSharedRun(words, passage.wording);
   const runNeeded = Math.max(QUOTATION.fewestWords, Math.min(QUOTATION.words, words.length * QUOTATION.ofSentence));
   const quotes = run.length >= runNeeded && new Set(termsOf(run.join(" "))).size >= QUOTATION.terms;
@@ -194,6 +210,24 @@ function weighSentence(sentence: string, passage: Weighed, { query, docs }: { qu
   return share >= (quotes ? QUOTATION.share : isFew ? FEW_PASSAGES.share : SHARE_NEEDED)
     ? share + run.length / words.length
     : 0;
+}
+
+/** The same words about another function or value are about another error. */
+function isAboutAnother(sentence: string, passage: Weighed, { counts }: Docs): boolean {
+  const isHeld = (name: string): boolean => passage.words.has(name);
+  if (OF_THE_LANGUAGE.test(sentence)) return !wordsOf(sentence.match(QUOTED)?.join(" ") ?? "").every(isHeld);
+  // A name that the docs never use is the program's own.
+  const names = wordsOf(
+    sentence
+      .replace(QUOTED, (value) => (value[0] === "`" ? value : ""))
+      .match(NAME)
+      ?.join(" ") ?? "",
+  ).filter((name) =>
+    termsOf(name)
+      .slice(0, 1)
+      .every((term) => counts.has(term)),
+  );
+  return names.length > 0 && !names.some(isHeld);
 }
 
 function longestSharedRun(words: string[], wording: string): string[] {

@@ -2,7 +2,7 @@ const words = (list: string): string[] => list.trim().split(/\s+/);
 
 const ENGLISH = words(`
   a about after again all also am an and any are as at be because been before being both but by can cannot could did
-  didn do does doesn don each either for from get gets got had has have here how i if in instead into is isn it its
+  didn do does doesn don each either for from get gets got had has have here how i if in instead into is isn it its itself
   just like may me more most must my no none nor not now of off on once one only or other our out over per same see
   should so some still such than that the their them then there these they this those to too two under until up us use
   used uses using very via want was way we were what when where whether which while who why will with without would yet
@@ -66,10 +66,12 @@ function pairsOf(run: string): string[] {
   return characters.slice(1).map((character, index) => characters[index] + character);
 }
 
+const STANDARD = /^(?:iso|rfc|ieee|es|ecma|win|cp)\d+$/;
+
 /** The terms that name one thing exactly: `TS2304`, `E0382`, `ERR_REQUIRE_ESM`, `DATABASE_URL`. */
 export function codesIn(text: string): string[] {
   const codes = (text.match(WORD) ?? []).filter((word) =>
     /^[A-Z]{1,8}(?:\d{4,8}|[A-Z\d]{0,30}_[A-Z\d_]{2,50})$/.test(word),
   );
-  return codes.map((code) => code.toLowerCase()).filter((code) => !IGNORED.has(code));
+  return codes.map((code) => code.toLowerCase()).filter((code) => !IGNORED.has(code) && !STANDARD.test(code));
 }
