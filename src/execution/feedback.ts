@@ -8,7 +8,7 @@ import type { Diff, GitChange } from "../types/git";
 import { messageOf } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
 import { lastTurnDiff } from "./checkpoints";
-import { readRecentRecords, recordsDir } from "./files";
+import { readRecentRecords, readRecord, recordsDir } from "./files";
 import { guidanceLogPath, type Loop, pathForAgent } from "./loop";
 import { readTask } from "./prompt";
 import { standingNotes } from "./standing-notes";
@@ -55,7 +55,9 @@ export async function feedbackFor(
   return { text: request.goesTo ? composeForConversation(input) : composeFeedback(input), notices };
 }
 
-async function changesOf({ workspace }: Loop, { git, errors }: RalphState, diff: Diff | null): Promise<Changes | null> {
+async function changesOf(loop: Loop, state: RalphState, diff: Diff | null): Promise<Changes | null> {
+  const { workspace } = loop;
+  const { git, errors } = state;
   if (!workspace || !git) return null;
   const lastTurn = diff && git.lastTurn && { ...git.lastTurn, diff };
   const span = { from: git.startTree, to: git.baseTree };
@@ -66,10 +68,21 @@ async function changesOf({ workspace }: Loop, { git, errors }: RalphState, diff:
     .filter((path) => !written.has(path));
   const isNamed = namedBy(errors);
   const justChanged = new Set(diff?.changes.map(({ path }) => path));
-  const wanted = new Set(paths.filter((path) => isNamed(path) && !justChanged.has(path)));
+  const earlierPaths = paths.filter((path) => !justChanged.has(path));
+  const named = earlierPaths.filter(isNamed);
+  const suspects = named.length > 0 ? named : changedAsErrorsCame(loop, state);
+  const wanted = new Set(earlierPaths.filter((path) => suspects.includes(path)));
   const whole = wanted.size > 0 ? await workspace.diff(span.from, span.to) : null;
   const earlier = whole && diffOf(whole.changes.filter(({ path }) => wanted.has(path)));
   return { lastTurn, sinceStart: { ...span, paths, earlier } };
+}
+
+/** A failed assertion names only its test. The cause is likely among the files of the turn that brought the error. */
+function changedAsErrorsCame(loop: Loop, { errors, iteration }: RalphState): string[] {
+  const turns = new Set(
+    errors.filter(({ atStart, seen }) => atStart === false && seen > 1).map(({ seen }) => iteration - seen + 1),
+  );
+  return [...turns].flatMap((turn) => readRecord(loop.dir, turn)?.diff?.files ?? []);
 }
 
 function diffOf(changes: GitChange[]): Diff {

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { HAND_OVER_LENGTH, lessonsIn } from "../../src/core/feedback/hand-over";
 import { readTags } from "../../src/core/promise";
+import { takeBaseline } from "../../src/execution/baseline-checks";
 import { feedbackFor, promptForFreshAgent } from "../../src/execution/feedback";
 import { settle } from "../../src/execution/settle";
 import { addStandingNotes, standingNotes } from "../../src/execution/standing-notes";
@@ -12,11 +13,12 @@ import { defaultSettings } from "../../src/types/settings";
 import { checkout, folder, repo } from "../support/project";
 
 /** A loop whose check fails with whatever the agent has put in `errors.txt`. */
-async function loopIn(files = {}) {
-  const project = repo({ ".gitignore": "errors.txt\n", ...files });
-  const settings = { ...defaultSettings(), checks: ["cat errors.txt; test ! -s errors.txt"] };
+async function loopIn(files = {}, check = "cat errors.txt; test ! -s errors.txt") {
+  const project = repo({ ".gitignore": "errors.txt\n", "errors.txt": "", ...files });
+  const settings = { ...defaultSettings(), checks: [check] };
   const store = LoopStore.inFolder(project.root, "work");
   const { loop } = await startLoop({ store, driver: "runner", name: "work", prompt: "Mend it", settings });
+  await takeBaseline(loop, {});
   return {
     project,
     loop,
@@ -39,6 +41,24 @@ test("a file changed two turns ago is listed, with its patch once an error names
   expect(text).not.toContain("+b");
   const [, ...args] = /The whole change: (.*)/.exec(text)[1].split(" ");
   expect(project.git(...args, "--name-only").split("\n")).toEqual(["notes.md", "src/other.ts", "src/tax.ts"]);
+});
+
+test("errors that name no changed file bring up the patch of the turn in which they came", async () => {
+  const { turn, prompt } = await loopIn({ "src/core.ts": "rate = 1\n" });
+  const errors = "test/usage.test.ts(3,1): error TS1: wrong total\n";
+  await turn({ "harmless.md": "early\n" });
+  await turn({ "src/core.ts": "rate = 2\n", "errors.txt": errors });
+  await turn({ "notes.md": "x\n", "errors.txt": errors });
+  expect(await prompt()).toContain("-rate = 1\n+rate = 2");
+  expect(await prompt()).not.toContain("+early");
+});
+
+test("the first prompt has the errors of the start, and a long check's whole command", async () => {
+  const check = `cat errors.txt; test ! -s errors.txt # ${"and so on ".repeat(12)}end`;
+  const text = await (await loopIn({ "errors.txt": "No module named pytest\n" }, check)).prompt();
+  expect(text).toContain("- [there from the start] No module named pytest");
+  expect(text).toMatch(/Full output: \S+\.log/);
+  expect(text).toContain(`\`${check}\``);
 });
 
 test("the latest hand-over is whole within its limit, keeps its end beyond it, and older ones are pointed to", async () => {

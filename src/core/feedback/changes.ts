@@ -27,7 +27,7 @@ export function formatChanges(
   const isNamed = namedBy(errors);
   const list = sinceStart ? formatList(sinceStart, { isNamed, room: Math.min(room / 3, FILES_LISTED.length) }) : "";
   let free = room - list.length - 4;
-  const heading = "Earlier changes to files that the errors name";
+  const heading = "Earlier changes that may bear on the errors";
   const earlier =
     sinceStart?.earlier && formatDiff(sinceStart.earlier, { room: free / 2, command: null, heading, patchLines });
   const shown = earlier?.includes("\n@@") ? earlier : "";

@@ -81,7 +81,12 @@ function assemble(
   { closing, longest }: { closing: string; longest: Lengths },
 ): string {
   const opening = [`# ralph: ${nextIteration(state)}`, ...remarks(state), ...aboutUsersFiles(usersFiles)].join("\n");
-  const errors = { ...state, ...state.lastTurn, results: state.lastChecks?.results ?? [], location: locations.errors };
+  const errors = {
+    ...state,
+    ...state.lastTurn,
+    results: (state.lastChecks ?? state.baseline)?.results ?? [],
+    location: locations.errors,
+  };
   const sections = [
     (room: number) => formatErrors(errors, Math.min(room, longest.errors)),
     (room: number) =>
@@ -124,7 +129,7 @@ function taskSection(prompt: string, room: number, location: () => string): stri
 function howToFinish(state: RalphState): string {
   const { completionPromise, checks, settings } = state;
   const commands = listSome(
-    checks.map((check) => `\`${oneLine(check.command, 100)}\``),
+    checks.map((check) => `\`${oneLine(check.command, 300)}\``),
     6,
   );
   const checksDecide = checks.length > 0 && checksDecideAlone(state);

@@ -168,7 +168,7 @@ function listItem(errors: TrackedError[], text: string): string {
 function ageOf(errors: TrackedError[]): string {
   const label = ({ seen, cameBack, atStart }: TrackedError): string => {
     if (cameBack) return "came back";
-    if (atStart) return "there from the start";
+    if (atStart || seen === 0) return "there from the start";
     return seen === 1 ? "new" : `${atStart === false ? "new, " : ""}seen ${seen} times`;
   };
   const byAge = errors.toSorted((a, b) => Number(b.atStart ?? 0) - Number(a.atStart ?? 0) || b.seen - a.seen);
