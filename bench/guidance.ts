@@ -6,7 +6,6 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { textOf } from "../src/core/feedback/causes";
 import { readErrors } from "../src/errors";
-import { listDocs } from "../src/guidance/docs/files";
 import { queryForError } from "../src/guidance/docs/relevance";
 import { searchDocs } from "../src/guidance/docs/search";
 import { wordsOf } from "../src/guidance/docs/terms";
@@ -14,6 +13,8 @@ import { defaultSettings } from "../src/types/settings";
 
 const SAMPLE = 100;
 const FIXTURES = "tests/fixtures/errors";
+/** Well-known errors that a project's docs explain, by the name of its folder. Model-labelled. */
+const EXPLAINED: Record<string, string[]> = JSON.parse(readFileSync("bench/explained-errors.json", "utf8"));
 const NOT_THE_PRODUCT = /(?:^|\/)(?:tests?|__tests__|spec|examples?|docs?|scripts|benchmarks?|playground|tools)\//;
 const THROWN = /(?:raise|throw new) (?:\w+\.)*(\w+)\(\s*((?:f?(?:"[^"\n]*"|'[^'\n]*'|`[^`\n]*`)\s*\+?\s*)+)/g;
 /** Fastify's way to declare an error. */
@@ -61,6 +62,7 @@ function errorsFor(root: string): Record<string, string[]> {
     own: sampleOf(thrown.filter((text) => wordsOf(text).length > 3)),
     language: names.map((name, index) => forms[index % forms.length](name, names[(index + 1) % names.length])),
     foreign: FOREIGN,
+    explained: EXPLAINED[basename(root)] ?? [],
   };
 }
 
@@ -73,24 +75,12 @@ const FOREIGN = sampleOf(
 
 async function measure(root: string): Promise<void> {
   const scope = { root, settings: defaultSettings() };
-  const manual = listDocs(scope)
-    .files.map(({ path }) => wordsOf(readFileSync(path, "utf8")).join(" "))
-    .join("\n");
-  // An error that the docs repeat is one that they can be expected to explain.
-  const isRepeated = (error: string): boolean => {
-    const words = wordsOf(error).slice(1, 9);
-    return words.length >= 5 && manual.includes(words.join(" "));
-  };
   const samples = errorsFor(root);
   const queries = Object.values(samples).flat().map(queryForError);
   const allFindings = await searchDocs({ ...scope, queries, notify: console.error });
   for (const [kind, errors] of Object.entries(samples)) {
     const findings = allFindings.splice(0, errors.length);
-    const repeated = kind === "own" ? findings.filter((_, index) => isRepeated(errors[index])) : [];
-    const counts = `${errors.length} errors, ${findings.filter(Boolean).length} quotations`;
-    console.log(
-      `# ${basename(root)}, ${kind}: ${counts}; ${repeated.filter(Boolean).length} of ${repeated.length} repeated`,
-    );
+    console.log(`# ${basename(root)}, ${kind}: ${errors.length} errors, ${findings.filter(Boolean).length} quotations`);
     for (const [index, finding] of findings.entries())
       if (finding) console.log(`## ${errors[index]}\nSource: ${finding.source}\n${finding.text.replace(/^/gm, "> ")}`);
   }
