@@ -6,6 +6,8 @@ const MARKED = /^\s*[-+]/;
 /** A diff's legend, which only says how to read the lines that differ. */
 const LEGEND = /^\s*(?:[-+] (?:expected|received|actual|snapshot)\b[\s\d+-]*)+$|^\s*(?:---|\+\+\+) /i;
 const TELLING = /^\W*(?:expected|received|actual|got|want|left|right|caused by|at index|first diff)\b|\bdiffer/i;
+/** Where a report with no diff goes from one long value to the other. */
+const OTHER_SIDE = /(?:,|\bbut) (?:got|was|received)\b|\bto (?:deep(?:ly)? |strictly )?equal\b/;
 const LABEL = /^\s*(?:[-+]|[A-Za-z ]{1,24}:)?\s*/;
 
 /**
@@ -61,6 +63,11 @@ function byWorth(lines: readonly string[]): number[] {
     0,
     ...differing.slice(0, 2),
     ...where((line) => LEGEND.test(line) || TELLING.test(line)).slice(0, 6),
+    ...(differing.length > 0
+      ? []
+      : where((line) => OTHER_SIDE.test(line))
+          .slice(0, 1)
+          .flatMap((at) => [at, 1, at + 1])),
     ...differing,
     ...[-1, 1, -2, 2].flatMap((offset) => differing.map((at) => at + offset)),
     ...(differing.length > 0 ? [1, 2] : lines.keys()),

@@ -76,6 +76,11 @@ describe("long reports", () => {
     expect(excerptOf(diff, 200)).toMatch(/^mismatch\n- old 0\n[\s\S]*…\n\+ new 0\n/);
   });
 
+  test("show both sides of a comparison that has no diff", () => {
+    const report = `expected [\n${times(40, (n) => `{ id: ${n} },\n`)}] response body, got [\n{ id: null }\n]`;
+    expect(excerptOf(report, 200)).toMatch(/^expected \[\n\{ id: 0 \}[\s\S]*…\n\] response body, got \[\n\{ id: null/);
+  });
+
   test("never pass their room", () => {
     const line = fc.tuple(
       fc.constantFrom("", "- ", "+ ", "  ", "Expected: "),

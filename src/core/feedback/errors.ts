@@ -15,11 +15,13 @@ const PLACES = { fewest: 3, length: 120 };
 /** Two sides of a comparison that read the same once colours and the ends of lines are gone. */
 const SIDES_ALIKE = /^ *(?:- (.+)\n *\+ \1|Expected: (.+)\n *Received: \2)$/m;
 
+type Result = Omit<CheckResult, "errors">;
+
 export interface ErrorsSection {
   errors: TrackedError[];
   errorCount: number;
   fixedCount: number;
-  results: CheckResult[];
+  results: Result[];
   /** Where to read the errors that no check's log holds. */
   location: string;
 }
@@ -86,7 +88,7 @@ function layOut(section: ErrorsSection, causes: Cause<TrackedError>[], entries: 
   const logs = new Map(failed.flatMap(({ command, logPath }) => (logPath ? [[command, logPath]] : [])));
   const lacksLog = causes.some((cause) => !entries.get(cause)?.isWhole && !logs.has(cause.errors[0].source));
   const paths = [...logs.values(), ...(lacksLog ? [location] : [])];
-  const commands = (some: CheckResult[]): string =>
+  const commands = (some: Result[]): string =>
     listSome(
       some.map(({ command }) => `\`${oneLine(command, 80)}\``),
       3,
