@@ -1,6 +1,5 @@
-import { existsSync, mkdirSync, realpathSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import { turnTime } from "../core/lifecycle";
 import { locateRepository } from "../git/repository";
 import { openWorkspace } from "../git/workspace";
 import { mswDir, relativePath } from "../system/files";
@@ -50,11 +49,20 @@ async function checkpointsIn(
   const { lastCommit } = state.git;
   // What Claude has merged there meanwhile is its own work, so HEAD's move must not pass for other people's.
   if (earlier) return { ...earlier, head, ownFrom: head.commit, lastCommit };
+  const startedAt = Date.parse(state.startedAt);
   const { headAt } = await import("../git/history");
-  const commit = (await headAt(workDir, Date.parse(turnTime(state, Date.now()).startedAt))) ?? head.commit;
+  const commit = (await headAt(workDir, startedAt)) ?? head.commit;
   // Like a snapshot, it must hold the project's folder alone.
   const empty = await workspace.emptyTree();
-  const tree = await workspace.treeWith({ tree: empty, from: empty, to: commit ?? empty });
+  const committed = await workspace.treeWith({ tree: empty, from: empty, to: commit ?? empty });
+  // A worktree that is older than the loop may hold the user's work. Like a check's output, it stays out of commits.
+  const files = (await workspace.snapshot()).tree;
+  const changed = (await workspace.changedPaths(committed, files)).map(({ path }) => path);
+  const isUsers = (path: string): boolean =>
+    (lstatSync(join(workDir, path), { throwIfNoEntry: false })?.mtimeMs ?? Infinity) < startedAt;
+  const except = changed.filter((path) => !isUsers(path));
+  const tree = await workspace.treeWith({ tree: committed, from: committed, to: files, except });
+  const artifacts = changed.filter(isUsers).map((path) => ({ path, created: true }));
   await workspace.keep({ trees: [tree], commits: [commit] });
   const start = { branch: head.branch, commit };
   return {
@@ -64,7 +72,7 @@ async function checkpointsIn(
       ownFrom: commit,
     },
     ...{ startTree: tree, baseTree: tree, lastCommit, unfinished: null, lastTurn: null },
-    ...{ artifacts: [], leftOut: [], ignored: [], earlierStarts: [] },
+    ...{ artifacts, leftOut: [], ignored: [], earlierStarts: [] },
   };
 }
 

@@ -43,7 +43,7 @@ export async function awaitLeftoverGit(cwd: string): Promise<void> {
   if (dir === null) return;
   for (const name of unlessMissing(() => readdirSync(dir)) ?? []) {
     if (!name.endsWith(".json")) continue;
-    const note = readNote(join(dir, name));
+    const note = readRunningGit(join(dir, name));
     if (note && isSurelyAlive(note.ralph)) continue;
     if (note) await waitUntil(() => !isSurelyAlive(note.git), AbortSignal.timeout(PATIENCE_MS));
     if (note && isSurelyAlive(note.git)) await killTree(note.git.pid);
@@ -51,7 +51,7 @@ export async function awaitLeftoverGit(cwd: string): Promise<void> {
   }
 }
 
-function readNote(path: string): z.infer<typeof FORMAT.schema> | null {
+export function readRunningGit(path: string): z.infer<typeof FORMAT.schema> | null {
   try {
     return readStored(path, FORMAT);
   } catch (error) {

@@ -99,3 +99,10 @@ describe("a file that git ignores, in the worktree of a parallel task", () => {
     expect(projectAt(project.path(".msw/ralph/worktrees/gsd-01-01")).read("src/lib/helper.js")).toBe("1\n");
   });
 });
+
+it("a tracked file that the checks rewrite on a merged result lands with it", async () => {
+  const project = repo({ ...gsdFiles({ "01-01": {}, "01-02": {} }), count: "0\n" });
+  const user = planner(project, { "*": "await prompt-01-01-1; await prompt-01-02-1; finish" });
+  await user.plan("--parallel", "2", "--check", "ls | grep -c txt > count; true");
+  expect([project.git("show", "HEAD:count"), project.git("status", "--porcelain")]).toEqual(["2", ""]);
+});

@@ -1,10 +1,11 @@
 import { trackErrors } from "../../core/error-history";
 import { isGreen } from "../../core/proof";
+import { readBaseline } from "../../execution/baseline";
 import { checkTurn, chooseChecks, errorsOf } from "../../execution/checks";
 import { assertInPlace } from "../../execution/head";
 import type { Loop, LoopAndState } from "../../execution/loop";
 import { resolveCommit } from "../../git/checkpoints";
-import { git, gitLookup } from "../../git/client";
+import { git, gitLine, gitLookup } from "../../git/client";
 import { splitFields } from "../../git/entries";
 import { fastForward, mergeInto } from "../../git/worktrees";
 import { worktreeAround } from "../../runner/worktree";
@@ -24,12 +25,14 @@ export type Landing = MergeOutcome | { kind: "red"; last: LoopAndState };
 export async function land(job: TaskRun, last: LoopAndState, checked: string | null): Promise<Landing> {
   await assertInPlace(job.planLoop);
   const base = await resolveCommit(job.planLoop.workDir, "HEAD");
-  const merged = await mergeOnto(job, last.loop, base ?? "HEAD");
+  let merged = await mergeOnto(job, last.loop, base ?? "HEAD");
   if (merged.kind !== "merged") return merged;
   if (merged.commit !== checked) {
     const results = await checkMerged(job, last);
     if (job.signal.aborted) return { kind: "failed", output: "The merge was interrupted." };
     if (!isGreen(results)) return { kind: "red", last: withErrors(last, results) };
+    merged = await withRewrittenFiles(job, last.loop, { commit: merged.commit, base });
+    if (merged.kind !== "merged") return merged;
   }
   const commit = await tickInMerge(job, last.loop.workDir, merged.commit);
   await assertInPlace(job.planLoop);
@@ -71,6 +74,25 @@ async function checkMerged(job: TaskRun, { loop, state }: LoopAndState): Promise
   if (isGreen(results) || state.settings.setup === null) return results;
   // Another task may have added a dependency.
   return (await setUpTaskWorktree(job, loop.workDir)) === null ? check() : results;
+}
+
+/** Takes the tracked files that the checks have rewritten into the merged commit, as that is the tree that passed. */
+async function withRewrittenFiles(
+  { task, signal }: TaskRun,
+  loop: Loop,
+  { commit, base }: { commit: string; base: string | null },
+): Promise<MergeOutcome> {
+  const { workspace, workDir: cwd } = loop;
+  const changed = (await workspace?.changedPaths(commit, (await workspace.snapshot()).tree)) ?? [];
+  const fromSetup = new Set(readBaseline(loop).uncommitted);
+  const exclude = changed.flatMap(({ path, status }) => (status === "added" || fromSetup.has(path) ? path : []));
+  if (!workspace || exclude.length === changed.length) return { kind: "merged", commit };
+  const amends = commit === base ? null : commit;
+  const message = amends
+    ? await gitLine({ cwd, args: ["log", "--max-count=1", "--no-show-signature", "--format=%B", commit, "--"] })
+    : `chore(${task.id}): take in what the checks rewrote`;
+  const made = await workspace.commit({ message, exclude, amends, signal });
+  return made.kind === "failed" ? made : { kind: "merged", commit: made.kind === "committed" ? made.commit : commit };
 }
 
 function withErrors({ loop, state }: LoopAndState, results: CheckResult[]): LoopAndState {
