@@ -7,6 +7,7 @@ import { readProjects } from "../src/execution/occupancy";
 import { readRegistry } from "../src/execution/registry";
 import { readPlaceholderRecords } from "../src/execution/sandbox/placeholders";
 import { LoopStore } from "../src/execution/store";
+import { readRunningGit } from "../src/git/leftover";
 import { changedGuardedFiles } from "../src/guard/files";
 import { cachedAnswers } from "../src/guidance/cache";
 import { resolveSettings } from "../src/options/config";
@@ -78,6 +79,13 @@ const OPENERS: Record<string, (text: string) => void> = {
     const plan = loadPlan(project.root, project.path("plan.md"));
     project.write({ [`.msw/ralph/plans/${basename(progressPath(plan))}`]: text });
     expect(readProgress(plan)).toMatchObject(JSON.parse(text));
+  },
+  "running-git"(text) {
+    expect(readRunningGit(folder({ "1.json": text }).path("1.json"))).toEqual(JSON.parse(text));
+  },
+  "config-before"(text) {
+    const files = { ".msw/ralph/config-before.json": text, "ralph.config.json": '{ "checks": ["true"] }' };
+    expect(resolveSettings(folder(files).root, {})).toMatchObject(JSON.parse(text).before);
   },
   projects(text) {
     const project = repo();

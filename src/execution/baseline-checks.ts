@@ -7,7 +7,7 @@ import type { Check, CheckResult } from "../types/errors";
 import type { RalphState } from "../types/state";
 import type { Baseline } from "./baseline";
 import { readBaseline, writeBaseline } from "./baseline";
-import { absorbCheckOutput, treeSignature } from "./checkpoints";
+import { absorbCheckOutput, treeSignature, uncheckedWork } from "./checkpoints";
 import type { CheckControls } from "./checks";
 import { againstBaseline, digestOf, errorsOf, runAllChecks, wantsBaseline } from "./checks";
 import { lookAtHead } from "./head";
@@ -25,7 +25,10 @@ export async function takeBaseline(loop: Loop, controls: CheckControls): Promise
   // The user may have pulled while they ran.
   const moved = await lookAtHead(loop, state);
   const before = moved.state.git;
-  const git = loop.workspace && before && !moved.away ? await absorbCheckOutput(loop.workspace, before, []) : before;
+  const git =
+    loop.workspace && before && !moved.away
+      ? await absorbCheckOutput(loop.workspace, before, await uncheckedWork(loop.workspace, moved.state))
+      : before;
   changeLoop(loop, (current) => ({ ...current, git }));
   if (controls.signal?.aborted || moved.away) return [];
   const failures = results

@@ -64,7 +64,13 @@ async function lateFirstCheckpoint(workspace: Workspace): Promise<Checkpoints> {
   return { ...git, startTree: start, baseTree: start, leftOut: [] };
 }
 
-/** Moves the next turn's starting point past whatever the checks wrote. `edited` are the agent's files in this turn. */
+/** What earlier turns have changed that the checks have yet to see. It stays the agent's when a formatter rewrites it. */
+export async function uncheckedWork(workspace: Workspace, { git, lastChecks }: RalphState): Promise<string[]> {
+  const changed = git ? await workspace.changedPaths(lastChecks?.tree ?? git.startTree, git.baseTree) : [];
+  return changed.map(({ path }) => path);
+}
+
+/** Moves the next turn's starting point past whatever the checks wrote. `edited` are the agent's files since they last ran. */
 export async function absorbCheckOutput(
   workspace: Workspace,
   git: Checkpoints,

@@ -94,7 +94,7 @@ async function whyAway(loop: Loop, state: RalphState): Promise<string | null> {
   if (command !== null) return `A git ${command} is in progress, so ${nothing}. Finish the ${command}, then resume.`;
   const where = state.workDir === null ? "" : ` -C ${shellQuote(loop.workDir)}`;
   const back = known.branch === null ? `--detach ${known.commit?.slice(0, 12)}` : shellQuote(known.branch);
-  return `The loop works on ${nameOf(known)}, but HEAD is now on ${nameOf(head)}, so ${nothing}. To go back: git${where} switch ${back}`;
+  return `The loop works on ${nameOf(known)}, but HEAD is now on ${nameOf(head)}, so ${nothing}. Go back with \`git${where} switch ${back}\`, then resume.`;
 }
 
 const nameOf = ({ branch }: Head): string => (branch === null ? "no branch" : `the branch ${maskedLine(branch, 200)}`);

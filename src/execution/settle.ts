@@ -13,7 +13,7 @@ import type { Diff } from "../types/git";
 import type { IterationRecord } from "../types/record";
 import type { Conversation, RalphState } from "../types/state";
 import type { Findings, SettlePhase, Tags, Turn } from "../types/turn";
-import { absorbCheckOutput, captureTurn, watchCheckOutput, workSignature } from "./checkpoints";
+import { absorbCheckOutput, captureTurn, uncheckedWork, watchCheckOutput, workSignature } from "./checkpoints";
 import type { CheckControls } from "./checks";
 import { checkTurn, errorsOf, rerunTurnedGreen } from "./checks";
 import { commitCheckedFiles, commitMessage, commitWork, NO_BRANCH_COMMIT } from "./commit";
@@ -139,8 +139,9 @@ async function examine(loop: Loop, state: RalphState, turn: Turn, controls: Sett
   git = moved.state.git;
   if (moved.hasTheirs && claimed) checked = await checkTurn(loop, { state, tree: null, claimed }, controls);
   const { checks, results: firstResults, ranNow } = checked;
+  const unchecked = workspace && ranNow ? [...edited, ...(await uncheckedWork(workspace, state))] : edited;
   if (git && sortOutput && ranNow) git = sortOutput(git);
-  if (workspace && git && (ranNow || state.settings.commit)) git = await absorbCheckOutput(workspace, git, edited);
+  if (workspace && git && (ranNow || state.settings.commit)) git = await absorbCheckOutput(workspace, git, unchecked);
 
   const signature = workspace && git && (await workSignature(workspace, git, checks.length > 0));
   const isDoubtful = claimed && isGreen(firstResults) && ownerOf(state) !== "program";
@@ -150,7 +151,7 @@ async function examine(loop: Loop, state: RalphState, turn: Turn, controls: Sett
     controls,
   );
   if (workspace && git && (turnedGreen.length > 0 || isGreen(results) !== isGreen(firstResults)))
-    git = await absorbCheckOutput(workspace, git, edited);
+    git = await absorbCheckOutput(workspace, git, unchecked);
 
   const checksFoundLate = state.checksFoundLate || checks.length > state.checks.length;
   if (state.settings.commit && ranNow && checkpointed && git && !signal?.aborted) {
@@ -169,7 +170,7 @@ async function examine(loop: Loop, state: RalphState, turn: Turn, controls: Sett
     { loop, state: { ...state, checks, checksFoundLate, git }, turn, summary, results, turnedGreen, signal, waitOut },
     { gates, claimed, green: isGreen(results) && branch.errors.length === 0, onPhase, mustWait },
   );
-  if (workspace && git && answer.commit) git = await absorbCheckOutput(workspace, git, edited);
+  if (workspace && git && answer.commit) git = await absorbCheckOutput(workspace, git, unchecked);
   if (claimed) await assertInPlace(loop);
   const objections = [...answer.objections, ...branch.errors];
   const checkErrors = errorsOf(results);

@@ -14,6 +14,13 @@ describe("the commit is the tree that passed", () => {
     expect(project.git("status", "--porcelain")).toBe("?? junit.xml");
   });
 
+  test("an earlier turn's file that a formatter rewrites is still the agent's work", async () => {
+    const project = repo();
+    const play = await playLoop(project, { checkOn: "promise", checks: ["[ ! -f a.txt ] || echo tidy > a.txt"] });
+    await play.turn({ "a.txt": "messy" });
+    expect((await play.turn({}, PROMISE)).state).toMatchObject({ end: { reason: "complete" }, proof: { flags: [] } });
+  });
+
   test("a commit that has been pushed meanwhile is not replaced", async () => {
     const project = repo({ src: "old", gen: "old" });
     const checks = ["cp src gen; git update-ref refs/remotes/origin/main HEAD"];
