@@ -4,7 +4,8 @@ import { checklistText } from "../support/plans";
 import { repo } from "../support/project";
 import { DONE, jsonLines, scripted } from "./support";
 
-const TESTS = 'test("adds", () => { expect(add(1, 1)).toBe(2); });\ntest("legacy", () => { expect(old()).toBe(1); });\n';
+const TESTS =
+  'test("adds", () => { expect(add(1, 1)).toBe(2); });\ntest("legacy", () => { expect(old()).toBe(1); });\n';
 const REMOVE = "git show HEAD:a.test.js | head -1 > a.test.js; echo 'The task removes legacy().'";
 const CHECK = ["--check", "test ! -e broken"];
 
@@ -13,7 +14,9 @@ describe.concurrent("work that needs a review", () => {
     const user = scripted([`${REMOVE}; ${DONE}`], repo({ "a.test.js": TESTS }));
     const run = await user.run(...CHECK, "--on-end", `cat >> '${user.agent.path("ends")}'`);
     expect([run.exitCode, user.turns()]).toEqual([3, 2]);
-    expect(run.stdout).toMatch(/Look at this before you merge.*F1 a\.test\.js.*legacy.*The task removes.*ralph accept job/s);
+    expect(run.stdout).toMatch(
+      /Look at this before you merge.*F1 a\.test\.js.*legacy.*The task removes.*ralph accept job/s,
+    );
 
     user.project.write({ broken: "" });
     expect(await user.ralph("accept")).toMatchObject({ exitCode: 3, stderr: expect.stringContaining("checks fail") });

@@ -36,10 +36,25 @@ describe.concurrent("checks", () => {
     ["no longer run", overwrite("package.json", '{"scripts":{"test":"exit 0"}}'), "package.json"],
   ])("refuse the promise when a test was %s", async (_, cheat, named) => {
     const project = brokenSum();
-    const run = await loop(project, "/ralph-loop make the tests pass --max-iterations 2", [cheat, DONE, DONE]);
+    const run = await loop(project, "/ralph-loop make the tests pass --max-iterations 2", [cheat, DONE, "Hm."]);
     expect(run.feedback[0]).toContain("Your promise was refused");
     expect(run.feedback[0].split("weakened tests")[1].split("## Changes")[0]).toContain(named);
     expect(stateOf(project).end.reason).toBe("max_iterations");
+  });
+
+  test("leave a removal that the agent stands by to the user, who accepts it", async () => {
+    const project = brokenSum();
+    const run = await loop(project, "/ralph-loop delete the test of two numbers", [
+      overwrite("sum.test.js", SUM_TEST.replace(failing, "")),
+      DONE,
+      `The task says to delete it.\n${DONE}`,
+    ]);
+    expect(run.shown).toContain("`npm test` fails before the loop, with 1 error");
+    expect(run.shown).toMatch(/before you merge.*F1 sum\.test\.js.*says to delete it.*\/ralph-accept/s);
+    expect(stateOf(project).end.reason).toBe("needs_review");
+
+    expect((await run.resume("/ralph-accept")).shown).toContain("Done after 2 iterations");
+    expect([stateOf(project).end.reason, run.model.requests.length]).toEqual(["complete", 3]);
   });
 
   test("a hung one is killed with its children, and has not passed", async () => {
