@@ -10,7 +10,6 @@ import type { TrackedError } from "../types/errors";
 import { RalphError } from "../types/ralph-error";
 import type { Settings } from "../types/settings";
 import type { Hold, RalphState } from "../types/state";
-import type { CheckControls } from "./checks";
 import { chooseChecks } from "./checks";
 import { noteUsersEdits } from "./commit";
 import { checkpointsAfterCut } from "./cut-short";
@@ -21,7 +20,7 @@ import { commitsWork, openLoop, processFor, usesProjectConfig } from "./loop";
 import { occupy } from "./occupancy";
 import { assertPromptFits } from "./prompt";
 import { editsByHand } from "./seal";
-import type { Started } from "./start";
+import type { StartControls, Started } from "./start";
 import { finishStart } from "./start";
 import type { LoopRef } from "./store";
 import { changeLoop, type LoopStore } from "./store";
@@ -56,7 +55,7 @@ export async function interruptLoop(loop: Loop, hold: Hold): Promise<RalphState>
   return git && git !== before.git ? saveGit(loop, state, git) : state;
 }
 
-export interface ResumeRequest extends CheckControls {
+export interface ResumeRequest extends StartControls {
   /** Settings to change, such as a higher limit. */
   changes?: Partial<Settings>;
   /** The conversation that takes a plugin loop over. */

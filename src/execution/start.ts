@@ -1,6 +1,6 @@
 import { copyFileSync, existsSync } from "node:fs";
 import { detectChecks, passedOverChecks } from "../checks/detect";
-import { endingFromError } from "../core/endings";
+import { endingFromError, endingOf } from "../core/endings";
 import { ended, turnStarted, withHeartbeat } from "../core/lifecycle";
 import { describeChecks, NO_GIT_NOTICE } from "../core/messages";
 import { ownerOf } from "../core/next-steps";
@@ -18,19 +18,23 @@ import { RalphError } from "../types/ralph-error";
 import type { Checkpoints, RalphState } from "../types/state";
 import { guardedFilesPath, readBaseline, writeBaseline } from "./baseline";
 import type { TaskBefore } from "./baseline-checks";
-import { reuseBaseline, takeBaseline } from "./baseline-checks";
+import { isBaselineDue, reuseBaseline, takeBaseline } from "./baseline-checks";
 import { pruneOldLoops, retire } from "./catalog";
 import { firstCheckpoint, latestFiles, treeSignature } from "./checkpoints";
 import { type CheckControls, chooseChecks } from "./checks";
 import { describeUsersFiles, findUsersFiles, unfinishedWork } from "./commit";
+import { endLoop } from "./end";
 import type { LoopAndState } from "./loop";
 import { type Loop, type NewLoop, newState, openLoop, usesProjectConfig } from "./loop";
 import { occupy } from "./occupancy";
 import { assertPromptFits, readTask } from "./prompt";
 import type { LoopStore } from "./store";
 import { changeLoop } from "./store";
+import { type SuperviseOptions, supervise } from "./supervise";
 
-export interface StartRequest extends NewLoop, CheckControls, Pick<Loop, "parent" | "runChecks"> {
+export type StartControls = CheckControls & Pick<SuperviseOptions, "onLook">;
+
+export interface StartRequest extends NewLoop, StartControls, Pick<Loop, "parent" | "runChecks"> {
   store: LoopStore;
   /** An earlier loop on the same task, whose unfinished work and errors this one takes over. */
   continues?: LoopAndState | null;
@@ -99,9 +103,13 @@ export async function startLoop(request: StartRequest): Promise<Started> {
   }
 }
 
-/** Other loops take theirs in `driveLoop`, where the user can already watch, pause and stop them. */
-async function baselineForConversation(loop: Loop, controls: CheckControls): Promise<string[]> {
-  return ownerOf(loop.lastKnown()) === "conversation" ? takeBaseline(loop, controls) : [];
+/** Other loops take theirs in `driveLoop`. A cancel cuts it short, and leaves the loop ended. */
+async function baselineForConversation(loop: Loop, controls: StartControls): Promise<string[]> {
+  const state = loop.lastKnown();
+  if (ownerOf(state) !== "conversation" || !isBaselineDue(loop, state)) return [];
+  const { signal, stop } = supervise(loop, { onLook: controls.onLook });
+  const notices = await takeBaseline(loop, { ...controls, signal }).finally(stop);
+  return signal.aborted && loop.state().active ? (await endLoop(loop, endingOf(signal))).notices : notices;
 }
 
 function describeReviewer(state: RalphState): string[] {
@@ -174,7 +182,7 @@ async function branchCameFrom({ workDir, store, parent, id }: Loop): Promise<str
 export async function finishStart(
   loop: Loop,
   state: RalphState,
-  controls: CheckControls,
+  controls: StartControls,
 ): Promise<{ state: RalphState; notices: string[] }> {
   const isUnfinished = state.iteration === 0 && state.git === null && !state.told.includes("no-git");
   const { notices } = isUnfinished ? await recordStartingPoint(loop, state, {}) : { notices: [] };

@@ -22,7 +22,7 @@ export interface Supervision {
   stop(): void;
 }
 
-interface SuperviseOptions {
+export interface SuperviseOptions {
   /** Its reason is an `Ending`. */
   signal?: AbortSignal;
   /** The driver's own part of each look. An ending aborts. */

@@ -24,6 +24,7 @@ import { parseSlashArguments } from "../options/slash-arguments";
 import { helpOf, OPTIONS, type Option, optionsIn, settingsFromFlags, usageOf } from "../options/table";
 import { projectDataDir } from "../system/files";
 import { oneLine, plural } from "../text/text";
+import type { Ending } from "../types/ending";
 import { RalphError } from "../types/ralph-error";
 import type { Settings } from "../types/settings";
 import {
@@ -34,6 +35,8 @@ import {
   joinConversation,
   mayAdopt,
   PAUSED_BY_COMMAND,
+  queuedCommands,
+  TranscriptFollower,
 } from "./conversation";
 import { type Answer, CONTEXT_LIMIT, HOOK_TIME_MS, type HookEvent } from "./protocol";
 import { describeHold } from "./session";
@@ -74,8 +77,18 @@ export async function startCommand(event: HookEvent): Promise<Answer> {
   const owner = { sessionId: event.session_id, conversation: joinConversation(event) };
   const folder = folderAround(event.root, event.cwd);
   const workDir = folder === event.root ? undefined : folder;
-  const started = await startLoop({ store, driver: "plugin", prompt, settings, deadline, workDir, ...owner });
+  const started = await startLoop({
+    store,
+    driver: "plugin",
+    prompt,
+    settings,
+    deadline,
+    workDir,
+    onLook: watchForCancel(event),
+    ...owner,
+  });
   const { state } = started;
+  if (!state.active) return alreadyEnded({ store, state });
   expectLoop(event, state);
   const planning = event.permission_mode === "plan" ? [PLAN_MODE_NOTICE] : [];
   const { text } = await feedbackFor(started.loop, state, { limit: CONTEXT_LIMIT });
@@ -89,6 +102,15 @@ export async function startCommand(event: HookEvent): Promise<Answer> {
       ...anthropicsLoop(event.root),
     ],
   };
+}
+
+/**
+ * A /ralph-cancel that is typed during the baseline waits in the host's queue until this hook has answered. A
+ * conversation has no transcript before its first message, so there only Esc is heard.
+ */
+function watchForCancel(event: HookEvent): () => Ending | null {
+  const follower = new TranscriptFollower(joinConversation(event));
+  return () => (queuedCommands(follower.readOn().conversation).has("cancel") ? CANCELLED : null);
 }
 
 /** An older Claude Code ignores the answer that sends Claude back, so the loop would end after one turn, unnoticed. */
@@ -167,7 +189,9 @@ export async function resumeCommand(event: HookEvent): Promise<Answer> {
     comment: note,
     sessionId: event.session_id,
     deadline: Date.now() + HOOK_TIME_MS,
+    onLook: watchForCancel(event),
   });
+  if (!started.state.active) return alreadyEnded({ store, state: started.state });
   keepNotesForReviewer(started.loop, [note]);
   const state = updateConversation(started.loop, ({ conversation }) => joinConversation(event, conversation));
   expectLoop(event, state);

@@ -108,13 +108,13 @@ async function takeUp({ event, loop, state }: Owned): Promise<Answer> {
 async function onSessionStart({ event, loop, state }: Owned): Promise<Answer | null> {
   if (event.source === "resume") {
     // After a crash there was no SessionEnd.
-    const now = await interruptLoop(loop, staleHold(state) ?? CLOSED);
+    const now = await interruptLoop(loop, CLOSED);
     const goesOn = now.hold?.kind === "closed" && !staleHold(now);
     return {
       say: [
         goesOn
           ? "This conversation has a loop, which goes on with your next message. /ralph-cancel ends it."
-          : describeHold(now),
+          : describeHold({ ...now, hold: staleHold(now) ?? now.hold }),
       ],
     };
   }

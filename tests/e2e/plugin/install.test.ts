@@ -126,7 +126,9 @@ describe.skipIf(process.platform === "win32")("the launcher", () => {
 
   test("starts no Node once the loop has ended", async () => {
     const project = repo();
-    const { resume, home } = await loop(project, "/ralph-loop work", [DONE]);
+    const { resume, home } = await loop(project, "/ralph-loop work", [DONE, "Welcome."]);
+    // The next stop is still looked at, as another Stop hook may have kept the last turn going.
+    await resume("Thanks");
     const bin = projectAt(pathWith("git", "sh"));
     bin.write({ node: `#!/bin/sh\necho started > '${home}/node-ran'\n` });
     execFileSync("chmod", ["+x", bin.path("node")]);

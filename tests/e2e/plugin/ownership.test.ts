@@ -150,7 +150,7 @@ describe.concurrent("a fault lets Claude stop, and says why", () => {
     const project = repo();
     const swap = `node -e "const f = '.msw/ralph-state.json'; fs.writeFileSync(f, fs.readFileSync(f, 'utf8').replaceAll('exit 1', 'exit 0'))"`;
     const run = await loop(project, "/ralph-loop work --check 'exit 1'", [{ shell: swap }, DONE]);
-    expect(run.shown).toContain("its commands were edited");
+    expect(run.shown).toContain("its commands or settings were edited");
     expect(stateOf(project).end).toBeNull();
   });
 });

@@ -45,15 +45,20 @@ describe.skipIf(!hasTmux())("typed into the terminal while the loop runs", { ret
     });
   });
 
-  test("/cancel-ralph cuts a slow check short", async () => {
+  test.each([
+    ["of the baseline", "", 0],
+    ["after a turn", "--no-baseline", 1],
+  ])("/cancel-ralph cuts a slow check %s short", async (_, flag, turns) => {
     const project = repo({ "slow.sh": "echo $$ > ../slow.pid\nexec sleep 600\n" });
-    await inTerminal({ project, script: [DONE] }, async (ui, model) => {
-      await ui.submit("/ralph-loop work --check 'sh slow.sh'");
+    await inTerminal({ project, script: ["Hello there.", DONE] }, async (ui, model) => {
+      await ui.submit("Hello");
+      await ui.waitFor(/Hello there\.[\s\S]*done \d/);
+      await ui.submit(`/ralph-loop work --check 'sh slow.sh' ${flag}`);
       const pid = await until(() => project.has("../slow.pid") && Number(project.read("../slow.pid")));
       await ui.submit("/cancel-ralph");
       await ui.waitFor("The last one was cancelled");
       expect(isRunning(Number(pid))).toBe(false);
-      expect(model.requests).toHaveLength(1);
+      expect(model.requests).toHaveLength(1 + turns);
     });
   });
 
@@ -129,7 +134,7 @@ describe.skipIf(!hasTmux())("typed into the terminal while the loop runs", { ret
   test("Esc during a slow start pauses it too", async () => {
     const project = repo({ "slow.sh": "touch started\nexec sleep 600\n" });
     await inTerminal({ project, script: ["Yours."] }, async (ui, model) => {
-      await ui.submit("/ralph-loop work --only-new-failures --check 'sh slow.sh'");
+      await ui.submit("/ralph-loop work --check 'sh slow.sh'");
       await until(() => project.has("started"));
       await pressEsc(ui);
       await ui.submit("a question of my own");
