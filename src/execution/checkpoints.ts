@@ -51,7 +51,7 @@ export async function captureTurn(
   // A file that a formatter rewrote is the agent's work again once the agent edits it. One that a check made may only
   // have been written again, as a report is when the agent runs the tests: the next run of the checks will tell.
   const artifacts = before.artifacts.flatMap((file) =>
-    !edited.has(file.path) ? file : file.created ? { ...file, edited: true } : [],
+    !edited.has(file.path) ? file : file.created && state.checks.length > 0 ? { ...file, edited: true } : [],
   );
   const after = { ...before, baseTree: tree, unfinished: null, lastCommit: commit, lastTurn: span, artifacts };
   return { ...span, diff, commit, ...nameLeftOut(after, leftOut) };

@@ -56,7 +56,7 @@ async function begin({ root, name, prompt, settings }: Required<NewRun>, signal:
     await setUp({ root, workDir, settings, hasAgentsWork: false, logPrefix: name, signal });
     // Like a check's output, what --setup has written is in no commit until the agent changes it.
     const written = settings.setup === null ? [] : ((await openWorkspace(workDir, name)?.uncommittedPaths()) ?? []);
-    const artifacts = written.map((path) => ({ path, created: false }));
+    const artifacts = written.map((path) => ({ path, created: true }));
     return await startLoop({ ...request, workDir, artifacts, settings: { ...settings, commit: true } });
   } catch (error) {
     await discardWorktree(worktreeAround(root, workDir));

@@ -82,6 +82,12 @@ describe.concurrent("ralph run --worktree --setup", () => {
     expect(s.project.has("node_modules")).toBe(false);
   });
 
+  it("commits the agent's change to such a file in a loop with no checks too", async () => {
+    const s = scripted([`echo three >> made; ${DONE}`], project());
+    expect((await s.run(...SETUP)).exitCode).toBe(0);
+    expect(s.project.git("diff", "--name-only", "main", "ralph/job")).toBe("made");
+  });
+
   it("leaves no worktree when it fails, and is refused without one", async () => {
     const s = scripted([DONE], project());
 
