@@ -136,6 +136,11 @@ describe("ranking", () => {
     expect(await sourceFor("Error: deadlock", handbook)).toBeUndefined();
   });
 
+  test("quotes the start of a long section whose heading is the error", async () => {
+    const page = `# ${FLANGE.message}\n\nIt means this.\n\n${"More detail follows.\n\n".repeat(100)}A flange.`;
+    expect((await loop({}, { "README.md": page }).stop([FLANGE])).answer?.text).toMatch(/^It means this/);
+  });
+
   test("quotes the part of a long section that matches", async () => {
     const padding = "Nothing of interest is said here.\n\n".repeat(300);
     const { answer } = await loop(

@@ -9,7 +9,7 @@ export interface Query {
 }
 
 /** A passage that the search found, with the query's terms that it holds. */
-type Match = Passage & { file: string; terms: string[] };
+type Match = Passage & { id: number; file: string; terms: string[] };
 
 /** The start of an error says what it is about. The rest is detail that no manual repeats. */
 const MOST_TERMS = 20;
@@ -80,7 +80,16 @@ export function relevantAmong<T extends Match>(
     return matches.filter((match) => answers(match, query, docs)).slice(0, PASSAGES_FOR_A_QUESTION);
   const weighed = matches.slice(0, PASSAGES_WEIGHED).map((match) => ({ match, weight: evidence(match, query, docs) }));
   const [best] = weighed.filter(({ weight }) => weight > 0).sort((a, b) => b.weight - a.weight);
-  return best ? [best.match] : [];
+  if (!best) return [];
+  // Where the heading is what matched, each part of its section weighs the same, and the first says what it means.
+  const { file, heading } = best.match;
+  const alike = weighed.filter(
+    ({ match, weight }) => weight === best.weight && match.file === file && match.heading === heading,
+  );
+  return alike
+    .map(({ match }) => match)
+    .sort((a, b) => a.id - b.id)
+    .slice(0, 1);
 }
 
 interface Docs {
