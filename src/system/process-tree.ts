@@ -216,8 +216,15 @@ export async function endStrays(mark: string): Promise<void> {
   const table = listProcesses();
   const living = new Set(table.map(({ pid }) => pid));
   const isStray = ({ pid, group }: ProcessRow): boolean =>
-    group > 1 && !living.has(group) && read(`/proc/${pid}/environ`).includes(mark);
+    group > 1 &&
+    (!living.has(group) || (pid === group && isClaudesShell(pid))) &&
+    read(`/proc/${pid}/environ`).includes(mark);
   await killGroupsOf(table.filter(isStray));
+}
+
+/** Such a shell leads a group, yet is no daemon. `watchForOrphans` misses one that started just before a crash. */
+function isClaudesShell(pid: number): boolean {
+  return read(`/proc/${pid}/cmdline`).includes("/shell-snapshots/snapshot-");
 }
 
 async function killGroupsOf(rows: ProcessRow[]): Promise<void> {

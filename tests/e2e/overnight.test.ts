@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { userAt } from "../cli/support";
-import { repo } from "../support/project";
+import { isRunning, repo, until } from "../support/project";
 import { DONE, journalHook } from "./plugin/helpers";
 import { agentEnv, inBackground, limitHeaders, type Reply, type Script, scriptedModel } from "./support";
 
@@ -52,6 +52,15 @@ describe.concurrent("a night of ralph run with the real Claude Code", () => {
     expect(run).toMatchObject({ exitCode: 0, stdout: expect.stringContaining("Waiting up to 10m") });
     expect(s.model.prompts()[1]).toContain("ended with the last turn: `sleep 600`");
     expect(s.state().iteration).toBe(2);
+  });
+
+  it.runIf(process.platform === "linux")("ends a command that an agent started just before it was killed", async () => {
+    const killsClaude = inBackground("echo $$ > pid; kill -9 $CLAUDE_PID; sleep 600; true");
+    const s = await withClaude(({ step }) => (s.model.prompts().length > 1 ? DONE : step ? "Wait." : killsClaude));
+
+    expect((await s.run()).stdout).toContain("retry 1 of 2");
+
+    await until(() => !isRunning(Number(s.project.read("pid"))), "the command to end", 10_000);
   });
 
   it("finds the promise behind the reply that a Stop hook of the user's asks for", async () => {

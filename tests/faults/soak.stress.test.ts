@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { DONE, scripted, userAt } from "../cli/support";
-import { agentEnv, gate, type Reply, scriptedModel } from "../e2e/support";
+import { agentEnv, gate, inBackground, type Reply, scriptedModel } from "../e2e/support";
 import { repo } from "../support/project";
 
 const ITERATIONS = 200;
@@ -80,8 +80,9 @@ it.runIf(onLinux && process.env.SOAK_CLAUDE)(
       const now = STEPS[turn];
       if (now === "limit") return { error: { status: 429 } };
       if (now === "done") return "<promise>DONE</promise>";
-      if (step === 0) return { shell: now === "work" ? WORK : `${WORK}; sleep 600 > /dev/null 2>&1 &` };
+      if (step === 0) return { shell: WORK };
       if (now === "work") return "Added a line.";
+      if (step === 1) return inBackground("sleep 600");
       if (now === "crash" && turn % 2 === 0) return { error: { status: 400 } };
       if (now === "crash") process.kill(user.events("turn_started").at(-1).pid, "SIGKILL");
       return { wait: gate().opened };
