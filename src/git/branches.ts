@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
+import { OWN_REFLOG_ACTIONS } from "../system/run-process";
 import { resolveCommit } from "./checkpoints";
 import { git, gitLine, gitLookup, revision, tryGit } from "./client";
 import { commitMessage, fallbackIdentity } from "./identity";
-import { fastForward } from "./worktrees";
+import { currentBranch, fastForward } from "./worktrees";
 
 export const branchTip = (cwd: string, branch: string): Promise<string | null> =>
   resolveCommit(cwd, `refs/heads/${branch}`);
@@ -56,4 +57,51 @@ export async function trailersIn(cwd: string, range: { from: string; to: string;
   const args = ["log", "--reverse", "--no-show-signature", "--format=%B", `${range.from}..${range.to}`, "--"];
   const lines = (await gitLine({ cwd, args })).split("\n").map((line) => line.trim());
   return [...new Set(lines.filter((line) => line.startsWith(`${range.name}: `)))];
+}
+
+/** Oldest first, without merges. */
+export async function commitsBetween(
+  cwd: string,
+  from: string,
+  to: string,
+): Promise<{ id: string; message: string }[]> {
+  const args = ["log", "-z", "--reverse", "--topo-order", "--no-merges", "--no-show-signature", "--format=%H%B"];
+  const entries = (await git({ cwd, args: [...args, `${revision(from)}..${revision(to)}`, "--"] }))
+    .toString()
+    .split("\0");
+  return entries
+    .filter(Boolean)
+    .map((entry) => ({ id: entry.slice(0, from.length), message: entry.slice(from.length) }));
+}
+
+export interface FoldRequest {
+  /** The parent of the new commit, by its whole id. */
+  onto: string;
+  /** HEAD, which must not have moved. */
+  tip: string;
+  message: string;
+  /** A branch that is about to go, and so may hold the old commits. */
+  passing?: string;
+}
+
+/**
+ * Makes one commit of all between `onto` and HEAD. The files and the index stay as they are. Gives HEAD, which is as it
+ * was when another branch, a tag or a remote has any of those commits.
+ */
+export async function foldCommits(cwd: string, { onto, tip, message, passing }: FoldRequest): Promise<string> {
+  const contains = (await commitsBetween(cwd, onto, tip)).map(({ id }) => `--contains=${id}`);
+  if (contains.length === 0) return tip;
+  const args = [
+    "for-each-ref",
+    "--format=%(refname)",
+    ...contains.slice(0, 200),
+    "refs/heads",
+    "refs/remotes",
+    "refs/tags",
+  ];
+  const ours = [passing, await currentBranch(cwd)].map((branch) => `refs/heads/${branch}`);
+  if ((await gitLine({ cwd, args })).split("\n").some((ref) => ref !== "" && !ours.includes(ref))) return tip;
+  const commit = await commitAside(cwd, { tree: `${tip}^{tree}`, parents: [onto], message });
+  const entry = `${OWN_REFLOG_ACTIONS.ralph}: ${message.split("\n")[0]}`;
+  return (await tryGit({ cwd, args: ["update-ref", "-m", entry, "HEAD", commit, tip] })).exitCode === 0 ? commit : tip;
 }

@@ -1,5 +1,6 @@
 import { realpathSync } from "node:fs";
 import { basename, posix } from "node:path";
+import { TASK_TRAILER } from "../core/change-text";
 import { tryGit } from "../git/client";
 import { locateRepository } from "../git/repository";
 import { relativePath } from "../system/files";
@@ -16,14 +17,12 @@ import {
   titleWords,
 } from "./progress";
 
-const NAME = "Ralph-Task";
-
 /**
  * The last line of a task's commit message, such as `Ralph-Task: docs/prd.json#US-001 3f2a9c1b`. The digest is of the
  * title, which tells the task from one of a later plan at the same path.
  */
 export function taskTrailer(plan: Plan, task: Task): string {
-  return `${NAME}: ${planName(plan)}#${task.id} ${titleDigest(plan, task)}`;
+  return `${TASK_TRAILER}: ${planName(plan)}#${task.id} ${titleDigest(plan, task)}`;
 }
 
 export interface TaskCommit {
@@ -38,7 +37,7 @@ export async function findTaskCommits(
   { cwd = plan.root, revision = "HEAD" } = {},
 ): Promise<(task: Task) => TaskCommit | undefined> {
   if (!locateRepository(cwd)) return () => undefined;
-  const start = `${NAME}: ${planName(plan)}#`;
+  const start = `${TASK_TRAILER}: ${planName(plan)}#`;
   const args = ["log", "-z", "--no-show-signature", "--format=%H %ct%n%B", "--fixed-strings", `--grep=${start}`];
   const { stdout } = await tryGit({ cwd, args: [...args, revision, "--"] });
   const commits = new Map<string, TaskCommit>();

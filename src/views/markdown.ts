@@ -10,16 +10,27 @@ export function code(line: string): string {
   return ticks.length > 1 ? `${ticks} ${line} ${ticks}` : `${ticks}${line}${ticks}`;
 }
 
-/** A code span, or a word of which GitHub would make a link. */
-const LITERAL = /(`[^`]+`|(?<![\w./-])(?:[\w./-]*[@#]\w[\w./-]*(?<!\.)|(?:\w+:\/\/|www\.)[^\s`]*[\w/]|GH-\d+))/i;
+/** GitHub makes a link of these even after a backslash. */
+const LINKS = /[@#]\w|:\/\/|www\.|GH-\d/i;
+
+const escaped = (text: string): string => text.replace(/[\\`*[\]<>|~$&#]|(?<![a-z\d])_|_(?![a-z\d])/gi, "\\$&");
 
 /** It still reads as prose, with its code spans. */
 export function inertLine(line: string): string {
   let text = "";
-  for (const [index, part] of line.split(LITERAL).entries()) {
-    if (index % 2 === 0) text += part.replace(/[\\`*[\]<>|~$&@#]|(?<![a-z\d])_|_(?![a-z\d])/gi, "\\$&");
-    // Two spans that touch would read as one longer mark.
-    else text += `${text.endsWith("`") ? " " : ""}${part.startsWith("`") ? part : code(part)}`;
+  // Two spans that touch would read as one longer mark.
+  const add = (span: string): void => {
+    text += text.endsWith("`") ? ` ${span}` : span;
+  };
+  for (const [part] of line.matchAll(/`[^`]+`|[^\s`]+|[\s`]/g)) {
+    if (part.length > 1 && part.startsWith("`")) add(part);
+    else if (!LINKS.test(part)) text += escaped(part);
+    else {
+      const [, before = "", word = "", after = ""] = /^([("']*)(.*?)([)"'.,;:!?]{0,4})$/s.exec(part) ?? [];
+      text += before;
+      add(code(word));
+      text += after;
+    }
   }
   return text;
 }

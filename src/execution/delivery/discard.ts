@@ -35,7 +35,7 @@ export async function discardLoop(loop: Loop): Promise<string[]> {
   for (const worktree of [...ofTasks, ...own]) {
     assertNobodyAtWork({ root: worktree.root, workDir: worktree.path });
     const obstacle = whyNotOurs(worktree);
-    if (obstacle !== null) throw new RalphError("git_failed", `${worktree.branch} was not discarded, as ${obstacle}`);
+    if (obstacle !== null) throw new RalphError("git_failed", `${worktree.branch} was not discarded, as ${obstacle}.`);
     const saved = await saveWork(worktree);
     if (!saved) {
       lines.push(branchIsGone(worktree).message);

@@ -14,7 +14,7 @@ import { indexIsFree, whyBusy } from "../../git/status";
 import { openWorkspace, type Workspace } from "../../git/workspace";
 import { addWorktree, deleteBranch, removeWorktree } from "../../git/worktrees";
 import { moveFile, relativePath, unlessMissing } from "../../system/files";
-import { isAlive } from "../../system/process-tree";
+import { isAlive, processIdentity } from "../../system/process-tree";
 import { listSome, shellQuote } from "../../text/text";
 import type { Trial } from "../../types/delivery";
 import { RalphError } from "../../types/ralph-error";
@@ -231,10 +231,12 @@ export function whyNotOurs({ loop, path }: LoopWorktree): string | null {
   if (!isInOurWorktree(loop.lastKnown()) && !/[\\/]\.claude[\\/]worktrees[\\/]/.test(path))
     return "that worktree is your own";
   const gitDir = existsSync(join(path, ".git")) && locateRepository(path)?.gitDir;
-  const unlock = `git worktree unlock ${shellQuote(relativePath(process.cwd(), path))}`;
-  return gitDir && existsSync(join(gitDir, "locked"))
-    ? `the worktree is locked. Once nothing works there: ${unlock}`
-    : null;
+  const lock = gitDir ? unlessMissing(() => readFileSync(join(gitDir, "locked"), "utf8")) : null;
+  if (lock === null) return null;
+  // Claude Code leaves its lock behind when it exits.
+  const pid = /^claude .*\(pid (\d+)/.exec(lock)?.[1];
+  if (pid) return processIdentity(Number(pid)) === null ? null : `Claude Code (pid ${pid}) is still in that worktree`;
+  return `the worktree is locked (git worktree unlock ${shellQuote(relativePath(process.cwd(), path))})`;
 }
 
 /** Files that no commit or checkpoint can hold, such as secrets and huge files. Copies of the checkout's are left out. */
@@ -262,8 +264,9 @@ export async function removeWorktreeAndBranch(worktree: LoopWorktree, commit: st
 
 async function finishRemoval(worktree: LoopWorktree): Promise<void> {
   const { loop, path } = worktree;
-  // git refuses a worktree that it has half removed.
-  if (!existsSync(join(path, ".git"))) rmSync(path, { recursive: true, force: true });
+  await tryGit({ cwd: worktree.root, args: ["worktree", "unlock", path] });
+  // git refuses a worktree that it has half removed, or that has submodules.
+  rmSync(path, { recursive: true, force: true });
   await removeWorktree(worktree);
   await deleteBranch(worktree);
   const { removal } = loop.state().delivery;

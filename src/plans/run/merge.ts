@@ -12,6 +12,7 @@ import { worktreeAround } from "../../runner/worktree";
 import type { CheckResult } from "../../types/errors";
 import type { MergeOutcome } from "../../types/git";
 import type { TaskRun } from "./context";
+import { foldMerge } from "./task-commit";
 import { tickInMerge } from "./tick";
 import { setUpTaskWorktree } from "./worktree";
 
@@ -43,8 +44,9 @@ export async function land(job: TaskRun, last: LoopAndState, checked: string | n
   return userCommitted ? land(job, last, null) : landed;
 }
 
-/** The merge is made on the base, so that the user's branch stays the first parent. */
-async function mergeOnto({ planLoop, task, signal }: TaskRun, loop: Loop, base: string): Promise<MergeOutcome> {
+/** The merge is made on the base, and becomes one commit on top of it where the task's commits need not stay. */
+async function mergeOnto(job: TaskRun, loop: Loop, base: string): Promise<MergeOutcome> {
+  const { planLoop, task, signal } = job;
   const dir = loop.workDir;
   const { branch } = worktreeAround(planLoop.store.root, dir);
   // The task's work is committed. What is dropped here, the checks wrote.
@@ -60,6 +62,7 @@ async function mergeOnto({ planLoop, task, signal }: TaskRun, loop: Loop, base: 
       signal,
     }),
   );
+  if (merged.kind === "merged") merged.commit = await foldMerge(job, loop, { base, commit: merged.commit, branch });
   await (merged.kind === "merged" ? checkOut("-B", branch) : checkOut("--force", branch));
   return merged;
 }

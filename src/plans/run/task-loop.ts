@@ -3,7 +3,7 @@ import { errorFrom } from "../../errors";
 import { acceptLoop } from "../../execution/accept";
 import { readBaseline } from "../../execution/baseline";
 import { listLoops } from "../../execution/catalog";
-import { commitMessage, commitPassedWork } from "../../execution/commit";
+import { commitPassedWork } from "../../execution/commit";
 import { driveLoop } from "../../execution/drive";
 import { endLoop } from "../../execution/end";
 import type { Gate } from "../../execution/gates";
@@ -13,18 +13,18 @@ import { startLoop } from "../../execution/start";
 import { ignoredFilesGate } from "../../execution/unsaved";
 import { worktreeAround } from "../../runner/worktree";
 import { relativePath } from "../../system/files";
-import { listSome, oneLine, safeName } from "../../text/text";
+import { listSome, safeName } from "../../text/text";
 import type { Ending } from "../../types/ending";
 import type { Check } from "../../types/errors";
 import { codeOf, messageOf } from "../../types/ralph-error";
 import type { RalphState } from "../../types/state";
 import type { Plan, Task } from "../plan";
 import { describeFinishedSteps, indexRecords, readProgress, type TaskRecord } from "../progress";
-import { taskTrailer } from "../trailer";
 import { forgetWorktree } from "./after-kill";
 import type { TaskRun } from "./context";
 import { keepLessons, planBackground } from "./memory";
 import { dropSharedEdits } from "./merge";
+import { foldAgentsCommits, taskMessage } from "./task-commit";
 import { tickForCommit } from "./tick";
 import { watchingTicks } from "./ticks";
 import { releaseSetupFiles } from "./worktree";
@@ -144,7 +144,6 @@ function planGate({ plan, task }: TaskRun): Gate {
 
 /** Commits the task's work, and objects when git or a commit hook refuses. */
 function commitGate(job: TaskRun): Gate {
-  const heading = oneLine(`feat(${job.task.id}): ${job.task.title}`, 100);
   return {
     phase: "commit",
     last: true,
@@ -152,9 +151,10 @@ function commitGate(job: TaskRun): Gate {
       await dropSharedEdits(job, loop.workDir);
       await releaseSetupFiles(loop, state.git);
       const rewrite = loop.workspace && !hasOwnWorktree(loop) ? await tickForCommit(job, loop.workDir) : undefined;
-      const message = `${commitMessage(heading, summary)}\n\n${taskTrailer(job.plan, job.task)}`;
+      const message = await taskMessage(job, { loop, state, summary }, loopsOfTask(job));
       const { commit, errors } = await commitPassedWork({ loop, state }, { message, rewrite, signal });
-      return { objections: errors, commit };
+      if (errors.length > 0) return { objections: errors, commit };
+      return { objections: [], commit: await foldAgentsCommits(job, { loop, state }, { made: commit, message }) };
     },
   };
 }

@@ -7,18 +7,19 @@ import { readBaseline, writeBaseline } from "../../execution/baseline";
 import { readRecord } from "../../execution/files";
 import { assertInPlace } from "../../execution/head";
 import type { LoopAndState } from "../../execution/loop";
-import { resolveCommit } from "../../git/checkpoints";
 import { tryGit } from "../../git/client";
 import { worktreeAround } from "../../runner/worktree";
 import { listSome, oneLine, plural, sentence } from "../../text/text";
 import { formatDuration } from "../../text/units";
 import type { Ending } from "../../types/ending";
 import { changeProgress, indexRecords, readProgress } from "../progress";
+import { findTaskCommits } from "../trailer";
 import { uncountedCommit } from "./after-kill";
 import { type Choice, type Failure, type TaskRun, writeTaskReport } from "./context";
 import { earlierAttempts, setAsideHistory } from "./memory";
 import { type Landing, land } from "./merge";
 import { setAside } from "./skip";
+import { foldPosition } from "./task-commit";
 import { acceptTask, closeIfKilled, loopsOfTask, runTaskLoop, type TaskLoopRequest } from "./task-loop";
 import { tickOnDisk } from "./tick";
 import { bringBackNotes, bringBackSummary, clearTaskWorktree, openTaskWorktree } from "./worktree";
@@ -200,10 +201,13 @@ async function work(job: TaskRun, request: TaskLoopRequest): Promise<Outcome> {
 async function merge(job: TaskRun, last: LoopAndState, checked: string | null): Promise<Outcome> {
   const { workDir } = last.loop;
   const { branch } = worktreeAround(job.planLoop.store.root, workDir);
-  const commit = await resolveCommit(workDir, `refs/heads/${branch}`);
   const result = await job.queues.merges(async (): Promise<Outcome | Exclude<Landing, { kind: "merged" }>> => {
     const landing = await land(job, last, checked);
-    return landing.kind === "merged" ? wrapUp(job, last, last.state.settings.tick ? landing.commit : commit) : landing;
+    if (landing.kind !== "merged") return landing;
+    // After a kill it may have landed already, below the commits of other tasks.
+    const start = last.state.git?.origin?.commit;
+    const commitOf = await findTaskCommits(job.plan, { cwd: workDir, revision: start ? `${start}..HEAD` : "HEAD" });
+    return wrapUp(job, last, commitOf(job.task)?.commit ?? landing.commit);
   });
   if ("output" in result)
     return failed(job, `Its branch ${branch} could not be merged: ${oneLine(result.output, 600)}`, last);
@@ -236,11 +240,13 @@ async function runOnNewBase(job: TaskRun, { loop, state }: LoopAndState, files: 
  * Once the work is on the branch: moves the plan's position, and clears the worktree away. The task is marked as done
  * last, so that after a kill all of this is done again.
  */
-async function wrapUp(job: TaskRun, last: LoopAndState, commit: string | null): Promise<Outcome> {
+async function wrapUp(job: TaskRun, last: LoopAndState, made: string | null): Promise<Outcome> {
   const { planLoop, plan, task } = job;
   const { workDir } = last.loop;
   bringBackSummary(job, workDir);
-  const notices = await movePosition(job, last);
+  const { notices, position } = await movePosition(job, last);
+  const branch = workDir === planLoop.workDir ? undefined : worktreeAround(planLoop.store.root, workDir).branch;
+  const commit = position ? await foldPosition(job, { commit: made, position, branch }) : made;
   if (workDir !== planLoop.workDir) {
     notices.push(...(await bringBackNotes(job, workDir)));
     notices.push(...(await clearTaskWorktree(job, last, { keepBranch: false, landed: commit })));
@@ -250,7 +256,10 @@ async function wrapUp(job: TaskRun, last: LoopAndState, commit: string | null): 
   return { kind: "done", notices };
 }
 
-async function movePosition(job: TaskRun, { loop, state }: LoopAndState): Promise<string[]> {
+async function movePosition(
+  job: TaskRun,
+  { loop, state }: LoopAndState,
+): Promise<{ notices: string[]; position?: string }> {
   const { planLoop, plan, task } = job;
   const workspace =
     task.gsd && state.settings.commitTasks && plan.root === planLoop.workDir ? planLoop.workspace : null;
@@ -264,12 +273,12 @@ async function movePosition(job: TaskRun, { loop, state }: LoopAndState): Promis
   const { changedFiles, notices } = await plan.afterTask(task);
   notices.push(...(await tickOnDisk(job)));
   const files = [...new Set([...moved, ...changedFiles])];
-  if (!workspace || files.length === 0) return notices;
+  if (!workspace || files.length === 0) return { notices };
   await assertInPlace(planLoop);
   const exclude = [...uncommitted.filter((path) => !moved.includes(path)), ...(plan.neverCommitted ?? [])];
   const made = await workspace.commit({ message: `docs(${task.id}): update the position`, exclude });
   if (made.kind === "failed") notices.push(`${files.join(", ")} is not committed: ${oneLine(made.output, 300)}`);
-  return notices;
+  return { notices, ...(made.kind === "committed" && { position: made.commit }) };
 }
 
 function failed({ signal }: TaskRun, detail: string, last: LoopAndState | null): Outcome {

@@ -1,0 +1,106 @@
+import {
+  accountOf,
+  COMMIT_WIDTH,
+  describeCommit,
+  isCommentTask,
+  subjectLine,
+  TASK_TRAILER,
+} from "../../core/change-text";
+import { readBaseline } from "../../execution/baseline";
+import { readRecords } from "../../execution/files";
+import type { GateRequest } from "../../execution/gates";
+import type { Loop, LoopAndState } from "../../execution/loop";
+import { ownChange } from "../../execution/own-change";
+import { commitsBetween, foldCommits } from "../../git/branches";
+import { resolveCommit } from "../../git/checkpoints";
+import { isAncestor } from "../../git/history";
+import type { Task } from "../plan";
+import { taskTrailer } from "../trailer";
+import type { TaskRun } from "./context";
+
+// A task leaves one commit. GSD's summaries cite the commits that their agent made, so those stay, as do the
+// iterations that --commit asks for.
+
+/** Past this, an id would crowd the title out of the subject. The trailer names it in any case. */
+const LONGEST_SCOPE = 16;
+const FILES_READ = 1000;
+
+/** `earlier` are the task's loops before this one. */
+export async function taskMessage(
+  job: TaskRun,
+  turn: Pick<GateRequest, "loop" | "state" | "summary">,
+  earlier: LoopAndState[],
+): Promise<string> {
+  const { loop, state, summary } = turn;
+  const change = await ownChange(loop, state);
+  const changed = (change && (await loop.workspace?.changedPaths(change.from, change.to))) ?? [];
+  const users = new Set(readBaseline(loop).uncommitted);
+  const files = changed.slice(0, FILES_READ).flatMap(({ path }) => (users.has(path) ? [] : path));
+  const span = state.git?.lastTurn;
+  const before = earlier
+    .filter((one) => one.loop.workDir === loop.workDir && one.loop.id !== loop.id)
+    .map((one) => one.loop);
+  const records = [...before, loop].flatMap(({ dir }) => readRecords(dir));
+  // The turn that finished the task has no record yet, and its size matters only beside others.
+  const diff = span && records.length > 0 ? ((await loop.workspace?.diff(span.from, span.to))?.stats ?? null) : null;
+  const account = accountOf([...records, { summary, outcome: "complete", diff }]);
+  const { plan, task } = job;
+  return describeCommit({
+    prefix: prefixFor(task),
+    title: task.title,
+    account,
+    files,
+    trailers: [taskTrailer(plan, task)],
+  });
+}
+
+function prefixFor({ id, title }: Task): string {
+  if (isCommentTask(id)) return "fix";
+  const scoped = `feat(${subjectLine(id, Infinity)})`;
+  return id.length <= LONGEST_SCOPE || scoped.length + 2 + title.length <= COMMIT_WIDTH ? scoped : "feat";
+}
+
+const isTaskCommit = ({ message }: { message: string }): boolean => message.includes(`\n${TASK_TRAILER}: `);
+
+/** Takes the commits that the agent made into the task's. `made` is ralph's own, if anything was left to commit. */
+export async function foldAgentsCommits(
+  { task }: TaskRun,
+  { loop, state }: LoopAndState,
+  own: { made: string | null; message: string },
+): Promise<string | null> {
+  const [onto, tip] = [state.git?.ownFrom, own.made ?? state.git?.head?.commit];
+  if (task.gsd || state.settings.commit || !onto || !tip || onto === state.git?.head?.commit) return own.made;
+  if (!(await isAncestor(loop.workDir, onto, tip))) return own.made;
+  // A commit-msg hook may have added to it.
+  const message = own.made ? (await commitsBetween(loop.workDir, onto, tip)).at(-1)?.message : undefined;
+  const folded = await foldCommits(loop.workDir, { onto, tip, message: message ?? own.message });
+  return folded === tip ? own.made : folded;
+}
+
+/** In a task's worktree, whose HEAD is its merge with `base`: makes that one commit on top of `base`. */
+export async function foldMerge(
+  { task, ledger }: TaskRun,
+  { workDir }: Loop,
+  merge: { base: string; commit: string; branch: string },
+): Promise<string> {
+  const { base: onto, commit: tip, branch: passing } = merge;
+  const commits = await commitsBetween(workDir, onto, tip);
+  const keepsSteps = task.gsd !== null || ledger.state.settings.commit;
+  const isLinear = commits.length === 1 && commits[0]?.id === tip;
+  if (isLinear || (keepsSteps && commits.length > 1 && !commits.every(isTaskCommit))) return tip;
+  const message = (commits.findLast(isTaskCommit) ?? commits.at(-1))?.message;
+  return message === undefined ? tip : foldCommits(workDir, { onto, tip, message, passing });
+}
+
+/** Takes the commit that has moved GSD's position into the task's, which is just below it. Gives the task's commit. */
+export async function foldPosition(
+  { planLoop: { workDir } }: TaskRun,
+  step: { commit: string | null; position: string; branch: string | undefined },
+): Promise<string | null> {
+  const { commit, position: tip, branch: passing } = step;
+  const onto = commit && (await resolveCommit(workDir, `${commit}^`));
+  const [own, ...others] = onto ? await commitsBetween(workDir, onto, tip) : [];
+  if (!onto || own?.id !== commit || others.length !== 1 || !isTaskCommit(own)) return commit;
+  const folded = await foldCommits(workDir, { onto, tip, message: own.message, passing });
+  return folded === tip ? commit : folded;
+}
