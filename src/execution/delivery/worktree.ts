@@ -20,7 +20,7 @@ import type { Trial } from "../../types/delivery";
 import { RalphError } from "../../types/ralph-error";
 import type { RalphState } from "../../types/state";
 import { listLoops } from "../catalog";
-import { isInOurWorktree, type Loop } from "../loop";
+import type { Loop } from "../loop";
 import { assertNobodyAtWork } from "../occupancy";
 import { assertEnded, changeDelivery, commitTextOf, objectsOf, wholeChange, workingLoops } from "./work";
 
@@ -227,9 +227,9 @@ export async function ignoredWork({ loop, prefix, path }: LoopWorktree): Promise
 }
 
 /** Claude can take a loop into any worktree. Null for one that was made for the loop, and that nothing has locked. */
-export function whyNotOurs({ loop, path }: LoopWorktree): string | null {
-  if (!isInOurWorktree(loop.lastKnown()) && !/[\\/]\.claude[\\/]worktrees[\\/]/.test(path))
-    return "that worktree is your own";
+export function whyNotOurs({ path }: LoopWorktree): string | null {
+  const isMadeForIt = /[\\/](?:\.claude|\.msw[\\/]ralph)[\\/]worktrees$/.test(dirname(path));
+  if (!isMadeForIt) return "that worktree is your own";
   const gitDir = existsSync(join(path, ".git")) && locateRepository(path)?.gitDir;
   const lock = gitDir ? unlessMissing(() => readFileSync(join(gitDir, "locked"), "utf8")) : null;
   if (lock === null) return null;
