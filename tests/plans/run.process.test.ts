@@ -90,7 +90,7 @@ describe("a plan that goes well", () => {
     const project = repo(gsdFiles({ "01-01": {}, "01-02": {} }));
     const user = planner(project);
     expect((await user.plan("--worktree", "--only", "01-01")).exitCode).toBe(0);
-    expect((await user.plan("--worktree", "--parallel", "2")).stdout).toContain("git merge ralph/gsd");
+    expect((await user.plan("--worktree", "--parallel", "2")).stdout).toContain("ralph merge gsd");
     expect(user.order()).toEqual(["01-01", "01-02"]);
     expect(user.subjects()).toEqual([]);
     expect(project.git("status", "--porcelain")).toBe("");
