@@ -64,7 +64,8 @@ const LOOPS = {
     ...RUN,
     found: { driver: "plan", state: "ended", iterations: 3, tasks: [{ status: "done" }, { status: "failed" }] },
     rollback: { to: "0", answer: "0\n" },
-    iterationsWhenDone: 4,
+    // The rollback takes out the finished task, which then runs again.
+    iterationsWhenDone: 5,
   },
   // The library has no resume: a program executes the task again, as a new loop.
   library: { ...RUN, found: { ...RUN.found, driver: "library" }, resume: executeAgain, iterationsWhenDone: 1 },
