@@ -13,6 +13,7 @@ import { ended, turnEnded, turnStarted, turnTime, withHeartbeat } from "./lifecy
 import { describeChecks, NO_GIT_NOTICE } from "./messages";
 import { commandFor, onlyOldFailuresRemain } from "./next-steps";
 import { checksDecideAlone } from "./promise";
+import { isReviewersObjection } from "./reviewer";
 import { stallEnding, trackStalls } from "./stalls";
 
 export interface Advance {
@@ -51,7 +52,7 @@ export function advance(before: RalphState, settled: SettledTurn): Advance {
   return {
     state,
     decision,
-    notices: [...(findings.checkpointed?.notices ?? []), ...notices],
+    notices: [...(findings.checkpointed?.notices ?? []), ...objectionNotice(findings, decision), ...notices],
     record: recordOf(counted, settled, decision),
   };
 }
@@ -146,6 +147,15 @@ function noticesFor(
     notices: [...found, ...once.map(({ text }) => text)],
     told: [...before.told, ...once.map(({ key }) => key)],
   };
+}
+
+/** Green checks and a refused promise would otherwise leave the user guessing. An ending lists the objections itself. */
+function objectionNotice({ objections }: Findings, decision: Decision): string[] {
+  const [first, ...others] = objections.filter(isReviewersObjection);
+  if (!first || decision.kind === "end") return [];
+  return [
+    `The reviewer objects: ${oneLine(first.message, 200)}${others.length > 0 ? ` (and ${others.length} more)` : ""}`,
+  ];
 }
 
 function recordOf(state: RalphState, { turn, findings, now }: SettledTurn, decision: Decision): IterationRecord {

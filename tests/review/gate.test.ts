@@ -42,6 +42,7 @@ describe("the review", () => {
     addStandingNotes(loop, ["Keep a changelog."]);
     const refused = await turn({ broken: "" }, claim("Half of it."));
     expect(refused.state.proof?.review).toMatchObject({ status: "objected", requirements: [MET, UNMET] });
+    expect(refused).toMatchObject({ notices: expect.arrayContaining([expect.stringMatching(/objects: Not met/)]) });
     for (const part of [
       "the task",
       "Use cents.",
