@@ -46,6 +46,7 @@ function step(
       results: [],
       checkErrors,
       objections: [],
+      earlierObjections: [],
       green: errors.length === 0,
       proof: null,
       handOver: null,
