@@ -188,7 +188,7 @@ export interface TurnOutcome {
   tags: Tags;
   /** The checks passed, and nothing else stands against finishing. */
   green: boolean;
-  handOver: string | null;
+  leftToUser: string | null;
   noteUnread: boolean;
   deniedTools: string[];
 }
@@ -220,8 +220,8 @@ export function done(state: RalphState): Ending {
   return { reason: "complete", detail: detail.trim() };
 }
 
-function review({ handOver, noteUnread }: TurnOutcome): Ending | null {
-  return handOver && !noteUnread ? { reason: "needs_review", detail: handOver } : null;
+function review({ leftToUser, noteUnread }: TurnOutcome): Ending | null {
+  return leftToUser && !noteUnread ? { reason: "needs_review", detail: leftToUser } : null;
 }
 
 function blockage({ tags, noteUnread }: TurnOutcome): Ending | null {

@@ -48,7 +48,7 @@ export interface GateAnswer {
   objections: ReportedError[];
   proof?: Proof;
   /** A sentence that ends the loop as `needs_review`, where another turn would settle nothing. */
-  handOver?: string;
+  leftToUser?: string;
   usage?: Usage;
   /** A commit that it made on the branch. */
   commit?: string | null;
@@ -102,7 +102,7 @@ export async function askGates(request: Omit<GateRequest, "proof">, asking: Aski
     for (const payer of [loop, loop.parent]) spend(payer, answer.usage);
     all.objections.push(...answer.objections);
     all.proof = answer.proof ?? all.proof;
-    all.handOver ??= answer.handOver;
+    all.leftToUser ??= answer.leftToUser;
     all.commit ??= answer.commit;
   }
   if (reviewer && all.proof.review.status === "off") {
@@ -112,7 +112,7 @@ export async function askGates(request: Omit<GateRequest, "proof">, asking: Aski
   const findings = standingFindings(all.proof);
   const isAllThatStands = claimed && green && all.objections.length === 0 && findings.length > 0;
   if (isAllThatStands && hasBeenTold(state, findings)) {
-    all.handOver ??= `The checks pass, and the agent stands by ${plural(findings.length, "change")} that ralph would refuse.`;
+    all.leftToUser ??= `The checks pass, and the agent stands by ${plural(findings.length, "change")} that ralph would refuse.`;
   }
   return { ...all, objections: [...findings.map((finding) => objectionTo(finding, state)), ...all.objections] };
 }

@@ -142,7 +142,7 @@ function judge({ loop, state, proof }: GateRequest, { reply, subject, named }: R
     objections: objections.map((objection) => ({ ...errorFrom(objection), kind: "review", source: REVIEWER_SOURCE })),
     proof: withReview({ ...proof, findings, flags }, outcome),
     ...(isLastRound && {
-      handOver: `The agent says that it is done, and the reviewer has objected ${plural(rounds, "time")}.`,
+      leftToUser: `The agent says that it is done, and the reviewer has objected ${plural(rounds, "time")}.`,
     }),
   };
 }

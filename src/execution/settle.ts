@@ -183,7 +183,7 @@ async function examine(loop: Loop, state: RalphState, turn: Turn, controls: Sett
     acted: checkpointed ? edited.some((path) => !artifacts.has(path)) : turn.usedTools,
     signature,
     proof: answer.proof ?? null,
-    handOver: answer.handOver ?? null,
+    leftToUser: answer.leftToUser ?? null,
     notices,
     heedsNote: waitsForNote ? "yes" : answer.commit ? "no" : "if_unread",
   };

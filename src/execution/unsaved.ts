@@ -58,7 +58,7 @@ export const ignoredFilesGate: Gate = {
       kind: "commit" as const,
       source: SOURCE,
     }));
-    const handOver = `The work seems to need what git ignores, and no commit holds: ${listSome(used, 5)}.`;
-    return { objections, ...(untold.length === 0 && used.length > 0 && { handOver }) };
+    const leftToUser = `The work seems to need what git ignores, and no commit holds: ${listSome(used, 5)}.`;
+    return { objections, ...(untold.length === 0 && used.length > 0 && { leftToUser }) };
   },
 };

@@ -179,7 +179,7 @@ export interface RollbackResult {
 }
 
 export interface IIterationCommitHandler {
-  /** Commits the work tree's changes on the branch and gives the hash. With no changes, that is HEAD's. */
+  /** Commits the uncommitted changes on the branch and gives the hash. With no changes, that is HEAD's. */
   commitIteration(taskId: string, iteration: number, message?: string): Promise<string>;
   /** Saves the present files, then restores the iteration's. The branch and the index stay as they are. */
   rollbackToIteration(taskId: string, iteration: number): Promise<RollbackResult>;

@@ -80,7 +80,7 @@ export interface Findings {
   green: boolean;
   proof: Proof | null;
   /** Why the work is for a person to judge, when only that stands between it and being done. */
-  handOver: string | null;
+  leftToUser: string | null;
 }
 
 /** Something that the user wants the agent to read. A `steer` may enter a running turn; a `followup` waits. */

@@ -7,10 +7,11 @@ import { elapsedMs } from "../core/lifecycle";
 import { bestIteration, commandFor, type NextStep, nextSteps, ownerOf, resumeCommand } from "../core/next-steps";
 import type { FoundLoop } from "../execution/catalog";
 import { readRecentRecords, readRecords } from "../execution/files";
+import { taskStore } from "../execution/loop";
 import type { Status } from "../execution/status";
 import { statusOf } from "../execution/status";
-import { LoopStore } from "../execution/store";
-import { loopsDir, relativePath } from "../system/files";
+import type { LoopStore } from "../execution/store";
+import { relativePath } from "../system/files";
 import type { EndReason } from "../types/ending";
 import type { CheckResult, TrackedError } from "../types/errors";
 import { codeOf } from "../types/ralph-error";
@@ -30,11 +31,12 @@ export interface TaskView extends Omit<TaskRow, "status"> {
   status: TaskRow["status"] | "stopped";
 }
 
-/** A loop as every view tells it. Its own texts are safe to show; those in `state` and `part` are as they were stored. */
+/** A loop as every view tells it. Its own texts are safe to show; those in `state` and `current` are as they were stored. */
 export interface Overview {
   state: RalphState;
-  part: Part | null;
-  condition: Status;
+  /** The loop whose checks and errors these are. */
+  current: RecordedLoop | null;
+  status: Status;
   reason: EndReason | null;
   /** The start of the prompt, on one line. */
   title: string;
@@ -62,14 +64,14 @@ const TOP_ERRORS = 10;
 export function overviewOf(found: FoundLoop, now: number = Date.now()): Overview {
   const { state } = found;
   const { kind, detail } = statusOf(state, now);
-  const part = currentPart(found);
-  const lastSign = Math.max(Date.parse(state.lastHeartbeat), Date.parse((part?.state ?? state).lastHeartbeat));
+  const current = currentLoop(found);
+  const lastSign = Math.max(Date.parse(state.lastHeartbeat), Date.parse((current?.state ?? state).lastHeartbeat));
   const asOf = kind === "running" ? now : lastSign;
   const tasks = state.tasks.map((task) => taskView(currentRow(found, task, asOf), kind));
   return {
     state,
-    part,
-    condition: { kind, detail: safeText(detail, 2000).trim() },
+    current,
+    status: { kind, detail: safeText(detail, 2000).trim() },
     reason: kind === "ended" ? (state.end?.reason ?? null) : null,
     title: safeLine(withoutComments(state), 200),
     worktree: state.delivery.removal?.done
@@ -80,9 +82,9 @@ export function overviewOf(found: FoundLoop, now: number = Date.now()): Overview
     elapsedMs: elapsedMs(state, asOf),
     usage: state.usage,
     proof: proofView(state),
-    checks: checksOf(part?.state ?? state),
-    errorCount: part?.state.errorCount ?? 0,
-    errors: part?.state.errors.slice(0, TOP_ERRORS).map(safeError) ?? [],
+    checks: checksOf(current?.state ?? state),
+    errorCount: current?.state.errorCount ?? 0,
+    errors: current?.state.errors.slice(0, TOP_ERRORS).map(safeError) ?? [],
     tasks,
     asOf,
   };
@@ -126,15 +128,15 @@ export function errorLine(error: TrackedError, limit: number): string {
   return safeLine(describeError(error), limit);
 }
 
-/** A loop that has records of its own. A plan has one for each attempt at a task; any other loop is its only part. */
-export interface Part {
+/** A loop that has records of its own. A plan has none itself, and one such loop for each try at a task. */
+export interface RecordedLoop {
   state: RalphState;
   dir: string;
   task: TaskRow | null;
 }
 
 /** In the order of the plan's tasks. One whose state is gone or damaged is left out. */
-export function partsOf(found: FoundLoop, tasks: TaskRow[] = found.state.tasks): Part[] {
+export function recordedLoops(found: FoundLoop, tasks: TaskRow[] = found.state.tasks): RecordedLoop[] {
   const { store, state } = found;
   const dir = store.dirOf(state);
   if (state.tasks.length === 0) return [{ state, dir, task: null }];
@@ -142,7 +144,7 @@ export function partsOf(found: FoundLoop, tasks: TaskRow[] = found.state.tasks):
     task.loops.flatMap((folder) => {
       // The state may have come with a clone, and must not lead out of the plan's folder.
       if (relativePath(dir, join(dir, folder)).startsWith("..")) return [];
-      const own = LoopStore.inFolder(store.root, relativePath(loopsDir(store.root), join(dir, folder)));
+      const own = taskStore({ store, dir }, folder);
       const loaded = loadIfReadable(own);
       return loaded ? [{ state: loaded, dir: own.dirOf(loaded), task }] : [];
     }),
@@ -158,18 +160,18 @@ function loadIfReadable(store: LoopStore): RalphState | null {
   }
 }
 
-/** The part whose checks and errors matter now: the one at work, else the one that failed, else the last. */
-export function currentPart(found: FoundLoop): Part | null {
+/** The loop whose checks and errors matter now: the one at work, else the one that failed, else the last. */
+export function currentLoop(found: FoundLoop): RecordedLoop | null {
   const started = found.state.tasks.filter(({ loops }) => loops.length > 0);
   const withStatus = (wanted: TaskRow["status"]): TaskRow | undefined =>
     started.findLast(({ status }) => status === wanted);
   const task = withStatus("running") ?? withStatus("failed") ?? started.at(-1);
-  return partsOf(found, task ? [task] : []).at(-1) ?? null;
+  return recordedLoops(found, task ? [task] : []).at(-1) ?? null;
 }
 
 /** A task's row is added to only when one of its loops ends, so that of a running task is worked out from its loops. */
 export function currentRow(found: FoundLoop, task: TaskRow, now: number): TaskRow {
-  const states = task.status === "running" ? partsOf(found, [task]).map(({ state }) => state) : [];
+  const states = task.status === "running" ? recordedLoops(found, [task]).map(({ state }) => state) : [];
   if (states.length === 0) return task;
   return {
     ...task,
@@ -181,9 +183,9 @@ export function currentRow(found: FoundLoop, task: TaskRow, now: number): TaskRo
 
 export const watchCommand = ({ name }: RalphState): string => `ralph watch ${name}`;
 
-/** What to type next, in whatever condition the loop is. The first step is the likeliest. */
-export function adviceFor(found: FoundLoop, condition: Status, now: number): NextStep[] {
-  return stepsFor(found, condition, now).map(({ why, command }) => ({ why, command: safeCommand(command) }));
+/** What to type next, whatever the loop's status. The first step is the likeliest. */
+export function adviceFor(found: FoundLoop, status: Status, now: number): NextStep[] {
+  return stepsFor(found, status, now).map(({ why, command }) => ({ why, command: safeCommand(command) }));
 }
 
 function stepsFor({ store, state }: FoundLoop, { kind }: Status, now: number): NextStep[] {
@@ -206,7 +208,7 @@ function stepsFor({ store, state }: FoundLoop, { kind }: Status, now: number): N
 export function recentErrorCounts(found: FoundLoop, count: number): number[] {
   const recentTasks = found.state.tasks.filter(({ loops }) => loops.length > 0).slice(-count);
   const counts: number[] = [];
-  for (const { dir, state } of partsOf(found, recentTasks).toReversed()) {
+  for (const { dir, state } of recordedLoops(found, recentTasks).toReversed()) {
     const records = readRecentRecords(dir, state.iteration, count - counts.length);
     counts.unshift(...records.map(({ errorCount }) => errorCount));
   }

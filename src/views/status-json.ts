@@ -57,16 +57,16 @@ export function statusJson(found: FoundLoop | null): StatusJson {
 
 function loopJson(found: FoundLoop): LoopJson {
   const overview = overviewOf(found);
-  const { state, condition, usage } = overview;
+  const { state, status, usage } = overview;
   const { merged, removal, pushed } = state.delivery;
   return {
     id: state.id,
     name: state.name,
     driver: state.driver,
     task: overview.title,
-    state: condition.kind,
+    state: status.kind,
     reason: overview.reason,
-    detail: condition.detail,
+    detail: status.detail,
     startedAt: isoTime(Date.parse(state.startedAt)),
     iterations: overview.iterations,
     maxIterations: state.maxIterations || null,
@@ -93,6 +93,6 @@ function loopJson(found: FoundLoop): LoopJson {
     mergedInto: merged?.into ?? null,
     discarded: removal !== undefined && merged === undefined,
     pullRequest: pushed?.url ?? null,
-    next: adviceFor(found, condition, overview.asOf),
+    next: adviceFor(found, status, overview.asOf),
   };
 }

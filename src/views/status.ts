@@ -57,7 +57,7 @@ export function statusText(
   const fullWidth = Math.max(NARROWEST, width);
   const pen = { paint, width: fullWidth - LABEL_WIDTH };
   const counts = recentErrorCounts(found, Math.min(MOST.bars, Math.floor(pen.width / 2) - 4));
-  const steps = adviceFor(found, overview.condition, overview.asOf).filter(
+  const steps = adviceFor(found, overview.status, overview.asOf).filter(
     ({ command }) => activity === undefined || command !== watchCommand(found.state),
   );
   const section = (label: string, lines: string[]): string[] =>
@@ -98,7 +98,7 @@ function headline(overview: Overview, { paint, width }: Pen): string[] {
   const outcome = paint("bold", paint(tone, `${mark} ${word}`));
   const name = clip(`${overview.state.name} (${describeDriver(overview)})`, width);
   const fitsBeside = widthOf(name) + word.length + 4 <= width;
-  const detail = collapseWhitespace(overview.condition.detail);
+  const detail = collapseWhitespace(overview.status.detail);
   return [
     ...(fitsBeside ? [`${outcome}  ${paint("quiet", name)}`] : [outcome, paint("quiet", name)]),
     ...(detail === "" ? [] : wrap(detail, { width, lines: MOST.detailLines })),
@@ -186,10 +186,10 @@ function checkLines({ checks }: Overview, pen: Pen): string[] {
 }
 
 function errorLines(overview: Overview, counts: number[], { paint, width }: Pen): string[] {
-  const { errors, errorCount, part, iterations } = overview;
+  const { errors, errorCount, current, iterations } = overview;
   if (counts.length === 0 && errorCount === 0) return [];
   const peak = Math.max(0, ...counts);
-  const where = part?.task && errorCount > 0 ? ` in ${taskIdOf(part.task)}` : "";
+  const where = current?.task && errorCount > 0 ? ` in ${taskIdOf(current.task)}` : "";
   const before = peak > errorCount ? `, ${iterations > counts.length ? "recent peak" : "peak"} ${peak}` : "";
   const now = `${errorCount === 0 ? "none" : errorCount} now${where}${before}`;
   const bars = counts.length > 0 ? `${paint(errorCount > 0 ? "bad" : "good", sparkline(counts))}  ` : "";

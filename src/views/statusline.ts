@@ -41,12 +41,12 @@ function parseHost(input: string): Host {
 }
 
 function describe(overview: Overview): string {
-  const { state, condition, tasks, checks, errorCount } = overview;
+  const { state, status, tasks, checks, errorCount } = overview;
   const place = tasks.length > 0 ? `${tasksDone(overview)}/${tasks.length} tasks` : progress(state.iteration, state);
   const checksPass = checks.length > 0 && checks.every(({ status }) => CHECKS[status].tone === "good");
   return [
     `ralph ${place}`,
-    condition.kind === "running" ? condition.detail && "waiting" : outcomeOf(overview).word.toLowerCase(),
+    status.kind === "running" ? status.detail && "waiting" : outcomeOf(overview).word.toLowerCase(),
     errorCount > 0 ? plural(errorCount, "error") : checksPass && "checks pass",
     formatDuration(Math.round(overview.elapsedMs / 1000) * 1000),
     describeSpend(overview.usage),

@@ -60,9 +60,9 @@ async function watchAsLog(first: FoundLoop): Promise<FoundLoop | null> {
     readerLeft = true;
   });
   for (let found = first; !readerLeft; found = reloaded(found)) {
-    const { condition, iterations, tasks } = overviewOf(found);
-    if (condition.kind === "ended" || condition.kind === "interrupted") return found;
-    const news = JSON.stringify([condition.kind, iterations, tasks.map(({ status }) => status)]);
+    const { status, iterations, tasks } = overviewOf(found);
+    if (status.kind === "ended" || status.kind === "interrupted") return found;
+    const news = JSON.stringify([status.kind, iterations, tasks.map(({ status }) => status)]);
     if (news !== printed) {
       print(found);
       process.stdout.write("\n");

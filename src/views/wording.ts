@@ -24,7 +24,7 @@ const badge = (tone: Tone, word: string): Badge => ({ mark: MARKS[tone], word, t
 
 const EXIT_TONES: Record<ExitKind, Tone> = { done: "good", cancelled: "quiet", unfinished: "bad", error: "bad" };
 
-const STATUSES: Record<Overview["condition"]["kind"], Badge> = {
+const STATUSES: Record<Overview["status"]["kind"], Badge> = {
   running: badge("busy", "Running"),
   paused: badge("warn", "Paused"),
   interrupted: badge("warn", "Interrupted"),
@@ -54,14 +54,14 @@ export const reviewBadge = ({ isMet }: ReviewItem): Badge => (isMet ? badge("goo
 
 export const NO_CHECKS = "None, so nothing verifies the work.";
 
-export function outcomeOf({ condition, reason, tasks }: Overview): Badge {
+export function outcomeOf({ status, reason, tasks }: Overview): Badge {
   if (reason === "needs_review") return badge("warn", ENDINGS[reason].headline);
   // A plan that ran all that it could ends for the reason that its first skipped task failed.
   const skipped = tasks.filter(({ status }) => status === "skipped").length;
   const ranAll = tasks.every(({ status }) => status === "done" || status === "skipped" || status === "held");
   if (reason && ENDINGS[reason].exit === "unfinished" && skipped > 0 && ranAll)
     return badge(EXIT_TONES.unfinished, `Unfinished: ${plural(skipped, "task")} skipped`);
-  return reason ? badge(EXIT_TONES[ENDINGS[reason].exit], ENDINGS[reason].headline) : STATUSES[condition.kind];
+  return reason ? badge(EXIT_TONES[ENDINGS[reason].exit], ENDINGS[reason].headline) : STATUSES[status.kind];
 }
 
 export function describeDriver({ state }: Overview): string {

@@ -49,7 +49,7 @@ function step(
       earlierObjections: [],
       green: errors.length === 0,
       proof: null,
-      handOver: null,
+      leftToUser: null,
     },
   };
   const turn = { finalMessage: "", usedTools: acted, usage: null, deniedTools: denied };

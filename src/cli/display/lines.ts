@@ -68,7 +68,7 @@ function taskTable(all: TaskRow[]): Line[] {
     proved ?? "",
     title,
   ]);
-  const heads = ["Task", "Status", "Tries", "Time", "Used", "Tests", "Commit", "Proved", "Title"];
+  const heads = ["Task", "Status", "Iterations", "Time", "Used", "Tests", "Commit", "Proved", "Title"];
   const tones = rows.map(({ status }) => TASK_TONES[status]);
   const more = waiting > MOST_WAITING ? line(`and ${waiting - MOST_WAITING} more open; --list shows all`) : [];
   return [...tableLines(heads, cells, tones), ...more];

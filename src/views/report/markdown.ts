@@ -28,7 +28,7 @@ export function reportMarkdown(report: Report): string {
   const figures = figuresOf(overview);
   const blocks = [
     `## ${mark} ${word}`,
-    overview.condition.detail && fenced(overview.condition.detail, "text"),
+    overview.status.detail && fenced(overview.status.detail, "text"),
     overview.reason !== "complete" && overview.proof.summary,
     overview.branch && `Branch: ${code(overview.branch)}`,
     ...flags(overview),

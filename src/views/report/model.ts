@@ -2,7 +2,7 @@ import { bestIteration, commandFor, type NextStep, rollbackCommand } from "../..
 import type { FoundLoop } from "../../execution/catalog";
 import { readRecords } from "../../execution/files";
 import type { IterationRecord } from "../../types/record";
-import { adviceFor, type Overview, overviewOf, type Part, partsOf, taskIdOf } from "../overview";
+import { adviceFor, type Overview, overviewOf, type RecordedLoop, recordedLoops, taskIdOf } from "../overview";
 import { safeCommand } from "../safe-text";
 
 export interface Iteration {
@@ -11,7 +11,7 @@ export interface Iteration {
   /** As it was stored: its texts are not yet safe to show. */
   record: IterationRecord;
   /** Which of the run's loops it belongs to. */
-  part: Part;
+  loop: RecordedLoop;
   taskId: string | null;
   rollback: string | null;
 }
@@ -32,9 +32,9 @@ export function reportOf(found: FoundLoop): Report {
   const writtenAt = Date.now();
   const overview = overviewOf(found, writtenAt);
   const iterations = iterationsOf(found);
-  const current = iterations.filter(({ part }) => part.dir === overview.part?.dir);
+  const current = iterations.filter(({ loop }) => loop.dir === overview.current?.dir);
   const best = bestIteration(current.map(({ record }) => record));
-  const steps = adviceFor(found, overview.condition, overview.asOf);
+  const steps = adviceFor(found, overview.status, overview.asOf);
   const beyondThis = steps.filter(({ command }) => command !== commandFor(found.state, "report"));
   return {
     overview,
@@ -51,14 +51,14 @@ function iterationsOf(found: FoundLoop): Iteration[] {
   const rollback = ({ iteration: label, commit }: IterationRecord): string | null =>
     canRollBack && commit ? safeCommand(rollbackCommand(found.state, { label, commit })) : null;
   let before = 0;
-  return partsOf(found).flatMap((part) => {
+  return recordedLoops(found).flatMap((loop) => {
     const offset = before;
-    before += part.state.iteration;
-    const taskId = part.task && taskIdOf(part.task);
+    before += loop.state.iteration;
+    const taskId = loop.task && taskIdOf(loop.task);
     // A record is written just before its turn is counted, so a crash can leave one too many.
-    return readRecords(part.dir)
-      .filter(({ iteration }) => iteration <= part.state.iteration)
-      .map((record) => ({ number: offset + record.iteration, record, part, taskId, rollback: rollback(record) }));
+    return readRecords(loop.dir)
+      .filter(({ iteration }) => iteration <= loop.state.iteration)
+      .map((record) => ({ number: offset + record.iteration, record, loop, taskId, rollback: rollback(record) }));
   });
 }
 

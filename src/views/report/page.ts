@@ -66,7 +66,7 @@ function moment(ms: number): string {
 }
 
 function outcome({ overview, steps, writtenAt }: Report): Html {
-  const { state, condition, title, worktree, branch, proof } = overview;
+  const { state, status, title, worktree, branch, proof } = overview;
   const badge = outcomeOf(overview);
   const next = steps.map(
     (step) => html`<li><span>${step.why}</span> ${command(truncate(step.command, LONGEST_COMMAND))}</li>`,
@@ -74,7 +74,7 @@ function outcome({ overview, steps, writtenAt }: Report): Html {
   return html`<header><p class="quiet">ralph · ${state.name} · ${describeDriver(overview)} · started ${moment(Date.parse(state.startedAt))}</p>
     <p class="title">${title}</p>
     <div class="outcome ${badge.tone}"><h1>${mark(badge)}${badge.word}</h1>
-    ${condition.detail && html`<p class="text">${condition.detail}</p>`}
+    ${status.detail && html`<p class="text">${status.detail}</p>`}
     ${overview.reason !== "complete" && proof.summary && html`<p>${proof.summary}</p>`}
     ${flags(proof)}
     ${branch && html`<p>Branch: <code>${branch}</code></p>`}
@@ -109,8 +109,8 @@ function figures(overview: Overview): Html {
 }
 
 /** The checks and errors as the loop left them. */
-function standing({ checks, errors, errorCount, part }: Overview): Content {
-  const where = part?.task ? ` in task ${taskIdOf(part.task)}` : "";
+function standing({ checks, errors, errorCount, current }: Overview): Content {
+  const where = current?.task ? ` in task ${taskIdOf(current.task)}` : "";
   const top = errors.slice(0, TOP_ERRORS).map((error) => ({ ...error, message: safeLine(error.message, 220) }));
   return [
     section(`Checks${where}`, checks.length > 0 ? checkList(checks) : html`<p class="warn">${NO_CHECKS}</p>`),
