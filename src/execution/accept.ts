@@ -11,7 +11,7 @@ import type { RalphState } from "../types/state";
 import { absorbCheckOutput, captureTurn, watchCheckOutput } from "./checkpoints";
 import type { CheckControls } from "./checks";
 import { checkTurn, errorsOf } from "./checks";
-import { commitMessage, commitPassedWork, NO_BRANCH_COMMIT, noteUsersEdits } from "./commit";
+import { commitMessage, commitPassedWork, NO_BRANCH_COMMIT } from "./commit";
 import type { Ended } from "./end";
 import { closeLoop } from "./end";
 import { readRecord, writeRecord } from "./files";
@@ -21,6 +21,7 @@ import { inspect } from "./inspect";
 import type { Loop } from "./loop";
 import { assertNobodyAtWork } from "./occupancy";
 import { changeLoop } from "./store";
+import { noteUsersEdits } from "./users-files";
 
 export interface AcceptRequest extends CheckControls {
   /** The driver's. */

@@ -11,7 +11,6 @@ import { RalphError } from "../types/ralph-error";
 import type { Settings } from "../types/settings";
 import type { Hold, RalphState } from "../types/state";
 import { chooseChecks } from "./checks";
-import { noteUsersEdits } from "./commit";
 import { checkpointsAfterCut } from "./cut-short";
 import { isGuardObjection } from "./gates";
 import { followHeadToResume, lookAtHead, saveGit } from "./head";
@@ -24,7 +23,7 @@ import type { StartControls, Started } from "./start";
 import { finishStart } from "./start";
 import type { LoopRef } from "./store";
 import { changeLoop, type LoopStore } from "./store";
-import { setUsersEditsApart } from "./users-edits";
+import { noteUsersEdits, setUsersEditsApart } from "./users-files";
 
 // What a user can do to a loop: pause it and resume it. `state.hold` is the one record of a pause.
 

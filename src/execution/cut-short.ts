@@ -1,10 +1,10 @@
 import { isMidTurn } from "../core/lifecycle";
 import type { Checkpoints, RalphState } from "../types/state";
 import { checkpointUnfinishedTurn } from "./checkpoints";
-import { noteUsersEdits } from "./commit";
 import { lookAtHead } from "./head";
 import type { Loop } from "./loop";
 import { withIgnoredFiles } from "./unsaved";
+import { noteUsersEdits } from "./users-files";
 
 /**
  * For a loop that stops outside a settled turn: saves the turn's work so far, told apart from other people's commits.

@@ -14,7 +14,7 @@ import type { Subscription } from "../types/usage";
 import { takeBaseline } from "./baseline-checks";
 import { lastTurnDiff } from "./checkpoints";
 import { sharedPortNotice } from "./checks";
-import { assertCanCommit, noteUsersEdits } from "./commit";
+import { assertCanCommit } from "./commit";
 import { interruptLoop, pauseLoop, withSettings } from "./control";
 import { Crashes } from "./crashes";
 import { endingFromFault, endOwnLoop, whatIsMissing } from "./end";
@@ -34,7 +34,7 @@ import { supervise } from "./supervise";
 import type { CountedResult, NoteSource } from "./turn";
 import { takeTurn, turnFrom, unmeasuredCost } from "./turn";
 import { noteIgnoredFiles } from "./unsaved";
-import { setUsersEditsApart } from "./users-edits";
+import { noteUsersEdits, setUsersEditsApart } from "./users-files";
 
 export interface DriveOptions {
   agent: Agent;

@@ -18,14 +18,14 @@ import { messageOf } from "../types/ralph-error";
 import type { IterationRecord } from "../types/record";
 import type { RalphState } from "../types/state";
 import { latestFiles } from "./checkpoints";
-import { editedUsersFiles } from "./commit";
 import { checkpointsAfterCut } from "./cut-short";
 import { ignoreLeftovers, readRecords } from "./files";
 import { type Loop, usesProjectConfig } from "./loop";
+import { nameLostWork } from "./lost-work";
 import { runOnEnd } from "./on-end";
 import { hasLiveProcess } from "./status";
 import { changeLoop, type LoopStore } from "./store";
-import { nameLostWork } from "./users-work";
+import { editedUsersFiles } from "./users-files";
 
 export interface Ended {
   state: RalphState;

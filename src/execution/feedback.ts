@@ -10,10 +10,10 @@ import type { RalphState } from "../types/state";
 import { lastTurnDiff } from "./checkpoints";
 import { readRecentRecords, readRecord, recordsDir } from "./files";
 import { guidanceLogPath, type Loop, pathForAgent } from "./loop";
+import { usersWork } from "./lost-work";
 import { readTask } from "./prompt";
 import { standingNotes } from "./standing-notes";
 import { changeLoop } from "./store";
-import { usersWork } from "./users-work";
 
 const ITERATIONS_RECALLED = 5;
 

@@ -22,7 +22,6 @@ import { isBaselineDue, reuseBaseline, takeBaseline } from "./baseline-checks";
 import { pruneOldLoops, retire } from "./catalog";
 import { firstCheckpoint, latestFiles, treeSignature } from "./checkpoints";
 import { type CheckControls, chooseChecks } from "./checks";
-import { describeUsersFiles, findUsersFiles, unfinishedWork } from "./commit";
 import { endLoop } from "./end";
 import type { LoopAndState } from "./loop";
 import { type Loop, type NewLoop, newState, openLoop, usesProjectConfig } from "./loop";
@@ -31,6 +30,7 @@ import { assertPromptFits, readTask } from "./prompt";
 import type { LoopStore } from "./store";
 import { changeLoop } from "./store";
 import { type SuperviseOptions, supervise } from "./supervise";
+import { describeUsersFiles, findUsersFiles, unfinishedWork } from "./users-files";
 
 export type StartControls = CheckControls & Pick<SuperviseOptions, "onLook">;
 

@@ -1,12 +1,12 @@
 import { CANCELLED, endingFromError, endingOf } from "../core/endings";
 import { elapsedMs } from "../core/lifecycle";
-import { findUsersFilesAfter } from "../execution/commit";
 import { pauseLoop, unpauseLoop } from "../execution/control";
 import { driveLoop } from "../execution/drive";
 import type { RunEvent } from "../execution/events";
 import type { Loop } from "../execution/loop";
 import { startLoop } from "../execution/start";
 import { LoopStore } from "../execution/store";
+import { findUsersFilesAfter } from "../execution/users-files";
 import { formatDuration } from "../text/units";
 import type { Ending } from "../types/ending";
 import type { Check } from "../types/errors";

@@ -2,45 +2,35 @@ import { existsSync } from "node:fs";
 import { join, parse } from "node:path";
 import * as z from "zod/mini";
 import { describeWhereWorkIs } from "../../core/branch";
-import { describeLimits } from "../../core/messages";
-import { describeUsersFiles, findUsersFiles } from "../../execution/commit";
 import { resumeLoop } from "../../execution/control";
-import { excludeFromGit, prepareOwnFiles } from "../../execution/files";
-import { hasOwnWorktree, type Loop } from "../../execution/loop";
+import { excludeFromGit } from "../../execution/files";
+import type { Loop } from "../../execution/loop";
 import { proveSandbox } from "../../execution/sandbox/agent";
 import { addStandingNotes, standingNotes } from "../../execution/standing-notes";
 import { type Started, startLoop } from "../../execution/start";
 import { LoopStore } from "../../execution/store";
-import { resolveCommit } from "../../git/checkpoints";
-import { tryGit } from "../../git/client";
-import { locateRepository } from "../../git/repository";
-import { whyBusy } from "../../git/status";
-import { addWorktree, removeWorktree } from "../../git/worktrees";
 import { Inbox, postMessage } from "../../runner/inbox";
 import { type RunSteps, runInThisProcess } from "../../runner/process";
 import { checkedName, chooseAgent, defaultName, describeAgent, type Resumption } from "../../runner/run";
-import { describeSetup, runSetup } from "../../runner/setup";
-import { describeWorktree, hasBranch, type RunWorktree } from "../../runner/worktree";
+import { describeSetup } from "../../runner/setup";
+import { describeWorktree } from "../../runner/worktree";
 import { loopsDir, relativePath } from "../../system/files";
 import { readStored, writeStored } from "../../system/stored";
-import { listSome, oneLine, plural } from "../../text/text";
 import { RalphError } from "../../types/ralph-error";
-import type { LoopSettings, Settings } from "../../types/settings";
+import type { Settings } from "../../types/settings";
 import type { RalphState } from "../../types/state";
 import { settingsOf } from "../../types/state";
 import { loadPlan } from "../load";
 import type { Plan, Task } from "../plan";
 import { indexRecords, readProgress, recordTask } from "../progress";
-import { findTask, remarksOn, type Selection, schedule, type TaskStatus } from "../schedule";
+import { findTask, schedule } from "../schedule";
 import { adoptCommittedTasks } from "../trailer";
 import { clearLeftWorktrees } from "./after-kill";
-import { placeFor } from "./branch";
 import { withCommentTasks } from "./comments";
 import type { AskAboutFailure, PlanRun } from "./context";
-import { shownRows } from "./ledger";
+import { type Destination, loaderFor, openDestination } from "./destination";
 import { runTasks } from "./scheduler";
-import { findEarlierLoop } from "./task-loop";
-import { bringIgnoredInputs } from "./worktree";
+import { describePlan } from "./start-message";
 
 const GSD_LOG = ".planning/ralph.log";
 
@@ -215,136 +205,9 @@ export function readRequest(loopDir: string): StoredRequest {
   throw new RalphError("not_found", `${requestPath(loopDir)} is gone. To carry on, run "ralph plan" again.`);
 }
 
-/** The lines of the start message that are about the plan. */
-export async function describePlan(run: {
-  plan: Plan;
-  selection: Selection;
-  loop: Loop;
-  state: RalphState;
-}): Promise<string[]> {
-  const { plan, selection, loop, state } = run;
-  const progress = readProgress(plan);
-  const { statuses, next } = schedule(plan, progress, selection);
-  const rows = shownRows(statuses);
-  const done = rows.filter(({ status }) => status === "done").length;
-  const task = next.kind === "start" ? next.tasks[0] : undefined;
-  const earlier = task && findEarlierLoop(loop, plan, task);
-  // Which files a killed agent changed is known only once its loop has been closed.
-  const usersFiles = earlier?.state.active
-    ? []
-    : (await findUsersFiles(loop, earlier && !hasOwnWorktree(earlier.loop) ? earlier : null)).filter(
-        (path) => !progress.rollback?.paths.includes(path),
-      );
-  const attempts = `${plural(state.settings.attempts, "attempt")} at each task, counted as iterations`;
-  return [
-    `Plan: ${relativePath(plan.root, plan.path)}, ${done} of ${plural(rows.length, "task")} done`,
-    `Read as ${plan.reading}.`,
-    `Limits: ${describeLimits(state)}; ${attempts}`,
-    describeShortLimit(state, statuses.filter((status) => status.state === "open").length),
-    plan.position && `Position: ${oneLine(plan.position, 200)}`,
-    task && `Next: ${task.id} ${task.title}`,
-    ...plan.warnings,
-    ...remarksOn(plan.format === "gsd" ? statuses.filter(({ state }) => state === "done") : statuses),
-    describeUnmet(statuses, selection),
-    state.settings.tick && !plan.ticked && "--tick does nothing for this kind of plan.",
-    task && state.settings.commitTasks && usersFiles.length > 0 && describeUsersFiles(usersFiles),
-    !loop.workspace && "Outside git, finished tasks are not committed.",
-    loop.workspace && !state.settings.commitTasks && "Commits are off, so the tasks' work stays uncommitted.",
-  ].filter((line) => typeof line === "string" && line !== "") as string[];
-}
-
-function describeShortLimit({ iteration, maxIterations, settings }: RalphState, open: number): string | null {
-  if (maxIterations === 0 || iteration + open <= maxIterations) return null;
-  const enough = iteration + open * settings.attempts;
-  return `${plural(open, "task")} to run, but the limit of ${plural(maxIterations, "iteration")} will stop the plan before its end. To give each all of its attempts: --max-iterations ${enough}`;
-}
-
-function describeUnmet(statuses: TaskStatus[], { only, startFrom }: Selection): string | null {
-  const named = only ?? startFrom;
-  if (named === undefined) return null;
-  const { id, dependsOn } = findTask(
-    statuses.map(({ task }) => task),
-    named,
-  );
-  const unmet = statuses.filter(({ task, state }) => state === "passed_over" && dependsOn.includes(task.id));
-  return unmet.length > 0
-    ? `${id} depends on ${listSome(
-        unmet.map(({ task }) => task.id),
-        10,
-      )}, not done here.`
-    : null;
-}
-
-/** Where a run's finished tasks land. */
-export interface Destination {
-  workDir: string;
-  worktree: RunWorktree | null;
-  load(): Plan;
-  /** How many tasks can run at once there. */
-  parallel: number;
-  notices: string[];
-}
-
-interface DestinationRequest {
-  plan: Plan;
-  name: string;
-  settings: LoopSettings;
-  signal: AbortSignal;
-}
-
-/** The project's own folder or, with --worktree, a worktree that every run of that name goes on in. */
-export async function openDestination(request: DestinationRequest): Promise<Destination> {
-  const { plan, settings } = request;
-  const { worktree, notices } = await placeFor(request);
-  const workDir = worktree ? await openWorktree(request, worktree) : plan.root;
-  const repository = locateRepository(workDir);
-  const busy = repository && settings.commitTasks && (await whyBusy(repository));
-  if (busy) throw new RalphError("git_failed", `A plan commits each task, and cannot do so now. ${busy}`);
-
-  const load = await loaderFor(plan, workDir);
-  const obstacle = settings.parallel > 1 ? await whyInOrder({ ...request, plan: load() }, workDir) : null;
-  if (obstacle) notices.push(`The tasks run in order despite --parallel, as ${obstacle}.`);
-  return { workDir, worktree, load, parallel: obstacle ? 1 : settings.parallel, notices };
-}
-
-/** A planning folder that is on a worktree's branch changes with it. */
-async function loaderFor(plan: Plan, workDir: string): Promise<() => Plan> {
-  const file = relativePath(plan.root, plan.path);
-  const isOnBranch =
-    workDir !== plan.root &&
-    plan.format === "gsd" &&
-    (await tryGit({ cwd: workDir, args: ["cat-file", "-e", `HEAD:./${file}`] })).exitCode === 0;
-  return () => loadPlan(isOnBranch ? workDir : plan.root, file);
-}
-
 /** The plan that a run works through, as it is now. */
 export async function planOfRun({ store, dir, workDir }: Loop): Promise<Plan> {
   return (await loaderFor(loadPlan(store.root, readRequest(dir).plan), workDir))();
-}
-
-async function whyInOrder({ plan, settings }: DestinationRequest, workDir: string): Promise<string | null> {
-  if (!settings.commitTasks) return "nothing can be merged without commits";
-  if (readProgress(plan).rollback) return "a rollback has not been committed yet";
-  if (plan.format !== "gsd" && plan.tasks.every(({ group }) => group === null))
-    return "this plan does not say which of them are independent";
-  const hasCommit = locateRepository(workDir) && (await resolveCommit(workDir, "HEAD"));
-  return hasCommit ? null : "worktrees need a git repository with a commit";
-}
-
-async function openWorktree(
-  { plan, name, settings, signal }: DestinationRequest,
-  worktree: RunWorktree,
-): Promise<string> {
-  const isNew = !existsSync(worktree.path);
-  if (locateRepository(plan.root)) prepareOwnFiles(plan.root);
-  const hasAgentsWork = isNew && (await hasBranch(worktree));
-  const workDir = await addWorktree(worktree);
-  if (!isNew) return workDir;
-  await bringIgnoredInputs(plan, workDir);
-  const problem = await runSetup({ root: plan.root, workDir, settings, hasAgentsWork, logPrefix: name, signal });
-  if (problem === null) return workDir;
-  await removeWorktree(worktree);
-  throw new RalphError("invalid_options", problem);
 }
 
 const promptOfPlan = (path: string): string => `Work through ${path}`;

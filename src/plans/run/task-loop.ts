@@ -21,12 +21,12 @@ import type { RalphState } from "../../types/state";
 import type { Plan, Task } from "../plan";
 import { describeFinishedSteps, indexRecords, readProgress, type TaskRecord } from "../progress";
 import { forgetWorktree } from "./after-kill";
+import { watchingTicks } from "./agents-ticks";
 import type { TaskRun } from "./context";
 import { keepLessons, planBackground } from "./memory";
 import { dropSharedEdits } from "./merge";
 import { foldAgentsCommits, taskMessage } from "./task-commit";
 import { tickForCommit } from "./tick";
-import { watchingTicks } from "./ticks";
 import { releaseSetupFiles } from "./worktree";
 
 const NO_COMMITS = "Make no commit, whatever is said above: the user wants this work left uncommitted.";
