@@ -11,7 +11,7 @@ import type { Check, CheckResult } from "../types/errors";
 import { BoundedOutput } from "./bounded-output";
 import { mutedByShell, orNull } from "./scripts";
 
-export const MOST_ERRORS_COMPARED = 100_000;
+const MOST_ERRORS_COMPARED = 100_000;
 const LONGEST_LOG_READ = 16 * 1024 * 1024;
 
 export interface CheckRun {

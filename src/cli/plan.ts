@@ -55,7 +55,7 @@ const OPTIONS: { value: Choice; label: string; hint: string }[] = [
   { value: "accept", label: "Accept", hint: "take the work as it is, if the checks still pass" },
 ];
 
-export const askAboutFailure: AskAboutFailure = async ({ taskId, needsReview, signal }) => {
+const askAboutFailure: AskAboutFailure = async ({ taskId, needsReview, signal }) => {
   const message = `${safeLine(taskId, 80)} ${needsReview ? "needs your review" : "failed"}. What now?`;
   const answer = await select({
     message,
@@ -66,7 +66,7 @@ export const askAboutFailure: AskAboutFailure = async ({ taskId, needsReview, si
 };
 
 /** Appends each event as plain lines, with secrets masked. When it cannot, it says so once and the run goes on. */
-export function logTo(path: string, warn: (text: string) => void): (event: LoggedEvent) => void {
+function logTo(path: string, warn: (text: string) => void): (event: LoggedEvent) => void {
   let hasWarned = false;
   const filter = new AgentOutputFilter();
   const textsOf = (event: LoggedEvent): string[] =>

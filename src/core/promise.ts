@@ -80,7 +80,7 @@ const OTHER_TAG = /(?:\b(?:and|then) )?<(promise|blocked)>[^<]*<\/\1>(?: (?:and|
 const SENTENCE_END = /[.!?。！？](?:\s|$)/;
 const CLAUSE_END = /[,;:—–]|\s-\s|\bso\b/;
 
-export function assertsTag({ before, after }: { before: string; after: string }): boolean {
+function assertsTag({ before, after }: { before: string; after: string }): boolean {
   return leadAllows(before.replace(OTHER_TAG, "")) && restAllows(after.replace(OTHER_TAG, "").split("\n", 1)[0] ?? "");
 }
 

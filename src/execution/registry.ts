@@ -16,7 +16,7 @@ import type { Status } from "./status";
 import { statusOf } from "./status";
 import { LoopStore } from "./store";
 
-export const REGISTRY_VERSION = 1;
+const REGISTRY_VERSION = 1;
 const SLUG_LENGTH = 100;
 
 const processSchema = z.object({ pid: z.int(), identity: z.string() });
@@ -53,7 +53,7 @@ export function writeEntry(entry: RegistryEntry): void {
   writeStored(entryPath(entry), entry, { durable: false });
 }
 
-export function removeEntry(address: Address): void {
+function removeEntry(address: Address): void {
   rmSync(entryPath(address), { force: true });
 }
 

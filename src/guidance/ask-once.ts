@@ -96,10 +96,10 @@ export function notebookClientStatus(settings: LoopSettings): { ok: boolean; det
   return { ok: true, detail: `Found ${client.name}. To try its sign-in, use /ralph-ask QUESTION.` };
 }
 
-export function describeDocs({ docs }: LoopSettings): string {
+function describeDocs({ docs }: LoopSettings): string {
   return docs.length > 0 ? oneLine(listSome(docs, 3), 300) : "the README and docs/";
 }
 
-export function describeMalformedNotebook(text: string): string {
+function describeMalformedNotebook(text: string): string {
   return `"${oneLine(text, 200)}" is not a notebook. Give --notebook its id or its address, https://notebooklm.google.com/notebook/ID.`;
 }

@@ -168,7 +168,7 @@ export function remember(list: string[], fingerprints: string[]): string[] {
 }
 
 /** What a question changes. After a failure the next one waits for 2 stops, then 4, and so on. */
-export function afterQuestion(
+function afterQuestion(
   memory: GuidanceMemory,
   { kind, fingerprint }: { kind: "answer" | FailureKind; fingerprint: string },
 ): Partial<GuidanceMemory> {

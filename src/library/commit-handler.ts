@@ -81,6 +81,6 @@ export async function saveIterationRefs(at: IterationAddress, commits: Iteration
   await git({ cwd: at.root, args: ["update-ref", "--stdin"], input: updates.join(""), env: RALPH_IDENTITY });
 }
 
-export function readIterationRef(at: IterationAddress, which: keyof IterationCommits): string | null {
+function readIterationRef(at: IterationAddress, which: keyof IterationCommits): string | null {
   return readLoopRef(at.root, loopNameOf(at.taskId), labelOf(at.iteration, which));
 }

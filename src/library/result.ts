@@ -91,7 +91,7 @@ export function bareResult({ task, progress }: Job, { reason, detail }: Ending):
   };
 }
 
-export const isEscalation = (reason: EndReason): reason is EscalationReason => ENDINGS[reason].writesReport;
+const isEscalation = (reason: EndReason): reason is EscalationReason => ENDINGS[reason].writesReport;
 
 export const ESCALATION_REASONS: EscalationReason[] = END_REASONS.filter(isEscalation);
 

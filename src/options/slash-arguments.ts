@@ -102,7 +102,7 @@ function optionsInProse(prompt: string, accepted: readonly Option[]): string[] {
 /** An option at some place in the text. `end` is after its value and the space behind it. */
 export type Found = { end: number } & ({ flag: GivenFlag } | { help: true } | { problem: string; lacksQuotes?: true });
 
-export const CLOSERS: Record<string, string> = {
+const CLOSERS: Record<string, string> = {
   '"': '"”',
   "'": "'’",
   "“": '”"',
@@ -114,7 +114,7 @@ export const CLOSERS: Record<string, string> = {
 /** Editors turn `--` into a long dash, and a line pasted from a shell may end in a backslash. */
 const OPTION_WORD = /(--|[—–−]-?|-)([a-z][\w-]{0,40})(?:(=)|(?:\s|\\\r?\n)+|$)/iy;
 const LONGEST_VALUE = 8000;
-export const QUOTE_HINT = "If it is part of the task, put the task in quotes.";
+const QUOTE_HINT = "If it is part of the task, put the task in quotes.";
 /** Each needs arguments, so alone it is the first word of a command that lacks its quotes. */
 const LAUNCHER = /^(npm|npx|pnpm|yarn|bun|deno|node|cargo|go|python3?|uv|poetry|bundle|mvn|sh|bash)$/;
 
@@ -128,7 +128,7 @@ const OTHER_NAMES: Record<string, string> = {
 };
 
 /** Null when what stands at `index` is prose. */
-export function optionAt(text: string, index: number, accepted: readonly Option[]): Found | null {
+function optionAt(text: string, index: number, accepted: readonly Option[]): Found | null {
   OPTION_WORD.lastIndex = index;
   const [whole, dashes, word, equals] = OPTION_WORD.exec(text) ?? [];
   if (whole === undefined) return null;

@@ -22,7 +22,7 @@ export interface ValueKind {
   write?: (value: number) => string;
 }
 
-export function wholeNumber(least: number): ValueKind {
+function wholeNumber(least: number): ValueKind {
   return {
     placeholder: "N",
     expected: `a whole number, ${least} or more`,
@@ -40,7 +40,7 @@ export function anyText(placeholder: string, expected: string): ValueKind {
   };
 }
 
-export function oneOf(...choices: string[]): ValueKind {
+function oneOf(...choices: string[]): ValueKind {
   return {
     placeholder: choices.join("|"),
     expected: `one of ${choices.join(", ")}`,
@@ -57,7 +57,7 @@ export const duration: ValueKind = {
   write: formatDuration,
 };
 
-export const dollars: ValueKind = {
+const dollars: ValueKind = {
   placeholder: "USD",
   expected: "an amount above 0, such as 5 or 0.50",
   json: z.number().check(z.gt(0)),
@@ -71,7 +71,7 @@ const percent: ValueKind = {
   read: (text) => (/^(100|[1-9]\d?)%?$/.test(text) ? Number.parseInt(text, 10) : null),
 };
 
-export const promiseText: ValueKind = {
+const promiseText: ValueKind = {
   placeholder: "TEXT",
   expected: "1 to 500 characters, without the <promise> tags",
   json: z.nullable(z.string()),

@@ -41,12 +41,12 @@ import {
 import { type Answer, CONTEXT_LIMIT, HOOK_TIME_MS, type HookEvent } from "./protocol";
 import { describeHold } from "./session";
 
-export function listOptions(options: Option[]): string {
+function listOptions(options: Option[]): string {
   const width = Math.max(...options.map((option) => usageOf(option).length));
   return options.map((option) => `  ${usageOf(option).padEnd(width)}  ${helpOf(option)}`).join("\n");
 }
 
-export function loopUsage(): string {
+function loopUsage(): string {
   return `Usage: /ralph-loop PROMPT [options]
 
 Sends Claude back to work each time it stops, until it gives the promise and the project's checks agree.
@@ -114,7 +114,7 @@ function watchForCancel(event: HookEvent): () => Ending | null {
 }
 
 /** An older Claude Code ignores the answer that sends Claude back, so the loop would end after one turn, unnoticed. */
-export function assertHostCanLoop(event: HookEvent): void {
+function assertHostCanLoop(event: HookEvent): void {
   const version = /^claude-code[_/](\d+)[-.](\d+)[-.](\d+)/
     .exec(process.env.AI_AGENT ?? "")
     ?.slice(1)

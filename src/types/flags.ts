@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 
 /** docs/guard.md describes each. */
-export const FLAG_KINDS = [
+const FLAG_KINDS = [
   // Read from the changed files.
   "expectation",
   "fixture",

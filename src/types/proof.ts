@@ -11,7 +11,6 @@ const numberedFlagSchema = z.extend(flagSchema, {
   /** The reviewer's reason, where it found that the task calls for this. */
   justified: z.optional(z.string()),
 });
-export type NumberedFlag = z.infer<typeof numberedFlagSchema>;
 
 /** What ralph refuses, unless someone who knows the task accepts it. */
 const findingSchema = z.extend(flagSchema, {

@@ -161,7 +161,7 @@ function loadIfReadable(store: LoopStore): RalphState | null {
 }
 
 /** The loop whose checks and errors matter now: the one at work, else the one that failed, else the last. */
-export function currentLoop(found: FoundLoop): RecordedLoop | null {
+function currentLoop(found: FoundLoop): RecordedLoop | null {
   const started = found.state.tasks.filter(({ loops }) => loops.length > 0);
   const withStatus = (wanted: TaskRow["status"]): TaskRow | undefined =>
     started.findLast(({ status }) => status === wanted);
@@ -170,7 +170,7 @@ export function currentLoop(found: FoundLoop): RecordedLoop | null {
 }
 
 /** A task's row is added to only when one of its loops ends, so that of a running task is worked out from its loops. */
-export function currentRow(found: FoundLoop, task: TaskRow, now: number): TaskRow {
+function currentRow(found: FoundLoop, task: TaskRow, now: number): TaskRow {
   const states = task.status === "running" ? recordedLoops(found, [task]).map(({ state }) => state) : [];
   if (states.length === 0) return task;
   return {

@@ -100,7 +100,7 @@ export interface FullScreen {
 }
 
 /** Takes over the terminal that is this process's standard output. */
-export function openFullScreen(): FullScreen {
+function openFullScreen(): FullScreen {
   const { stdin, stdout } = process;
   const controller = new AbortController();
   const quit = (): void => controller.abort();

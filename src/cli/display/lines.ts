@@ -20,7 +20,7 @@ const TASK_TONES: Partial<Record<TaskRow["status"], Tone>> = {
 };
 
 /** The events that only a plan has. */
-export const PLAN_WORDING = {
+const PLAN_WORDING = {
   task_started: ({ title }: { title: string }): Line[] => [{ text: safeLine(title, 200), tone: "bold" }],
   task_ended: statusLines,
   tasks: ({ rows }: { rows: TaskRow[] }): Line[] => [{ text: "" }, ...taskTable(rows), { text: "" }],

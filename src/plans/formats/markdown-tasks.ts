@@ -79,7 +79,7 @@ function isTest(item: Item): boolean {
 }
 
 /** "2.1" is part of "2" and of "2.0", and "T2.1" of "Task 2". */
-export function isPartOf(part: string | null, whole: string | null): boolean {
+function isPartOf(part: string | null, whole: string | null): boolean {
   const plain = (id: string): string => id.toLowerCase().replace(/^t-?|\.0$/g, "");
   return part !== null && whole !== null && plain(part).startsWith(`${plain(whole)}.`);
 }

@@ -84,7 +84,7 @@ async function openWorktree(
 }
 
 /** The worktree that --worktree asks for, on the branch that the plan names if that can be. Any other case is told. */
-export async function placeFor(request: {
+async function placeFor(request: {
   plan: Plan;
   name: string;
   settings: LoopSettings;

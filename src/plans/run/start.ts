@@ -195,7 +195,7 @@ export type StoredRequest = Omit<z.infer<typeof requestSchema>, "version">;
 
 const requestPath = (loopDir: string): string => join(loopDir, "request.json");
 
-export function writeRequest(loopDir: string, request: StoredRequest): void {
+function writeRequest(loopDir: string, request: StoredRequest): void {
   writeStored(requestPath(loopDir), { version: VERSION, ...request });
 }
 

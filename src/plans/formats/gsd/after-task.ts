@@ -73,7 +73,7 @@ async function advance(request: Parameters<typeof advanceWithGsd>[0]): Promise<s
   return withPosition(samePhase ? await advanceWithGsd(request) : lines, target);
 }
 
-export function unplannedNotices(root: string, { unplanned }: Project): string[] {
+function unplannedNotices(root: string, { unplanned }: Project): string[] {
   const [first] = unplanned;
   if (first === undefined) return [];
   const subject = unplanned.length === 1 ? `Phase ${first} has` : `Phases ${listSome(unplanned, 10)} have`;
@@ -81,7 +81,7 @@ export function unplannedNotices(root: string, { unplanned }: Project): string[]
 }
 
 /** GSD's spot check of a summary. It is no objection, since agents often put a remark after the path. */
-export function missingFileNotices(root: string, { summaryFiles }: GsdDetails): string[] {
+function missingFileNotices(root: string, { summaryFiles }: GsdDetails): string[] {
   const created = readSummary(summaryFiles.map((file) => join(root, file)))?.created ?? [];
   return created
     .slice(0, 2)
@@ -128,7 +128,7 @@ const TIMEOUT_MS = 30_000;
  * The tool also rewrites line ends, blank lines and front matter, and adds a file. So it runs on a copy, and only the
  * position is taken from its result.
  */
-export async function advanceWithGsd(request: {
+async function advanceWithGsd(request: {
   root: string;
   lines: string[];
   target: Target;
