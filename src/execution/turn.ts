@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import type { Agent, AgentEvent, AgentRequest, AgentResult, AgentSession, FailedCommand } from "../agents/agent";
-import { intentOf, mayEnd, nameCommands } from "../core/background";
+import { HOW_TO_WAIT, intentOf, mayEnd, nameCommands } from "../core/background";
 import { ownerOf } from "../core/next-steps";
 import { fullWindow } from "../core/subscription";
 import { readErrors } from "../errors";
@@ -205,7 +205,7 @@ export function turnFrom(result: CountedResult, state: RalphState, workDir: stri
 }
 
 function endedCommandsRemark(commands: string[], { settings }: RalphState): string {
-  const advice = `If you need its result, run it again and say that you are waiting for it: you then have ${formatDuration(settings.backgroundWaitMs)}.`;
+  const advice = `If you need its result, run it again and ${HOW_TO_WAIT}: you then have ${formatDuration(settings.backgroundWaitMs)}.`;
   return `Still running in the background, and so ended with the last turn: ${nameCommands(commands)}. ${advice}`;
 }
 

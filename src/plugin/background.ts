@@ -1,4 +1,4 @@
-import { intentOf, mayEnd, nameCommands } from "../core/background";
+import { HOW_TO_WAIT, intentOf, mayEnd, nameCommands } from "../core/background";
 import { isoTime } from "../core/lifecycle";
 import { changedSinceLastTurn } from "../execution/checkpoints";
 import { showWait, updateConversation } from "../execution/conversation";
@@ -40,7 +40,7 @@ export async function awaitBackground(stopped: Stopped): Promise<Waited> {
     return NOT_WAITED;
 
   const names = nameCommands(tasks.map(({ command }) => command));
-  const hint = `Still running in the background: ${names}. If you need its result, use no tool and say that you are waiting for it.`;
+  const hint = `Still running in the background: ${names}. If you need its result, use no tool and ${HOW_TO_WAIT}.`;
   const unclear: Waited = { isWoken: false, notices: [], remarks: [hint] };
   // What changes while Claude uses no tool is the command's own output, such as a growing log.
   if (conversation.usedTools && (await changedSinceLastTurn(loop, state)).length > 0)

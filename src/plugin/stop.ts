@@ -33,6 +33,8 @@ import { describeHold, interrupt, staleHold } from "./session";
 import { settleTurn } from "./turn";
 
 const STATE_DELETED = ".msw/ralph-state.json was deleted";
+const AWAITING_SUBAGENT =
+  "Claude waits for a background subagent or workflow. That is no turn. An hour with no sign of life interrupts the loop.";
 
 /** Claude wants to stop. An answer with `context` sends it back to work; any other lets it go. */
 export async function onStop(event: HookEvent): Promise<Answer | null> {
@@ -68,7 +70,7 @@ async function endTurn(loop: Loop, found: RalphState, event: HookEvent): Promise
   if (event.background_tasks.some(({ type, status }) => /^(subagent|workflow)$/.test(type) && status !== "completed")) {
     // The host wakes Claude when that ends, so waiting for it is not a turn.
     updateConversation(loop, ({ conversation }) => ({ ...conversation, awaitingSubagent: true }));
-    return null;
+    return { say: [AWAITING_SUBAGENT] };
   }
 
   const stopped = { loop, state, event, follower };

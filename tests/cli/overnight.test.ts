@@ -131,16 +131,40 @@ describe.concurrent("an API failure in a conversation", () => {
   });
 });
 
-it.each(["shell", "monitor"])("what a background %s writes while Claude waits makes no turn", async (type) => {
+it.each([
+  ["shell", "The build is still running."],
+  ["monitor", "Ich warte auf den Build."],
+])("what a background %s writes while Claude waits makes no turn", async (type, words) => {
   const claude = conversation();
   await claude.start();
   claude.project.write({ "build.log": "compiling\n" });
   const background_tasks = [{ id: "b1", type, status: "running", command: "make > build.log" }];
-  const stop = claude.beginStop("The build is still running.", { event: { background_tasks } });
+  const stop = claude.beginStop(words, { event: { background_tasks } });
   await until(() => claude.state().wait, "the wait");
 
   claude.log({ type: "queue-operation", operation: "enqueue", content: "<task-notification>\n<task-id>b1</task-id>" });
 
   expect(await stop.answer()).toEqual({ feedback: null, told: expect.stringContaining("That is no turn") });
   expect(claude.state()).toMatchObject({ iteration: 0, wait: null });
+});
+
+it("an idle reply in unknown words is told the word that makes ralph wait", async () => {
+  const claude = conversation();
+  await claude.start();
+  const background_tasks = [{ id: "b1", type: "shell", status: "running", command: "make" }];
+
+  const { feedback } = await claude.stop("Odotan vielä.", { event: { background_tasks } });
+
+  expect(feedback).toMatch(/`make`.*the English word "waiting"/);
+});
+
+it("waiting for a workflow is no turn, and the user is told for how long", async () => {
+  const claude = conversation();
+  await claude.start();
+  const background_tasks = [{ id: "w1", type: "workflow", status: "running" }];
+
+  const answer = await claude.stop("Odotan vielä.", { event: { background_tasks } });
+
+  expect(answer).toEqual({ feedback: null, told: expect.stringContaining("An hour with no sign of life") });
+  expect(claude.state().iteration).toBe(0);
 });
