@@ -21,6 +21,8 @@ import { changeLoop } from "./store";
 
 const REPLIES_KEPT = 5;
 const OBJECTIONS_KEPT = 40;
+/** A reviewer can open a file but cannot see what it held before, so it gets far more than any view shows. */
+const PATCH_LIMITS = { file: 2 * 1024 * 1024, all: 8 * 1024 * 1024 };
 
 /** The review gate: has a reviewer hold the work against the task, and turns its reply into objections. */
 export async function askReviewer(chosen: Reviewer, request: GateRequest): Promise<GateAnswer> {
@@ -60,7 +62,7 @@ async function briefFor({ loop, state, turn, results, proof }: GateRequest): Pro
     findings: proof.findings,
     finalMessage: turn.finalMessage,
     earlierObjections: state.reviews.objections,
-    diff: span && loop.workspace ? await loop.workspace.diff(span.from, span.to) : null,
+    diff: span && loop.workspace ? await loop.workspace.diff(span.from, span.to, PATCH_LIMITS) : null,
   };
 }
 

@@ -15,16 +15,21 @@ import {
 import { isLockFile, isSecret } from "./file-kinds";
 import type { Project } from "./repository";
 
-const FILE_PATCH_BYTES = 128 * 1024;
-const ALL_PATCH_BYTES = 1024 * 1024;
+/** The most bytes of one file's patch, and of all patches. */
+export interface PatchLimits {
+  file: number;
+  all: number;
+}
+
+const FOR_SHOWING: PatchLimits = { file: 128 * 1024, all: 1024 * 1024 };
 
 const PATCH_FORMAT = ["--numstat", "--patch", "-U3", "-M", "-l1000", "--no-color", "--no-ext-diff", "--no-textconv"];
 
 /** One git process gives names, counts and patches. Patches are dropped as they arrive, so memory stays bounded. */
-export async function diffTrees(project: Project, from: string, to: string): Promise<Diff> {
-  const collector = new ChangeCollector();
+export async function diffTrees(project: Project, from: string, to: string, limits = FOR_SHOWING): Promise<Diff> {
+  const collector = new ChangeCollector(limits.all);
   if (revision(from) !== revision(to)) {
-    const stream = new DiffStream(collector, FILE_PATCH_BYTES);
+    const stream = new DiffStream(collector, limits.file);
     const args = ["diff-tree", "-r", ...RAW_FORMAT, ...PATCH_FORMAT, from, to, "--", "."];
     await git({ cwd: project.root, args, onOutput: (chunk) => stream.write(chunk) });
     stream.end();
@@ -40,7 +45,11 @@ class ChangeCollector implements DiffListener {
   /** For each section to come, the change that it belongs to. */
   readonly #owners: GitChange[] = [];
   #sectionsSeen = 0;
-  #room = ALL_PATCH_BYTES;
+  #room: number;
+
+  constructor(room: number) {
+    this.#room = room;
+  }
 
   onSummary(fields: RawPath[]): void {
     const { entries, rest: counts } = parseEntries(fields);

@@ -26,7 +26,7 @@ import {
   resolveCommit,
   saveCheckpoint,
 } from "./checkpoints";
-import { diffTrees, readVersions } from "./diff";
+import { diffTrees, type PatchLimits, readVersions } from "./diff";
 import { entriesBetween, readable, statusOf } from "./entries";
 import { readHead } from "./head";
 import type { IgnoredRequest } from "./ignored";
@@ -56,7 +56,7 @@ export interface Workspace {
   /** Deletes the private index alone, which is as large as the user's. The next snapshot makes another. */
   discardIndex(): void;
   /** Between any two trees or commits, as are the next two. */
-  diff(from: string, to: string): Promise<Diff>;
+  diff(from: string, to: string, limits?: PatchLimits): Promise<Diff>;
   /** A renamed file is one deleted and one added. */
   changedPaths(from: string, to: string): Promise<ChangedPath[]>;
   /** Skips binaries and files over 2 MB. */
@@ -106,7 +106,7 @@ export function openWorkspace(
     labels: () => listLabels(project),
     discard: () => deleteCheckpoints(project).then(() => discardIndexes(project)),
     discardIndex: () => discardIndexes(project),
-    diff: (from, to) => diffTrees(project, from, to),
+    diff: (from, to, limits) => diffTrees(project, from, to, limits),
     changedPaths: async (from, to) => {
       const entries = await entriesBetween(project, from, to);
       return entries.map((entry) => ({ path: readable(entry.path), status: statusOf(entry), blob: entry.blob }));

@@ -1,4 +1,4 @@
-import { chmodSync, readdirSync } from "node:fs";
+import { chmodSync, readdirSync, readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { describe, expect, it, vi } from "vitest";
 import { describeEnding } from "../../src/core/messages";
@@ -111,6 +111,15 @@ describe("the review", () => {
     expect(state.end).toMatchObject({ reason: "complete", detail: expect.stringContaining("not reviewed") });
     expect([state.proof?.review.status, reviewer.calls()]).toEqual(["unavailable", calls]);
     expect(describeEnding(state)).toMatch(cause);
+  });
+
+  it("can read the patch of a file that is too long for any view, and gets the short ones in its prompt", async () => {
+    const { turn, reviewer, loop } = await reviewed([APPROVES]);
+    await turn({ "cart.js": "// coupons\n", "rates.txt": `${"a rate\n".repeat(30_000)}the last\n` }, claim("All."));
+    const path = join(loop.dir, "reviews", "001-change.diff");
+    for (const part of [path, "+// coupons", "rates.txt"]) expect(reviewer.prompt(1)).toContain(part);
+    expect(reviewer.prompt(1)).not.toContain("+a rate");
+    expect(readFileSync(path, "utf8").slice(-100)).toContain("+the last");
   });
 
   it("leaves a finding to the user when it fails, as with no reviewer", async () => {
