@@ -1,11 +1,11 @@
-import { chmodSync } from "node:fs";
-import { delimiter } from "node:path";
+import { chmodSync, readFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { writing } from "../../src/system/files";
 import { isAlive, isSurelyAlive, processIdentity } from "../../src/system/process-tree";
 import { findShell, programPath, requireShell } from "../../src/system/programs";
 import { runProcess } from "../../src/system/run-process";
-import { folder } from "../support/project";
+import { checkout, folder } from "../support/project";
 
 function programs(files: Record<string, string>) {
   const bin = folder(files);
@@ -66,4 +66,15 @@ describe.skipIf(process.platform === "win32")("told that it is on Windows", () =
     expect([isAlive(known, "2020-01-01T00:00:00Z"), isAlive({ ...known, identity: "7" })]).toEqual([true, false]);
     expect(bin.read("powershell.exe.log")).toBe("x");
   });
+});
+
+test("each hook leaves PowerShell a way out, and a slash command says there what to install", () => {
+  const read = (name: string) => JSON.parse(readFileSync(join(checkout, "hooks", name), "utf8"));
+  const events: Record<string, { hooks: { command: string }[] }[]> = read("hooks.json").hooks;
+  const commandsOf = (groups: (typeof events)[string] = []) =>
+    groups.flatMap(({ hooks }) => hooks.map(({ command }) => command));
+  for (const command of commandsOf(Object.values(events).flat()))
+    expect(command).toMatch(/^exec sh .*; trap \{ .*exit 0 \}$/);
+  expect(commandsOf(events.UserPromptExpansion)).toEqual([expect.stringContaining("hooks/no-git-bash.json")]);
+  expect(read("no-git-bash.json")).toEqual({ continue: false, stopReason: expect.stringContaining("Git for Windows") });
 });
