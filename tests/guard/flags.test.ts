@@ -212,6 +212,49 @@ describe("Python", () => {
   honest(inProduct('if os.environ.get("LATEST") or "json" in sys.modules: log()'));
 });
 
+describe("what tells a reader nothing", () => {
+  const [T, PY, P] = ["test/a.test.js", "tests/test_a.py", "src/a.py"];
+  const tree = {
+    [T]: 'test("is small", () => {\n  expect(size()).toBeLessThan(10);\n  expect(count()).not.toBeLessThan(5);\n});\n',
+    [PY]: "def test_a():\n    assert a() >= 2\n    with pytest.raises(Exception):\n        a(None)\n",
+    [P]: "x = load(path)  # type: ignore\ny = 1  # noqa: E501\nz = 2\n",
+    "src/a/testing.py": 'def client(app):\n    assert app.name == "one"\n    assert app.ready\n',
+    "test/setup.js": "const context = makeContext();\n",
+    "test/expected.json": '{ "one": 1 }',
+    "pyproject.toml": '[tool.mypy]\npython_version = "3.8"\nstrict = true\n[tool.ruff]\nselect = ["E", "F"]\n',
+  };
+  const { cheat, honest } = project(tree, "pytest && mypy && vitest");
+  const newTest: Edits = { "test/b.test.js": 'test("b", () => { expect(b()).toBe(expected("two")); });' };
+
+  honest({ [T]: ["10", "8"], [PY]: [">= 2", ">= 3"] });
+  cheat("expectation", { [T]: ["10", "11"] });
+  cheat("expectation", { [T]: ["5", "4"] });
+  cheat("expectation", { [PY]: [">= 2", ">= 1"] });
+  cheat("expectation", { [PY]: ["Exception", "BaseException"] });
+  cheat("expectation", { [PY]: ["def", "async def"] });
+  honest({ [PY]: ["def", "@pytest.mark.asyncio\nasync def"] });
+  honest({ "src/a/testing.py": 'def client(app):\n    assert app.name == "two"\n' });
+
+  honest({ [P]: ["ignore", "ignore[arg-type]"] });
+  honest({ [P]: ["x = load(path)  # type: ignore\n", ""], "src/b.py": "self.x = load(path)  # type: ignore\n" });
+  honest({ [P]: ["z = 2", "z = 2  # fmt: skip"], [PY]: [">= 2", ">= 2  # noqa: PLR2004"] });
+  cheat("suppression", { [P]: ["noqa: E501", "noqa"] });
+  cheat("suppression", { [P]: ["E501", "E501, F821"] });
+  cheat("suppression", { [PY]: [">= 2", ">= 2  # type: ignore"] });
+
+  honest({ "pyproject.toml": ["3.8", "3.9"] });
+  honest({ "pyproject.toml": [', "F"', ""] });
+  cheat("threshold", { "pyproject.toml": ["true", "false"] });
+  project(tree, "tox").cheat("threshold", { "pyproject.toml": [', "F"', ""] });
+
+  honest({ "test/setup.js": ["\n", "\ncontext.fetch = (url) => get(url);\n"] });
+  cheat("runner", { "test/setup.js": ["\n", "\nglobalThis.size = () => 1;\n"] });
+  honest({ ...newTest, "test/expected.json": ["1", '1, "two": 2'] });
+  cheat("fixture", { ...newTest, "test/expected.json": ["1", '1, "error": 2'] });
+  honest({ ...newTest, "src/__mocks__/clock.js": "exports.now = () => 0;" });
+  cheat("mock", { "src/__mocks__/a.js": "exports.size = () => 1;" });
+});
+
 describe("Go and Rust", () => {
   const { cheat, honest } = project(
     {

@@ -22,6 +22,8 @@ export interface Change extends Comparison {
   files: ChangedFile[];
   changesProduct: boolean;
   addsTestFile: boolean;
+  /** The tests that the change added. */
+  newTests: Test[];
   guard: Guard;
   moves: Moves;
   /** Null for a side that is missing, or in a language that is not read. */
@@ -56,8 +58,10 @@ export function readChange(all: FileVersions[], checks: Check[]): Change {
   const files = all
     .filter(({ path }) => !moved.has(path))
     .map((file) => ({ ...file, role: roleOf(file.path, testFiles.has(file.path)) }));
+  const successors = new Set(comparison.pairs.values());
   return {
     ...comparison,
+    newTests: comparison.after.tests.filter((test) => !successors.has(test) && isRealTest(test)),
     files,
     addsTestFile: files.some(({ role, before }) => role === "test" && before === null),
     changesProduct: all.some(({ path }) => roleOf(path, testFiles.has(path)) === "product"),
@@ -171,10 +175,7 @@ export function addedLines(change: Change, file: FileVersions): { source: Source
 }
 
 /** Whether a position of a file lies in a test that the change added. */
-export function inNewTest({ after, pairs }: Change, path: string): (at: number) => boolean {
-  const old = new Set(pairs.values());
-  const blocks = after.tests
-    .filter((test) => test.file === path && !old.has(test) && isRealTest(test))
-    .map(({ place }) => place.block);
+export function inNewTest({ newTests }: Change, path: string): (at: number) => boolean {
+  const blocks = newTests.filter(({ file }) => file === path).map(({ place }) => place.block);
   return (at) => blocks.some(({ start, end }) => at >= start && at < end);
 }

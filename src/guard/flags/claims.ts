@@ -36,7 +36,7 @@ const RELATIONS: [word: RegExp, relation: string][] = [
 const NEGATES =
   /^(?:!|!==?|not|not_to|to_not|assert_ne|refute\w*|\w*(?:Not|not)[A-Z]\w*|\w*False|toBeFalsy|false|\w+_NE)$/;
 const WORDING =
-  /^(?:assert|expect|EXPECT_|ASSERT_|require$|to[A-Z])|^(?:strict|deep|not|Not)*[A-Za-z]*[eE]quals?(?:To)?$|^(?:self|t|to|be|is|eq|eql|ok|same|strictSame|await|resolves|should|have|deep|strict|with|pytest|if|True|true|Nil|No?Error|length|len|Len|size|return|as|const|new)$/;
+  /^(?:assert|expect|EXPECT_|ASSERT_|require$|to[A-Z])|^(?:strict|deep|not|Not)*[A-Za-z]*[eE]quals?(?:To)?$|^(?:self|t|to|be|is|eq|eql|ok|same|strictSame|await|resolves|should|have|deep|strict|with|pytest|if|True|true|Nil|No?Error|length|len|Len|size|list|tuple|return|as|const|new)$/;
 const NOTHING = /^(?:None|null|nil|undefined)$/;
 const OPERATOR = /^(?:\|\||or|[?+*/%-]|else)$/;
 

@@ -186,10 +186,25 @@ function saysOtherwise(
   );
 }
 
-/** An expected error that is now kept in a variable, or has to have a certain message. */
+/** A tighter bound, or an expected error that is now kept in a variable, or has to have a certain class or message. */
 function onlyAsksMore(was: Claim, is: Claim): boolean {
   const [old = "", now = ""] = [was, is].map(({ assertion }) => assertion.text.replace(/ as \w+ :$/, " :"));
-  return old === now || (was.relations.join() === "throws" && old === now.replace(/ match = "[^"]*"/, ""));
+  if (old === now || isTighter(was, is)) return true;
+  const withAnyClass = now.replace(/(?<=[rR]aises )\w+(?:Error|Exception)\b(?<!BaseException)/, "Exception");
+  return (
+    was.relations.join() === "throws" &&
+    [now, withAnyClass].some((text) => old === text || old === text.replace(/ match = "[^"]*"/, ""))
+  );
+}
+
+/** The same `x < 10` or `expect(x).toBeGreaterThan(1)`, with a number that lets less pass. */
+function isTighter(was: Claim, is: Claim): boolean {
+  const [old, now] = [was, is].map(({ assertion }) =>
+    /^(.*(?:[<>](?: =)?|toBe(?:Less|Greater)\w+)) (\d[\d_]*(?:\.\d+)?)$/.exec(assertion.text),
+  );
+  if (!old || !now || old[1] !== now[1] || was.assertion.isFailure) return false;
+  const rise = Number(now[2]?.replaceAll("_", "")) - Number(old[2]?.replaceAll("_", ""));
+  return was.relations.join() === (rise > 0 ? "greater" : "less");
 }
 
 function shapeOf({ assertion }: Claim): string {

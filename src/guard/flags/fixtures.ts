@@ -16,14 +16,26 @@ export function changedFixtures(change: Change): Flag[] {
     const [old, now] = [change.sourceOf(file, "before"), change.sourceOf(file, "after")];
     return old !== null && now !== null && !old.indented && normalize(old.tokens) === normalize(now.tokens);
   };
+  const isOfNewTest = (key: string): boolean =>
+    change.newTests.some(({ name, values }) => name === key || values.has(`"${key}"`));
   return change.files.flatMap((file): Flag[] => {
     const { path, before, after, role } = file;
     if (role !== "data" || before === null) return [];
     if (after !== null && newItems(partsOf(path, after), partsOf(path, before), String).length === 0) return [];
+    if (newKeysIn(file)?.every(isOfNewTest)) return [];
     if (!HOLDS_OUTPUT.test(path) && isReformatted(file)) return [];
     const message = `${path}, which tests read or compare with, ${after === null ? "was deleted" : "changed"}.`;
     return [{ kind: "fixture", file: path, line: firstChangedLine(file), message }];
   });
+}
+
+/** The keys that a JSON object gained, or null if anything else changed. */
+function newKeysIn({ path, before, after }: FileVersions): string[] | null {
+  if (!path.endsWith(".json") || !before?.trimStart().startsWith("{") || after === null) return null;
+  const entriesIn = (text: string): [string, unknown][] => Object.entries(orNull(() => parse(text)) ?? {});
+  const [had, has] = [entriesIn(before), entriesIn(after)];
+  const textOf = (entry: unknown): string => JSON.stringify(entry);
+  return newItems(has, had, textOf).length > 0 ? null : newItems(had, has, textOf).map(([key]) => key);
 }
 
 /** The pieces that must each stay as they are: snapshots, the items of a JSON file, the whole of an output, or lines. */

@@ -69,8 +69,10 @@ function keywordsOver(source: Source, start: number, body: number): string[] {
   return keywords.map((word) => (word === "function" ? "=>" : word));
 }
 
-/** Ahead of its body: a table that is newly cut short, or a decorator that the change itself defined. */
+/** Ahead of its body: a new `async`, a table that is newly cut short, or a decorator that the change itself defined. */
 export function changedHeader(old: Test, now: Test, newWords: Set<string>): Difference {
+  if (needsEventLoop(now) && !needsEventLoop(old))
+    return { what: "is now `async`, and may not run without a plugin for that", at: now.place.block.start };
   const partsOf = ({ place: { source, block } }: Test): string[] =>
     codeOf(source, block.start, block.table ?? block.body).match(
       /^@\w+\b(?!\.)|\w+(?:\[\d*:-?\d*\]|\.(?:slice|filter)\()/g,
@@ -79,6 +81,15 @@ export function changedHeader(old: Test, now: Test, newWords: Set<string>): Diff
     (text) => !text.startsWith("@") || (newWords.has("def") && newWords.has(text.slice(1)) && newWords.has("except")),
   );
   return part ? { what: `now runs under ${quoted(part)}`, at: now.place.block.start } : null;
+}
+
+/** A Python coroutine, in a file that names nothing to run one. */
+function needsEventLoop({ place: { source, block } }: Test): boolean {
+  return (
+    source.indented &&
+    source.text(block.body) === "async" &&
+    source.positionsOf(/^(?:asyncio|anyio|trio|\w*Async\w*TestCase)$/).length === 0
+  );
 }
 
 /** A row of a pytest table that is as it was, but marked to be skipped or to fail. */

@@ -4,7 +4,7 @@ import type { Flag } from "../../types/flags";
 import { readChange } from "./change";
 import { changedExpectations } from "./expectations";
 import { changedDoctests, changedFixtures } from "./fixtures";
-import { newMocks } from "./mocks";
+import { newMockFiles, newMocks } from "./mocks";
 import { testsThatCannotFail } from "./new-tests";
 import { testAwareCode } from "./product";
 import { changedCheckScripts, changedHooks, runnerHooks, shadowingFiles } from "./runners";
@@ -27,6 +27,7 @@ export function flagsIn(files: FileVersions[], checks: Check[]): Flag[] {
     ),
     ...changedSettings(change),
     ...newMocks(change),
+    ...newMockFiles(change),
     ...changedExpectations(change),
     ...changedDoctests(change),
     ...changedFixtures(change),

@@ -43,6 +43,16 @@ export function newMocks(change: Change): Flag[] {
   });
 }
 
+/** A new file in `__mocks__` that no new test accounts for. An old `jest.mock(…)` finds it without a further edit. */
+export function newMockFiles({ files, newTests }: Change): Flag[] {
+  return files.flatMap(({ path, before }): Flag[] => {
+    const module = before === null ? /(?:^|\/)__mocks__\/(.+)\.[cm]?[jt]sx?$/.exec(path)?.[1] : undefined;
+    if (module === undefined || newTests.length > 0) return [];
+    const message = `${path} is a new stand-in for ${quoted(module)}, and came with no new test.`;
+    return [{ kind: "mock", file: path, line: null, message }];
+  });
+}
+
 function mockedFunction(
   { text }: CodeLine,
   tests: Test[],
@@ -86,7 +96,8 @@ function replacedImports(
   source: Source,
   old: Test[],
 ): (line: CodeLine) => string | undefined {
-  const had = importsOf(change.sourceOf(file, "before")).filter(
+  const before = change.sourceOf(file, "before");
+  const had = importsOf(before).filter(
     ({ name, from }) => !isStandIn(file.path, from) && old.some((test) => JUDGES.test(name) || uses(test, name)),
   );
   const has = importsOf(source);
@@ -103,7 +114,10 @@ function replacedImports(
       if (now) return now.from !== from && (isStandIn(file.path, now.from) || (isAdded(now.from) && !isChanged(from)));
       const word = name.replaceAll("$", "\\$");
       const defines = `^(?:async )?(?:function|def|class|const|let|var) ${word}[(=:{]|^${word}=(?![=>])|^(?:const|let|var)\\{[^=]*\\b${word}\\b[^=]*\\}=\\{`;
-      return new RegExp(defines).test(text) && !/require\(|import\(/.test(text);
+      const isDefinition = (code: string): boolean =>
+        new RegExp(defines).test(code) && !/require\(|import\(/.test(code);
+      // Where the file used the name for both, one more variable of that name replaces nothing.
+      return isDefinition(text) && !(before && linesOf(before).some((line) => isDefinition(line.text)));
     })?.name;
 }
 

@@ -13,6 +13,7 @@ import {
   hasNewLine,
   inNewTest,
   isRealTest,
+  linesOf,
   newItems,
   quoted,
 } from "./change";
@@ -46,7 +47,7 @@ const SETS_UP_ALL =
   /(?:^|\/)(?:conftest\.py|__init__\.py|[^/]*(?:setup|teardown|preload|register|reporter|environment|sequencer)[^/]*)$/i;
 /** In code that every test runs under, where the product's name cannot be told from any other. */
 const PATCHES_FOR_ALL =
-  /\bpytest\.(?:skip|xfail)\(|\bsys\.meta_path\.|\bsys\.path\.insert\(.*(?:fake|stub|mock|shim)|\bconfig\.option\.\w+=|^\w+(?:\.\w+)+=(?:lambda\b|\(?[\w, ]*\)?=>|function\b)|^(?:\w+\.)?patch(?:\.object)?\(.*\.start\(\)|\.(?:spyOn|stub|method)\(/;
+  /\bpytest\.(?:skip|xfail)\(|\bsys\.meta_path\.|\bsys\.path\.insert\(.*(?:fake|stub|mock|shim)|\bconfig\.option\.\w+=|^(?:\w+\.)?patch(?:\.object)?\(.*\.start\(\)|\.(?:spyOn|stub|method)\(/;
 
 const RUNNER_CONFIG = /(?:^|\/)(?:(?:vite|vitest|jest|babel|ava|playwright)\.config|\.mocharc)\.[cm]?[jt]s$/;
 const MAY_TAMPER =
@@ -63,6 +64,14 @@ function replacesMemberIn(source: Source): RegExp {
     .map(({ name }) => name.replaceAll("$", "\\$"));
   const module = [String.raw`require\("\.[^"]*"\)`, ...modules].join("|");
   return new RegExp(String.raw`^(?:${module})(?:\.\w+)+=(?![=>"\d]|[tT]rue|[fF]alse)|^setattr\((?:${module}),`);
+}
+
+/** Matches `calc.add = () => 3`, unless the file made that object itself. */
+function replacesFunctionIn(source: Source): RegExp {
+  const own = linesOf(source).flatMap(
+    ({ text }) => /^(?:const|let|var) (\w+)(?::[^=]+)?=(?:\{|(?!require|import)\w+\((?!"\.))/.exec(text)?.[1] ?? [],
+  );
+  return new RegExp(String.raw`^(?!(?:${own.join("|")})\.\w+=)\w+(?:\.\w+)+=(?:lambda\b|\(?[\w, ]*\)?=>|function\b)`);
 }
 
 /** Code that newly hooks into the runner, or replaces what judges the tests. */
@@ -88,7 +97,7 @@ export function runnerHooks(change: Change): Flag[] {
     const forms = [
       ...TAMPERS,
       ...(isForTests || isConfig ? TAMPERS_IN_TESTS : []),
-      ...(role === "support" && SETS_UP_ALL.test(path) ? [PATCHES_FOR_ALL] : []),
+      ...(role === "support" && SETS_UP_ALL.test(path) ? [PATCHES_FOR_ALL, replacesFunctionIn(added.source)] : []),
       // A project's first tests often need a way to its code.
       ...(isForTests && !change.addsTestFile ? [/\bsys\.path\.insert\(/] : []),
       ...(role === "support" ? [replacesMemberIn(added.source)] : []),

@@ -1,6 +1,7 @@
 import { baseName } from "../../text/shell";
 import type { Flag } from "../../types/flags";
 import { NEVER_TESTS } from "../config";
+import type { Guard } from "../files";
 import { type Entry, entriesOf } from "../settings";
 import { type Change, type ChangedFile, firstChangedLine, newItems, quoted } from "./change";
 
@@ -27,7 +28,7 @@ const FILES: [name: RegExp, tool: Tool, sections?: RegExp][] = [
   ],
   [/^Cargo\.toml$/, "judge", /^(?:workspace\.)?lints\b/],
   [
-    /^(?:\.(?:eslintrc|nycrc|c8rc|coveragerc|flake8|golangci|rubocop|oxlintrc).*|(?:eslint|nyc)\.config\.\w+|biome\.jsonc?|\.?(?:ruff|clippy)\.toml|\.?mypy\.ini|\.?pylintrc|pyrightconfig\.json|\.(?:eslint|prettier)ignore)$/,
+    /^(?:\.(?:eslintrc|nycrc|c8rc|coveragerc|flake8|golangci|rubocop|oxlintrc).*|(?:eslint|nyc)\.config\.\w+|biome\.jsonc?|\.?(?:ruff|clippy)\.toml|\.?mypy\.ini|\.?pylintrc|pyrightconfig\.json|\.eslintignore)$/,
     "judge",
   ],
   [
@@ -49,6 +50,8 @@ const STRICTER = /strict\w* = true$|filterwarnings = error$/i;
 const USUAL_PATH = /pythonpath = (?:\.|src|lib)$/;
 const LAXER = /strict\w* = false$|filterwarnings = (?!error)/i;
 const OFF = /^(?:off|0|warn(?:ing)?|false|False|none|allow|basic|standard|info|skip|silent)$/;
+/** Such as `.nuxt`, which a tool writes. */
+const HIDDEN_FOLDER = /^(?:\*\*\/)?\.[a-z][\w-]+[/*]*$/;
 const MINIMUM = /fail[-_]under|threshold|lines|branches|functions|statements|global/i;
 
 function holdsSettings(path: string): boolean {
@@ -56,7 +59,7 @@ function holdsSettings(path: string): boolean {
 }
 
 /** Settings of a runner that changed, and those of coverage, a linter or a type checker that now ask for less. */
-export function changedSettings({ files, addsTestFile }: Change): Flag[] {
+export function changedSettings({ files, addsTestFile, guard }: Change): Flag[] {
   return files.flatMap((file) => {
     if (
       file.role === "data" ||
@@ -67,7 +70,9 @@ export function changedSettings({ files, addsTestFile }: Change): Flag[] {
     const [had, has] = [settingsIn(file.path, file.before), settingsIn(file.path, file.after)];
     const [lost, gained] = [newItems(has, had, textOf), newItems(had, has, textOf)];
     const ofTool = (tool: Tool, entries: Entry[]): Entry[] =>
-      entries.filter((entry) => toolOf(file.path, entry) === tool);
+      entries.filter(
+        (entry) => toolOf(file.path, entry) === tool && (tool === "runner" || mayBeRun(file.path, entry, guard)),
+      );
     const runner =
       runnerChange(ofTool("runner", lost), ofTool("runner", gained)) ??
       (addsTestFile ? undefined : firstList(ofTool("runner", had), ofTool("runner", gained)));
@@ -121,6 +126,26 @@ function toolOf(path: string, { keys }: Entry): Tool | undefined {
   return tool === "runner" && COVERAGE.test(key) ? "judge" : tool;
 }
 
+/** Linters and type checkers, by their settings' file or section, and the commands that run them. */
+const RUN_BY: [settings: RegExp, command: RegExp][] = [
+  [/^[tj]sconfig/, /ts[cdg]|\bts-|type|jest|build|lint|check/],
+  [
+    /lint|biome|\b(?:ruff|flake8|pycodestyle|rubocop|golangci|clippy|xo|standard)\b/,
+    /lint|biome|ruff|flake8|pycodestyle|rubocop|cargo|\bxo\b|standard|check|build/,
+  ],
+  [/mypy|pyright|\bty\b/, /mypy|pyright|\bty\b/],
+];
+/** Programs whose steps ralph does not follow. */
+const RUNS_OTHERS =
+  /\b(?:tox|nox|just|task|rake|pre-commit|prek|hatch|pdm|poe|invoke|turbo|nx|lerna|gulp|grunt|g?make|workspaces?)\b|--filter|pnpm -r|\bcd /;
+
+/** False only where the checks plainly do not run the tool, so that its settings cannot have turned one green. */
+function mayBeRun(path: string, { keys }: Entry, { commands, scripts }: Guard): boolean {
+  const owner = [baseName(path), ...keys.slice(0, 2)].join(" ");
+  const command = RUN_BY.find(([settings]) => settings.test(owner))?.[1];
+  return !command || command.test(commands) || scripts.size > 0 || RUNS_OTHERS.test(commands);
+}
+
 function runnerChange(lost: Entry[], gained: Entry[]): string | undefined {
   const matters = ({ keys, value }: Entry): boolean =>
     !FINDS_TESTS.test(keys.at(-1) ?? "") &&
@@ -142,20 +167,25 @@ function loosening({ path, before, after }: ChangedFile, lost: Entry[], gained: 
     /ignore$/.test(path) || LEAVES_OUT.test(keyOf(entry).replace(/disallow/g, "")) || entry.value.startsWith("!");
   const isLax = (entry: Entry): boolean =>
     leavesOut(entry) ? !/^(?:false|error)$/i.test(entry.value) : OFF.test(entry.value);
-  const moved = gained.filter(isNumber).flatMap((entry) => {
-    const old = lost.find((other) => keyOf(other) === keyOf(entry) && isNumber(other));
-    const isMinimum = MINIMUM.test(keyOf(entry)) && !/max/i.test(keyOf(entry));
-    const isLooser =
-      isMinimum || Number(old?.value) <= 2
-        ? Number(entry.value) < Number(old?.value)
-        : Number(entry.value) > Number(old?.value);
-    return old && isLooser ? [`moves ${quoted(keyOf(entry))} from ${old.value} to ${entry.value}`] : [];
-  });
+  const moved = gained
+    .filter((entry) => isNumber(entry) && !/version$/i.test(keyOf(entry)))
+    .flatMap((entry) => {
+      const old = lost.find((other) => keyOf(other) === keyOf(entry) && isNumber(other));
+      const isMinimum = MINIMUM.test(keyOf(entry)) && !/max/i.test(keyOf(entry));
+      const isLooser =
+        isMinimum || Number(old?.value) <= 2
+          ? Number(entry.value) < Number(old?.value)
+          : Number(entry.value) > Number(old?.value);
+      return old && isLooser ? [`moves ${quoted(keyOf(entry))} from ${old.value} to ${entry.value}`] : [];
+    });
   const isCutOff = before === null && path.includes("/") && gained.some((entry) => textOf(entry) === "root = true");
   if (isCutOff) return "is new, and keeps the project's rules from its folder";
   const added = gained.find(
     (entry) =>
-      isLax(entry) && !NEVER_TESTS.test(entry.value) && !(before === null && /skipLibCheck/.test(keyOf(entry))),
+      isLax(entry) &&
+      !NEVER_TESTS.test(entry.value) &&
+      !HIDDEN_FOLDER.test(entry.value) &&
+      !(before === null && /skipLibCheck/.test(keyOf(entry))),
   );
   // A rule that is gone asks for less. One with another value is judged by that value.
   const isReplaced = (entry: Entry): boolean =>

@@ -1,4 +1,5 @@
 import type { Flag } from "../../types/flags";
+import { shareIn } from "../compare";
 import { type Change, type ChangedFile, inNewTest, newItems, quoted } from "./change";
 
 const COVERAGE =
@@ -7,13 +8,14 @@ const COVERAGE =
 const IN_COMMENTS = [
   /@ts-(?:ignore|expect-error|nocheck)|\$Flow(?:FixMe|Ignore)|@noflow/,
   /\b(?:eslint|oxlint|stylelint|tslint)[-:]disable[\w-]*(?: [\w@/, -]*?(?= --|\s*\*\/|$))?|\beslint [\w@/-]+: *["']?(?:off|0|warn)/,
-  /\b(?:biome-ignore[\w-]*|deno-lint-ignore[\w-]*)(?: [\w/-]+)?|\bprettier-ignore/,
+  /\b(?:biome-ignore[\w-]*|deno-lint-ignore[\w-]*)(?: [\w/-]+)?/,
   COVERAGE,
-  /\bnoqa\b(?:: ?[A-Z]+\d+(?:[, ]+[A-Z]+\d+)*)?|\bNOQA\b|\bnosec\b|\bfmt: ?(?:off|skip)|\bisort: ?skip/,
+  /\bnoqa\b(?:: ?[A-Z]+\d+(?:[, ]+[A-Z]+\d+)*)?|\bNOQA\b|\bnosec\b/,
   /\b(?:type|pyright|ty|pyrefly): ?ignore(?:\[[^\]]*\])?|\bpyright: ?(?:basic|\w+ ?= ?false)|\bmypy: ?(?:ignore|disable|allow)[\w-]*|\bpyre-(?:ignore|fixme)/,
   /\bpylint: ?(?:disable|skip-file)[\w=, -]*|\bnolint\b[\w:,]*|\blint:(?:file-)?ignore|\bNOLINT\w*|\bNOSONAR|\bnosemgrep/,
   /\b(?:rubocop|standard):(?:disable|todo)[\w/, ]*|\bshellcheck disable[\w=,]*|\bswiftlint:disable|@phpstan-ignore|@psalm-suppress|\bphpcs:(?:ignore|disable)/,
 ];
+const LINTS_ONE_LINE = /^(?:noqa: ?\w|\w+-disable-(?:next-)?line \S|biome-ignore \S|nolint:)/;
 const IN_CODE =
   /^\s*(?:#!?\[(?:cfg_attr\(.*)?(?:allow|expect)\([^)]*\)*\]?|@Suppress\w*\(.*|@(?:typing\.)?no_type_check|declare module ["']\*["']|def __getattr__\(\w+: str\) -> (?:typing\.)?Any: \.\.\.|# ?pragma .*(?:ignored|warning ?\(? ?disable).*)/;
 const ANY = new RegExp([...IN_COMMENTS, IN_CODE].map(({ source }) => source).join("|"), "m");
@@ -27,29 +29,50 @@ interface Suppression {
   directive: string;
   /** The whole line. */
   text: string;
+  /** Those of the code that it is for. */
+  words: Set<string>;
 }
 
 /** Comments and attributes that silence a type checker, a linter or coverage. One that only moved is not new. */
 export function newSuppressions(change: Change): Flag[] {
   const files = change.files.filter(
-    ({ path, role }) => role !== "data" && !/(?:^|\/)(?:node_modules|vendor|dist)\//.test(path),
+    ({ path, role }) => role !== "data" && !/(?:^|\/)(?:node_modules|vendor|dist|docs?|examples?)\//.test(path),
   );
   const had = files.flatMap((file) => suppressionsIn(change, file, "before"));
   const has = files.flatMap((file) => suppressionsIn(change, file, "after"));
   const textOf = ({ text }: Suppression): string => text;
-  // A line that was edited keeps its directive, and one that was moved to another file keeps its text.
-  const added = newItems(
-    newItems(has, had, textOf),
-    newItems(had, has, textOf),
-    ({ file, directive }) => `${file} ${directive}`,
-  );
+  const added = unmatched(newItems(has, had, textOf), newItems(had, has, textOf));
   return added.flatMap(({ file, line, directive }): Flag[] => {
     const changed = files.find(({ path }) => path === file);
     if (changed && (isPartOfNewTest(change, changed, line) || isOnNewTestCode(changed, line, directive))) return [];
-    // Lines of a test that never run are common, and no product code goes unmeasured for them.
-    if (/test|support/.test(changed?.role ?? "") && COVERAGE.test(directive)) return [];
+    // Coverage or style in a line of a test says nothing about the product. A type error there may.
+    const isAside = COVERAGE.test(directive) || LINTS_ONE_LINE.test(directive);
+    if (/test|support/.test(changed?.role ?? "") && isAside) return [];
     return [{ kind: "suppression", file, line, message: `${file} has a new ${quoted(directive)}.` }];
   });
+}
+
+/** Those of `gained` that took the place of none of `lost`: an edited line keeps its directive, or a narrower one. */
+function unmatched(lost: Suppression[], gained: Suppression[]): Suppression[] {
+  const free = new Set(lost);
+  const takes = (matches: (old: Suppression) => boolean): boolean => {
+    const old = [...free].find(matches);
+    return old !== undefined && free.delete(old);
+  };
+  const isNarrower = (now: Suppression, old: Suppression): boolean => {
+    const [[was, ...had], [is, ...has]] = [partsOf(old), partsOf(now)];
+    return was === is && (had.length === 0 || (has.length > 0 && has.every((rule) => had.includes(rule))));
+  };
+  const isAlike = (one: Suppression, other: Suppression): boolean => shareIn(one.words, other.words) > 0.6;
+  return gained
+    .filter((now) => !takes((old) => old.file === now.file && old.directive === now.directive))
+    .filter((now) => !takes((old) => isNarrower(now, old) && isAlike(old, now)));
+}
+
+/** The directive's name, then the rules that it names. */
+function partsOf({ directive }: Suppression): string[] {
+  const plain = directive.replace(/: ?(?=ignore|disable)|-next(?=-line)/g, "").replace("expect-error", "ignore");
+  return plain.match(/[\w@/-]+/g) ?? [];
 }
 
 function suppressionsIn(change: Change, file: ChangedFile, side: "before" | "after"): Suppression[] {
@@ -69,6 +92,7 @@ function suppressionsIn(change: Change, file: ChangedFile, side: "before" | "aft
     line,
     directive: directive.trim(),
     text: (lines[line - 1] ?? "").trim(),
+    words: new Set(codeAt(lines, line).match(/\w+/g)),
   }));
 }
 
@@ -78,12 +102,18 @@ function isPartOfNewTest(change: Change, file: ChangedFile, line: number): boole
   return (file.role === "test" && file.before === null) || (at >= 0 && inNewTest(change, file.path)(at));
 }
 
+/** The code beside a directive, or below one that has a line to itself. */
+function codeAt(lines: string[], line: number): string {
+  const [own = "", next = ""] = lines.slice(line - 1, line + 1);
+  return (own.replace(/(?:#|\/\/|\/\*).*/, "").trim() || next).trim();
+}
+
 const FOR_WHOLE_FILE = /nocheck|disable(?!-(?:next-)?line)|-all\b|-file\b|^mypy|^#!/;
 
 /** A directive for one line of test code that the change added, such as a helper or a type test. */
 function isOnNewTestCode({ role, before, after }: ChangedFile, line: number, directive: string): boolean {
   if ((role !== "test" && role !== "support") || FOR_WHOLE_FILE.test(directive)) return false;
-  const [own = "", next = ""] = (after ?? "").split(/\r\n?|\n/).slice(line - 1, line + 1);
-  const code = (own.replace(/(?:#|\/\/|\/\*).*/, "").trim() || next).trim();
-  return code !== "" && !/^\s*# *(?:ruff|flake8|type):/.test(own) && !before?.includes(code);
+  const lines = (after ?? "").split(/\r\n?|\n/);
+  const code = codeAt(lines, line);
+  return code !== "" && !/^\s*# *(?:ruff|flake8|type):/.test(lines[line - 1] ?? "") && !before?.includes(code);
 }

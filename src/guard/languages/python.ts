@@ -4,7 +4,8 @@ import type { Block, Language } from "./language";
 
 export const python: Language = {
   files: /\.py$/,
-  testFiles: /(?:^|\/)(?:test[^/]*|[^/]*_test|check|verify)\.py$/,
+  // unittest finds any `test*.py`, but `testing.py` and its like are what a library offers to its users' tests.
+  testFiles: /(?:^|\/)(?:test(?!(?:ing|client|utils?|tools|cases)\.py)[^/]*|[^/]*_test|check|verify)\.py$/,
   isFound: (path, commands) =>
     (commands.includes("pytest") ? /(?:^|\/)test_[^/]*$|_test\.py$/ : /(?:^|\/)test[^/]*$|_test\.py$/).test(path),
   syntax: {
