@@ -43,6 +43,17 @@ export function isBaselineDue(loop: Loop, state: RalphState): boolean {
   return wantsBaseline(state) && state.checks.length > 0 && state.iteration === 0 && !isTaken;
 }
 
+/** Notices for the checks that came after the baseline, on which --only-new-failures has no effect. */
+export function describeLateChecks({ settings, baseline, checks }: RalphState): string[] {
+  if (!settings.onlyNewFailures || baseline === null) return [];
+  return checks
+    .filter(({ command }) => !baseline.results.some((result) => result.command === command))
+    .map(
+      ({ command }) =>
+        `\`${oneLine(command, 100)}\` did not run before the loop, so all its failures count. To accept the old ones, start a new loop with it.`,
+    );
+}
+
 /** The task of a plan that was done just before this one. */
 export interface TaskBefore extends LoopAndState {
   /** Whether the checks have no say in this file, as in the plan's own. */

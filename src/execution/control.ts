@@ -10,6 +10,7 @@ import type { TrackedError } from "../types/errors";
 import { RalphError } from "../types/ralph-error";
 import type { Settings } from "../types/settings";
 import type { Hold, RalphState } from "../types/state";
+import { describeLateChecks } from "./baseline-checks";
 import { chooseChecks } from "./checks";
 import { checkpointsAfterCut } from "./cut-short";
 import { isGuardObjection } from "./gates";
@@ -83,7 +84,11 @@ export async function resumeLoop(store: LoopStore, request: ResumeRequest = {}):
   );
   if (usesProjectConfig(loop)) rememberConfig(store.root);
   const started = await finishStart(loop, state, request);
-  return { loop, state: started.state, notices: [...started.notices, ...notices] };
+  return {
+    loop,
+    state: started.state,
+    notices: [...started.notices, ...notices, ...describeLateChecks(started.state)],
+  };
 }
 
 /** Refuses what `resumeLoop` would refuse for the request's own sake, and changes nothing. */

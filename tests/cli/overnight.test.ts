@@ -168,3 +168,13 @@ it("waiting for a workflow is no turn, and the user is told for how long", async
   expect(answer).toEqual({ feedback: null, told: expect.stringContaining("An hour with no sign of life") });
   expect(claude.state().iteration).toBe(0);
 });
+
+it("a resume says that --only-new-failures does not cover a check that it adds", async () => {
+  const s = scripted([": > a", DONE]);
+  await s.run("--check", "true", "--max-iterations", "1");
+
+  const checks = ["--check", "true", "--check", "false"];
+  const { stdout } = await s.ralph("resume", ...checks, "--only-new-failures", "--max-iterations", "2");
+
+  expect(stdout.match(/`\w+` did not run before the loop/g)).toEqual(["`false` did not run before the loop"]);
+});
