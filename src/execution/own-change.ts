@@ -1,8 +1,9 @@
 import type { Workspace } from "../git/workspace";
-import type { Span } from "../types/git";
+import type { ApplyRequest, Span } from "../types/git";
 import type { Checkpoints, RalphState } from "../types/state";
 import { checkOutput, latestFiles } from "./checkpoints";
 import { type Loop, type LoopAndState, openLoop, taskStore } from "./loop";
+import { usersWork } from "./lost-work";
 
 /**
  * All that a loop has changed, as two trees that a ref holds. It has the tracked files that a check rewrote, and none of
@@ -10,12 +11,13 @@ import { type Loop, type LoopAndState, openLoop, taskStore } from "./loop";
  */
 export async function ownChange(loop: Loop, state: Pick<RalphState, "git" | "tasks">): Promise<Span | null> {
   const { workspace } = loop;
-  const { git } = state;
-  if (!workspace || !git) return null;
+  if (!workspace || !state.git) return null;
+  // The files that a plan ended with hold the user's edits and its checks' output too. Only its tasks can tell those apart.
+  const git = state.tasks.length > 0 ? { ...state.git, unfinished: null } : state.git;
   const latest = latestFiles(git);
   let to = await withoutCheckOutput(workspace, git);
-  for (const task of uncommittedTasks(loop, state)) {
-    const change = await ownChange(task.loop, task.state);
+  for (const task of tasksInFolder(loop, state)) {
+    const change = await uncommittedChange(task);
     if (change) to = await workspace.treeWith({ tree: to, ...change });
   }
   if (to !== latest) await workspace.keep({ trees: [to] });
@@ -30,14 +32,30 @@ async function withoutCheckOutput(workspace: Workspace, git: Checkpoints): Promi
   return workspace.treeWith({ tree, from: tree, to: git.startTree, except });
 }
 
-/** A plan's own files follow its branch. These are the tasks whose work is in its folder, and in no commit. */
-function uncommittedTasks(plan: Loop, { tasks }: Pick<RalphState, "tasks">): LoopAndState[] {
+interface TaskLoop extends LoopAndState {
+  isCommitted: boolean;
+}
+
+/** A plan's own files follow its branch. These are the tasks that may have left more work in its folder. */
+function tasksInFolder(plan: Loop, { tasks }: Pick<RalphState, "tasks">): TaskLoop[] {
   return tasks.flatMap(({ status, commit, loops }) => {
     const folder = loops.at(-1);
-    if (!folder || status === "skipped" || (status === "done" && commit !== null)) return [];
+    if (!folder || status === "skipped") return [];
     const store = taskStore(plan, folder);
-    const state = store.load();
+    const isCommitted = status === "done" && commit !== null;
+    const state = isCommitted && !store.canResume() ? null : store.load();
     const loop = state && openLoop(store, state, { parent: plan });
-    return state && loop?.workDir === plan.workDir ? [{ loop, state }] : [];
+    return state && loop?.workDir === plan.workDir ? [{ loop, state, isCommitted }] : [];
   });
+}
+
+/** A task's commit lacks only what its agent has changed in the user's files. */
+async function uncommittedChange({ loop, state, isCommitted }: TaskLoop): Promise<Omit<ApplyRequest, "tree"> | null> {
+  if (!isCommitted) return ownChange(loop, state);
+  const users = new Set(usersWork(loop));
+  for (const { path } of state.git?.artifacts ?? []) users.delete(path);
+  const change = users.size > 0 ? await ownChange(loop, state) : null;
+  if (!change || !loop.workspace) return null;
+  const changed = await loop.workspace.changedPaths(change.from, change.to);
+  return { ...change, except: changed.map(({ path }) => path).filter((path) => !users.has(path)) };
 }

@@ -106,6 +106,26 @@ describe.concurrent("ralph pr, with the real gh", () => {
     expect(github.created[0].body).toMatch(/\*\*Add a cart\.\*\* Built add-a-cart\.[\s\S]*- \[x\] Add a till/);
   });
 
+  it("of a plan that failed and was resumed has every task, and no later edit of the user's or report of a check", async () => {
+    const project = checked({ "TODO.md": checklistText("Add a cart", "Add a till") });
+    const p = planner(project, { "add-a-till": "echo two >> shared.txt; finish" });
+    const github = await onGitHub(project);
+    Object.assign(p.env, github.env);
+    project.write({ "shared.txt": "mine\na\nb\none\n" });
+    const check = 'echo ok > junit.xml; test "$(cat add-a-cart.txt | wc -l)" -eq 2';
+    expect((await p.plan("TODO.md", "--attempts", "1", "--check", check)).exitCode).toBe(3);
+    project.write({ "diary.txt": "private\n" });
+    expect((await p.ralph("resume", "todo", "--attempts", "2")).exitCode).toBe(0);
+
+    const { stdout: diff } = await p.ralph("diff");
+    await p.ralph("pr");
+
+    expect(diff.match(/^[+-]\w.*/gm)).toEqual(["+add-a-cart", "+add-a-cart", "+add-a-till", "+two"]);
+    expect(github.remote.git("diff", "--name-only", "main", "ralph/todo")).toBe(
+      "add-a-cart.txt\nadd-a-till.txt\nshared.txt",
+    );
+  });
+
   it("without gh pushes nothing, and gives commands that work", async () => {
     const project = checked();
     const s = await doneInWorktree([FEATURE], project);
