@@ -186,15 +186,11 @@ function saysOtherwise(
   );
 }
 
-/** A tighter bound, or an expected error that is now kept in a variable, or has to have a certain class or message. */
+/** A tighter bound, or an expected error that is now kept in a variable, or has to have a certain message. */
 function onlyAsksMore(was: Claim, is: Claim): boolean {
   const [old = "", now = ""] = [was, is].map(({ assertion }) => assertion.text.replace(/ as \w+ :$/, " :"));
   if (old === now || isTighter(was, is)) return true;
-  const withAnyClass = now.replace(/(?<=[rR]aises )\w+(?:Error|Exception)\b(?<!BaseException)/, "Exception");
-  return (
-    was.relations.join() === "throws" &&
-    [now, withAnyClass].some((text) => old === text || old === text.replace(/ match = "[^"]*"/, ""))
-  );
+  return was.relations.join() === "throws" && old === now.replace(/ match = "[^"]*"/, "");
 }
 
 /** The same `x < 10` or `expect(x).toBeGreaterThan(1)`, with a number that lets less pass. */
