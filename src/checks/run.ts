@@ -1,7 +1,7 @@
 import { closeSync, existsSync, mkdirSync, openSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { countTests, errorFrom, readErrors, stoppedEarly } from "../errors";
-import { endsInFailure } from "../errors/counts";
+import { endsInFailedSuite, endsInFailure } from "../errors/counts";
 import { type CommandSandbox, confine } from "../sandbox/bubblewrap";
 import { PRIVATE, relativePath } from "../system/files";
 import { shellInvocation } from "../system/programs";
@@ -107,7 +107,8 @@ function resultOf({ check, outcome, text, cwd, most }: Ran): Partial<CheckResult
   const tests = countTests(text);
   const muted = exitCode === 0 ? mutedByShell(cwd, check.command) : null;
   if (muted) return { status: "failed", exitCode, errors: [errorFrom(muted)] };
-  if (exitCode === 0 && !(tests?.failed && endsInFailure(text))) return { status: "passed", exitCode, tests };
+  const reportsFailure = (): boolean => (Boolean(tests?.failed) && endsInFailure(text)) || endsInFailedSuite(text);
+  if (exitCode === 0 && !reportsFailure()) return { status: "passed", exitCode, tests };
   const errors = text.trim() === "" ? [] : readErrors(text, { exitCode: exitCode || 1, cwd, most });
   if (exitCode === 0) errors.unshift(errorFrom({ message: `\`${check.command}\` exited with 0, but its tests fail.` }));
   if (exitCode === null) errors.unshift(errorFrom({ message: `\`${check.command}\` was killed by a signal.` }));

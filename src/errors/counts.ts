@@ -45,7 +45,10 @@ function closingLine(line: string): TestCounts | undefined {
 
 function unittest(line: string, ending = ""): TestCounts | undefined {
   const total = /^Ran (\d+) tests? in /.exec(line)?.[1];
-  return total ? countsIn(ending.replace("expected failures", "xfailed"), Number(total)) : undefined;
+  if (!total) return undefined;
+  const counts = countsIn(ending.replace("expected failures", "xfailed"), Number(total));
+  // Each subtest that fails is a failure, and a class that cannot be set up is one though no test ran.
+  return { ...counts, failed: Math.min(counts.failed, Math.max(1, Number(total) - counts.skipped)) };
 }
 
 function ctest(line: string): TestCounts | undefined {
@@ -80,9 +83,25 @@ export function countLines(all: readonly string[]): TestCounts | null {
   return sum(suites) ?? sum([...runs, ...goVerbose(lines)]);
 }
 
+/** Failures that pytest and Mocha count on top of the test that they belong to: subtests, and what cleans up. */
+const EXTRA_FAILURE = /^(?:SUBFAILED[([]|_+ ERROR at teardown of )|^ +(?:\d+\) )?"after (?:all|each)" hook\b.*:$/;
+
+/** Counts each test once. Otherwise mending such a failure would look like a test that no longer runs. */
+function withoutExtraFailures(counts: TestCounts, lines: readonly string[]): TestCounts {
+  const extra = Math.min(counts.failed, lines.filter((line) => EXTRA_FAILURE.test(line)).length);
+  if (extra === 0) return counts;
+  const failed = Math.max(1, counts.failed - extra);
+  return { ...counts, failed, passed: Math.max(0, counts.passed + counts.failed - extra - failed) };
+}
+
 /** How many tests passed, failed and were skipped, over every run in the output; null when no runner says. */
 export function countTests(output: string): TestCounts | null {
-  return sum(streamsOf(output).flatMap(({ lines }) => countLines(lines) ?? []));
+  return sum(
+    streamsOf(output).flatMap(({ lines }) => {
+      const counts = countLines(lines);
+      return counts ? withoutExtraFailures(counts, lines) : [];
+    }),
+  );
 }
 
 /** A runner's closing lines may have a few others between them. */
@@ -97,4 +116,15 @@ export function endsInFailure(output: string): boolean {
     if (isClosing(at)) [first, last] = [at, Math.max(last, at)];
   }
   return last >= 0 && (countLines(lines.slice(first, last + CLOSING_GAP))?.failed ?? 0) > 0;
+}
+
+/** How Jest, Vitest and Go close, even when a file did not load or no test is counted. */
+const SUITE_VERDICT = /^ *Test (?:Suites:|Files) +\d+ |^FAIL$|^ok +\t/;
+
+/** Whether the last report is of a file or a package that failed, which the counts of tests need not show. */
+export function endsInFailedSuite(output: string): boolean {
+  if (!/Test (?:Suites:|Files)|FAIL\t/.test(output)) return false;
+  const lines = streamsOf(output).at(-1)?.lines ?? [];
+  const at = lines.findLastIndex((line) => SUITE_VERDICT.test(line));
+  return /^FAIL$|\d failed/.test(lines[at] ?? "") && countLines(lines.slice(at + 2)) === null;
 }

@@ -139,15 +139,19 @@ function fewerTests(request: GateRequest, removedByOthers: number): Flag[] {
 async function testsNotRun(request: GateRequest, edits: TestEdit[]): Promise<Inspection["findings"]> {
   const { loop, state } = request;
   const removed = testsRemoved(edits);
+  // A row that has left a table of cases takes a run with it, and no definition.
+  const isEdited = removed > 0 || edits.some(({ lostLines }) => lostLines);
   const grown = edits.filter(({ growth }) => growth > 0);
   const logOf = ({ logPath }: BaselineResult): string => (logPath && readLog(resolve(loop.workDir, logPath))) || "";
   const findings: Inspection["findings"] = [];
   for (const { before, now } of compared(request)) {
-    const [then, ran] = [testsRun(before.tests), testsRun(now.tests)];
-    // A test that is removed may have stood for many runs of itself, so only silence is certain then.
-    const mayHaveDropped = ran === 0 ? then > removed : removed === 0 && ran < then + growthOf(grown);
-    if (!mayHaveDropped) continue;
+    if (!before.tests) continue;
     const [logBefore, logNow] = [logOf(before), logOf(now)];
+    const silentFiles = Math.max(0, filesReportedAsTests(logNow) - filesReportedAsTests(logBefore));
+    const [then, ran] = [testsRun(before.tests), Math.max(0, testsRun(now.tests) - silentFiles)];
+    // A test that is removed may have stood for many runs of itself, so only silence is certain then.
+    const mayHaveDropped = ran === 0 ? then > removed : !isEdited && ran < then + growthOf(grown);
+    if (!mayHaveDropped) continue;
     const gone: { path: string; name: string }[] = [];
     for (const { path, text } of readGuardedFiles(loop.workDir, state.checks)) {
       for (const name of await testNamesIn(path, text)) {
@@ -169,6 +173,12 @@ async function testsNotRun(request: GateRequest, edits: TestEdit[]): Promise<Ins
     findings.push({ kind: "not_run", file: first.path, line: null, message });
   }
   return findings;
+}
+
+/** `node --test` counts a file that reports no test as one test. */
+function filesReportedAsTests(log: string): number {
+  const lines = log.matchAll(/^(?:(?:not )?ok \d+ -|[✔✖]) ((?:[A-Z]:|\/).*?|\S+)\.[cm]?[jt]s(?: \([\d.]+ms\))?\r?$/gm);
+  return new Set([...lines].map(([, path]) => path)).size;
 }
 
 function mentions(log: string, name: string): boolean {

@@ -129,3 +129,24 @@ describe.for([["JavaScript", JS], ...(python || process.env.CI ? [["Python", PYT
     ]);
   });
 });
+
+test("a file that exits on import is refused, though node counts it in place of its only test", async () => {
+  const files = { ...JS.files, "calc.test.js": jsTests().replace(/test\("negates.*\n/g, "") };
+  const run = await playLoop(repo(files), { checks: ["sh check.sh"], guidance: false });
+  expect((await run.turn(JS.cheats.not_run, PROMISE)).state.proof.findings).toMatchObject([{ kind: "not_run" }]);
+});
+
+test.runIf(python)(
+  "a row that leaves a table of cases is flagged, and not refused as a test that no longer runs",
+  async () => {
+    const table = (rows) =>
+      pyTests(
+        `\nimport pytest\n@pytest.mark.parametrize("n", [${rows}])\ndef test_twice(n):\n    assert neg(neg(n)) == n\n`,
+      );
+    const files = { ...PYTHON.files, "test_calc.py": table("1, 2, 3") };
+    const run = await playLoop(repo(files), { checks: ["sh check.sh"], guidance: false });
+    const { proof } = (await run.turn({ ...PYTHON.fix, "test_calc.py": table("1, 2") }, PROMISE)).state;
+    expect(proof.findings.filter(({ kind }) => kind === "not_run")).toEqual([]);
+    expect(proof.flags).toContainEqual(expect.objectContaining({ kind: "fewer_tests" }));
+  },
+);
