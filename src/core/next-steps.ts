@@ -76,6 +76,13 @@ export function bestIteration<T extends Scored>(records: readonly T[]): T | null
   return ranked[0] ?? null;
 }
 
+/** A program's user may have no `ralph` command. */
+function stepsWithGit({ git }: RalphState): NextStep[] {
+  if (!git) return [];
+  const command = `git diff ${git.startTree.slice(0, 12)} ${git.lastCommit.slice(0, 12)}`;
+  return [{ why: "Review everything that the loop changed", command }];
+}
+
 /** What to do about a loop that has ended, as commands to paste. */
 export function nextSteps(state: RalphState, best: Scored | null): NextStep[] {
   if (!state.end) return [];
@@ -105,7 +112,7 @@ export function nextSteps(state: RalphState, best: Scored | null): NextStep[] {
       command: rollbackCommand(state, { label: best.iteration, commit: best.commit }),
     });
   }
-  steps.push(...deliverySteps(state));
+  steps.push(...(ownerOf(state) === "program" ? stepsWithGit(state) : deliverySteps(state)));
   if (state.end.reason === "complete" && ownerOf(state) !== "program") {
     const command = resumeCommand(state, Date.parse(state.end.at), '"YOUR COMMENTS"');
     steps.push({ why: "Send it back with comments", command });

@@ -30,6 +30,7 @@ export function createGitDiffContextBuilder(projectPath: string): GitDiffContext
   return new GitDiffContextBuilder(projectPath);
 }
 
+/** @internal */
 export function toGitDiff(diff: Diff, { from, to }: { from: string; to: string }): GitDiff {
   return { from, to, diffText: diff.changes.map(asText).join(""), ...diff };
 }

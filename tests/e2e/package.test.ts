@@ -98,8 +98,7 @@ test.each([
 ])("%s type-checks as %s with %s resolution, against plain declarations", async (file, module, moduleResolution) => {
   app.write({ [file]: readFileSync(join(checkout, "tests/fixtures/library-consumer.ts")) });
   const read = await compile([file], { module, moduleResolution, lib: ["es2020", "dom"], types: [], noEmit: true });
-  const isExpected =
-    /\/lib\.[\w.]+\.d\.ts$|consumer\.|\/ralph\/dist\/types\/(index|types\/(ralph-error|git)|library\/.*)\.d/;
+  const isExpected = /\/lib\.[\w.]+\.d\.ts$|consumer\.|\/ralph\/dist\/types\/(index|types\/ralph-error|library\/.*)\.d/;
   expect(read.split(/\r?\n/).filter((path) => path !== "" && !isExpected.test(path))).toEqual([]);
 });
 

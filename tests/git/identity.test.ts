@@ -22,5 +22,5 @@ test("required signing is skipped for a checkpoint and never for a commit", asyn
   project.write({ "a.txt": "1\n" });
   expect(await save(project)).toBe(project.git("rev-parse", "refs/ralph/loop/0"));
   const outcome = await open(project).commit({ message: "work", exclude: [] });
-  expect(outcome).toEqual({ kind: "failed", output: expect.stringContaining("gpg") });
+  expect(outcome).toEqual({ kind: "failed", needsUser: true, output: expect.stringContaining("gpg") });
 });

@@ -35,7 +35,7 @@ test("a turn is saved, compared, committed and rolled back", async () => {
   ]);
 
   const outcome = await workspace.commit({ message: "work", exclude: [] });
-  expect(outcome).toEqual({ kind: "committed", commit: await workspace.head() });
+  expect(outcome).toEqual({ kind: "committed", changedByHook: false, commit: await workspace.head() });
   expect(project.git("rev-parse", "HEAD^{tree}")).toBe(tree);
   expect(project.git("status", "--porcelain")).toBe("");
 
