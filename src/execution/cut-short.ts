@@ -21,5 +21,7 @@ export async function checkpointsAfterCut(
   if (isStored) await noteUsersEdits(loop, state);
   const git = isMidTurn(state) ? await withIgnoredFiles(loop, state, state.git) : state.git;
   const commit = await checkpointUnfinishedTurn(loop, state, { isAway: away !== null });
-  return commit ? { ...git, lastCommit: commit, unfinished: commit } : git;
+  if (commit) return { ...git, lastCommit: commit, unfinished: commit };
+  // What an earlier stop has saved is gone from the files, or has been committed since.
+  return git.unfinished && away === null ? { ...git, unfinished: null } : git;
 }

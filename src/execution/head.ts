@@ -9,6 +9,7 @@ import { RalphError } from "../types/ralph-error";
 import type { Checkpoints, RalphState } from "../types/state";
 import { latestFiles } from "./checkpoints";
 import { isInOurWorktree, type Loop, movesBranch } from "./loop";
+import { ownChange } from "./own-change";
 import { changeLoop } from "./store";
 
 // A loop knows where it left HEAD. What other people have committed since goes into its starting point too, so that
@@ -58,7 +59,8 @@ export async function lookAtHead(loop: Loop, state: RalphState, { anywhere = fal
   // A rebase of the agent's own leaves the branch only until it is finished.
   if (workspace.unfinishedCommand() !== null && known?.branch !== head.branch) return unmoved;
   const move = known && (await moveSince(workspace, state, { known, head }));
-  const git = known ? await movedAlong(workspace, state, { head, move }) : await adopted(workspace, state.git, head);
+  const own = move?.theirs.length ? await withOwnFiles(loop, state) : state;
+  const git = known ? await movedAlong(workspace, own, { head, move }) : await adopted(workspace, state.git, head);
   await workspace.keep({
     trees: treesOf(git).filter((tree) => !treesOf(state.git).includes(tree)),
     commits: [head.commit],
@@ -128,6 +130,12 @@ async function moveSince(
   if (head.commit === null || head.commit === known.commit) return null;
   const unsignedSince = isMidTurn(state) && !isSigned(state) ? Date.parse(state.startedAt) : null;
   return workspace.readMove({ from: known.commit, to: head.commit, unsignedSince });
+}
+
+/** The files that a plan ended with hold the user's edits too, and a commit of those is not a commit of its work. */
+async function withOwnFiles(loop: Loop, state: RalphState): Promise<RalphState> {
+  const change = state.tasks.length > 0 && state.git?.unfinished ? await ownChange(loop, state) : null;
+  return change && state.git ? { ...state, git: { ...state.git, unfinished: change.to } } : state;
 }
 
 async function movedAlong(

@@ -1,3 +1,4 @@
+import { isMidTurn } from "../core/lifecycle";
 import type { Workspace } from "../git/workspace";
 import type { ApplyRequest, Span } from "../types/git";
 import type { Checkpoints, RalphState } from "../types/state";
@@ -37,7 +38,8 @@ interface TaskLoop extends LoopAndState {
 }
 
 /** A plan's own files follow its branch. These are the tasks that may have left more work in its folder. */
-function tasksInFolder(plan: Loop, { tasks }: Pick<RalphState, "tasks">): TaskLoop[] {
+function tasksInFolder(plan: Loop, { tasks, git }: Pick<RalphState, "git" | "tasks">): TaskLoop[] {
+  const unfinished = tasks.length > 0 && !plan.lastKnown().active ? git?.unfinished : null;
   return tasks.flatMap(({ status, commit, loops }) => {
     const folder = loops.at(-1);
     if (!folder || status === "skipped") return [];
@@ -45,7 +47,10 @@ function tasksInFolder(plan: Loop, { tasks }: Pick<RalphState, "tasks">): TaskLo
     const isCommitted = status === "done" && commit !== null;
     const state = isCommitted && !store.canResume() ? null : store.load();
     const loop = state && openLoop(store, state, { parent: plan });
-    return state && loop?.workDir === plan.workDir ? [{ loop, state, isCommitted }] : [];
+    if (!state || loop?.workDir !== plan.workDir) return [];
+    // A turn that was killed has saved nothing, so its work is in the files that the plan was stopped with.
+    const own = unfinished && state.git && isMidTurn(state) ? { ...state.git, unfinished } : state.git;
+    return [{ loop, state: { ...state, git: own }, isCommitted }];
   });
 }
 

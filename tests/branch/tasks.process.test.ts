@@ -106,3 +106,30 @@ it("a tracked file that the checks rewrite on a merged result lands with it", as
   await user.plan("--parallel", "2", "--check", "ls | grep -c txt > count; true");
   expect([project.git("show", "HEAD:count"), project.git("status", "--porcelain")]).toEqual(["2", ""]);
 });
+
+describe("a plan's diff", () => {
+  it("lacks an edit that the user had at one of its endings, and has committed since", async () => {
+    const project = withPlan("one");
+    const user = planner(project);
+    await user.plan("TODO.md", "--attempts", "1", "--check", "false");
+    project.write({ "mine.txt": "the user's\n" });
+    await user.ralph("resume", "todo", "--attempts", "1");
+    project.git("add", "mine.txt");
+    project.git("commit", "-qm", "Mine");
+    await user.ralph("resume", "todo", "--attempts", "1");
+
+    expect(user.order()).toEqual(["one", "one", "one"]);
+    expect((await user.ralph("diff")).stdout.match(/^\+\+\+ .*/gm)).toEqual(["+++ b/one.txt"]);
+  });
+
+  it("has the work of a turn that was killed, once the plan is stopped", async () => {
+    const user = planner(withPlan("one"), { one: "echo half > half.txt; hold" });
+    const run = user.begin("TODO.md");
+    await user.holding("one");
+    run.child.kill("SIGKILL");
+    await run.ended;
+    await user.ralph("stop", "todo");
+
+    expect((await user.ralph("diff")).stdout).toContain("+half");
+  });
+});
