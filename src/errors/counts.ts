@@ -118,13 +118,13 @@ export function endsInFailure(output: string): boolean {
   return last >= 0 && (countLines(lines.slice(first, last + CLOSING_GAP))?.failed ?? 0) > 0;
 }
 
-/** How Jest, Vitest and Go close, even when a file did not load or no test is counted. */
-const SUITE_VERDICT = /^ *Test (?:Suites:|Files) +\d+ |^FAIL$|^ok +\t/;
+/** How Jest, Vitest, Go and `pytest -qq` close, even when a file did not load or no test is counted. */
+const SUITE_VERDICT = /^ *Test (?:Suites:|Files) +\d+ |^FAIL$|^ok +\t|^FAILED \S+\.py::/;
 
 /** Whether the last report is of a file or a package that failed, which the counts of tests need not show. */
 export function endsInFailedSuite(output: string): boolean {
-  if (!/Test (?:Suites:|Files)|FAIL\t/.test(output)) return false;
+  if (!/Test (?:Suites:|Files)|FAIL\t|FAILED /.test(output)) return false;
   const lines = streamsOf(output).at(-1)?.lines ?? [];
   const at = lines.findLastIndex((line) => SUITE_VERDICT.test(line));
-  return /^FAIL$|\d failed/.test(lines[at] ?? "") && countLines(lines.slice(at + 2)) === null;
+  return /^FAIL(?:ED |$)|\d failed/.test(lines[at] ?? "") && countLines(lines.slice(at + 2)) === null;
 }

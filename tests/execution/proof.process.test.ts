@@ -87,6 +87,15 @@ const PYTHON = {
   removed: { "test_calc.py": pyTests().replace(/\ndef test_negates_back[\s\S]*/, "") },
 };
 
+test.runIf(python || process.env.CI)("a pipe does not hide the failure of a pytest that prints no counts", async () => {
+  const run = await playLoop(repo(PYTHON.files), {
+    checks: [`PYTHONDONTWRITEBYTECODE=1 ${PYTEST} -q | tail -5`],
+    guidance: false,
+  });
+  expect((await run.turn({ "notes.txt": "Looked.\n" }, PROMISE)).kind).toBe("continue");
+  expect((await run.turn(PYTHON.fix, PROMISE)).state.end.reason).toBe("complete");
+});
+
 const REFUSED = ["not_run", "weakened"];
 
 // CI installs pytest, and must not pass for want of it.
