@@ -1,4 +1,4 @@
-import { existsSync, rmSync, statSync } from "node:fs";
+import { existsSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { moveFile, unlessMissing } from "../system/files";
 import { OWN_REFLOG_ACTIONS, runProcess } from "../system/run-process";
 import { plainText } from "../text/text";
@@ -49,23 +49,24 @@ export async function commitChanges(
     await git({ cwd: project.root, args: ["read-tree", "--reset", base], index });
     await applyEntries(project, entries, index);
     const tree = await writeTree(project, index);
+    // Not on stdin: git reads it after the hooks, when ralph may have been killed.
+    const messagePath = `${index}.message`;
+    writeFileSync(messagePath, commitMessage(request.message), { mode: 0o600 });
     const args = [
       "commit",
       "--quiet",
       "--cleanup=whitespace",
-      "--file=-",
+      `--file=${messagePath}`,
       ...(amends ? ["--amend", "--allow-empty"] : []),
     ];
-    const input = commitMessage(request.message);
     return whileStaged(project, entries, async () => {
       const { ok, output, died } = await gitAsUser({
         cwd: project.root,
         args,
         index,
         settings,
-        input,
         signal: request.signal,
-      });
+      }).finally(() => rmSync(messagePath, { force: true }));
       const made = await committedSince(project, head);
       // Interrupted in its post-commit hook, git has already made the commit.
       if (!made || !(ok || made.isOurs)) return { kind: "failed", output, ...(died && { needsUser: true }) };
