@@ -80,7 +80,9 @@ export class Conversation {
     const { ms, stdout } = this.fire("Stop", fields);
 
     const feedback = JSON.parse(stdout).hookSpecificOutput?.additionalContext ?? "";
-    assert.equal(feedback.split(`+export const turn${turn} = true;`).length - 1, 3, `No diff came back: ${stdout}`);
+    const saved = /The longer feedback is in (.*)/.exec(feedback)?.[1];
+    const whole = saved ? this.project.read(saved) : feedback;
+    assert.equal(whole.split(`+export const turn${turn} = true;`).length - 1, 3, `No diff came back: ${stdout}`);
     const { id, iteration, git, conversation } = this.state();
     assert.equal(iteration, turn);
     assert.equal(conversation.transcriptOffset, statSync(this.transcript).size);

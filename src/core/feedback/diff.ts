@@ -79,10 +79,13 @@ export function formatDiff(diff: Diff, layout: DiffLayout): string {
   return whole.length <= room ? whole : `${heading}\n${pointer(diff.stats.filesChanged)}`;
 }
 
+/** A patch that is too long loses its unchanged lines first, and then its end. */
 function fitPatch(patch: string, room: number, mostLines = Infinity): string {
-  const lines = patch.split("\n").map((line) => truncate(line, LONGEST_LINE));
+  const fits = (some: string[]): boolean => some.join("\n").length <= room && some.length <= mostLines;
+  const all = patch.split("\n").map((line) => truncate(line, LONGEST_LINE));
+  const lines = fits(all) ? all : all.filter((line) => !line.startsWith(" "));
   const whole = lines.join("\n");
-  if (whole.length <= room && lines.length <= mostLines) return whole;
+  if (fits(lines)) return whole;
   const cut = whole.lastIndexOf("\n", Math.min(room - 2, lines.slice(0, mostLines).join("\n").length));
   return cut > 0 ? `${whole.slice(0, cut)}\n…` : "";
 }
