@@ -139,9 +139,9 @@ describe.skipIf(onWindows)("kill -9", () => {
 
   it("of a runner that is still starting leaves the start to the resume, so the user's files stay theirs", async () => {
     const s = runner([`echo work > work.txt; ${DONE}`]);
-    const check = slowCheck();
+    const check = slowCheck({ fromTheStart: true });
     s.project.write({ "mine.txt": "mine\n" });
-    const { child, ended } = s.start(...s.job("--commit", "--only-new-failures", "--check", check.command));
+    const { child, ended } = s.start(...s.job("--commit", "--check", check.command));
     await check.running();
 
     child.kill("SIGKILL");
@@ -155,9 +155,9 @@ describe.skipIf(onWindows)("kill -9", () => {
 
   it("of a /ralph-loop that is still starting does not draw the user's next message into the loop", async () => {
     const claude = conversation();
-    const check = slowCheck();
+    const check = slowCheck({ fromTheStart: true });
     claude.project.write({ "mine.txt": "mine\n" });
-    const starting = claude.beginCommand("ralph-loop", `Do it --commit --only-new-failures --check "${check.command}"`);
+    const starting = claude.beginCommand("ralph-loop", `Do it --commit --check "${check.command}"`);
     await check.running();
 
     starting.child.kill("SIGKILL");

@@ -101,9 +101,10 @@ function answerOf({ stdout, stderr, exitCode }: { stdout: string; stderr: string
 
 export const SILENCE = { feedback: null, told: "" };
 
-/** A check that passes at once for the baseline, and after a turn once it is released. */
-export function slowCheck() {
+/** A check that passes once it is released. Its first run, the baseline, passes at once unless `fromTheStart`. */
+export function slowCheck({ fromTheStart = false } = {}) {
   const gate = folder({
+    ...(fromTheStart && { baseline: "" }),
     "check.sh":
       'G=$(dirname "$0"); mkdir "$G/baseline" 2>/dev/null && exit 0\necho $$ > "$G/new"; mv "$G/new" "$G/pid"\nwhile [ -d "$G" ] && [ ! -e "$G/open" ]; do sleep 0.05; done',
   });
