@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process";
+import { checkoutDir } from "../tests/e2e/support/locations";
 import { checklistText } from "../tests/support/plans";
-import { checkout, repo } from "../tests/support/project";
+import { repo } from "../tests/support/project";
 import { type Row, ratioRow } from "./measure";
 
 const AGENT = "cat >/dev/null; echo $$ >> work.txt; echo '<promise>DONE</promise>'";
@@ -19,7 +20,15 @@ export function benchPlanLength(): Row[] {
 
 function timePlan(length: number, tasks: number): number {
   const project = repo({ "TODO.md": checklistText(...Array.from({ length }, (_, index) => `Build part ${index}`)) });
-  const args = [`${checkout}/dist/cli.js`, "plan", "TODO.md", "--agent-command", AGENT, "--max-iterations", `${tasks}`];
+  const args = [
+    `${checkoutDir()}/dist/cli.js`,
+    "plan",
+    "TODO.md",
+    "--agent-command",
+    AGENT,
+    "--max-iterations",
+    `${tasks}`,
+  ];
   const started = performance.now();
   const { stderr } = spawnSync(process.execPath, args, { cwd: project.root, stdio: ["ignore", "ignore", "pipe"] });
   const ms = performance.now() - started;
