@@ -1,3 +1,4 @@
+import { existsSync, readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { statusOf } from "../../../src/execution/status";
 import { repo, until } from "../../support/project";
@@ -54,6 +55,9 @@ describe.concurrent("a night in a conversation", () => {
     const running = runClaude({ project, model, prompt: "/ralph-loop the task" });
     await model.request(0);
     expect(statusOf(stateOf(project)).kind).toBe("running");
+    // The host writes its transcript a moment late, and without it there is nothing to fork.
+    const { transcriptPath } = stateOf(project).conversation;
+    await until(() => existsSync(transcriptPath) && readFileSync(transcriptPath, "utf8").includes('"type":"user"'));
 
     process.kill(stateOf(project).conversation.host.pid, "SIGKILL");
     const killed = await running;
