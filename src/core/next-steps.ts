@@ -79,7 +79,7 @@ export function bestIteration<T extends Scored>(records: readonly T[]): T | null
 /** A program's user may have no `ralph` command. */
 function stepsWithGit({ git }: RalphState): NextStep[] {
   if (!git) return [];
-  const command = `git diff ${git.startTree.slice(0, 12)} ${git.lastCommit.slice(0, 12)}`;
+  const command = diffCommand({ from: git.startTree, to: git.lastCommit });
   return [{ why: "Review everything that the loop changed", command }];
 }
 
