@@ -149,9 +149,9 @@ async function movedAlong(
   if (!move || head.commit === null) return { ...git, head };
   for (const span of move.theirs) git = await withOthersChange(workspace, git, span);
   const whole = { from: before, to: head.commit };
+  const committed = new Set((await workspace.changedPaths(whole.from, whole.to)).map(({ path }) => path));
   // A plan takes no turns: its files are what its tasks have committed.
   if (state.tasks.length > 0) git = { ...git, baseTree: await workspace.treeWith({ tree: baseTree, ...whole }) };
-  const committed = new Set((await workspace.changedPaths(whole.from, whole.to)).map(({ path }) => path));
   return {
     ...git,
     head,

@@ -17,6 +17,7 @@ import {
   splitFields,
 } from "./entries";
 import { isOwn } from "./file-kinds";
+import { readHead } from "./head";
 import { commitMessage, fallbackIdentity } from "./identity";
 import { noteRunningGit } from "./leftover";
 import { userIndex, withScratchIndex } from "./private-index";
@@ -36,7 +37,7 @@ export async function commitChanges(
   const busy = await whyBusy(project);
   if (busy !== null) return { kind: "failed", output: `Nothing was committed. ${busy}` };
 
-  const [snapshot, head] = await Promise.all([takeSnapshot(project), resolveCommit(project.root, "HEAD")]);
+  const [snapshot, { commit: head }] = await Promise.all([takeSnapshot(project), readHead(project)]);
   const isWanted = allBut([...request.exclude, ...snapshot.leftOut.map((file) => file.path)]);
   const base = head ?? (await emptyTree(project));
   const entries = (await entriesBetween(project, base, snapshot.tree)).filter(isWanted);

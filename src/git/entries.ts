@@ -39,10 +39,17 @@ export function parseEntries(fields: RawPath[]): { entries: Entry[]; rest: RawPa
   return { entries, rest: fields.slice(at) };
 }
 
+/** The steps that follow a turn each ask about the same two trees. Between two ids the answer cannot change. */
+let lastCompared: { question: string; entries: Entry[] } | null = null;
+
 export async function entriesBetween(project: Project, from: string, to: string): Promise<Entry[]> {
   if (revision(from) === revision(to)) return [];
+  const question = [project.root, from, to].join("\0");
+  if (lastCompared?.question === question) return [...lastCompared.entries];
   const args = ["diff-tree", "-r", "--no-renames", ...RAW_FORMAT, from, to, "--", "."];
-  return parseEntries(splitFields(await git({ cwd: project.root, args }))).entries;
+  const { entries } = parseEntries(splitFields(await git({ cwd: project.root, args })));
+  if ([from, to].every((name) => /^[0-9a-f]{40,64}$/.test(name))) lastCompared = { question, entries };
+  return [...entries];
 }
 
 /** Gives each path its new mode and content in `index`, or else in the user's index. No file is read. */

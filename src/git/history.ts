@@ -9,7 +9,7 @@ import { emptyTree } from "./snapshot";
 // Whose a commit is. The agent commits under the user's name, so the answer is in HEAD's reflog: it shows which commits
 // were made in this worktree, and not pulled, and ralph and the agents that it starts sign their entries.
 
-const REFLOG_ENTRIES_READ = 1000;
+const REFLOG_ENTRIES_READ = { first: 20, atMost: 1000 };
 
 interface Commit {
   id: string;
@@ -26,19 +26,27 @@ interface Commit {
 /** Sorts what has happened to HEAD between two commits into the loop's doing and other people's. */
 export async function readMove(project: Project, request: MoveRequest): Promise<HeadMove> {
   const { from, to, unsignedSince } = request;
-  const [added, dropped, reflog, user] = await Promise.all([
+  const readReflog = (count: number): Promise<Commit[]> =>
+    listCommits(project, ["--walk-reflogs", `--max-count=${count}`, "HEAD"]);
+  const [added, recent, user] = await Promise.all([
     listCommits(project, [to, ...(from ? [`^${from}`] : [])]),
-    from ? listCommits(project, [from, `^${to}`]) : [],
-    listCommits(project, ["--walk-reflogs", `--max-count=${REFLOG_ENTRIES_READ}`, "HEAD"]),
-    gitLookup({ cwd: project.root, args: ["config", "--get", "user.email"] }),
+    readReflog(REFLOG_ENTRIES_READ.first),
+    unsignedSince === null ? null : gitLookup({ cwd: project.root, args: ["config", "--get", "user.email"] }),
   ]);
+  const hasOnlyGrown = from === null || added.some(({ parents }) => parents.includes(from));
+  const dropped = hasOnlyGrown ? [] : await listCommits(project, [from, `^${to}`]);
   const isSigned = ({ entry }: Commit): boolean => entry.startsWith(OWN_REFLOG_ACTIONS.ralph);
   const mayBeAgents = ({ committer, committedMs }: Commit): boolean =>
     unsignedSince !== null && committedMs + 1000 > unsignedSince && (!user || committer === user);
   const wasMadeHere = ({ entry, subject }: Commit): boolean =>
     entry.startsWith(OWN_REFLOG_ACTIONS.landing) || (subject !== "" && entry.includes(`: ${subject.slice(0, 12)}`));
-  const made = reflog.filter((commit) => wasMadeHere(commit) && (isSigned(commit) || mayBeAgents(commit)));
-  const [latest] = reflog;
+  const madeIn = (reflog: Commit[]): Commit[] =>
+    reflog.filter((commit) => wasMadeHere(commit) && (isSigned(commit) || mayBeAgents(commit)));
+  // git opens a commit for each entry, and a plan adds one with each task. The loop's own are as a rule the last few.
+  const isEnough =
+    recent.length < REFLOG_ENTRIES_READ.first || added.every(({ key }) => madeIn(recent).some((one) => one.key === key));
+  const made = madeIn(isEnough ? recent : await readReflog(REFLOG_ENTRIES_READ.atMost));
+  const [latest] = recent;
   // With no reflog, nothing shows that a commit is someone else's.
   const isLogged = latest?.id === to;
   const ownKeys = new Set((isLogged ? made : added).map(({ key }) => key));

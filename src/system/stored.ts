@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, realpathSync, rmdirSync, statSync, utimesSync } from "node:fs";
+import { type BigIntStats, mkdirSync, readFileSync, realpathSync, rmdirSync, statSync, utimesSync } from "node:fs";
 import { dirname } from "node:path";
 import * as z from "zod/mini";
 import en from "zod/v4/locales/en.js";
@@ -14,14 +14,15 @@ export interface StoredFormat<T> {
 
 /** Null when the file is absent. Throws `corrupt_state` or `newer_version`, and leaves the file as it is. */
 export function readStored<T>(path: string, format: StoredFormat<T>): T | null {
-  const size = unlessMissing(() => statSync(path).size);
-  if (size === null) return null;
+  const stats = statsOf(path);
+  if (stats === null) return null;
+  const known = largeFiles.get(path);
+  if (known && isSameFile(known.stats, stats)) return known.value as T;
+  const size = Number(stats.size);
   if (size > LIMITS.storedFileBytes)
     throw corrupt(path, `it is past the limit of ${formatBytes(LIMITS.storedFileBytes)}`);
   const bytes = unlessMissing(() => readFileSync(path));
   if (bytes === null) return null;
-  const known = largeFiles.get(path);
-  if (known?.bytes.equals(bytes)) return known.value as T;
   let data: unknown;
   try {
     data = JSON.parse(decodeText(bytes));
@@ -38,25 +39,32 @@ export function readStored<T>(path: string, format: StoredFormat<T>): T | null {
   }
   const result = validate(format.schema, data);
   if ("problem" in result) throw corrupt(path, result.problem);
-  remember(path, bytes, result.value);
+  remember(path, stats, result.value);
   return result.value;
 }
 
 export function writeStored(path: string, data: { version: number }, options?: { durable: boolean }): void {
   // Indentation is a third of a very long plan's state, which is written several times for each task.
-  const indent = (largeFiles.get(path)?.bytes.length ?? 0) > LARGE.unindentedBytes ? 0 : 2;
-  const bytes = Buffer.from(`${JSON.stringify(data, null, indent)}\n`);
-  writeAtomic(path, bytes, { ...options, mode: PRIVATE });
-  if (largeFiles.has(path)) remember(path, bytes, data);
+  const indent = (largeFiles.get(path)?.stats.size ?? 0) > LARGE.unindentedBytes ? 0 : 2;
+  writeAtomic(path, `${JSON.stringify(data, null, indent)}\n`, { ...options, mode: PRIVATE });
+  if (largeFiles.has(path)) remember(path, statsOf(path), data);
 }
 
-/** A long plan's state and progress are read dozens of times for each task. While their bytes stay, so do their values. */
-const largeFiles = new Map<string, { bytes: Buffer; value: unknown }>();
-const LARGE = { bytes: 16 * 1024, unindentedBytes: 256 * 1024, files: 4 };
+/** A long plan's state and progress are looked at dozens of times for each task, and read again only after a change. */
+const largeFiles = new Map<string, { stats: BigIntStats; value: unknown }>();
+const LARGE = { bytes: 16 * 1024, unindentedBytes: 64 * 1024, files: 16 };
 
-function remember(path: string, bytes: Buffer, value: unknown): void {
+const statsOf = (path: string): BigIntStats | null => unlessMissing(() => statSync(path, { bigint: true }));
+
+/** A disk that keeps whole seconds cannot tell two writes apart, so its files are always read. */
+function isSameFile(before: BigIntStats, now: BigIntStats): boolean {
+  const keepsFractions = now.mtimeNs % 1_000_000_000n !== 0n;
+  return keepsFractions && (["ino", "size", "mtimeNs", "ctimeNs"] as const).every((key) => before[key] === now[key]);
+}
+
+function remember(path: string, stats: BigIntStats | null, value: unknown): void {
   largeFiles.delete(path);
-  if (bytes.length >= LARGE.bytes) largeFiles.set(path, { bytes, value });
+  if (stats && stats.size >= LARGE.bytes) largeFiles.set(path, { stats, value });
   const [oldest] = largeFiles.keys();
   if (oldest !== undefined && largeFiles.size > LARGE.files) largeFiles.delete(oldest);
 }
