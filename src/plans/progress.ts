@@ -29,9 +29,9 @@ export function indexRecords(records: readonly TaskRecord[]): (task: Task) => Ta
   const recordOf = indexNames(records);
   return (task) => {
     const own = recordOf(task);
-    if (own || task.boxNames.length === 0) return own;
+    if (own || !task.boxNames.some(recordOf)) return own;
     // Its boxes may have run as tasks of their own. It goes on from an unfinished one, and is done when all are.
-    const boxes = task.boxNames.map((box) => ({ ...box, record: recordOf(box) }));
+    const boxes = task.boxNames.map((box) => ({ ticked: box.ticked, record: recordOf(box) }));
     const unfinished = boxes.findLast(({ record }) => record && record.status !== "done");
     const areDone = boxes.every(({ ticked, record }) => ticked || record);
     return (unfinished ?? (areDone ? boxes.findLast(({ record }) => record) : undefined))?.record;

@@ -121,19 +121,20 @@ function statusesOf(tasks: readonly Task[], records: readonly TaskRecord[], sele
     if (task.state === "context" && !(task === start && selection.only !== undefined)) continue;
     const record = recordOf(task);
     const { state, reason } = judge(task, index, record);
-    const {
-      key: _key,
-      updatedAt: _at,
-      rejectedMark: _mark,
-      run: _run,
-      markAtDone: _markAtDone,
-      reopened: _reopened,
-      ...stored
-    } = record ?? ({} as Partial<TaskRecord>);
-    const row = { ...blankRow(task), ...stored, id: task.id, title: task.title, status: rowStatus(state, record) };
-    statuses.set(task.id, { task, state, reason, row });
+    statuses.set(task.id, { task, state, reason, row: rowOf(task, state, record) });
   }
   return [...statuses.values()];
+}
+
+function rowOf(task: Task, state: TaskStatus["state"], record: TaskRecord | undefined): TaskRow {
+  const row = record ? storedRow(record) : blankRow(task);
+  return Object.assign(row, { id: task.id, title: task.title, status: rowStatus(state, record) });
+}
+
+function storedRow(record: TaskRecord): TaskRow {
+  const { id, title, status, loops, iterations, durationMs, usage, tests, commit, summary, proved } = record;
+  const row = { id, title, status, loops, iterations, durationMs, usage, tests, commit, summary };
+  return proved === undefined ? row : Object.assign(row, { proved });
 }
 
 const REOPENED: Record<NonNullable<TaskRecord["reopened"]>, string> = {

@@ -62,7 +62,8 @@ export function digest(text: string): string {
     high = Math.imul(high ^ unit, 0x85ebca6b);
     high ^= high >>> 13;
   }
-  return [high, low].map((half) => (half >>> 0).toString(16).padStart(8, "0")).join("");
+  const hex = (half: number): string => (half >>> 0).toString(16).padStart(8, "0");
+  return hex(high) + hex(low);
 }
 
 /** Any text as one part of a file or ref name, on every system. Different texts give different names. */

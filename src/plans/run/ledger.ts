@@ -24,9 +24,10 @@ function withLoopAdded(row: Totals, state: RalphState): Totals {
   };
 }
 
-function isSame(row: TaskRow, other: TaskRow | undefined): boolean {
-  const keys = Object.keys(row) as (keyof TaskRow)[];
-  return keys.every((key) => row[key] === other?.[key] || isDeepStrictEqual(row[key], other?.[key]));
+/** In all but the totals, which a run counts for itself. */
+function isSame(row: TaskRow, other: TaskRow): boolean {
+  const keys = ["title", "status", "commit", "summary", "proved"] as const;
+  return keys.every((key) => row[key] === other[key]) && isDeepStrictEqual(row.tests, other.tests);
 }
 
 /**
@@ -69,13 +70,15 @@ export class Ledger {
     updateTasks(this.planLoop, (tasks) => {
       const known = new Map(tasks.map((row) => [row.id, row]));
       const rows = shownRows(statuses).map((row) => {
-        const { loops, iterations, durationMs, usage } = known.get(row.id) ?? NOTHING_YET;
+        const old = known.get(row.id);
+        if (old && isSame(row, old)) return old;
+        const { loops, iterations, durationMs, usage } = old ?? NOTHING_YET;
         return { ...row, loops, iterations, durationMs, usage };
       });
       // What was spent on a task still counts when the task has been taken out of the plan.
       const listed = new Set(rows.map(({ id }) => id));
       const all = [...rows, ...tasks.filter(({ id, loops }) => loops.length > 0 && !listed.has(id))];
-      return all.length === tasks.length && all.every((row, index) => isSame(row, tasks[index])) ? tasks : all;
+      return all.length === tasks.length && all.every((row, index) => row === tasks[index]) ? tasks : all;
     });
   }
 
