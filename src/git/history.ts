@@ -44,7 +44,8 @@ export async function readMove(project: Project, request: MoveRequest): Promise<
     reflog.filter((commit) => wasMadeHere(commit) && (isSigned(commit) || mayBeAgents(commit)));
   // git opens a commit for each entry, and a plan adds one with each task. The loop's own are as a rule the last few.
   const isEnough =
-    recent.length < REFLOG_ENTRIES_READ.first || added.every(({ key }) => madeIn(recent).some((one) => one.key === key));
+    recent.length < REFLOG_ENTRIES_READ.first ||
+    added.every(({ key }) => madeIn(recent).some((one) => one.key === key));
   const made = madeIn(isEnough ? recent : await readReflog(REFLOG_ENTRIES_READ.atMost));
   const [latest] = recent;
   // With no reflog, nothing shows that a commit is someone else's.

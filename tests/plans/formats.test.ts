@@ -57,6 +57,19 @@ describe.each(Object.entries<Sample>(SAMPLES))("%s", (_, sample) => {
   });
 });
 
+it.each([
+  ["T001 (types), T003 (the scanner)", "T001 T003"],
+  ["T001-T003", "T001 T002 T003"],
+  ["T002 – T004, T001", "T002 T003 T004 T001"],
+  ["T003 through T004", "T003 T004"],
+  ["T001 - the types", "T001"],
+])("reads the dependencies %s", (written, ids) => {
+  const earlier = [1, 2, 3, 4].map((number) => `### T00${number}: Part ${number}\n`).join("");
+  const text = `${earlier}### T005 [P]: Join them\n**Dependencies**: ${written}\n`;
+  const { plan } = view(folder({ "tasks.md": text }), "tasks.md");
+  expect(plan.tasks.at(-1)).toMatchObject({ title: "Join them", dependsOn: ids.split(" ") });
+});
+
 describe("a task's prompt", () => {
   it("has its steps and the criteria, and no other task", () => {
     const prompt = viewOf(SAMPLES["task headings with boxes"]).prompt("Task 1");

@@ -284,7 +284,48 @@ Status: 404 is shown in red.
       bead("b-4", { status: "closed" }),
       bead("b-5", { status: "tombstone" }),
       bead("b-6", { priority: 4 }),
+      bead("b-7", { priority: 4, issue_type: "role" }),
+      bead("b-8", { priority: 4, ephemeral: true }),
     ].join("\n")}\n`,
-    tasks: ["b-3 open", "b-2 open", "b-1 left_out", "b-4 done", "b-5 superseded", "b-6 open"],
+    tasks: [
+      "b-3 open",
+      "b-2 open",
+      "b-1 left_out",
+      "b-4 done",
+      "b-5 superseded",
+      "b-6 open",
+      "b-7 left_out",
+      "b-8 left_out",
+    ],
+    named: [/b-7.*beads' own \(role\)/],
+  },
+  "headings with signs, in a phase that is called done": {
+    file: "plan.md",
+    text: `# Shop
+
+## Phase 1: Base ✅ Complete
+### 1.0 Pages
+### 1.1 Import 🚧 Alpha
+
+## Phase 2: More
+### 2.0 Search 📋 Planned
+### 2.1 Themes ⏸️ Deferred
+`,
+    tasks: ["1.0 done", "1.1 open", "2.0 open", "2.1 left_out"],
+    named: [/2\.1.*Deferred/],
+  },
+  "a few spec-kit tasks, and more boxes that verify them": {
+    file: "tasks.md",
+    text: `## Phase 1: Core
+- [ ] T001 Hide the link
+- [ ] T002 Add the flag
+
+## Verification checklist
+- [ ] Images show
+- [ ] Videos show
+- [ ] Buttons work
+`,
+    tasks: ["T001 open", "T002 open"],
+    named: [/context.*3 open items/],
   },
 } satisfies Record<string, Sample>;

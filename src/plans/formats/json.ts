@@ -8,7 +8,7 @@ import { readIfPresent } from "./gsd/files";
 import { link, type Story } from "./json-links";
 import { type Fields, type Found, findTasks, isObject, keysFor, type Path, textField } from "./json-lists";
 import { type Entry, singleFilePlan, stateFor, TITLE_LENGTH } from "./shared";
-import { bare, KEYS, rankOf, stageOf } from "./spellings";
+import { BEADS_RECORDS, bare, KEYS, rankOf, stageOf } from "./spellings";
 
 export function isJson(path: string, text: string): boolean {
   return /\.(?:json[cl]?|ndjson)$/i.test(path) || /^\s*(?:\[\s*)?\{\s*"/.test(text);
@@ -204,8 +204,17 @@ function stateOf(fields: Fields, id: string, warnings: string[]): Pick<Entry, "s
       reason: open.length > 0 ? `It is marked as done, but ${open.length} of its subtasks are not.` : null,
     };
   }
+  const kind = beadsRecordKind(fields);
+  if (kind) return { state: "left_out", reason: `It is a record of beads' own (${kind}).` };
   if (fields.optional === true) return { state: "left_out", reason: "It is optional." };
   return stateFor(stage === "done" ? "open" : (stage ?? "open"), quoted);
+}
+
+function beadsRecordKind(fields: Fields): string | undefined {
+  const type = textField(fields, ["issuetype"])?.text;
+  if (type === undefined) return undefined;
+  const isWisp = keysFor(fields, ["ephemeral"]).some((key) => fields[key] === true);
+  return isWisp ? "wisp" : BEADS_RECORDS.find((kind) => kind === bare(type));
 }
 
 const priorityOf = ({ fields }: Found): number | undefined => rankOf(fields[keysFor(fields, KEYS.priority)[0] ?? ""]);

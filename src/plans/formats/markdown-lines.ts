@@ -41,7 +41,9 @@ const BOLD_LEVEL = 7;
 export function planLines(text: string): { lines: PlanLine[]; unclosed: number | null } {
   const { lines: plain, unclosed } = markdownLines(text);
   const lines = plain.map(({ text, literal }, index) => ({
-    ...{ text, literal, box: literal ? null : boxOf(text.trim(), index) },
+    text,
+    literal,
+    box: literal ? null : boxOf(text.trim(), index),
     level: literal ? undefined : levelOf(text, plain[index - 1]?.text, plain[index + 1]?.text),
   }));
   for (const [index, line] of unmarkedTasks(lines)) lines[index] = line;
@@ -73,7 +75,7 @@ function boxOf(content: string, line: number): Box | null {
   const stage = isParallel ? "open" : stageOfMark(mark);
   if (isParallel ? label.kind !== "code" : !stage && ([...mark].length > 1 || /\d/.test(mark))) return null;
   const number = label.id ?? bulletNumber ?? null;
-  return { ...label, line, mark, stage, optional, text, number };
+  return { kind: label.kind, id: label.id, title: label.title, line, mark, stage, optional, text, number };
 }
 
 export function labelled(text: string): Labelled {
@@ -89,7 +91,8 @@ export function labelled(text: string): Labelled {
   return { kind: null, id: null, title: text };
 }
 
-const STATUS_AT_END = /(?:[([]([^()[\]]{2,40})[)\]]|(?:\s[—–-]|[✅✓✔☑]\ufe0f?)\s*([\p{L} ]{2,12}))[^\p{L}\p{N}]{0,9}$/u;
+const STATUS_AT_END =
+  /(?:[([]([^()[\]]{2,40})[)\]]|(?:\s[—–-]|(?:[✅✓✔☑]|(?<=\S )\p{Extended_Pictographic})\ufe0f?)\s*([\p{L} ]{2,12}))[^\p{L}\p{N}]{0,9}$/u;
 /** Not in the middle of a sentence, as in "Show a ✓ icon". */
 const DONE_SIGN = /(?<!\p{L} )[✓✔☑]|[✓✔☑](?!\ufe0f? \p{L})|✅|~~|\[[xX]\]/u;
 

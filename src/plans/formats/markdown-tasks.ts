@@ -138,7 +138,9 @@ function taskHeadings({ sections }: Outline, work: Item[]): Section[] {
   if (work.length > 0) return [];
   const phases = outermost(ofKind("phase"));
   const parts = counted.filter(
-    (one) => one.parent?.kind === "phase" && (!isDotted(one) || isPartOf(one.id, one.parent.id)),
+    (one) =>
+      one.parent?.kind === "phase" &&
+      (!isDotted(one) || one.id?.startsWith(`${one.parent.id}.`) || isPartOf(one.id, one.parent.id)),
   );
   const divided = new Set(parts.map(({ parent }) => parent));
   const byPhase = [...parts, ...phases.filter((phase) => !divided.has(phase))].sort((a, b) => a.start - b.start);
@@ -171,11 +173,12 @@ function besideHeadings(headings: Section[], work: Item[]): (item: Item) => bool
   return (item) => loose.has(item) && (areMost || hasCode(item) || ancestry(item.section).some(isPhase));
 }
 
-/** Where most boxes have an id such as T012, a section in which none has one is a checklist about the plan. */
+/** Where most boxes have an id such as T012, tests of the result aside, a section with none is a checklist about the plan. */
 function amongBoxes(work: Item[]): (item: Item) => boolean {
   if (work.length === 0) return () => true;
   const coded = work.filter(hasCode);
-  const sections = new Set((coded.length * 2 > work.length ? coded : work).map(({ section }) => section));
+  const rivals = coded.length > 1 ? work.filter((item) => !isTest(item)) : work;
+  const sections = new Set((coded.length * 2 > rivals.length ? coded : work).map(({ section }) => section));
   const tasks = new Set(work.filter(({ section }) => sections.has(section) || section.kind === "phase"));
   return (item) => tasks.has(item);
 }

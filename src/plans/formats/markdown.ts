@@ -6,7 +6,7 @@ import { describeOpen, readingOf, warningsFor } from "./markdown-notices";
 import { ancestry, divide } from "./markdown-tasks";
 import { type Item, nameFrom, type Outline, outlineOf, type Section, type Span } from "./outline";
 import { type Entry, singleFilePlan, stateFor } from "./shared";
-import { stageIn } from "./spellings";
+import { OPEN_SIGN, stageIn } from "./spellings";
 
 /** A task, before its id has been made unique and its dependencies looked up. */
 interface Draft extends Omit<Entry, "background" | "key"> {
@@ -39,7 +39,9 @@ export function readMarkdown(source: PlanSource, text: string): PlanContents {
     (item): Draft => ({ ...fromBoxes(file, [item])[0], ...item.name, state: "context" }),
   );
   const ordered = [...drafts, ...context].sort((a, b) => (a.spans[0]?.start ?? 0) - (b.spans[0]?.start ?? 0));
-  const entries = identified(ordered).map((draft) => ({ ...draft, background: () => background(draft.section) }));
+  const entries = identified(ordered).map((draft) =>
+    Object.assign(draft, { background: () => background(draft.section) }),
+  );
   return singleFilePlan(source, { entries, warnings, reading: readingOf(division) });
 }
 
@@ -62,7 +64,10 @@ function fromHeading(file: File, section: Section): Draft[] {
   const said = [section.stage, stageIn(status ?? ""), mention?.stage];
   const stated = said.includes("done") ? "done" : said.find(Boolean);
   const open = steps.filter(({ stage }) => stage !== "done");
-  const inherited = ancestry(section).some(({ stage, level }) => level > 1 && stage === "done");
+  const nearest = ancestry(section).find(
+    ({ stage, heading, level }) => level > 1 && (stage || OPEN_SIGN.test(heading)),
+  );
+  const inherited = nearest?.stage === "done";
   const stage = stated ?? ((steps.length > 0 ? open.length === 0 : inherited) ? "done" : "open");
   const doubt = stage === "done" && open.length > 0 ? `It is marked as done, but ${describeOpen(open)}.` : null;
   const draft: Draft = {
@@ -97,12 +102,13 @@ function fromBoxes(file: File, items: [Item, ...Item[]]): [Draft, ...Draft[]] {
   const { own, steps, optional } = splitOptional(file, items, section, box);
   const parts = steps.filter((step) => step !== box && step.number !== null && box.number !== null && step.id !== null);
   const open = steps.filter((step) => step !== box && step.stage !== "done");
-  const draft: Draft = {
-    ...common(file, { own, section, spans: items }, isOwnId(box) || !box.kind ? box.title : box.text),
-    ...stateOfBox(box),
-    ...(isOwnId(box) && box.id ? { id: box.id } : { id: name.id, key: name.key }),
-    tick: (text) => tickBoxes(text, steps).join("\n"),
-  };
+  // Spreading these would be the larger part of reading a plan of thousands of tasks.
+  const draft: Draft = Object.assign(
+    common(file, { own, section, spans: items }, isOwnId(box) || !box.kind ? box.title : box.text),
+    stateOfBox(box),
+    isOwnId(box) && box.id ? { id: box.id } : { id: name.id, key: name.key },
+    { tick: (text: string) => tickBoxes(text, steps).join("\n") },
+  );
   const hasOpenPart =
     parts.some(({ stage }) => stage !== "done") || items.slice(1).some(({ box }) => open.includes(box));
   if (draft.state === "done" && open.length > 0) {
@@ -173,7 +179,9 @@ function splitOptional(
   return result;
 }
 
-const DEPENDS = /\b(?:depends(?: on)?|dependenc(?:y|ies)|blocked by)\b[\s*_:]{1,6}([^;)\n]{1,200})/gi;
+const DEPENDS =
+  /\b(?:depends(?: on)?|dependenc(?:y|ies)|blocked by)\b[\s*_:]{1,6}((?:\([^()\n]{0,99}\)|[^;)\n]){1,200})/gi;
+const RANGE = /(?<=\d)\s?(?:[–—~]|\.{2,3})\s?|(?<=\d)\s(?:-|to|through)\s(?=[a-z-]{0,4}\d)/gi;
 const PARALLEL = /\[p\]|\(p\)/i;
 
 function common(
@@ -186,14 +194,18 @@ function common(
   const body = texts.join("\n").trimEnd();
   const isParallel = PARALLEL.test(first.slice(0, 60));
   return {
-    title: title.replace(/^((?:\[\w+\]\s*){0,3}?)(?:\[p\]|\(p\))\s*/i, "$1"),
-    ...{ body: () => body, section, spans },
+    title: title.replace(/^((?:\[\w+\]\s*){0,3}?)(?:\[p\]|\(p\))[\s:：—–-]*/i, "$1"),
+    body: () => body,
+    section,
+    spans,
     boxNames: own.flatMap((index) => itemAt.get(index)?.name ?? []),
     group: isParallel ? String((spans[0] === section ? section.parent : section)?.start) : null,
     filesModified: isParallel
       ? (first.slice(0, 1000).match(/[\w.-]{0,99}[\w/-]{1,200}\.[a-z]{1,5}\b(?![\w/(])/g) ?? [])
       : [],
-    dependsOn: [...body.matchAll(DEPENDS)].flatMap(([, list = ""]) => list.match(/[\w.-]*\d[a-z]?/gi) ?? []),
+    dependsOn: [...body.matchAll(DEPENDS)].flatMap(
+      ([, list = ""]) => list.replace(RANGE, "-").match(/[\w.-]*\d[a-z]?/gi) ?? [],
+    ),
   };
 }
 
@@ -208,11 +220,22 @@ function identified(drafts: Draft[]): (Draft & Pick<Entry, "key">)[] {
     const copy = count(`${draft.id.toLowerCase()} ${name}`);
     const long = `${draft.id}-${name}${copy > 1 ? `-${copy}` : ""}`;
     const id = counts.get(`id ${draft.id.toLowerCase()}`) === 1 ? draft.id : long;
-    const dependsOn = [...new Set(draft.dependsOn?.flatMap((other) => earlier.get(other.toLowerCase()) ?? []))];
+    const dependsOn = [...new Set(draft.dependsOn?.flatMap((other) => tasksNamed(other.toLowerCase(), earlier)))];
     if (draft.state === "open" || draft.state === "done") earlier.set(draft.id.toLowerCase(), id);
     // By its words where they are its own, so that its progress outlasts a renumbering.
-    return { ...draft, id, dependsOn, key: draft.key ?? (counts.get(name) === 1 ? name : long) };
+    return Object.assign(draft, { id, dependsOn, key: draft.key ?? (counts.get(name) === 1 ? name : long) });
   });
+}
+
+/** `name` is an id, or a range such as "t003-t005". `earlier` has the tasks' ids by what their author calls them. */
+function tasksNamed(name: string, earlier: Map<string, string>): string[] {
+  const one = earlier.get(name);
+  if (one) return [one];
+  const ranges = [...name.matchAll(/-/g)].map(({ index }) => [name.slice(0, index), name.slice(index + 1)]);
+  const ends = ranges.find((range) => range.every((end) => earlier.has(end)));
+  if (!ends) return [];
+  const [first = 0, last = 0] = ends.map((end) => [...earlier.keys()].indexOf(end)).sort((a, b) => a - b);
+  return [...earlier.values()].slice(first, last + 1);
 }
 
 function tickBoxes(text: string, boxes: Box[]): string[] {

@@ -102,10 +102,12 @@ function withNames(items: Omit<Item, "name">[], lines: Outline["lines"]): Item[]
     const copy = count(placed);
     return { item, name, key: copy === 1 ? placed : `${placed}-${copy}` };
   });
-  return named.map(({ item, name, key }) => ({
-    ...item,
-    name: { id: counts.get(name) === 1 ? name : key, key, title: item.box.text, ticked: item.box.stage === "done" },
-  }));
+  return named.map(({ item, name, key }) => {
+    const { text: title, stage } = item.box;
+    return Object.assign(item, {
+      name: { id: counts.get(name) === 1 ? name : key, key, title, ticked: stage === "done" },
+    });
+  });
 }
 
 export function nameFrom(text: string): string {

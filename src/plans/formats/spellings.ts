@@ -43,6 +43,12 @@ export function stageOfMark(mark: string): Stage | undefined {
   return /^[-~/>_]?$/.test(mark) ? "open" : stageOf(mark);
 }
 
+/** On a heading below one that is done, it says that this part is not. */
+export const OPEN_SIGN = /[🚧❌⏳🔄🔲⬜☐⚠]/u;
+
+/** The kinds of issue in which beads keeps its own affairs. It offers none of them as work. */
+export const BEADS_RECORDS = words("agent role rig message event gate molecule convoy mergerequest");
+
 /** The keys of a JSON plan. Where a file has two spellings of one, the earlier counts. */
 export const KEYS = {
   tasks: words("userstories stories tasks features issues items todos tickets workitems backlog featurelist"),
