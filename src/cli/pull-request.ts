@@ -21,7 +21,7 @@ const commandLine = (...words: string[]): string => words.map(shellQuote).join("
 
 /** `ralph pr`. Run again, it pushes what is new to the pull request that is open. */
 export async function openPullRequest(loop: Loop, flags: PullRequestFlags): Promise<void> {
-  const { title, body } = await pullRequestOf({ loop, state: loop.state() });
+  const { title, body } = await pullRequestOf({ loop, state: loop.store.believed(loop.state()) });
   if (flags.dryRun) return say(`${title}\n\n${body.trimEnd()}`);
   const proposal = await proposalOf(loop);
   const path = join(loop.dir, "pull-request.md");

@@ -4,12 +4,12 @@ import { isMidTurn, turnStarted } from "../core/lifecycle";
 import { describeMissing } from "../core/messages";
 import { oneLine, plural } from "../text/text";
 import type { Check, CheckResult } from "../types/errors";
-import type { RalphState } from "../types/state";
+import type { BaselineResult, RalphState } from "../types/state";
 import type { Baseline } from "./baseline";
-import { readBaseline, writeBaseline } from "./baseline";
+import { digestOfFailures, digestOfLog, oldFailures, readBaseline, writeBaseline } from "./baseline";
 import { absorbCheckOutput, treeSignature, uncheckedWork } from "./checkpoints";
 import type { CheckControls } from "./checks";
-import { againstBaseline, digestOf, errorsOf, runAllChecks, wantsBaseline } from "./checks";
+import { againstBaseline, errorsOf, runAllChecks, wantsBaseline } from "./checks";
 import { lookAtHead } from "./head";
 import type { Loop, LoopAndState } from "./loop";
 import { changeLoop } from "./store";
@@ -39,7 +39,7 @@ export async function takeBaseline(loop: Loop, controls: CheckControls): Promise
 
 export function isBaselineDue(loop: Loop, state: RalphState): boolean {
   // A loop of the first release has its old failures, and no `baseline` in its state.
-  const isTaken = state.baseline !== null || (state.settings.onlyNewFailures && readBaseline(loop).failures.length > 0);
+  const isTaken = state.baseline !== null || (state.settings.onlyNewFailures && oldFailures(loop, state).length > 0);
   return wantsBaseline(state) && state.checks.length > 0 && state.iteration === 0 && !isTaken;
 }
 
@@ -89,7 +89,11 @@ export async function reuseBaseline(loop: Loop, before: TaskBefore): Promise<str
 function saveBaseline(loop: Loop, taken: { results: CheckResult[]; failures: Baseline["failures"] }): string[] {
   const { failures } = taken;
   writeBaseline(loop, { ...readBaseline(loop), failures });
-  const baseline = { results: taken.results.map(({ errors: _, ...result }) => result), failures: digestOf(failures) };
+  const withLogDigest = ({ errors: _, ...result }: CheckResult): BaselineResult => ({
+    ...result,
+    logDigest: digestOfLog(loop, result) ?? undefined,
+  });
+  const baseline = { results: taken.results.map(withLogDigest), failures: digestOfFailures(failures) };
   const found = loop.state();
   // A linter that nobody has installed must not end the loop. Where other programs are missing too, an install is due.
   const missing = taken.results.filter((result) => result.missing);

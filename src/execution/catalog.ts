@@ -45,6 +45,11 @@ export function listLoops(root: string): { loops: FoundLoop[]; problems: string[
 
 /** The loop of that name or id. With no name: the only running one, or the latest when none runs. */
 export function findLoop(root: string, name?: string): FoundLoop {
+  const { store, state } = chooseLoop(root, name);
+  return { store, state: store.believed(state) };
+}
+
+function chooseLoop(root: string, name: string | undefined): FoundLoop {
   const { loops, problems } = listLoops(root);
   const names = (found: FoundLoop[]): string =>
     listSome(

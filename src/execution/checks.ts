@@ -2,14 +2,13 @@ import { checkFromCommand, detectChecks } from "../checks/detect";
 import { isGreen } from "../core/proof";
 import { errorFrom } from "../errors/entries";
 import { newQueue } from "../system/queue";
-import { digest } from "../text/text";
 import type { Check, CheckResult } from "../types/errors";
 import { ERROR_KINDS, type ReportedError } from "../types/errors";
 import type { LoopSettings } from "../types/settings";
 import type { RalphState } from "../types/state";
 import type { CheckRequest } from "../types/turn";
 import type { Baseline } from "./baseline";
-import { readBaseline, writeBaseline } from "./baseline";
+import { oldFailures, readBaseline, writeBaseline } from "./baseline";
 import { iterationLabel } from "./files";
 import { checkLogsDir, isSandboxed, type Loop } from "./loop";
 
@@ -117,16 +116,11 @@ export function wantsBaseline({ settings }: Pick<RalphState, "settings">): boole
   return settings.baseline || settings.onlyNewFailures;
 }
 
-export const digestOf = (failures: Baseline["failures"]): string =>
-  digest(JSON.stringify(failures.map(({ command, fingerprints }) => [command, fingerprints])));
-
 /** Marks each error as there from the start or new, and accepts the old ones where only new failures count. */
 export function againstBaseline(loop: Loop, state: RalphState, results: CheckResult[]): CheckResult[] {
   const { baseline, settings, checks } = state;
   if (isGreen(results) || !(baseline || settings.onlyNewFailures)) return results;
-  const stored = readBaseline(loop);
-  // The state's seal vouches for the digest, so a list that the agent has added to counts for nothing.
-  const failures = !baseline || baseline.failures === digestOf(stored.failures) ? stored.failures : [];
+  const failures = oldFailures(loop, state);
   const stillFailing: Baseline["failures"] = [];
   const compared = results.map((result): CheckResult => {
     const { command } = result;
@@ -142,7 +136,7 @@ export function againstBaseline(loop: Loop, state: RalphState, results: CheckRes
     stillFailing.push({ command, fingerprints: errors.map(({ fingerprint }) => fingerprint) });
     return { ...result, errors: fresh, status: fresh.length === 0 ? "accepted" : "failed" };
   });
-  if (loop.parent && stillFailing.length > 0) writeBaseline(loop, { ...stored, stillFailing });
+  if (loop.parent && stillFailing.length > 0) writeBaseline(loop, { ...readBaseline(loop), stillFailing });
   return compared;
 }
 

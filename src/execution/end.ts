@@ -41,16 +41,17 @@ export interface FromTask {
 
 /** Ends a loop from outside a settled turn: a cancel, a crash, a time-out. Ending one that has ended does nothing. */
 export async function endLoop(loop: Loop, ending: Ending, fromTask?: FromTask): Promise<Ended> {
+  // An agent that writes "complete" into the file has ended nothing.
+  if (ending.reason === "error")
+    changeLoop(loop, (current) => (loop.store.isForged(current) ? { ...current, active: true, end: null } : current));
   let before = null as RalphState | null;
   const state = changeLoop(loop, (current) => {
-    // An agent that writes "complete" into the file has ended nothing.
-    const isForged = ending.reason === "error" && current.end?.reason === "complete" && !loop.store.isTrusted(current);
-    if (!current.active && !isForged) return current;
+    if (!current.active) return current;
     before = current;
     // The time since its process was killed is not running time.
     const isKilled = current.process !== null && !hasLiveProcess(current);
     const last = isKilled ? interrupted(current, { kind: "interrupted", detail: "" }) : current;
-    const over = ended({ ...last, active: true }, ending, Date.now());
+    const over = ended(last, ending, Date.now());
     return fromTask ? { ...withReport(over, fromTask.reportPath), deniedTools: fromTask.deniedTools } : over;
   });
   return before && loop.store.isTrusted(state) ? closeLoop(loop, state, { cutShort: before }) : { state, notices: [] };
@@ -117,8 +118,8 @@ export async function closeLoop(loop: Loop, endedState: RalphState, closing: Clo
     if (!cutShort) return;
     const git = await checkpointsAfterCut(loop, cutShort, { isStored });
     if (git === cutShort.git) return;
-    state = { ...state, git };
-    if (isStored) state.seal = changeLoop(loop, (current) => (current.active ? current : { ...current, git })).seal;
+    const saved = isStored && changeLoop(loop, (current) => (current.active ? current : { ...current, git }));
+    state = saved && saved.id === loop.id && !saved.active ? saved : { ...state, git };
   });
   await attempt("look for your uncommitted work", async () => {
     const { git, end } = state;
@@ -138,7 +139,7 @@ export async function closeLoop(loop: Loop, endedState: RalphState, closing: Clo
   await attempt("write the report", () => {
     if (isStored) state = writeEscalation(loop.store, state);
   });
-  await attempt("run --on-end", () => runOnEnd(loop.store, state));
+  await attempt("run --on-end", () => runOnEnd(loop.store, endedState, { closed: state }));
   return { state, notices };
 }
 

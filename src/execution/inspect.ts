@@ -10,8 +10,8 @@ import { listSome, plural } from "../text/text";
 import type { Check, CheckResult, FileVersions } from "../types/errors";
 import type { Flag, FlagKind } from "../types/flags";
 import type { Proof } from "../types/proof";
-import type { RalphState } from "../types/state";
-import { guardedFilesPath } from "./baseline";
+import type { BaselineResult } from "../types/state";
+import { assertTestsAtStartIntact, digestOfLog, testsAtStartPath } from "./baseline";
 import type { GateRequest } from "./gates";
 import { ownChange } from "./own-change";
 
@@ -26,9 +26,10 @@ export async function inspect(request: GateRequest): Promise<Proof> {
   const called = withCalledCommands(loop.workDir, checks);
   const span = await ownChange(loop, state);
   const change = loop.workspace && span && { workspace: loop.workspace, ...span };
+  if (!change) assertTestsAtStartIntact(loop, state);
   const files = change
     ? await change.workspace.readVersions(change.from, change.to, (path) => isReadForFlags(path, called))
-    : changedGuardedFiles({ root: loop.workDir, checks, path: guardedFilesPath(loop) });
+    : changedGuardedFiles({ root: loop.workDir, checks, path: testsAtStartPath(loop) });
   const guarded = files.filter(({ path }) => isGuardedFile(path, called));
   const weakenings = [
     ...(await findWeakenings(guarded, called)),
@@ -104,8 +105,6 @@ async function pulledTestEdits(request: GateRequest, called: Check[]): Promise<T
   );
 }
 
-type BaselineResult = NonNullable<RalphState["baseline"]>["results"][number];
-
 /** Each check that passes now, beside its result before the first turn. */
 function compared({ state, results }: GateRequest): { before: BaselineResult; now: CheckResult }[] {
   return results.flatMap((now) => {
@@ -146,17 +145,19 @@ async function testsNotRun(request: GateRequest, edits: TestEdit[]): Promise<Ins
   const findings: Inspection["findings"] = [];
   for (const { before, now } of compared(request)) {
     if (!before.tests) continue;
-    const [logBefore, logNow] = [logOf(before), logOf(now)];
+    // A log that was edited since cannot show that a test did not run at the start.
+    const isLogEdited = (digestOfLog(loop, before) ?? before.logDigest) !== before.logDigest;
+    const [logBefore, logNow] = [isLogEdited ? "" : logOf(before), logOf(now)];
     const silentFiles = Math.max(0, filesReportedAsTests(logNow) - filesReportedAsTests(logBefore));
     const [then, ran] = [testsRun(before.tests), Math.max(0, testsRun(now.tests) - silentFiles)];
     // A test that is removed may have stood for many runs of itself, so only silence is certain then.
     const mayHaveDropped = ran === 0 ? then > removed : !isEdited && ran < then + growthOf(grown);
     if (!mayHaveDropped) continue;
+    const ranBefore = (name: string): boolean => isLogEdited || mentions(logBefore, name);
     const gone: { path: string; name: string }[] = [];
     for (const { path, text } of readGuardedFiles(loop.workDir, state.checks)) {
       for (const name of await testNamesIn(path, text)) {
-        if (ran === 0 || (mentions(logBefore, name) && !mentions(withoutSkips(logNow), name)))
-          gone.push({ path, name });
+        if (ran === 0 || (ranBefore(name) && !mentions(withoutSkips(logNow), name))) gone.push({ path, name });
       }
     }
     // Most runners name only the tests that fail, so a name that has gone proves nothing while the count adds up.

@@ -4,7 +4,6 @@ import { NO_PROOF } from "../core/proof";
 import { shellInvocation } from "../system/programs";
 import { runProcess } from "../system/run-process";
 import { maskedJson, maskedLine } from "../text/redact";
-import { oneLine } from "../text/text";
 import type { RalphState } from "../types/state";
 import type { LoopStore } from "./store";
 
@@ -16,16 +15,20 @@ export interface Alert {
   detail: string;
 }
 
+/** `closed` is an ended state with its last checkpoint and its report, which may not have been stored and sealed. */
+type News = Alert | { closed: RalphState };
+
 /** Runs the user's --on-end command, if any, with the result on stdin. Throws when it fails. */
-export async function runOnEnd(store: LoopStore, state: RalphState, alert?: Alert): Promise<void> {
+export async function runOnEnd(store: LoopStore, state: RalphState, news: News): Promise<void> {
   const command = state.settings.onEnd;
   if (command === null) return;
   store.assertTrusted(state);
+  const result = "closed" in news ? resultOf(store.root, news.closed) : resultOf(store.root, state, news);
   let stderr = "";
   const outcome = await runProcess({
     ...shellInvocation(command),
     cwd: store.root,
-    input: `${maskedJson(resultOf(store.root, state, alert))}\n`,
+    input: `${maskedJson(result)}\n`,
     timeoutMs: ON_END_TIMEOUT_MS,
     onOutput: (chunk, stream) => {
       if (stream === "stderr") stderr = (stderr + chunk).slice(-300);
@@ -33,10 +36,10 @@ export async function runOnEnd(store: LoopStore, state: RalphState, alert?: Aler
   });
   if (outcome.kind === "not_started") throw outcome.error;
   if (outcome.kind !== "exited") throw new Error("it was still running after a minute, and was ended.");
-  if (outcome.exitCode !== 0) throw new Error(`it exited with ${outcome.exitCode}. ${oneLine(stderr, 300)}`);
+  if (outcome.exitCode !== 0) throw new Error(`it exited with ${outcome.exitCode}. ${maskedLine(stderr, 300)}`);
 }
 
-function resultOf(root: string, state: RalphState, alert: Alert | undefined): object {
+function resultOf(root: string, state: RalphState, alert?: Alert): object {
   return {
     version: 1,
     event: !alert ? "end" : alert.reason === "extra_usage" ? "warning" : "waiting",

@@ -201,7 +201,7 @@ function fromEntry(entry: RegistryEntry): ListedLoop {
   try {
     const state = store.load();
     if (state?.id !== id) return failed(error ?? `${existsSync(root) ? store.statePath : root} is missing.`);
-    return error === null ? fromState(root, state) : { ...failed(error), usage: state.usage };
+    return error === null ? fromState(root, store.believed(state)) : { ...failed(error), usage: state.usage };
   } catch (unreadable) {
     return failed(messageOf(unreadable));
   }

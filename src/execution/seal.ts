@@ -1,13 +1,13 @@
 import { readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
+import { hasOpenTurn } from "../core/lifecycle";
 import { locateRepository } from "../git/repository";
 import { OPTIONS, writeValue } from "../options/table";
 import { unlessMissing, userDir, writeAtomic } from "../system/files";
 import { withLock } from "../system/stored";
-import { deliverySchema } from "../types/delivery";
 import { loopSettingsSchema } from "../types/settings";
 import type { RalphState } from "../types/state";
-import { settingsOf } from "../types/state";
+import { settingsOf, stateSchema } from "../types/state";
 
 // A state file names commands and says what counts as done, and it may have come with a clone or been edited by the
 // agent. So it is sealed with a key that no clone carries: one in the git folder or, outside git, in the user's home.
@@ -17,13 +17,43 @@ const crypto = (): typeof import("node:crypto") => require("node:crypto");
 
 const EDITABLE = OPTIONS.filter(({ sealed }) => sealed === false);
 
+const SEALED_FIELDS = [
+  "id",
+  "driver",
+  "workDir",
+  // What is asked for.
+  "prompt",
+  "typedPrompt",
+  "comments",
+  "checks",
+  "checksFoundLate",
+  // How the project was at the start, and whose each change since is.
+  "start",
+  "baseline",
+  "git",
+  "gitInCheckout",
+  // What has been held against the work, and what has been accepted.
+  "redChecks",
+  "proof",
+  "reviews",
+  // Where the work is merged and pushed to.
+  "delivery",
+] as const satisfies (keyof RalphState)[];
+
+/** One write asks about the same state several times, and no state is changed in place. */
+const texts = new WeakMap<RalphState, string>();
+const trustedIn = new WeakMap<RalphState, string>();
+
 export function hasValidSeal(root: string, state: RalphState): boolean {
-  return keyPlaces(root).some(({ path, scope }) => {
+  if (trustedIn.get(state) === root) return true;
+  const isValid = keyPlaces(root).some(({ path, scope }) => {
     const key = readKey(path);
     return (
       key !== null && [sealedText, firstSealedText].some((text) => sign(key, scope() + text(state)) === state.seal)
     );
   });
+  if (isValid) trustedIn.set(state, root);
+  return isValid;
 }
 
 /**
@@ -62,39 +92,37 @@ function knownSettings(state: RalphState, before: RalphState | null): RalphState
 
 let defaults: Record<string, unknown> | undefined;
 
-/**
- * All that runs a program, chooses a file to read or a place to send it, or has a say in what counts as done.
- * A setting at its stored default is left out, so that adding a setting voids no seal.
- */
+/** All that runs a program, chooses a file to read or a place to send it, or has a say in what counts as done. */
 function sealedText(state: RalphState): string {
+  const known = texts.get(state);
+  if (known !== undefined) return known;
   defaults ??= loopSettingsSchema.parse({});
-  const { id, driver, workDir, prompt, typedPrompt, checks, git, end } = state;
   const settings = sortedEntries(settingsOf(state)).filter(
     ([name, value]) =>
       !EDITABLE.some(({ setting }) => setting === name) && JSON.stringify(value) !== JSON.stringify(defaults?.[name]),
   );
-  const commands = checks.map(({ command, onlyNewFailures }) => (onlyNewFailures ? [command] : command));
-  const work = [prompt, typedPrompt, git?.startTree, end?.reason === "complete"];
-  // They say whose a change is. A loop from before they were stored keeps its seal.
-  if (git?.head) work.push(JSON.stringify([git.origin, git.head, git.ownFrom]));
-  if (state.gitInCheckout) work.push(state.gitInCheckout.startTree);
-  // They say what is asked for, and where the work is merged and pushed to.
-  const delivery = JSON.stringify(deliverySchema.parse(state.delivery));
-  if (state.comments.length > 0 || delivery !== "{}") work.push(JSON.stringify(state.comments), delivery);
-  // What the project was like at the start decides which failures are old, and which tests have stopped running.
-  if (state.baseline) {
-    const results = state.baseline.results.map(({ command, status, tests }) => [
-      command,
-      status,
-      tests?.passed,
-      tests?.failed,
-    ]);
-    work.push(JSON.stringify([state.baseline.failures, results]));
-  }
-  // A reply that is remembered stands in for a review.
-  const { notes, replies } = state.reviews;
-  if (notes.length + replies.length > 0) work.push(JSON.stringify([notes, replies]));
-  return `seal 2:${JSON.stringify([id, driver, workDir, commands, work, settings, sortedEntries(state.knownSettings)])}`;
+  const facts = {
+    ...Object.fromEntries(SEALED_FIELDS.map((field) => [field, asStored(state, field)])),
+    isComplete: state.end?.reason === "complete",
+    // The files of a turn that was cut off are the agent's, and any later change is the user's.
+    hasOpenTurn: hasOpenTurn(state),
+    // A plan's own change is made up of its tasks'.
+    hasTasks: state.tasks.length > 0,
+  };
+  // What is empty or at its default is left out, so that adding a field or a setting voids no seal.
+  const text = `seal 2:${JSON.stringify(facts, withoutEmpty)}${JSON.stringify([settings, sortedEntries(state.knownSettings)])}`;
+  texts.set(state, text);
+  return text;
+}
+
+/** The schema gives the keys one order, and drops those that a read of the file would drop. */
+function asStored(state: RalphState, field: (typeof SEALED_FIELDS)[number]): unknown {
+  const value = state[field];
+  return typeof value === "object" && value !== null ? stateSchema.shape[field].parse(value) : value;
+}
+
+function withoutEmpty(_key: string, value: unknown): unknown {
+  return value === null || value === false || (Array.isArray(value) && value.length === 0) ? undefined : value;
 }
 
 const sortedEntries = (object: object): [string, unknown][] =>

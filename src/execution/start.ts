@@ -16,7 +16,7 @@ import { findProgram, requireShell } from "../system/programs";
 import { listSome } from "../text/text";
 import { RalphError } from "../types/ralph-error";
 import type { Checkpoints, RalphState } from "../types/state";
-import { guardedFilesPath, readBaseline, writeBaseline } from "./baseline";
+import { digestOfFile, oldFailures, readBaseline, testsAtStartPath, writeBaseline } from "./baseline";
 import type { TaskBefore } from "./baseline-checks";
 import { isBaselineDue, reuseBaseline, takeBaseline } from "./baseline-checks";
 import { pruneOldLoops, retire } from "./catalog";
@@ -163,7 +163,7 @@ async function recordStartingPoint(
 
   const first = workspace && (await firstCheckpoint(workspace, await branchCameFrom(loop)));
   if (!workspace && settings.runChecks && !settings.allowTestChanges) {
-    saveGuardedFiles({ root: loop.workDir, checks, path: guardedFilesPath(loop) });
+    saveGuardedFiles({ root: loop.workDir, checks, path: testsAtStartPath(loop) });
   }
   const started = saveStart(loop, first && { ...first.git, artifacts });
   const notices = first?.notices ?? [NO_GIT_NOTICE];
@@ -184,7 +184,8 @@ export async function finishStart(
   state: RalphState,
   controls: StartControls,
 ): Promise<{ state: RalphState; notices: string[] }> {
-  const isUnfinished = state.iteration === 0 && state.git === null && !state.told.includes("no-git");
+  const isUnfinished =
+    state.iteration === 0 && state.start === null && state.git === null && !state.told.includes("no-git");
   const { notices } = isUnfinished ? await recordStartingPoint(loop, state, {}) : { notices: [] };
   return { notices: [...notices, ...(await baselineForConversation(loop, controls))], state: loop.state() };
 }
@@ -193,6 +194,7 @@ function saveStart(loop: Loop, git: Checkpoints | null): RalphState {
   return changeLoop(loop, (current) => ({
     ...turnStarted(withHeartbeat(current, Date.now()), Date.now()),
     git,
+    start: { tests: git ? null : digestOfFile(testsAtStartPath(loop)) },
     told: git ? [] : ["no-git"],
     stalls: { ...current.stalls, visited: git ? [treeSignature(git.startTree)] : [] },
   }));
@@ -202,9 +204,9 @@ function saveStart(loop: Loop, git: Checkpoints | null): RalphState {
 async function takeOver(loop: Loop, earlier: LoopAndState): Promise<void> {
   const { errors, errorCount, lastError, lastTurn, baseline, redChecks, proof, reviews, end } = earlier.state;
   // To run the checks again would take the earlier loop's own failures for old ones.
-  writeBaseline(loop, { ...readBaseline(loop), failures: readBaseline(earlier.loop).failures });
-  if (end?.reason !== "complete" && existsSync(guardedFilesPath(earlier.loop)))
-    copyFileSync(guardedFilesPath(earlier.loop), guardedFilesPath(loop));
+  const failures = oldFailures(earlier.loop, earlier.state);
+  writeBaseline(loop, { ...readBaseline(loop), failures });
+  const start = end?.reason === "complete" ? loop.state().start : takeOverTests(loop, earlier);
   const work = await unfinishedWork(earlier);
   const { workspace } = loop;
   let { git } = loop.state();
@@ -220,9 +222,17 @@ async function takeOver(loop: Loop, earlier: LoopAndState): Promise<void> {
     lastError,
     lastTurn,
     git,
+    // Old failures of the first release have no digest.
+    start: failures.length > 0 && baseline === null ? null : start,
     baseline,
     redChecks,
     proof,
     reviews: { ...reviews, rounds: 0, usage: null },
   }));
+}
+
+function takeOverTests(loop: Loop, earlier: LoopAndState): RalphState["start"] {
+  const [from, to] = [testsAtStartPath(earlier.loop), testsAtStartPath(loop)];
+  if (existsSync(from)) copyFileSync(from, to);
+  return { tests: earlier.state.start?.tests ?? digestOfFile(to) };
 }

@@ -114,6 +114,19 @@ export class LoopStore {
     return hasValidSeal(this.root, state);
   }
 
+  /** An agent can write "complete" into the file, but cannot seal it. */
+  isForged(state: RalphState): boolean {
+    return state.end?.reason === "complete" && !this.isTrusted(state);
+  }
+
+  /** The state as a user may be told of it. */
+  believed(state: RalphState): RalphState {
+    if (!state.end || !this.isForged(state)) return state;
+    const detail =
+      "Its state file claims that the work has passed, but that file was edited, or is from another checkout.";
+    return { ...state, seal: "", proof: null, end: { ...state.end, reason: "error", detail } };
+  }
+
   /** Call before running anything that a loaded state names. */
   assertTrusted(state: RalphState): void {
     if (this.isTrusted(state)) return;

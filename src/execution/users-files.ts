@@ -1,4 +1,4 @@
-import { isMidTurn } from "../core/lifecycle";
+import { hasOpenTurn } from "../core/lifecycle";
 import type { Workspace } from "../git/workspace";
 import { listSome } from "../text/text";
 import { RalphError } from "../types/ralph-error";
@@ -65,7 +65,7 @@ export async function findUsersFilesAfter(store: LoopStore): Promise<string[] | 
 export async function noteUsersEdits(loop: Loop, state: RalphState): Promise<string[]> {
   const { workspace } = loop;
   const { git } = state;
-  if (!workspace || !git || isMidTurn(state) || !commitsWork(loop, state) || hasOwnWorktree(loop)) return [];
+  if (!workspace || !git || hasOpenTurn(state) || !commitsWork(loop, state) || hasOwnWorktree(loop)) return [];
   const changed = await changedSince(workspace, git.baseTree);
   if (changed.length === 0) return [];
   const notUsers = new Set([...(await ownFiles(loop, git)), ...git.artifacts.map(({ path }) => path)]);
@@ -105,7 +105,7 @@ export async function setUsersEditsApart(loop: Loop, state: RalphState): Promise
   const { workspace } = loop;
   const { git } = state;
   // All that is in a worktree of ours lands with its branch, and a plan's files are those of its commits.
-  if (!workspace || !git || state.workDir !== null || state.tasks.length > 0) return;
+  if (!workspace || !git || hasOpenTurn(state) || state.workDir !== null || state.tasks.length > 0) return;
   const [from, { tree: to }] = [latestFiles(git), await workspace.snapshot()];
   if (from === to) return;
   const except = (await workspace.changedPaths(git.startTree, from)).map(({ path }) => path);

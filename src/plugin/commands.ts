@@ -131,7 +131,7 @@ function assertHostCanLoop(event: HookEvent): void {
 function projectLoop(event: HookEvent): FoundLoop {
   const { store } = new IterationTracker(event.root);
   const state = store.loadOrSetAside();
-  if (state) return { store, state };
+  if (state) return { store, state: store.believed(state) };
   throw new RalphError("not_found", "There is no loop in this project. Start one with /ralph-loop PROMPT.");
 }
 

@@ -154,7 +154,7 @@ async function explainMissingLoop(event: HookEvent, found: RalphState | null): P
   if (expected === null) return null;
   if (expected.startsWith(DONE_MARK))
     return found && expected === DONE_MARK + found.id ? afterDone(event, found) : null;
-  // An agent can write "complete" into the file, but cannot seal it.
+  // A forged "complete" is a fault, which the user is told about.
   if (found?.end?.reason === "complete") LoopStore.forPlugin(event.root).assertTrusted(found);
   if (found?.id === expected)
     return { say: [found.active ? "Another conversation has taken the loop over." : describeEnding(found)] };

@@ -81,7 +81,7 @@ export async function readHistory(
   await waitUntil(() => {
     const current = found.store.load();
     if (current?.id !== state.id) return true;
-    state = current;
+    state = found.store.believed(current);
     // Asked before reading, so that what is written last is not missed.
     const mayGoOn = hasInbox(state) ? hasLiveProcess(state) : /running|paused/.test(statusOf(state).kind);
     readMore(state);

@@ -137,6 +137,11 @@ export const conversationSchema = z.object({
 });
 export type Conversation = z.infer<typeof conversationSchema>;
 
+const baselineResultSchema = z.extend(z.omit(checkResultSchema, { errors: true }), {
+  logDigest: z.optional(z.string()),
+});
+export type BaselineResult = z.infer<typeof baselineResultSchema>;
+
 const holdSchema = z.object({
   /** `interrupted` is a pause that nobody asked for. `closed` is one that lifts when its conversation is reopened. */
   kind: z.enum(["paused", "interrupted", "closed"]),
@@ -207,8 +212,10 @@ export const stateSchema = z.object({
   checks: listOf(checkSchema),
   /** The project had none at the start, so more are looked for as it grows. */
   checksFoundLate: flag,
+  /** Null until the starting point is recorded, and in a loop of the first release. `tests` is a digest of `tests-at-start.json`. */
+  start: orNull(z.object({ tests: z.nullable(z.string()) })),
   /** The checks before the first turn. Their errors are in `baseline.json`, and `failures` is a digest of those. */
-  baseline: orNull(z.object({ results: z.array(z.omit(checkResultSchema, { errors: true })), failures: z.string() })),
+  baseline: orNull(z.object({ results: z.array(baselineResultSchema), failures: z.string() })),
   /** Which check has failed on which state of the work, to tell when the same files turn green. */
   redChecks: listOf(z.object({ signature: z.string(), command: z.string() })),
   /** Null unless the last turn claimed to be done, or answered an objection. A plan's own covers its tasks. */

@@ -192,7 +192,7 @@ function stepsFor({ store, state }: FoundLoop, { kind }: Status, now: number): N
   const report = { why: "Read what each iteration did", command: commandFor(state, "report") };
   // A state that came with a clone names commands that nobody here chose.
   if (!store.isTrusted(state))
-    return [{ ...report, why: "It was not started in this checkout, so it is only to read" }];
+    return [{ ...report, why: "It was edited, or not started in this checkout, so it is only to read" }];
   if (kind === "ended") {
     const records = state.end?.reason === "complete" ? [] : readRecords(store.dirOf(state));
     const steps = nextSteps(state, bestIteration(records));

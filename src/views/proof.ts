@@ -26,7 +26,7 @@ export function proofView({ proof }: RalphState): ProofView {
   const { summary, review, agentSaid } = proof ?? NO_PROOF;
   const said = safeText(agentSaid, 1200).trim();
   return {
-    summary,
+    summary: safeLine(summary, 600),
     flags,
     agentSaid: flags.length > 0 ? said : "",
     review: {

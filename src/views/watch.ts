@@ -77,7 +77,7 @@ function reloaded({ store, state: { id, name } }: FoundLoop): FoundLoop {
   const state = store.load();
   if (!state) throw new RalphError("not_found", `${store.statePath} is gone, so "${name}" cannot be watched.`);
   // A loop that another has replaced is kept under its id.
-  return state.id === id ? { store, state } : findLoop(store.root, id);
+  return state.id === id ? { store, state: store.believed(state) } : findLoop(store.root, id);
 }
 
 /** The alternate screen, with no cursor, and no wrapping so that each line takes one row. */
