@@ -13,20 +13,20 @@ interface DriverTraits {
    * A run has a process and an inbox of its own. A program may outlive its loop, and it alone can run the loop again.
    */
   owner: "conversation" | "run" | "program";
-  /** Whether `rollback` finds its checkpoints. Those of a plan belong to its tasks. */
-  rollsBack: boolean;
+  /** A plan's tasks have its driver too. */
+  isPlan: boolean;
 }
 
 const DRIVERS: Record<Driver, DriverTraits> = {
-  plugin: { owner: "conversation", rollsBack: true },
-  runner: { owner: "run", rollsBack: true },
-  plan: { owner: "run", rollsBack: false },
-  library: { owner: "program", rollsBack: true },
+  plugin: { owner: "conversation", isPlan: false },
+  runner: { owner: "run", isPlan: false },
+  plan: { owner: "run", isPlan: true },
+  library: { owner: "program", isPlan: false },
 };
 
 export const ownerOf = ({ driver }: Pick<RalphState, "driver">): DriverTraits["owner"] => DRIVERS[driver].owner;
 
-export const isPlanOrTask = ({ driver }: Pick<RalphState, "driver">): boolean => !DRIVERS[driver].rollsBack;
+export const isPlanOrTask = ({ driver }: Pick<RalphState, "driver">): boolean => DRIVERS[driver].isPlan;
 
 type Addressed = Pick<RalphState, "driver" | "name">;
 
@@ -39,10 +39,16 @@ export function commandFor(
   return `/ralph-${verb === "stop" ? "cancel" : verb}`;
 }
 
-/** `label` is an iteration, or the name of a saved state. */
-export function rollbackCommand(loop: Addressed, checkpoint: { label: number | string; commit: string }): string {
-  if (!DRIVERS[loop.driver].rollsBack) return `git restore --source=${checkpoint.commit.slice(0, 12)} --worktree -- .`;
-  return `${commandFor(loop, "rollback")} ${checkpoint.label}`;
+/** Where a loop stands in its plan. `ralph rollback` counts a task's iterations through all of its loops. */
+export interface TaskAddress {
+  id: string;
+  iterationsBefore: number;
+}
+
+/** `label` is an iteration of the loop, or the name of a saved state. */
+export function rollbackCommand(loop: Addressed, label: number | string, task: TaskAddress | null = null): string {
+  const target = task && typeof label === "number" ? `${shellQuote(task.id)} ${task.iterationsBefore + label}` : label;
+  return `${commandFor(loop, "rollback")} ${target}`;
 }
 
 /** The arguments that let Claude Code use what it was denied. */
@@ -83,6 +89,14 @@ function stepsWithGit({ git }: RalphState): NextStep[] {
   return [{ why: "Review everything that the loop changed", command }];
 }
 
+/** The way back to an iteration that was better than the last. A task has one only with its address. */
+export function rollbackSteps(state: RalphState, best: Scored | null, task: TaskAddress | null = null): NextStep[] {
+  const isUnfinished = state.end !== null && state.end.reason !== "complete" && state.end.reason !== "needs_review";
+  if (!isUnfinished || !best?.commit || best.iteration >= state.iteration || (isPlanOrTask(state) && !task)) return [];
+  const why = `Go back to iteration ${best.iteration}, which had ${plural(best.errorCount, "error")}`;
+  return [{ why, command: rollbackCommand(state, best.iteration, task) }];
+}
+
 /** What to do about a loop that has ended, as commands to paste. */
 export function nextSteps(state: RalphState, best: Scored | null): NextStep[] {
   if (!state.end) return [];
@@ -106,12 +120,7 @@ export function nextSteps(state: RalphState, best: Scored | null): NextStep[] {
       state.workDir === null ? failing.command : `(cd ${shellQuote(state.workDir)} && ${failing.command})`;
     steps.push({ why: "See the failure for yourself", command });
   }
-  if (why && state.end.reason !== "needs_review" && best?.commit && best.iteration < state.iteration) {
-    steps.push({
-      why: `Go back to iteration ${best.iteration}, which had ${plural(best.errorCount, "error")}`,
-      command: rollbackCommand(state, { label: best.iteration, commit: best.commit }),
-    });
-  }
+  steps.push(...rollbackSteps(state, best));
   steps.push(...(ownerOf(state) === "program" ? stepsWithGit(state) : deliverySteps(state)));
   if (state.end.reason === "complete" && ownerOf(state) !== "program") {
     const command = resumeCommand(state, Date.parse(state.end.at), '"YOUR COMMENTS"');

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { addKnownUsage } from "../core/budgets";
 import { isoTime, turnStarted } from "../core/lifecycle";
+import type { TaskAddress } from "../core/next-steps";
 import { isPlanOrTask, ownerOf } from "../core/next-steps";
 import { NO_PROOF, withTaskProof } from "../core/proof";
 import { openWorkspace, type Workspace } from "../git/workspace";
@@ -76,6 +77,15 @@ export const isSandboxed = (state: RalphState): boolean => state.settings.sandbo
 export function taskStore(plan: Pick<Loop, "store" | "dir">, folder: string): LoopStore {
   const { root } = plan.store;
   return LoopStore.inFolder(root, relativePath(loopsDir(root), join(plan.dir, folder)));
+}
+
+/** For the loop in `loopDir`. Null when it is none of this plan's. */
+export function taskAddress(plan: Pick<Loop, "store" | "dir">, rows: TaskRow[], loopDir: string): TaskAddress | null {
+  const folder = relativePath(plan.dir, loopDir);
+  const row = rows.find(({ loops }) => loops.includes(folder));
+  if (!row) return null;
+  const earlier = row.loops.slice(0, row.loops.indexOf(folder)).map((one) => taskStore(plan, one).loadIfReadable());
+  return { id: row.id, iterationsBefore: earlier.reduce((sum, state) => sum + (state?.iteration ?? 0), 0) };
 }
 
 /** The loops of a plan's tasks have ids that start with the plan's. */

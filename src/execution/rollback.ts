@@ -37,7 +37,7 @@ export async function rollBack(loop: Loop, target: string): Promise<Rollback> {
   const result = await restoreCheckpoint(workspace, files);
   await startNextTurnFromHere(loop, `The user rolled the files back to checkpoint ${label}.`);
   const restored = label === "0" ? "the start" : /^\d/.test(label) ? `iteration ${label}` : label;
-  const line = `Restored the files of ${restored} (${plural(result.filesChanged, "file")} changed). To undo: ${rollbackCommand(state, result.saved)}`;
+  const line = `Restored the files of ${restored} (${plural(result.filesChanged, "file")} changed). To undo: ${rollbackCommand(state, result.saved.label)}`;
   const others = files === commit ? [] : ["What others have committed since is kept."];
   return { ...result, message: [...notices, ...others, line].join("\n") };
 }

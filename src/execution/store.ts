@@ -42,6 +42,16 @@ export class LoopStore {
     return this.read(() => "Repair it, or start a new loop.");
   }
 
+  /** Null for a damaged file too. */
+  loadIfReadable(): RalphState | null {
+    try {
+      return this.load();
+    } catch (error) {
+      if (codeOf(error) === "corrupt_state") return null;
+      throw error;
+    }
+  }
+
   /** The state of a loop that must exist. */
   require(): RalphState {
     const state = this.load();

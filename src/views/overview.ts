@@ -10,11 +10,9 @@ import { readRecentRecords, readRecords } from "../execution/files";
 import { taskStore } from "../execution/loop";
 import type { Status } from "../execution/status";
 import { statusOf } from "../execution/status";
-import type { LoopStore } from "../execution/store";
 import { relativePath } from "../system/files";
 import type { EndReason } from "../types/ending";
 import type { CheckResult, TrackedError } from "../types/errors";
-import { codeOf } from "../types/ralph-error";
 import type { RalphState, TaskRow } from "../types/state";
 import type { Usage } from "../types/usage";
 import type { ProofView } from "./proof";
@@ -145,19 +143,10 @@ export function recordedLoops(found: FoundLoop, tasks: TaskRow[] = found.state.t
       // The state may have come with a clone, and must not lead out of the plan's folder.
       if (relativePath(dir, join(dir, folder)).startsWith("..")) return [];
       const own = taskStore({ store, dir }, folder);
-      const loaded = loadIfReadable(own);
+      const loaded = own.loadIfReadable();
       return loaded ? [{ state: loaded, dir: own.dirOf(loaded), task }] : [];
     }),
   );
-}
-
-function loadIfReadable(store: LoopStore): RalphState | null {
-  try {
-    return store.load();
-  } catch (error) {
-    if (codeOf(error) === "corrupt_state") return null;
-    throw error;
-  }
 }
 
 /** The loop whose checks and errors matter now: the one at work, else the one that failed, else the last. */

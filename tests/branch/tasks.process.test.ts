@@ -100,6 +100,18 @@ describe("a file that git ignores, in the worktree of a parallel task", () => {
   });
 });
 
+it("a failed task's report gives a rollback that counts through the task's loops", async () => {
+  const project = withPlan("one");
+  const user = planner(project, { one: "echo $N > try.txt; finish" });
+  const check = 'echo "a.c:1:1: error: bad"; [ "$(cat try.txt)" = 3 ] || echo "b.c:1:1: error: worse"; false';
+  await user.plan("TODO.md", "--attempts", "2", "--check", check);
+  await user.ralph("resume", "todo");
+  const report = project.read(project.json(".msw/loops/todo/state.json").end.reportPath);
+  const [, ...words] = /^ralph rollback .*/m.exec(report)?.[0].split(" ") ?? [];
+  expect((await user.ralph(...words)).exitCode, report).toBe(0);
+  expect(project.read("try.txt")).toBe("3\n");
+});
+
 it("a tracked file that the checks rewrite on a merged result lands with it", async () => {
   const project = repo({ ...gsdFiles({ "01-01": {}, "01-02": {} }), count: "0\n" });
   const user = planner(project, { "*": "await prompt-01-01-1; await prompt-01-02-1; finish" });

@@ -129,12 +129,12 @@ test("in Markdown, text from outside cannot leave its code", async () => {
   expect(markdown).toContain("| `` a \\| b \\ \\| `c` <b>@someone</b> `` |");
 });
 
-test("a plan's report numbers its iterations through the tasks, and rolls back through git", async () => {
+test("a plan's report numbers its iterations through the tasks, and names each by its task for a rollback", async () => {
   const plan = await runningPlan();
   const { iterations } = reportOf(plan.found());
   expect(iterations.map(({ number, taskId }) => `${number} ${taskId}`)).toEqual(["1 T1", "2 T1", "3 T2"]);
-  plan.project.git(...(iterations[0]?.rollback ?? "").split(" ").slice(1));
-  expect(plan.project.read("errors.txt")).toBe(typeError("price"));
+  const rollbacks = iterations.map(({ rollback }) => rollback);
+  expect(rollbacks).toEqual(["T1 1", "T1 2", "T2 1"].map((target) => `ralph rollback shop ${target}`));
   expect(await renderReport(plan.found(), "md")).toContain("| `Add tax \\| VAT (T2)` | ● running | 1 |");
 });
 

@@ -54,10 +54,7 @@ export async function claimWorktree(loop: Loop): Promise<LoopWorktree> {
   objectsOf(loop);
   const worktree = worktreeOf(loop, state);
   if (!worktree) {
-    const undo =
-      state.git && state.tasks.length === 0
-        ? `, or undo it with ${rollbackCommand(state, { label: 0, commit: state.git.startTree })}`
-        : "";
+    const undo = state.git ? `, or undo it with ${rollbackCommand(state, 0)}` : "";
     const ways = `Read it with ralph diff ${state.name}, send it with ralph pr ${state.name}${undo}.`;
     throw new RalphError(
       "invalid_options",

@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
 import type { Agent } from "../../agents/agent";
 import { ended } from "../../core/lifecycle";
-import { type NextStep, nextSteps } from "../../core/next-steps";
+import { bestIteration, type NextStep, nextSteps, rollbackSteps } from "../../core/next-steps";
 import { buildEscalation, saveEscalation } from "../../execution/end";
 import { readRecords } from "../../execution/files";
 import type { Loop, LoopAndState } from "../../execution/loop";
+import { taskAddress } from "../../execution/loop";
 import type { RunChannels } from "../../runner/process";
 import { escalationsDir, relativePath } from "../../system/files";
 import type { Queue } from "../../system/queue";
@@ -71,7 +72,8 @@ export function writeTaskReport({ planLoop, ledger }: PlanRun, { ending, last }:
   const { root } = planLoop.store;
   const { loop, state } = last;
   const end = { ...last.state.end, ...ending };
-  const report = buildEscalation({ ...state, end }, end, readRecords(loop.dir));
+  const records = readRecords(loop.dir);
+  const report = buildEscalation({ ...state, end }, end, records);
   const plan = ended({ ...ledger.state, deniedTools: state.deniedTools }, ending, Date.now());
   const inPlace = (command: string): string =>
     loop.workDir === root || !existsSync(loop.workDir)
@@ -82,5 +84,6 @@ export function writeTaskReport({ planLoop, ledger }: PlanRun, { ending, last }:
     .filter((step) => !isForPlan(step))
     .map(({ why, command }) => ({ why, command: inPlace(command) }));
   const steps = [...nextSteps({ ...plan, lastChecks: state.lastChecks }, null).filter(isForPlan), ...others];
+  steps.push(...rollbackSteps(state, bestIteration(records), taskAddress(planLoop, ledger.state.tasks, loop.dir)));
   return relativePath(root, saveEscalation({ ...report, nextSteps: steps }, escalationsDir(root)));
 }

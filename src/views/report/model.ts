@@ -1,6 +1,7 @@
 import { bestIteration, commandFor, type NextStep, rollbackCommand } from "../../core/next-steps";
 import type { FoundLoop } from "../../execution/catalog";
 import { readRecords } from "../../execution/files";
+import { taskAddress } from "../../execution/loop";
 import type { IterationRecord } from "../../types/record";
 import { adviceFor, type Overview, overviewOf, type RecordedLoop, recordedLoops, taskIdOf } from "../overview";
 import { safeCommand } from "../safe-text";
@@ -48,13 +49,15 @@ export function reportOf(found: FoundLoop): Report {
 
 function iterationsOf(found: FoundLoop): Iteration[] {
   const canRollBack = found.store.isTrusted(found.state);
-  const rollback = ({ iteration: label, commit }: IterationRecord): string | null =>
-    canRollBack && commit ? safeCommand(rollbackCommand(found.state, { label, commit })) : null;
+  const plan = { store: found.store, dir: found.store.dirOf(found.state) };
   let before = 0;
   return recordedLoops(found).flatMap((loop) => {
     const offset = before;
     before += loop.state.iteration;
     const taskId = loop.task && taskIdOf(loop.task);
+    const task = loop.task && taskAddress(plan, [loop.task], loop.dir);
+    const rollback = ({ iteration, commit }: IterationRecord): string | null =>
+      canRollBack && commit ? safeCommand(rollbackCommand(found.state, iteration, task)) : null;
     // A record is written just before its turn is counted, so a crash can leave one too many.
     return readRecords(loop.dir)
       .filter(({ iteration }) => iteration <= loop.state.iteration)
