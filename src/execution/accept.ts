@@ -72,7 +72,7 @@ export async function acceptLoop(loop: Loop, request: AcceptRequest = {}): Promi
   let { commit, errors } = state.settings.commit
     ? await commitPassedWork({ loop, state }, { ...request, message })
     : NO_BRANCH_COMMIT;
-  for (const gate of request.gates ?? []) {
+  for (const gate of request.gates?.filter(({ yieldsToUser }) => !yieldsToUser) ?? []) {
     if (errors.length > 0) break;
     const answer = await gate.ask({ ...asked, proof });
     [commit, errors] = [answer.commit ?? commit, answer.objections];

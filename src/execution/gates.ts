@@ -24,6 +24,8 @@ export interface Gate {
   last?: boolean;
   /** True for a last gate that is asked while the guard's findings stand, as it may accept them. */
   judgesFindings?: boolean;
+  /** True for one that `ralph accept` overrules. */
+  yieldsToUser?: boolean;
   ask(request: GateRequest): Promise<GateAnswer> | GateAnswer;
 }
 
@@ -93,6 +95,8 @@ export async function askGates(request: Omit<GateRequest, "proof">, asking: Aski
   const ordered = [inspection, conflictGate, ...(reviewer ? [reviewBy(reviewer)] : []), ...gates].sort(
     (a, b) => Number(a.last ?? false) - Number(b.last ?? false),
   );
+  // Only work that `ralph accept` would take is left to the user.
+  let isAcceptable = claimed && green;
   for (const gate of ordered) {
     const isBarred = standingFindings(all.proof).some(({ kind }) => !gate.judgesFindings || kind !== "weakened");
     if (gate.last && (!claimed || !green || all.objections.length > 0 || isBarred || signal?.aborted)) break;
@@ -103,8 +107,10 @@ export async function askGates(request: Omit<GateRequest, "proof">, asking: Aski
     all.objections.push(...answer.objections);
     all.proof = answer.proof ?? all.proof;
     all.leftToUser ??= answer.leftToUser;
+    isAcceptable &&= answer.objections.length === 0 || answer.leftToUser !== undefined;
     all.commit ??= answer.commit;
   }
+  if (!isAcceptable) all.leftToUser = undefined;
   if (reviewer && all.proof.review.status === "off") {
     all.proof = withEarlierVerdict(all.proof, state.proof);
     all.earlierObjections = state.errors.filter(isReviewersObjection);

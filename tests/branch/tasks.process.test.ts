@@ -98,6 +98,19 @@ describe("a file that git ignores, in the worktree of a parallel task", () => {
     expect(project.has("src/main.js")).toBe(false);
     expect(projectAt(project.path(".msw/ralph/worktrees/gsd-01-01")).read("src/lib/helper.js")).toBe("1\n");
   });
+
+  it("is left to the user only once the checks pass, and the user can accept it", async () => {
+    const project = ignoringLib();
+    const user = planner(project, { "*": `[ $N != 1 ] || { ${helper}; }; [ $N != 3 ] || touch green; finish` });
+    const run = await user.plan("--parallel", "2", "--check", "test -e green");
+    expect([run.stdout, user.order().length]).toEqual([expect.stringContaining("ralph accept"), 3]);
+    const accepted = await user.ralph("accept");
+    expect(accepted).toMatchObject({
+      exitCode: 0,
+      stdout: expect.stringContaining("never committed: src/lib/helper.js"),
+    });
+    expect(project.has("src/main.js")).toBe(true);
+  });
 });
 
 it("a failed task's report gives a rollback that counts through the task's loops", async () => {
