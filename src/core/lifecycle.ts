@@ -73,6 +73,7 @@ export function resumed(state: RalphState, now: number): RalphState {
     hold: null,
     end: null,
     wait: null,
+    reviewingSince: null,
     // Paid usage is announced again.
     subscription: state.subscription && { ...state.subscription, extraUsage: false },
     clock: { spentMs, runningSince: isoTime(now), turnStartedAt: isoTime(now) },

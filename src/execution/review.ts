@@ -3,6 +3,7 @@ import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { addKnownUsage } from "../core/budgets";
 import { describeError } from "../core/error-history";
+import { isoTime } from "../core/lifecycle";
 import { standingFindings, withReview } from "../core/proof";
 import { nameOf, REVIEWER_SOURCE, type Reviewer } from "../core/reviewer";
 import { errorFrom } from "../errors/entries";
@@ -15,6 +16,7 @@ import type { Reply } from "../types/review";
 import type { Usage } from "../types/usage";
 import { workSignature } from "./checkpoints";
 import type { GateAnswer, GateRequest } from "./gates";
+import type { Loop } from "./loop";
 import { ownChange } from "./own-change";
 import { standingNotes } from "./standing-notes";
 import { changeLoop } from "./store";
@@ -37,7 +39,9 @@ export async function askReviewer(chosen: Reviewer, request: GateRequest): Promi
   const place = { cwd: loop.workDir, dir: join(loop.dir, "reviews") };
   const reviewed = known
     ? { reply: known.reply, usage: null }
-    : await review({ ...place, reviewer, brief, timeoutMs: state.settings.reviewTimeoutMs, signal, waitOut });
+    : await shownInStatus(loop, () =>
+        review({ ...place, reviewer, brief, timeoutMs: state.settings.reviewTimeoutMs, signal, waitOut }),
+      );
   const usage = countUsage(request, reviewed.usage);
   if (signal?.aborted) return { objections: [], usage };
 
@@ -46,6 +50,15 @@ export async function askReviewer(chosen: Reviewer, request: GateRequest): Promi
   const open = state.proof?.review.status === "objected" ? " Its earlier objections may still hold." : "";
   const failures = [{ message: reviewed.failure + open }];
   return { objections: [], usage, proof: withReview(request.proof, { ...named, status: "unavailable", failures }) };
+}
+
+async function shownInStatus<T>(loop: Loop, work: () => Promise<T>): Promise<T> {
+  changeLoop(loop, (state) => ({ ...state, reviewingSince: isoTime(Date.now()) }));
+  try {
+    return await work();
+  } finally {
+    changeLoop(loop, (state) => ({ ...state, reviewingSince: null }));
+  }
 }
 
 /** All that a reviewer is told. Whatever a driver puts in the loop's prompt reaches it as the task. */

@@ -198,6 +198,8 @@ export const stateSchema = z.object({
   ),
   /** Set while the loop waits for a limit to lift, or for a background command. */
   wait: orNull(z.object({ detail: z.string(), until: isoTime })),
+  /** Set while a reviewer reads the work. */
+  reviewingSince: orNull(isoTime),
   /** As the agent last told of it. */
   subscription: orNull(subscriptionSchema),
   /** Null until an agent has reported some. */

@@ -11,6 +11,7 @@ import { taskStore } from "../execution/loop";
 import type { Status } from "../execution/status";
 import { statusOf } from "../execution/status";
 import { relativePath } from "../system/files";
+import { formatDuration } from "../text/units";
 import type { EndReason } from "../types/ending";
 import type { CheckResult, TrackedError } from "../types/errors";
 import type { RalphState, TaskRow } from "../types/state";
@@ -35,6 +36,7 @@ export interface Overview {
   /** The loop whose checks and errors these are. */
   current: RecordedLoop | null;
   status: Status;
+  isInReview: boolean;
   reason: EndReason | null;
   /** The start of the prompt, on one line. */
   title: string;
@@ -61,8 +63,11 @@ const TOP_ERRORS = 10;
 /** Reads no records, so its cost does not grow with the loop. */
 export function overviewOf(found: FoundLoop, now: number = Date.now()): Overview {
   const { state } = found;
-  const { kind, detail } = statusOf(state, now);
+  const { kind, detail: cause } = statusOf(state, now);
   const current = currentLoop(found);
+  // A reviewer that waits out a limit is told of by that wait.
+  const reviewingSince = kind === "running" && cause === "" ? current?.state.reviewingSince : null;
+  const detail = reviewingSince ? describeReview(now - Date.parse(reviewingSince)) : cause;
   const lastSign = Math.max(Date.parse(state.lastHeartbeat), Date.parse((current?.state ?? state).lastHeartbeat));
   const asOf = kind === "running" ? now : lastSign;
   const tasks = state.tasks.map((task) => taskView(currentRow(found, task, asOf), kind));
@@ -70,6 +75,7 @@ export function overviewOf(found: FoundLoop, now: number = Date.now()): Overview
     state,
     current,
     status: { kind, detail: safeText(detail, 2000).trim() },
+    isInReview: Boolean(reviewingSince),
     reason: kind === "ended" ? (state.end?.reason ?? null) : null,
     title: safeLine(withoutComments(state), 200),
     worktree: state.delivery.removal?.done
@@ -86,6 +92,10 @@ export function overviewOf(found: FoundLoop, now: number = Date.now()): Overview
     tasks,
     asOf,
   };
+}
+
+function describeReview(ms: number): string {
+  return `A reviewer has been reading the work for ${formatDuration(Math.max(1, Math.round(ms / 1000)) * 1000)}.`;
 }
 
 function checksOf({ checks, lastChecks }: RalphState): CheckView[] {

@@ -46,7 +46,9 @@ function describe(overview: Overview): string {
   const checksPass = checks.length > 0 && checks.every(({ status }) => CHECKS[status].tone === "good");
   return [
     `ralph ${place}`,
-    status.kind === "running" ? status.detail && "waiting" : outcomeOf(overview).word.toLowerCase(),
+    status.kind === "running"
+      ? status.detail && (overview.isInReview ? "in review" : "waiting")
+      : outcomeOf(overview).word.toLowerCase(),
     errorCount > 0 ? plural(errorCount, "error") : checksPass && "checks pass",
     formatDuration(Math.round(overview.elapsedMs / 1000) * 1000),
     describeSpend(overview.usage),

@@ -10,6 +10,7 @@ import { settle } from "../../src/execution/settle";
 import { addStandingNotes } from "../../src/execution/standing-notes";
 import type { Settings } from "../../src/types/settings";
 import { statusText } from "../../src/views/status";
+import { statusLine } from "../../src/views/statusline";
 import { PROMISE, playLoop } from "../support/engine";
 import { folder, isRunning, type Project, repo, until } from "../support/project";
 import { APPROVE_AS_CLAUDE } from "../support/reviewer";
@@ -157,6 +158,19 @@ describe("the review", () => {
     expect((await resumeLoop(store, { changes: { review: false } })).state.errors).toEqual([]);
     const { state } = await turn({}, claim("Finished again."));
     expect([state.end?.reason, state.proof?.review.status, reviewer.calls()]).toEqual(["complete", "off", 1]);
+  });
+
+  it("is named by status while it runs", async () => {
+    const holds = `until [ -e "$R/go" ]; do sleep 0.05; done; echo '${JSON.stringify(OBJECTS)}'`;
+    const { turn, reviewer, store, project } = await reviewed([holds]);
+    const shown = () => statusText({ store, state: store.require() }) + statusLine("", project.root);
+    const settling = turn({}, claim("Finished."));
+    await until(() => reviewer.calls() === 1);
+    const during = shown();
+    reviewer.home.write({ go: "" });
+    await settling;
+    expect(during).toMatch(/A reviewer has been reading the work for \d[\s\S]*· in review/);
+    expect(shown()).not.toMatch(/has been reading|in review/);
   });
 
   it("cannot be turned off, or given a reply, by an edit of the state file", async () => {
