@@ -6,7 +6,8 @@ import { locateRepository } from "../git/repository";
 import { openWorkspace } from "../git/workspace";
 import { escalationsDir, loopsDir, moveFile, pluginStatePath, unlessMissing } from "../system/files";
 import { setAside, writeStored } from "../system/stored";
-import { listSome, oneLine } from "../text/text";
+import { maskedLine } from "../text/redact";
+import { listSome } from "../text/text";
 import { codeOf, messageOf, RalphError } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
 import { isTaskOf } from "./loop";
@@ -124,7 +125,7 @@ export function retire(store: LoopStore): string[] {
   }
   const replaced = ended(previous, { reason: "cancelled", detail: "Replaced by a new loop." }, Date.now());
   writeStored(LoopStore.inFolder(store.root, previous.id).statePath, { ...replaced, name: previous.id } as RalphState);
-  return previous.active ? [`It replaces the unfinished loop "${oneLine(previous.prompt, 60)}".`] : [];
+  return previous.active ? [`It replaces the unfinished loop "${maskedLine(previous.prompt, 60)}".`] : [];
 }
 
 /** The records of a run that has lost its state would pass for those of the next run of that name. */

@@ -7,6 +7,7 @@ import { buildEscalation, saveEscalation } from "../execution/end";
 import { prepareOwnFiles } from "../execution/files";
 import { newLoopId, newState } from "../execution/loop";
 import { escalationsDir } from "../system/files";
+import { maskedLine } from "../text/redact";
 import { oneLine, plural } from "../text/text";
 import type { TrackedError } from "../types/errors";
 import { messageOf } from "../types/ralph-error";
@@ -70,12 +71,12 @@ export class EscalationHandler implements IEscalationHandler {
   /** A notification that fails must not cost the caller the report, nor leave nobody told. */
   async #notify(report: EscalationReport): Promise<void> {
     const { notify } = this.#options;
-    const line = `ralph: ${oneLine(report.summary, 300)} See ${report.reportPath}`;
+    const line = `ralph: ${maskedLine(report.summary, 300)} See ${report.reportPath}`;
     try {
       if (notify) await notify(report);
       else process.stderr.write(`${line}\n`);
     } catch (error) {
-      process.stderr.write(`${line} (notify failed: ${oneLine(messageOf(error), 300)})\n`);
+      process.stderr.write(`${line} (notify failed: ${maskedLine(messageOf(error), 300)})\n`);
     }
   }
 }

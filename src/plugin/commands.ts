@@ -23,7 +23,8 @@ import { resolveSettings } from "../options/config";
 import { parseSlashArguments } from "../options/slash-arguments";
 import { helpOf, OPTIONS, type Option, optionsIn, settingsFromFlags, usageOf } from "../options/table";
 import { projectDataDir } from "../system/files";
-import { oneLine, plural } from "../text/text";
+import { maskedLine } from "../text/redact";
+import { plural } from "../text/text";
 import type { Ending } from "../types/ending";
 import { RalphError } from "../types/ralph-error";
 import type { Settings } from "../types/settings";
@@ -197,7 +198,7 @@ export async function resumeCommand(event: HookEvent): Promise<Answer> {
   expectLoop(event, state);
   const { text, notices } = await feedbackFor(started.loop, state, { limit: CONTEXT_LIMIT });
   const verb = before.sessionId === null || before.sessionId === event.session_id ? "Resumed" : "Took over";
-  const line = `${verb} "${oneLine(state.prompt, 60)}" at iteration ${state.iteration + 1}: ${describeLimits(state)}.`;
+  const line = `${verb} "${maskedLine(state.prompt, 60)}" at iteration ${state.iteration + 1}: ${describeLimits(state)}.`;
   return {
     context: text,
     say: [

@@ -11,7 +11,16 @@ export function redactSecrets(text: string, { home }: { home?: string } = {}): s
   return RULES.reduce((result, rule) => rule(result), shortened);
 }
 
-const RULES = [privateKeys, knownTokens, urlCredentials, headers, commandOptions, namedValues, randomStrings];
+const RULES = [
+  privateKeys,
+  knownTokens,
+  cutSecrets,
+  urlCredentials,
+  headers,
+  commandOptions,
+  namedValues,
+  randomStrings,
+];
 
 function withoutHome(text: string, home: string): string {
   const parts = home.split(/[\\/]/).filter(Boolean);
@@ -51,6 +60,16 @@ const TOKEN = new RegExp(String.raw`(?<=^|[^\w-]|\\[nrt])(?:${ANY_SHAPE})`, "g")
 
 function knownTokens(text: string): string {
   return text.replace(TOKEN, HIDDEN);
+}
+
+/** A text may be shortened long before it is shown, and the start of a secret has no shape that the other rules know. */
+function cutSecrets(text: string): string {
+  if (!text.includes("…")) return text;
+  const start =
+    /(?<![\w-])(?:sk-|[sr]k_(?:live|test)_|whsec_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|A[KS]IA|AIza|ya29\.|GOCSPX-|npm_|hf_|pypi-AgE|dop_v1_|shp(?:at|ss)_|SG\.|eyJ)[\w.-]{1,400}(?=…)/g;
+  return text
+    .replace(start, HIDDEN)
+    .replace(/:\/\/[\w.%-]{0,100}:(?!\d{1,5}[/?#…])[^\s@"…]{1,200}(?=…)/g, `://${HIDDEN}`);
 }
 
 function urlCredentials(text: string): string {

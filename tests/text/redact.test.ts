@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { redactSecrets } from "../../src/text/redact";
+import { truncate } from "../../src/text/text";
 
 // Put together here, so that secret scanners do not take this file for a leak.
 const filler = "a1b2c3d4e5f6g7h8i9j0k1l2m3n4o5p6q7r8";
@@ -25,6 +26,16 @@ const TOKENS = [
 const pem = (edge: string) => `-----${edge} RSA PRIVATE KEY-----`;
 
 describe("removes", () => {
+  test.each(TOKENS.slice(0, -1))("the start of %s, in a text that was cut", (token) => {
+    expect(redactSecrets(truncate(`401 for ${token}`, 24))).toBe("401 for [redacted]…");
+  });
+
+  test("the start of a password in a URL that was cut, and not a port", () => {
+    expect(redactSecrets("postgres://app:hunter… http://localhost:80…")).toBe(
+      "postgres://[redacted]… http://localhost:80…",
+    );
+  });
+
   test.each(TOKENS)("the token %s", (token) => {
     expect(redactSecrets(`401 for ${token} at line 3`)).toBe("401 for [redacted] at line 3");
   });
