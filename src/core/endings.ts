@@ -44,6 +44,7 @@ export const ENDINGS: Record<EndReason, Meaning> = {
     writesReport: true,
   },
   head_moved: unfinished("HEAD has moved", "Once HEAD is back, go on"),
+  tasks_skipped: unfinished("tasks skipped", "Mend what the skipped tasks failed on, then try them again"),
   agent_unavailable: unfinished("agent unavailable", FIX_THE_CAUSE, "error"),
   agent_crashed: unfinished("agent crashed", "Check the agent's set-up, then go on", "error"),
   error: unfinished("error", FIX_THE_CAUSE, "error"),

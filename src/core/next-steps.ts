@@ -64,9 +64,11 @@ export type NextStep = Escalation["nextSteps"][number];
 
 /** Resumes the loop, with more of whatever it has run out of. `words` follow the command, as they are. */
 export function resumeCommand(state: RalphState, now: number, ...words: string[]): string {
-  const allowing = state.end?.reason === "permission_denied" ? [flagsAllowing(state.deniedTools)] : [];
+  const reason = state.end?.reason;
+  const wasDenied = reason === "permission_denied" || (reason === "tasks_skipped" && state.deniedTools.length > 0);
+  const allowing = wasDenied ? [flagsAllowing(state.deniedTools)] : [];
   // A plan that ends for this reason with iterations to spare has a task that used its attempts.
-  const outOfAttempts = state.end?.reason === "max_iterations" && state.tasks.length > 0 && !iterationsSpent(state);
+  const outOfAttempts = reason === "max_iterations" && state.tasks.length > 0 && !iterationsSpent(state);
   const attempts = outOfAttempts ? [`--attempts ${state.settings.attempts * 2}`] : [];
   return [commandFor(state, "resume"), ...words, ...flagsForMoreBudget(state, now), ...attempts, ...allowing].join(" ");
 }

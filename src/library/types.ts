@@ -69,6 +69,7 @@ export type EscalationReason =
   | "permission_denied"
   | "needs_review"
   | "head_moved"
+  | "tasks_skipped"
   | "agent_unavailable"
   | "agent_crashed"
   | "error";

@@ -19,6 +19,8 @@ export const END_REASONS = [
   "needs_review",
   /** HEAD is not where the loop left it: on another branch, or in a rebase or merge. */
   "head_moved",
+  /** A plan has run all that it could, without the tasks that it was told to skip. */
+  "tasks_skipped",
   /** Signed out, out of credit or out of context: what waiting cannot fix. */
   "agent_unavailable",
   "agent_crashed",

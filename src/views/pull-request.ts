@@ -3,7 +3,7 @@ import { withoutComments } from "../core/comments";
 import { describeError } from "../core/error-history";
 import { isGreen, LOOK_AT_THIS, NO_PROOF } from "../core/proof";
 import { reviewOutcome } from "../core/reviewer";
-import { earlierRuns, objectsOf, wholeChange, workingLoops } from "../execution/delivery/work";
+import { objectsOf, wholeChange, workingLoops } from "../execution/delivery/work";
 import { readRecords } from "../execution/files";
 import type { LoopAndState } from "../execution/loop";
 import { oneLine, plural, sentence } from "../text/text";
@@ -28,8 +28,7 @@ export async function pullRequestOf(work: LoopAndState): Promise<PullRequest> {
   const { loop, state } = work;
   const { from, to } = await wholeChange(work);
   const loops = workingLoops(work);
-  const runs = [...earlierRuns({ store: loop.store, state }).toReversed(), work];
-  const proofs = runs.flatMap((run) => run.state.proof ?? []);
+  const proof = state.proof ?? NO_PROOF;
   const text = (written: string, limit: number): string => safeText(withoutFolders(written, [...loops, work]), limit);
   const writer = {
     line: (written: string) => inertLine(oneLine(text(written, 2000), 600)),
@@ -39,9 +38,9 @@ export async function pullRequestOf(work: LoopAndState): Promise<PullRequest> {
   const sections: [string, string[]][] = [
     ["What changed", [...whatChanged(work, writer), ...files(await objectsOf(loop).diff(from, to), writer)]],
     ["Why", why(state, writer)],
-    ["Requirements", requirements(state, proofs, writer)],
-    ["What was proved", proved(proofs.at(-1) ?? NO_PROOF, loops.at(-1)?.state ?? state, writer)],
-    [LOOK_AT_THIS, flags(proofs, writer)],
+    ["Requirements", requirements(state, proof, writer)],
+    ["What was proved", proved(proof, loops.at(-1)?.state ?? state, writer)],
+    [LOOK_AT_THIS, flags(proof, writer)],
   ];
   const unfinished =
     state.end?.reason === "complete" ? [] : [`**This work is unfinished.** ${writer.line(state.end?.detail ?? "")}`];
@@ -114,11 +113,10 @@ function why(state: RalphState, { line, prose }: Writer): string[] {
   return [asked, ...(state.comments.length > 0 ? ["Asked for in review:", list(state.comments.map(line))] : [])];
 }
 
-function requirements(state: RalphState, proofs: Proof[], { line }: Writer): string[] {
+function requirements(state: RalphState, { review }: Proof, { line }: Writer): string[] {
   const box = (isMet: boolean, text: string): string => `[${isMet ? "x" : " "}] ${text}`;
   const listed = (id: string | undefined): string[] =>
-    // A task that was tried again in a later run has been judged again.
-    (proofs.findLast(({ review }) => review.requirements.some(({ task }) => task === id))?.review.requirements ?? [])
+    review.requirements
       .filter(({ task }) => task === id)
       .map(({ met, text, evidence }) => box(met, `${line(text)}${evidence && ` — ${line(evidence)}`}`));
   const ofTasks = state.tasks.flatMap(({ id, title, status }) =>
@@ -147,15 +145,13 @@ function proved(proof: Proof, { checks, lastChecks }: RalphState, { text, line }
   ];
 }
 
-function flags(proofs: Proof[], { line }: Writer): string[] {
-  const lines = proofs
-    .flatMap((proof) => [...proof.findings, ...proof.flags])
-    .map((item) => {
-      const accepted = "accepted" in item && item.accepted;
-      const by = accepted
-        ? ` Accepted by the ${accepted.by === "user" ? "author" : "reviewer"}${accepted.why ? `: ${accepted.why}` : "."}`
-        : "";
-      return line(describeError(item) + by);
-    });
+function flags(proof: Proof, { line }: Writer): string[] {
+  const lines = [...proof.findings, ...proof.flags].map((item) => {
+    const accepted = "accepted" in item && item.accepted;
+    const by = accepted
+      ? ` Accepted by the ${accepted.by === "user" ? "author" : "reviewer"}${accepted.why ? `: ${accepted.why}` : "."}`
+      : "";
+    return line(describeError(item) + by);
+  });
   return [list([...new Set(lines)])];
 }

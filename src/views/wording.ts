@@ -56,7 +56,7 @@ export const NO_CHECKS = "None, so nothing verifies the work.";
 
 export function outcomeOf({ status, reason, tasks }: Overview): Badge {
   if (reason === "needs_review") return badge("warn", ENDINGS[reason].headline);
-  // A plan that ran all that it could ends for the reason that its first skipped task failed.
+  // The first release ended such a plan for the reason that its first skipped task failed.
   const skipped = tasks.filter(({ status }) => status === "skipped").length;
   const ranAll = tasks.every(({ status }) => status === "done" || status === "skipped" || status === "held");
   if (reason && ENDINGS[reason].exit === "unfinished" && skipped > 0 && ranAll)

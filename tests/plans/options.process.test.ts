@@ -82,6 +82,7 @@ it("says in its status that a task was skipped, and shows the tasks that fit", a
   expect(stdout).toContain("Unfinished: 1 task skipped");
   expect(stdout).not.toMatch(/stalled/i);
   expect(stdout).toMatch(new RegExp(titles.join(".*"), "s"));
+  expect(JSON.parse((await user.ralph("status", "--json")).stdout).loop.reason).toBe("tasks_skipped");
 });
 
 it("lists the plans that it finds when none is named, each with its command", async () => {

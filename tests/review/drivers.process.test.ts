@@ -51,6 +51,15 @@ describe("the review", () => {
     expect((await s.ralph("report", "--format", "md")).stdout).toContain("Coupons lower the total (cart.js:3)");
   });
 
+  it("of a plan that is finished in a second run lists the requirements of both", async () => {
+    const s = scripted([`echo $N > "work-$N"; ${DONE}`], repo({ "TODO.md": "- [ ] Add coupons\n- [ ] Add tax\n" }));
+    const flags = ["--name", "job", ...s.agentFlags, "--review-command", scriptedReviewer(APPROVES).command];
+    expect((await s.ralph("plan", "TODO.md", ...flags, "--max-iterations", "1")).exitCode).toBe(3);
+    expect((await s.ralph("plan", "TODO.md", ...flags)).exitCode).toBe(0);
+    const { tasks, proof } = s.state();
+    expect(proof.review.requirements).toMatchObject(tasks.map(({ id }) => ({ ...MET, task: id })));
+  });
+
   it("in a conversation is by Claude whatever agent a config file names, and hears what the user has added", async () => {
     const claude = conversation(repo({ "ralph.config.json": '{ "agent": "codex" }' }));
     expect((await claude.start()).told).toContain("read-only claude");

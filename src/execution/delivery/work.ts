@@ -1,5 +1,5 @@
 import { accountOf, type CommitText, titleOf } from "../../core/change-text";
-import { commandFor } from "../../core/next-steps";
+import { commandFor, isPlanOrTask } from "../../core/next-steps";
 import { openWorkspace, type Workspace } from "../../git/workspace";
 import { oneLine } from "../../text/text";
 import type { Delivery } from "../../types/delivery";
@@ -41,7 +41,7 @@ export function assertEnded(state: RalphState): void {
 
 /** The runs whose work this one has carried on, the latest first, and then no more. A plan goes on by being run again. */
 export function earlierRuns({ store, state }: FoundLoop): LoopAndState[] {
-  if (state.tasks.length === 0) return [];
+  if (!isPlanOrTask(state)) return [];
   const runs = listLoops(store.root)
     .loops.filter((other) => other.state.tasks.length > 0 && other.state.workDir === state.workDir)
     .filter((other) => other.state.prompt === state.prompt && other.state.startedAt < state.startedAt)
@@ -54,6 +54,12 @@ export function earlierRuns({ store, state }: FoundLoop): LoopAndState[] {
   return runs
     .slice(0, closedAt === -1 ? undefined : closedAt)
     .map((run) => ({ loop: openLoop(run.store, run.state), state: run.state }));
+}
+
+/** Starts a plan's new run from the proof of those that it carries on, so that its own covers all of the work. */
+export function carryOnProof({ loop, state }: LoopAndState): void {
+  const proof = earlierRuns({ store: loop.store, state }).find((run) => run.state.proof)?.state.proof;
+  if (proof) changeLoop(loop, (current) => ({ ...current, proof }));
 }
 
 /** The loops that gave the agent its turns, oldest first: a plan's are those of its tasks. */

@@ -47,14 +47,19 @@ export interface PlanRun extends RunChannels {
   accepting: boolean;
   /** Cancels every task that is at work. */
   abort(): void;
-  /** Passes on those of the notices that the user has not had yet. */
-  tellOnce(notices: string[]): void;
+  /** The notices that the user has had. */
+  told: ReadonlySet<string>;
 }
 
 /** A task at work. Its events carry its id. */
 export interface TaskRun extends PlanRun {
   plan: Plan;
   task: Task;
+}
+
+/** Passes on those of the notices that the user has not had yet, from this task or another. */
+export function tellOnce({ told, emit }: TaskRun, notices: string[]): void {
+  for (const text of notices) if (!told.has(text)) emit({ type: "notice", text });
 }
 
 export interface Failure {

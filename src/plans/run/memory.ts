@@ -10,7 +10,7 @@ import { listSome, oneLine, plainText, plural, truncate } from "../../text/text"
 import { messageOf } from "../../types/ralph-error";
 import type { IterationRecord } from "../../types/record";
 import { progressPath } from "../progress";
-import type { TaskRun } from "./context";
+import { type TaskRun, tellOnce } from "./context";
 
 // What a task's agent is told of the other tasks, and of earlier attempts at its own.
 
@@ -59,7 +59,7 @@ export function keepLessons(job: TaskRun, record: IterationRecord): void {
       const all = [...earlier, ...added.map((lesson) => `${lesson} (task ${oneLine(job.task.id, 80)})`)];
       return all.reverse().filter(fits).reverse();
     });
-    job.tellOnce([
+    tellOnce(job, [
       `Lessons for later tasks are in ${relativePath(job.planLoop.store.root, file.path)}, which you may edit.`,
     ]);
   });
@@ -78,7 +78,7 @@ function withoutFailing<T>(job: TaskRun, work: () => T): T | null {
   try {
     return work();
   } catch (error) {
-    job.tellOnce([`${messageOf(error)} Going on without lessons.`]);
+    tellOnce(job, [`${messageOf(error)} Going on without lessons.`]);
     return null;
   }
 }

@@ -44,8 +44,10 @@ export async function runTasks(
     checkOutput: new Map(),
     latest: { done: null },
     abort: () => stop.abort({ reason: "cancelled", detail: "Ended with its plan." } satisfies Ending),
-    tellOnce(texts) {
-      for (const text of texts) if (!told.has(text) && told.add(text)) run.emit({ type: "notice", text });
+    told,
+    emit(event) {
+      if (event.type === "notice") told.add(event.text);
+      run.emit(event);
     },
   });
   return scheduler.runAll().finally(supervision.stop);
@@ -182,8 +184,9 @@ function endingOn(
   );
   const why = next.unfinished.find(({ state }) => state === "halted");
   const [failure] = failures.values();
+  const skipped = failure?.ending.reason === "needs_review" ? "needs_review" : "tasks_skipped";
   return {
-    reason: failure?.ending.reason ?? "blocked",
+    reason: failure ? skipped : "blocked",
     detail: `${done}. Left: ${left}.${why ? ` ${why.task.id}: ${why.reason}` : ""}`,
   };
 }

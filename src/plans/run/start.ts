@@ -3,6 +3,7 @@ import { join, parse } from "node:path";
 import * as z from "zod/mini";
 import { describeWhereWorkIs } from "../../core/branch";
 import { resumeLoop } from "../../execution/control";
+import { carryOnProof } from "../../execution/delivery/work";
 import { excludeFromGit } from "../../execution/files";
 import type { Loop } from "../../execution/loop";
 import { proveSandbox } from "../../execution/sandbox/agent";
@@ -84,6 +85,7 @@ export function readyToStart({ root, file, name: given, redo = [], selection, se
       usersFiles: [],
     });
     writeRequest(dir, { plan: path, ...selection });
+    carryOnProof(started);
     if (standing.length > 0) addStandingNotes({ dir }, standing);
     for (const { kind, text } of unread) postMessage(dir, { type: kind, text });
     return started;

@@ -22,7 +22,7 @@ import type { Plan, Task } from "../plan";
 import { describeFinishedSteps, indexRecords, readProgress, type TaskRecord } from "../progress";
 import { forgetWorktree } from "./after-kill";
 import { watchingTicks } from "./agents-ticks";
-import type { TaskRun } from "./context";
+import { type TaskRun, tellOnce } from "./context";
 import { keepLessons, planBackground } from "./memory";
 import { dropSharedEdits } from "./merge";
 import { foldAgentsCommits, taskMessage } from "./task-commit";
@@ -105,7 +105,7 @@ async function startTaskLoop(job: TaskRun, { workDir, earlier, history }: TaskLo
     artifacts: workDir === planLoop.workDir ? [...job.checkOutput].map(([path, created]) => ({ path, created })) : [],
     signal: job.signal,
   });
-  job.tellOnce(notices);
+  tellOnce(job, notices);
   return loop;
 }
 

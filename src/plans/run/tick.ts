@@ -7,7 +7,7 @@ import type { CommitRequest } from "../../types/git";
 import { messageOf, RalphError } from "../../types/ralph-error";
 import { editLines, withLines } from "../formats/edit-lines";
 import { parsePlan } from "../load";
-import type { TaskRun } from "./context";
+import { type TaskRun, tellOnce } from "./context";
 
 // --tick. The task's commit gets the plan as HEAD has it, with the tick, so that the user's edits to it stay uncommitted.
 
@@ -54,7 +54,7 @@ export async function tickOnDisk(job: TaskRun): Promise<string[]> {
     await editLines(path, (lines) => ticked(job, lines.join("\n")).split("\n"));
     const isMissed = !isCommitted || (await tickForCommit(job, planLoop.workDir)) !== undefined;
     if (isMissed && planLoop.workspace && ledger.state.settings.commitTasks)
-      job.tellOnce([`The ticks in ${file} are not committed, as you have not committed the plan as it is.`]);
+      tellOnce(job, [`The ticks in ${file} are not committed, as you have not committed the plan as it is.`]);
     return [];
   } catch (error) {
     return [`${file} was not ticked. ${messageOf(error)}`];
