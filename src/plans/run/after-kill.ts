@@ -13,12 +13,15 @@ import { messageOf } from "../../types/ralph-error";
 import type { Plan } from "../plan";
 import { changeProgress, type Progress, readProgress, recordTask } from "../progress";
 import { findTaskCommits } from "../trailer";
-import type { TaskRun } from "./context";
+import type { ActiveTask } from "./context";
 
 // A run can be killed between any two steps. These take up the steps that it left half done.
 
 /** The task's commit, if its loop was cut off after making it. Another agent would put the task on the branch twice. */
-export async function uncountedCommit({ plan, task }: TaskRun, { loop, state }: LoopAndState): Promise<string | null> {
+export async function uncountedCommit(
+  { plan, task }: ActiveTask,
+  { loop, state }: LoopAndState,
+): Promise<string | null> {
   const { workspace } = loop;
   const start = state.git?.origin?.commit;
   if (!workspace || !state.git) return null;
@@ -36,7 +39,7 @@ export async function uncountedCommit({ plan, task }: TaskRun, { loop, state }: 
  * `landed` is the commit of a task that is all but marked as done.
  */
 export function noteWorktree(
-  { plan, task, planLoop }: TaskRun,
+  { plan, task, planLoop }: ActiveTask,
   { path }: RunWorktree,
   { keepBranch = false, landed }: { keepBranch?: boolean; landed?: string | null } = {},
 ): void {

@@ -1,7 +1,7 @@
 import { unwatchFile, watchFile } from "node:fs";
 import { listSome } from "../../text/text";
 import { indexRecords, readProgress, rejectMarks, tasksAsTheyAreNow } from "../progress";
-import type { TaskRun } from "./context";
+import type { ActiveTask } from "./context";
 
 const POLL_MS = 200;
 
@@ -10,7 +10,7 @@ const POLL_MS = 200;
  * that tick is the agent's word, as are those that come with it or after it. They are noted as they appear, since
  * after a kill nobody could tell.
  */
-export async function watchingTicks<T>({ plan, task, emit }: TaskRun, work: () => Promise<T>): Promise<T> {
+export async function watchingTicks<T>({ plan, task, emit }: ActiveTask, work: () => Promise<T>): Promise<T> {
   if (task.gsd) return work();
   const unseen = new Set(plan.tasks.filter(({ state }) => state === "open").map(({ id }) => id));
   const [agents, users]: [string[], string[]] = [[], []];

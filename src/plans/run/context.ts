@@ -52,13 +52,13 @@ export interface PlanRun extends RunChannels {
 }
 
 /** A task at work. Its events carry its id. */
-export interface TaskRun extends PlanRun {
+export interface ActiveTask extends PlanRun {
   plan: Plan;
   task: Task;
 }
 
 /** Passes on those of the notices that the user has not had yet, from this task or another. */
-export function tellOnce({ told, emit }: TaskRun, notices: string[]): void {
+export function tellOnce({ told, emit }: ActiveTask, notices: string[]): void {
   for (const text of notices) if (!told.has(text)) emit({ type: "notice", text });
 }
 
@@ -80,14 +80,14 @@ export function writeTaskReport({ planLoop, ledger }: PlanRun, { ending, last }:
   const records = readRecords(loop.dir);
   const report = buildEscalation({ ...state, end }, end, records);
   const plan = ended({ ...ledger.state, deniedTools: state.deniedTools }, ending, Date.now());
-  const inPlace = (command: string): string =>
+  const inItsWorktree = (command: string): string =>
     loop.workDir === root || !existsSync(loop.workDir)
       ? command
       : `(cd ${shellQuote(relativePath(root, loop.workDir))} && ${command})`;
   const isForPlan = ({ command }: NextStep): boolean => command.startsWith("ralph ");
   const others = report.nextSteps
     .filter((step) => !isForPlan(step))
-    .map(({ why, command }) => ({ why, command: inPlace(command) }));
+    .map(({ why, command }) => ({ why, command: inItsWorktree(command) }));
   const steps = [...nextSteps({ ...plan, lastChecks: state.lastChecks }, null).filter(isForPlan), ...others];
   steps.push(...rollbackSteps(state, bestIteration(records), taskAddress(planLoop, ledger.state.tasks, loop.dir)));
   return relativePath(root, saveEscalation({ ...report, nextSteps: steps }, escalationsDir(root)));

@@ -36,7 +36,7 @@ interface DestinationRequest {
 /** The project's own folder or, with --worktree, a worktree that every run of that name goes on in. */
 export async function openDestination(request: DestinationRequest): Promise<Destination> {
   const { plan, settings } = request;
-  const { worktree, notices } = await placeFor(request);
+  const { worktree, notices } = await chooseWorktree(request);
   const workDir = worktree ? await openWorktree(request, worktree) : plan.root;
   const repository = locateRepository(workDir);
   const busy = repository && settings.commitTasks && (await whyBusy(repository));
@@ -84,7 +84,7 @@ async function openWorktree(
 }
 
 /** The worktree that --worktree asks for, on the branch that the plan names if that can be. Any other case is told. */
-async function placeFor(request: {
+async function chooseWorktree(request: {
   plan: Plan;
   name: string;
   settings: LoopSettings;

@@ -10,9 +10,9 @@ import { listSome, oneLine, plainText, plural, truncate } from "../../text/text"
 import { messageOf } from "../../types/ralph-error";
 import type { IterationRecord } from "../../types/record";
 import { progressPath } from "../progress";
-import { type TaskRun, tellOnce } from "./context";
+import { type ActiveTask, tellOnce } from "./context";
 
-// What a task's agent is told of the other tasks, and of earlier attempts at its own.
+// What a task's agent is told of the other tasks, and of the earlier loops on its own.
 
 /** Of the lessons that agents wrote. The user's own are never dropped. */
 const LESSONS_LENGTH = 4000;
@@ -23,15 +23,15 @@ const ASK_FOR_LESSONS =
   'If you learn something about this project that later tasks need, such as how its tools must be run, put it in your final message on a line that starts with "Lesson:".';
 
 /** The sections that each prompt of a task has beside the feedback. */
-export function planBackground(job: TaskRun): string {
-  const lessons = withoutFailing(job, () => readList(lessonsFile(job))) ?? [];
+export function planBackground(active: ActiveTask): string {
+  const lessons = withoutFailing(active, () => readList(lessonsFile(active))) ?? [];
   const listed = truncate(plainText(lessons.map((lesson) => `- ${lesson}`).join("\n")), 2 * LESSONS_LENGTH);
-  return [skippedTasks(job), ["## Lessons about this project", listed, ASK_FOR_LESSONS].filter(Boolean).join("\n")]
+  return [skippedTasks(active), ["## Lessons about this project", listed, ASK_FOR_LESSONS].filter(Boolean).join("\n")]
     .filter(Boolean)
     .join("\n\n");
 }
 
-function skippedTasks({ ledger, task }: TaskRun): string {
+function skippedTasks({ ledger, task }: ActiveTask): string {
   const skipped = ledger.state.tasks.filter(({ id, status }) => status === "skipped" && id !== task.id);
   if (skipped.length === 0) return "";
   const lines = skipped
@@ -42,11 +42,11 @@ function skippedTasks({ ledger, task }: TaskRun): string {
 }
 
 /** Adds a turn's lessons to the plan's file. The oldest make room. */
-export function keepLessons(job: TaskRun, record: IterationRecord): void {
+export function keepLessons(active: ActiveTask, record: IterationRecord): void {
   const learned = lessonsIn(redactSecrets(handOverOf(record)));
   if (learned.length === 0) return;
-  const file = lessonsFile(job);
-  withoutFailing(job, () => {
+  const file = lessonsFile(active);
+  withoutFailing(active, () => {
     changeList(file, (earlier) => {
       const known = new Set(earlier.map((lesson) => lesson.replace(FROM_A_TASK, "")));
       const added = [...new Set(learned)].filter((lesson) => !known.has(lesson));
@@ -56,16 +56,16 @@ export function keepLessons(job: TaskRun, record: IterationRecord): void {
         room -= lesson.length;
         return room >= 0;
       };
-      const all = [...earlier, ...added.map((lesson) => `${lesson} (task ${oneLine(job.task.id, 80)})`)];
+      const all = [...earlier, ...added.map((lesson) => `${lesson} (task ${oneLine(active.task.id, 80)})`)];
       return all.reverse().filter(fits).reverse();
     });
-    tellOnce(job, [
-      `Lessons for later tasks are in ${relativePath(job.planLoop.store.root, file.path)}, which you may edit.`,
+    tellOnce(active, [
+      `Lessons for later tasks are in ${relativePath(active.planLoop.store.root, file.path)}, which you may edit.`,
     ]);
   });
 }
 
-function lessonsFile({ plan, planLoop }: TaskRun): ListFile {
+function lessonsFile({ plan, planLoop }: ActiveTask): ListFile {
   return {
     path: join(projectDataDir(planLoop.store.root), "lessons", `${basename(progressPath(plan), ".json")}.md`),
     what: "file of lessons",
@@ -74,17 +74,17 @@ function lessonsFile({ plan, planLoop }: TaskRun): ListFile {
 }
 
 /** The user may be editing the file just now, and no task should fail for want of a lesson. */
-function withoutFailing<T>(job: TaskRun, work: () => T): T | null {
+function withoutFailing<T>(active: ActiveTask, work: () => T): T | null {
   try {
     return work();
   } catch (error) {
-    tellOnce(job, [`${messageOf(error)} Going on without lessons.`]);
+    tellOnce(active, [`${messageOf(error)} Going on without lessons.`]);
     return null;
   }
 }
 
 /** How the earlier loops on a task ended, with what the last agents said. `loops` is oldest first. */
-export function earlierAttempts(loops: LoopAndState[], workDir: string): string {
+export function describeEarlierLoops(loops: LoopAndState[], workDir: string): string {
   const endings = loops.slice(-TURNS_RECALLED).map(({ state: { iteration, end, lastError } }) => {
     const error = lastError ? ` Its last error: ${oneLine(lastError, 300)}` : "";
     return `An earlier try ended after ${plural(iteration, "iteration")}: ${oneLine(end?.detail ?? "It was cut short.", 300)}${error}`;
@@ -96,7 +96,7 @@ export function earlierAttempts(loops: LoopAndState[], workDir: string): string 
 }
 
 /** For a task that starts afresh although it was tried before, as after a skip. */
-export async function setAsideHistory({ planLoop }: TaskRun, loops: LoopAndState[]): Promise<string> {
+export async function setAsideHistory({ planLoop }: ActiveTask, loops: LoopAndState[]): Promise<string> {
   const last = loops.at(-1);
   if (!last || last.state.end?.reason === "complete") return "";
   // Its own worktree may be gone, and the checkout has the same objects.
@@ -111,5 +111,5 @@ export async function setAsideHistory({ planLoop }: TaskRun, loops: LoopAndState
   const where = files
     ? ` Its unfinished work was set aside, and is not in the files. It changed ${files}. To see it: ${command}`
     : "";
-  return `## Earlier work on this task\nIt was tried before.${where}\n${earlierAttempts(loops, planLoop.workDir)}`;
+  return `## Earlier work on this task\nIt was tried before.${where}\n${describeEarlierLoops(loops, planLoop.workDir)}`;
 }

@@ -11,7 +11,7 @@ import { fastForward, mergeInto } from "../../git/worktrees";
 import { worktreeAround } from "../../runner/worktree";
 import type { CheckResult } from "../../types/errors";
 import type { MergeOutcome } from "../../types/git";
-import type { TaskRun } from "./context";
+import type { ActiveTask } from "./context";
 import { foldMerge } from "./task-commit";
 import { tickInMerge } from "./tick";
 import { setUpTaskWorktree } from "./worktree";
@@ -23,30 +23,30 @@ export type Landing = MergeOutcome | { kind: "red"; last: LoopAndState };
  * Merges a finished task with the base in its worktree, and checks the result there. The user's checkout only ever
  * moves forward, to a commit that has passed. `checked` is a commit that is known to pass.
  */
-export async function land(job: TaskRun, last: LoopAndState, checked: string | null): Promise<Landing> {
-  await assertInPlace(job.planLoop);
-  const base = await resolveCommit(job.planLoop.workDir, "HEAD");
-  let merged = await mergeOnto(job, last.loop, base ?? "HEAD");
+export async function land(active: ActiveTask, last: LoopAndState, checked: string | null): Promise<Landing> {
+  await assertInPlace(active.planLoop);
+  const base = await resolveCommit(active.planLoop.workDir, "HEAD");
+  let merged = await mergeOnto(active, last.loop, base ?? "HEAD");
   if (merged.kind !== "merged") return merged;
   if (merged.commit !== checked) {
-    const results = await checkMerged(job, last);
-    if (job.signal.aborted) return { kind: "failed", output: "The merge was interrupted." };
+    const results = await checkMerged(active, last);
+    if (active.signal.aborted) return { kind: "failed", output: "The merge was interrupted." };
     if (!isGreen(results)) return { kind: "red", last: withErrors(last, results) };
-    merged = await withRewrittenFiles(job, last.loop, { commit: merged.commit, base });
+    merged = await withRewrittenFiles(active, last.loop, { commit: merged.commit, base });
     if (merged.kind !== "merged") return merged;
   }
-  const commit = await tickInMerge(job, last.loop.workDir, merged.commit);
-  await assertInPlace(job.planLoop);
-  const landed = await job.planLoop.withHooks((settings) =>
-    fastForward({ root: job.planLoop.workDir, commit, settings }),
+  const commit = await tickInMerge(active, last.loop.workDir, merged.commit);
+  await assertInPlace(active.planLoop);
+  const landed = await active.planLoop.withHooks((settings) =>
+    fastForward({ root: active.planLoop.workDir, commit, settings }),
   );
-  const userCommitted = landed.kind === "failed" && (await resolveCommit(job.planLoop.workDir, "HEAD")) !== base;
-  return userCommitted ? land(job, last, null) : landed;
+  const userCommitted = landed.kind === "failed" && (await resolveCommit(active.planLoop.workDir, "HEAD")) !== base;
+  return userCommitted ? land(active, last, null) : landed;
 }
 
 /** The merge is made on the base, and becomes one commit on top of it where the task's commits need not stay. */
-async function mergeOnto(job: TaskRun, loop: Loop, base: string): Promise<MergeOutcome> {
-  const { planLoop, task, signal } = job;
+async function mergeOnto(active: ActiveTask, loop: Loop, base: string): Promise<MergeOutcome> {
+  const { planLoop, task, signal } = active;
   const dir = loop.workDir;
   const { branch } = worktreeAround(planLoop.store.root, dir);
   // The task's work is committed. What is dropped here, the checks wrote.
@@ -62,26 +62,27 @@ async function mergeOnto(job: TaskRun, loop: Loop, base: string): Promise<MergeO
       signal,
     }),
   );
-  if (merged.kind === "merged") merged.commit = await foldMerge(job, loop, { base, commit: merged.commit, branch });
+  if (merged.kind === "merged") merged.commit = await foldMerge(active, loop, { base, commit: merged.commit, branch });
   await (merged.kind === "merged" ? checkOut("-B", branch) : checkOut("--force", branch));
   return merged;
 }
 
-async function checkMerged(job: TaskRun, { loop, state }: LoopAndState): Promise<CheckResult[]> {
+async function checkMerged(active: ActiveTask, { loop, state }: LoopAndState): Promise<CheckResult[]> {
   const turn = { state: { ...state, checks: chooseChecks(loop.workDir, state.settings) }, tree: null, claimed: true };
   const check = async (): Promise<CheckResult[]> => {
-    const onCheck = ({ command }: { command: string }): void => job.emit({ type: "phase", phase: "checks", command });
-    return (await checkTurn(loop, turn, { signal: job.signal, onCheck })).results;
+    const onCheck = ({ command }: { command: string }): void =>
+      active.emit({ type: "phase", phase: "checks", command });
+    return (await checkTurn(loop, turn, { signal: active.signal, onCheck })).results;
   };
   const results = await check();
   if (isGreen(results) || state.settings.setup === null) return results;
   // Another task may have added a dependency.
-  return (await setUpTaskWorktree(job, loop.workDir)) === null ? check() : results;
+  return (await setUpTaskWorktree(active, loop.workDir)) === null ? check() : results;
 }
 
 /** Takes the tracked files that the checks have rewritten into the merged commit, as that is the tree that passed. */
 async function withRewrittenFiles(
-  { task, signal }: TaskRun,
+  { task, signal }: ActiveTask,
   loop: Loop,
   { commit, base }: { commit: string; base: string | null },
 ): Promise<MergeOutcome> {
@@ -104,7 +105,7 @@ function withErrors({ loop, state }: LoopAndState, results: CheckResult[]): Loop
 }
 
 /** Takes back a worktree's edits to the files that every task would edit, and that so would make every merge conflict. */
-export async function dropSharedEdits({ planLoop, plan }: TaskRun, workDir: string): Promise<void> {
+export async function dropSharedEdits({ planLoop, plan }: ActiveTask, workDir: string): Promise<void> {
   if (workDir === planLoop.workDir || !plan.sharedFiles) return;
   const head = await resolveCommit(planLoop.workDir, "HEAD");
   const base = head && (await gitLookup({ cwd: workDir, args: ["merge-base", "HEAD", head] }));

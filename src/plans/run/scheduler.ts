@@ -17,7 +17,7 @@ import type { Plan, Task } from "../plan";
 import { readProgress } from "../progress";
 import { type NextStep, type Schedule, schedule, type TaskStatus } from "../schedule";
 import { adoptCommittedTasks } from "../trailer";
-import { type Failure, type PlanRun, type TaskRun, writeTaskReport } from "./context";
+import { type ActiveTask, type Failure, type PlanRun, writeTaskReport } from "./context";
 import { Ledger, shownRows } from "./ledger";
 import { runTask } from "./task";
 import { findEarlierLoop } from "./task-loop";
@@ -138,8 +138,8 @@ class Scheduler {
     const earlier = findEarlierLoop(run.planLoop, plan, task);
     const inWorktree = earlier ? hasOwnWorktree(earlier.loop) : run.parallel > 1;
     if ([...running.values()].some((other) => !other.inWorktree || !inWorktree)) return;
-    const job: TaskRun = { ...run, plan, task, emit: (event) => run.emit({ ...event, task: task.id }) };
-    const ended = runTask(job, earlier)
+    const active: ActiveTask = { ...run, plan, task, emit: (event) => run.emit({ ...event, task: task.id }) };
+    const ended = runTask(active, earlier)
       .then((outcome) => {
         if (outcome.kind === "done") return void this.done.add(task.id);
         this.failures.set(task.id, outcome);

@@ -8,18 +8,18 @@ import { tryGit } from "../../git/client";
 import { worktreeAround } from "../../runner/worktree";
 import { relativePath } from "../../system/files";
 import { oneLine } from "../../text/text";
-import type { TaskRun } from "./context";
+import type { ActiveTask } from "./context";
 import { clearTaskWorktree } from "./worktree";
 
 /** Takes a skipped task's work out of the way of the next. Gives what to tell the user. */
-export async function setAside(job: TaskRun, last: LoopAndState): Promise<string[]> {
+export async function setAside(active: ActiveTask, last: LoopAndState): Promise<string[]> {
   const { loop } = last;
   const { workspace } = loop;
   if (!workspace) return ["Outside git its half-done work cannot be set aside, so it is still in the files."];
-  await assertInPlace(job.planLoop);
+  await assertInPlace(active.planLoop);
   const work = await unfinishedWork(last);
   const change = work && (await ownChange(loop, { git: work, tasks: [] }));
-  const except = loop.workDir === job.planLoop.workDir ? writtenByUser(job, last) : [];
+  const except = loop.workDir === active.planLoop.workDir ? writtenByUser(active, last) : [];
   const changed = change ? await workspace.changedPaths(change.from, change.to) : [];
   const paths = changed.map(({ path }) => path).filter((path) => !except.includes(path));
   const whereItIs = (): string[] => {
@@ -30,12 +30,12 @@ export async function setAside(job: TaskRun, last: LoopAndState): Promise<string
       `Its half-done work is set aside in checkpoint ${work.lastCommit.slice(0, 12)}. To take it back: ${patch} | git apply`,
     ];
   };
-  if (loop.workDir !== job.planLoop.workDir) {
+  if (loop.workDir !== active.planLoop.workDir) {
     const { branch } = worktreeAround(loop.store.root, loop.workDir);
     // After a red merge the finished work is in commits, and only the mending is in the checkpoint.
     const args = ["merge-base", "--is-ancestor", `refs/heads/${branch}`, "HEAD"];
-    const keepBranch = (await tryGit({ cwd: job.planLoop.workDir, args })).exitCode !== 0;
-    const kept = await clearTaskWorktree(job, last, { keepBranch });
+    const keepBranch = (await tryGit({ cwd: active.planLoop.workDir, args })).exitCode !== 0;
+    const kept = await clearTaskWorktree(active, last, { keepBranch });
     return [...(keepBranch ? [`Its commits are on the branch ${branch}.`] : []), ...whereItIs(), ...kept];
   }
   if (!change || paths.length === 0) return [];
@@ -47,9 +47,9 @@ export async function setAside(job: TaskRun, last: LoopAndState): Promise<string
   const users = new Set(readBaseline(loop).uncommitted);
   await workspace.unstage(paths.filter((path) => !users.has(path)));
   const others = (await workspace.uncommittedPaths()).filter((path) => !own.has(path));
-  const message = `revert(${job.task.id}): set aside unfinished work`;
+  const message = `revert(${active.task.id}): set aside unfinished work`;
   const exclude = [...others, ...except, ...users];
-  const undone = await workspace.commit({ message, exclude, signal: job.signal });
+  const undone = await workspace.commit({ message, exclude, signal: active.signal });
   const refusal =
     undone.kind === "failed" &&
     `Its commits are undone in the files, but not on the branch: ${oneLine(undone.output, 300)}`;
@@ -57,7 +57,7 @@ export async function setAside(job: TaskRun, last: LoopAndState): Promise<string
 }
 
 /** Plan and prompt files, which the user may have edited while the task ran. */
-function writtenByUser({ load }: TaskRun, { loop, state }: LoopAndState): string[] {
+function writtenByUser({ load }: ActiveTask, { loop, state }: LoopAndState): string[] {
   const { path, tasks } = load();
   const files = [path, state.settings.promptFile].flatMap((file) => (file ? relativePath(loop.workDir, file) : []));
   return [...files, ...tasks.flatMap(({ gsd }) => gsd?.planFile ?? [])];

@@ -143,7 +143,7 @@ function prepare({
         await adoptCommittedTasks(current, destination.workDir);
         for (const task of current.tasks) if (redone.has(task.id)) openAgain(current, task);
         const lines = await describePlan({ plan: withCommentTasks(destination.load(), state), selection, loop, state });
-        const place = destination.worktree
+        const worktreeLines = destination.worktree
           ? [describeWorktree(destination.worktree), ...describeSetup({ root, workDir: loop.workDir, settings })]
           : [];
         return {
@@ -153,7 +153,7 @@ function prepare({
             ...describeAgent(agent, settings, loop.workDir),
             ...permissions,
             ...lines,
-            ...place,
+            ...worktreeLines,
             ...destination.notices,
             ...notices,
           ],

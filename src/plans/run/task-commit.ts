@@ -16,7 +16,7 @@ import { resolveCommit } from "../../git/checkpoints";
 import { isAncestor } from "../../git/history";
 import type { Task } from "../plan";
 import { taskTrailer } from "../trailer";
-import type { TaskRun } from "./context";
+import type { ActiveTask } from "./context";
 
 // A task leaves one commit. GSD's summaries cite the commits that their agent made, so those stay, as do the
 // iterations that --commit asks for.
@@ -27,7 +27,7 @@ const FILES_READ = 1000;
 
 /** `earlier` are the task's loops before this one. */
 export async function taskMessage(
-  job: TaskRun,
+  active: ActiveTask,
   turn: Pick<GateRequest, "loop" | "state" | "summary">,
   earlier: LoopAndState[],
 ): Promise<string> {
@@ -44,7 +44,7 @@ export async function taskMessage(
   // The turn that finished the task has no record yet, and its size matters only beside others.
   const diff = span && records.length > 0 ? ((await loop.workspace?.diff(span.from, span.to))?.stats ?? null) : null;
   const account = accountOf([...records, { summary, outcome: "complete", diff }]);
-  const { plan, task } = job;
+  const { plan, task } = active;
   return describeCommit({
     prefix: prefixFor(task),
     title: task.title,
@@ -64,7 +64,7 @@ const isTaskCommit = ({ message }: { message: string }): boolean => message.incl
 
 /** Takes the commits that the agent made into the task's. `made` is ralph's own, if anything was left to commit. */
 export async function foldAgentsCommits(
-  { task }: TaskRun,
+  { task }: ActiveTask,
   { loop, state }: LoopAndState,
   own: { made: string | null; message: string },
 ): Promise<string | null> {
@@ -79,7 +79,7 @@ export async function foldAgentsCommits(
 
 /** In a task's worktree, whose HEAD is its merge with `base`: makes that one commit on top of `base`. */
 export async function foldMerge(
-  { task, ledger }: TaskRun,
+  { task, ledger }: ActiveTask,
   { workDir }: Loop,
   merge: { base: string; commit: string; branch: string },
 ): Promise<string> {
@@ -94,7 +94,7 @@ export async function foldMerge(
 
 /** Takes the commit that has moved GSD's position into the task's, which is just below it. Gives the task's commit. */
 export async function foldPosition(
-  { planLoop: { workDir } }: TaskRun,
+  { planLoop: { workDir } }: ActiveTask,
   step: { commit: string | null; position: string; branch: string | undefined },
 ): Promise<string | null> {
   const { commit, position: tip, branch: passing } = step;

@@ -22,7 +22,7 @@ import type { Plan, Task } from "../plan";
 import { describeFinishedSteps, indexRecords, readProgress, type TaskRecord } from "../progress";
 import { forgetWorktree } from "./after-kill";
 import { watchingTicks } from "./agents-ticks";
-import { type TaskRun, tellOnce } from "./context";
+import { type ActiveTask, tellOnce } from "./context";
 import { keepLessons, planBackground } from "./memory";
 import { dropSharedEdits } from "./merge";
 import { foldAgentsCommits, taskMessage } from "./task-commit";
@@ -39,48 +39,48 @@ export interface TaskLoopRequest {
 }
 
 /** Gives a task its attempts, as one loop. The loop is complete only when its work is committed. */
-export async function runTaskLoop(job: TaskRun, request: TaskLoopRequest): Promise<LoopAndState> {
-  const { plan, task, ledger } = job;
-  const loop = await startTaskLoop(job, request);
+export async function runTaskLoop(active: ActiveTask, request: TaskLoopRequest): Promise<LoopAndState> {
+  const { plan, task, ledger } = active;
+  const loop = await startTaskLoop(active, request);
   ledger.loopStarted(plan, task, loop);
   if (hasOwnWorktree(loop)) forgetWorktree(plan, worktreeAround(loop.store.root, loop.workDir));
-  const state = await watchingTicks(job, () => drive(job, loop));
+  const state = await watchingTicks(active, () => drive(active, loop));
   ledger.loopEnded(plan, task, state);
-  return noteEnd(job, { loop, state });
+  return noteEnd(active, { loop, state });
 }
 
 /** Makes a task that needs review done. When the checks no longer pass, it says so and gives null. */
-export async function acceptTask(job: TaskRun, { loop }: LoopAndState): Promise<LoopAndState | null> {
-  const onCheck = ({ command }: Check): void => job.emit({ type: "phase", phase: "checks", command });
+export async function acceptTask(active: ActiveTask, { loop }: LoopAndState): Promise<LoopAndState | null> {
+  const onCheck = ({ command }: Check): void => active.emit({ type: "phase", phase: "checks", command });
   try {
-    const { state, notices } = await acceptLoop(loop, { gates: gatesFor(job), signal: job.signal, onCheck });
-    for (const text of notices) job.emit({ type: "notice", text });
-    return await noteEnd(job, { loop, state });
+    const { state, notices } = await acceptLoop(loop, { gates: gatesFor(active), signal: active.signal, onCheck });
+    for (const text of notices) active.emit({ type: "notice", text });
+    return await noteEnd(active, { loop, state });
   } catch (error) {
     if (codeOf(error) !== "not_accepted") throw error;
-    job.emit({ type: "warning", text: messageOf(error) });
+    active.emit({ type: "warning", text: messageOf(error) });
     return null;
   }
 }
 
-async function noteEnd(job: TaskRun, last: LoopAndState): Promise<LoopAndState> {
-  addTaskProof(job.planLoop, job.task.id, last.state);
+async function noteEnd(active: ActiveTask, last: LoopAndState): Promise<LoopAndState> {
+  addTaskProof(active.planLoop, active.task.id, last.state);
   if (last.state.end?.reason === "complete") {
-    if (last.state.settings.commitTasks) await noteWhatIsLeft(job, last);
-    job.latest.done = last;
+    if (last.state.settings.commitTasks) await noteWhatIsLeft(active, last);
+    active.latest.done = last;
   }
   last.loop.workspace?.discardIndex();
   return last;
 }
 
-const gatesFor = (job: TaskRun): Gate[] => [
-  planGate(job),
+const gatesFor = (active: ActiveTask): Gate[] => [
+  planGate(active),
   ignoredFilesGate,
-  ...(job.ledger.state.settings.commitTasks ? [commitGate(job)] : []),
+  ...(active.ledger.state.settings.commitTasks ? [commitGate(active)] : []),
 ];
 
-async function startTaskLoop(job: TaskRun, { workDir, earlier, history }: TaskLoopRequest): Promise<Loop> {
-  const { plan, task, planLoop, ledger } = job;
+async function startTaskLoop(active: ActiveTask, { workDir, earlier, history }: TaskLoopRequest): Promise<Loop> {
+  const { plan, task, planLoop, ledger } = active;
   const { prompt, taskContext } = plan.promptFor(task, workDir);
   const run = ledger.state;
   // The task's seal vouches for what it takes from the plan.
@@ -91,8 +91,8 @@ async function startTaskLoop(job: TaskRun, { workDir, earlier, history }: TaskLo
     ...{ store, driver: "plan", id: `${planLoop.id}-${folder}`, name: run.name, taskContext },
     parent: planLoop,
     continues: earlier,
-    follows: job.latest.done && {
-      ...job.latest.done,
+    follows: active.latest.done && {
+      ...active.latest.done,
       isUnchecked: (path) => `${path}/`.startsWith(`${relativePath(plan.root, plan.path)}/`),
     },
     prompt: [prompt, describeFinishedSteps(plan, task), history, !run.settings.commitTasks && NO_COMMITS]
@@ -102,15 +102,16 @@ async function startTaskLoop(job: TaskRun, { workDir, earlier, history }: TaskLo
     workDir: workDir === store.root ? undefined : workDir,
     neverCommitted: plan.neverCommitted,
     ownFiles: readProgress(plan).rollback?.paths,
-    artifacts: workDir === planLoop.workDir ? [...job.checkOutput].map(([path, created]) => ({ path, created })) : [],
-    signal: job.signal,
+    artifacts:
+      workDir === planLoop.workDir ? [...active.checkOutput].map(([path, created]) => ({ path, created })) : [],
+    signal: active.signal,
   });
-  tellOnce(job, notices);
+  tellOnce(active, notices);
   return loop;
 }
 
-function drive(job: TaskRun, loop: Loop): Promise<RalphState> {
-  const { plan, task, ledger, agent, notes, signal } = job;
+function drive(active: ActiveTask, loop: Loop): Promise<RalphState> {
+  const { plan, task, ledger, agent, notes, signal } = active;
   const blockage = (): string | undefined =>
     plan.objectionsTo(task, loop.workDir).find(({ blocked }) => blocked)?.message;
   const wasBlocked = blockage() !== undefined;
@@ -122,17 +123,17 @@ function drive(job: TaskRun, loop: Loop): Promise<RalphState> {
   };
   return driveLoop(loop, {
     ...{ agent, notes, signal, beforeTurn },
-    emit: (event) => job.emit(ledger.renumber(task, event)),
-    background: () => planBackground(job),
+    emit: (event) => active.emit(ledger.renumber(task, event)),
+    background: () => planBackground(active),
     afterTurn: async (settled) => {
-      if (settled.kind !== "dropped") keepLessons(job, settled.record);
+      if (settled.kind !== "dropped") keepLessons(active, settled.record);
     },
-    gates: gatesFor(job),
+    gates: gatesFor(active),
   });
 }
 
 /** Objects while the plan's format wants more of a finished task, such as GSD's summary. */
-function planGate({ plan, task }: TaskRun): Gate {
+function planGate({ plan, task }: ActiveTask): Gate {
   return {
     ask: ({ loop }) => ({
       objections: plan
@@ -143,25 +144,25 @@ function planGate({ plan, task }: TaskRun): Gate {
 }
 
 /** Commits the task's work, and objects when git or a commit hook refuses. */
-function commitGate(job: TaskRun): Gate {
+function commitGate(active: ActiveTask): Gate {
   return {
     phase: "commit",
     last: true,
     async ask({ loop, state, summary, signal }) {
-      await dropSharedEdits(job, loop.workDir);
+      await dropSharedEdits(active, loop.workDir);
       await releaseSetupFiles(loop, state.git);
-      const rewrite = loop.workspace && !hasOwnWorktree(loop) ? await tickForCommit(job, loop.workDir) : undefined;
-      const message = await taskMessage(job, { loop, state, summary }, loopsOfTask(job));
+      const rewrite = loop.workspace && !hasOwnWorktree(loop) ? await tickForCommit(active, loop.workDir) : undefined;
+      const message = await taskMessage(active, { loop, state, summary }, loopsOfTask(active));
       const { commit, errors } = await commitPassedWork({ loop, state }, { message, rewrite, signal });
       if (errors.length > 0) return { objections: errors, commit };
-      return { objections: [], commit: await foldAgentsCommits(job, { loop, state }, { made: commit, message }) };
+      return { objections: [], commit: await foldAgentsCommits(active, { loop, state }, { made: commit, message }) };
     },
   };
 }
 
 /** Remembers what the checks wrote, which the next task would take for the user's, and names work left uncommitted. */
 async function noteWhatIsLeft(
-  { emit, planLoop, plan, checkOutput }: TaskRun,
+  { emit, planLoop, plan, checkOutput }: ActiveTask,
   { loop, state: { git } }: LoopAndState,
 ): Promise<void> {
   if (!loop.workspace || !git || loop.workDir !== planLoop.workDir) return;
@@ -199,7 +200,7 @@ export function findEarlierLoop(planLoop: Loop, plan: Plan, task: Task): LoopAnd
 }
 
 /** The loops of the run that last worked on a task, oldest first, wherever their work is now. */
-export function loopsOfTask({ planLoop, plan, task }: TaskRun): LoopAndState[] {
+export function loopsOfTask({ planLoop, plan, task }: ActiveTask): LoopAndState[] {
   const record = indexRecords(readProgress(plan).tasks)(task);
   const run = record?.run && listLoops(planLoop.store.root).loops.find(({ state }) => state.id === record.run);
   if (!run) return [];
@@ -226,7 +227,7 @@ function rewordedFrom(plan: Plan, task: Task, records: TaskRecord[]): TaskRecord
 }
 
 /** Ends a loop whose process was killed, and counts what it spent. */
-export async function closeIfKilled({ plan, task, ledger }: TaskRun, earlier: LoopAndState): Promise<LoopAndState> {
+export async function closeIfKilled({ plan, task, ledger }: ActiveTask, earlier: LoopAndState): Promise<LoopAndState> {
   if (!earlier.state.active) return earlier;
   const { loop } = earlier;
   const { state } = await endLoop(loop, { reason: "cancelled", detail: "Its process was killed." });

@@ -15,8 +15,8 @@ import type { Ending } from "../../types/ending";
 import { changeProgress, indexRecords, readProgress } from "../progress";
 import { findTaskCommits } from "../trailer";
 import { uncountedCommit } from "./after-kill";
-import { type Choice, type Failure, type TaskRun, writeTaskReport } from "./context";
-import { earlierAttempts, setAsideHistory } from "./memory";
+import { type ActiveTask, type Choice, type Failure, writeTaskReport } from "./context";
+import { describeEarlierLoops, setAsideHistory } from "./memory";
 import { type Landing, land } from "./merge";
 import { setAside } from "./skip";
 import { foldPosition } from "./task-commit";
@@ -29,21 +29,21 @@ const LONG_TASK_MS = 30 * 60_000;
 export type TaskEnding = { kind: "done" } | ({ kind: "skipped" | "stopped" } & Failure);
 
 /** Takes one task from its start to being done, skipped or given up on, with as many retries as are asked for. */
-export async function runTask(job: TaskRun, earlier: LoopAndState | null): Promise<TaskEnding> {
-  const { emit, ledger, task } = job;
-  let last = earlier && (await closeIfKilled(job, earlier));
+export async function runTask(active: ActiveTask, earlier: LoopAndState | null): Promise<TaskEnding> {
+  const { emit, ledger, task } = active;
+  let last = earlier && (await closeIfKilled(active, earlier));
   emit({ type: "task_started", title: task.title });
-  await nameHalfRun(job);
-  if (job.accepting && last) {
-    const accepted = await acceptTask(job, last);
+  await nameHalfRun(active);
+  if (active.accepting && last) {
+    const accepted = await acceptTask(active, last);
     if (!accepted)
       return { kind: "stopped", last, ending: { reason: "needs_review", detail: `Task ${task.id} was not accepted.` } };
     last = accepted;
   }
-  for (let { plan } = job; ; plan = job.load()) {
+  for (let { plan } = active; ; plan = active.load()) {
     const turnsBefore = ledger.rowOf(task).iterations;
-    const now = { ...job, plan, task: plan.tasks.find(({ id }) => id === task.id) ?? task };
-    const outcome = await flaggedIfLong(now, () => tryTask(now, last));
+    const now = { ...active, plan, task: plan.tasks.find(({ id }) => id === task.id) ?? task };
+    const outcome = await flaggedIfLong(now, () => workOnTask(now, last));
     if (outcome.kind === "done") {
       emit({ type: "task_ended", row: ledger.rowOf(task), reportPath: null });
       for (const text of outcome.notices) emit({ type: "notice", text });
@@ -56,14 +56,14 @@ export async function runTask(job: TaskRun, earlier: LoopAndState | null): Promi
   }
 }
 
-async function flaggedIfLong<T>({ emit }: TaskRun, work: () => Promise<T>): Promise<T> {
+async function flaggedIfLong<T>({ emit }: ActiveTask, work: () => Promise<T>): Promise<T> {
   const text = `This task has run for ${formatDuration(LONG_TASK_MS)}. It goes on; end it with Ctrl+C if it is stuck.`;
   const timer = setTimeout(() => emit({ type: "warning", text }), LONG_TASK_MS);
   return work().finally(() => clearTimeout(timer));
 }
 
 /** GSD commits step by step, so commits with no summary are a plan that someone else left half run. */
-async function nameHalfRun({ planLoop, plan, task, emit }: TaskRun): Promise<void> {
+async function nameHalfRun({ planLoop, plan, task, emit }: ActiveTask): Promise<void> {
   if (!task.gsd || !planLoop.workspace || indexRecords(readProgress(plan).tasks)(task)) return;
   const args = [
     "log",
@@ -97,11 +97,11 @@ function explain(failure: Failure): Ending {
 
 /** Null to try again, and the task's loop once it has been accepted. */
 async function handleFailure(
-  job: TaskRun,
+  active: ActiveTask,
   failure: Failure,
   { tookTurns }: { tookTurns: boolean },
 ): Promise<TaskEnding | LoopAndState | null> {
-  const { ledger, plan, task, signal } = job;
+  const { ledger, plan, task, signal } = active;
   const { ending, last } = failure;
   const limit = ledger.spent();
   const metPlansLimit = limit?.reason === ending.reason && !usedItsAttempts(failure);
@@ -113,37 +113,38 @@ async function handleFailure(
   // A resume has raised the plan's time limit since.
   if (ending.reason === "timeout") return null;
   const row = ledger.mark(plan, task, { status: "failed", summary: ending.detail });
-  job.emit({ type: "task_ended", row, reportPath: writeTaskReport(job, failure) });
+  active.emit({ type: "task_ended", row, reportPath: writeTaskReport(active, failure) });
   const named = {
     ...ending,
     detail: `Task ${task.id} ${ending.reason === "needs_review" ? "needs your review" : "failed"}. ${sentence(ending.detail)}`,
   };
   const isFatal = ENDINGS[ending.reason].exit === "error";
   const needsReview = ending.reason === "needs_review";
-  if (needsReview && last?.state.proof) job.emit({ type: "warning", text: proofLines(last.state.proof).join("\n") });
+  if (needsReview && last?.state.proof) active.emit({ type: "warning", text: proofLines(last.state.proof).join("\n") });
   if (limit && !isFatal && !needsReview)
     return { kind: "stopped", last, ending: { ...limit, detail: `${limit.detail} ${named.detail}` } };
 
-  const choice = isFatal ? "abort" : await choose(job, { tookTurns, needsReview });
-  if (choice === "accept" && last) return (await acceptTask(job, last)) ?? handleFailure(job, failure, { tookTurns });
+  const choice = isFatal ? "abort" : await choose(active, { tookTurns, needsReview });
+  if (choice === "accept" && last)
+    return (await acceptTask(active, last)) ?? handleFailure(active, failure, { tookTurns });
   if (choice === "retry") {
-    job.emit({ type: "notice", text: "Trying again." });
+    active.emit({ type: "notice", text: "Trying again." });
     return null;
   }
   if (choice !== "skip") {
     const cancelled: Ending = signal.aborted ? endingOf(signal) : CANCELLED;
-    job.abort();
+    active.abort();
     return { kind: "stopped", last, ending: choice === "abort" ? named : cancelled };
   }
-  const notices = last ? await setAside(job, last) : [];
+  const notices = last ? await setAside(active, last) : [];
   last?.loop.workspace?.discardIndex();
-  job.emit({ type: "task_ended", row: ledger.mark(plan, task, { status: "skipped" }), reportPath: null });
-  for (const text of notices) job.emit({ type: "notice", text });
+  active.emit({ type: "task_ended", row: ledger.mark(plan, task, { status: "skipped" }), reportPath: null });
+  for (const text of notices) active.emit({ type: "notice", text });
   return { kind: "skipped", ...failure };
 }
 
 async function choose(
-  { ledger, ask, queues, task, signal }: TaskRun,
+  { ledger, ask, queues, task, signal }: ActiveTask,
   { tookTurns, needsReview }: { tookTurns: boolean; needsReview: boolean },
 ): Promise<Choice | null> {
   const { onFailure } = ledger.state.settings;
@@ -164,68 +165,71 @@ function summaryOf({ loop, state }: LoopAndState): string {
 }
 
 /** Works on a task until it is on the branch or has failed. It goes on where `earlier` left its work. */
-async function tryTask(job: TaskRun, earlier: LoopAndState | null): Promise<Outcome> {
-  if (!earlier) return startAfresh(job, await setAsideHistory(job, loopsOfTask(job)));
+async function workOnTask(active: ActiveTask, earlier: LoopAndState | null): Promise<Outcome> {
+  if (!earlier) return startAfresh(active, await setAsideHistory(active, loopsOfTask(active)));
   const { loop, state } = earlier;
   const isComplete = state.end?.reason === "complete";
   const commit = isComplete
     ? (readRecord(loop.dir, state.iteration)?.branchCommit ?? null)
-    : await uncountedCommit(job, earlier);
+    : await uncountedCommit(active, earlier);
   if (isComplete || commit) {
-    return loop.workDir === job.planLoop.workDir ? wrapUp(job, earlier, commit) : merge(job, earlier, null);
+    return loop.workDir === active.planLoop.workDir ? wrapUp(active, earlier, commit) : merge(active, earlier, null);
   }
-  const attempts = earlierAttempts(
-    [...loopsOfTask(job).filter((each) => each.loop.id !== loop.id), earlier],
+  const endings = describeEarlierLoops(
+    [...loopsOfTask(active).filter((each) => each.loop.id !== loop.id), earlier],
     loop.workDir,
   );
-  const history = `## Earlier work on this task\nIt was left unfinished, and is still in the files. Go on from there.\n${attempts}`;
-  return work(job, { workDir: loop.workDir, earlier, history });
+  const history = `## Earlier work on this task\nIt was left unfinished, and is still in the files. Go on from there.\n${endings}`;
+  return work(active, { workDir: loop.workDir, earlier, history });
 }
 
-async function startAfresh(job: TaskRun, history: string): Promise<Outcome> {
-  const place = job.parallel > 1 ? await openTaskWorktree(job) : job.planLoop;
-  if ("problem" in place) return failed(job, place.problem, null);
-  return work(job, { workDir: place.workDir, earlier: null, history });
+async function startAfresh(active: ActiveTask, history: string): Promise<Outcome> {
+  const opened = active.parallel > 1 ? await openTaskWorktree(active) : active.planLoop;
+  if ("problem" in opened) return failed(active, opened.problem, null);
+  return work(active, { workDir: opened.workDir, earlier: null, history });
 }
 
-async function work(job: TaskRun, request: TaskLoopRequest): Promise<Outcome> {
-  const before = await job.planLoop.workspace?.head();
-  const last = await runTaskLoop(job, request);
+async function work(active: ActiveTask, request: TaskLoopRequest): Promise<Outcome> {
+  const before = await active.planLoop.workspace?.head();
+  const last = await runTaskLoop(active, request);
   const { end } = last.state;
-  if (end?.reason !== "complete") return { kind: "failed", ending: end ?? endingOf(job.signal), last };
+  if (end?.reason !== "complete") return { kind: "failed", ending: end ?? endingOf(active.signal), last };
   const head = (await last.loop.workspace?.head()) ?? null;
-  if (request.workDir !== job.planLoop.workDir) return merge(job, last, head);
-  return wrapUp(job, last, head === before ? null : head);
+  if (request.workDir !== active.planLoop.workDir) return merge(active, last, head);
+  return wrapUp(active, last, head === before ? null : head);
 }
 
-async function merge(job: TaskRun, last: LoopAndState, checked: string | null): Promise<Outcome> {
+async function merge(active: ActiveTask, last: LoopAndState, checked: string | null): Promise<Outcome> {
   const { workDir } = last.loop;
-  const { branch } = worktreeAround(job.planLoop.store.root, workDir);
-  const result = await job.queues.merges(async (): Promise<Outcome | Exclude<Landing, { kind: "merged" }>> => {
-    const landing = await land(job, last, checked);
+  const { branch } = worktreeAround(active.planLoop.store.root, workDir);
+  const result = await active.queues.merges(async (): Promise<Outcome | Exclude<Landing, { kind: "merged" }>> => {
+    const landing = await land(active, last, checked);
     if (landing.kind !== "merged") return landing;
     // After a kill it may have landed already, below the commits of other tasks.
     const start = last.state.git?.origin?.commit;
-    const commitOf = await findTaskCommits(job.plan, { cwd: workDir, revision: start ? `${start}..HEAD` : "HEAD" });
-    return wrapUp(job, last, commitOf(job.task)?.commit ?? landing.commit);
+    const commitOf = await findTaskCommits(active.plan, { cwd: workDir, revision: start ? `${start}..HEAD` : "HEAD" });
+    return wrapUp(active, last, commitOf(active.task)?.commit ?? landing.commit);
   });
   if ("output" in result)
-    return failed(job, `Its branch ${branch} could not be merged: ${oneLine(result.output, 600)}`, last);
-  if (result.kind === "conflict") return runOnNewBase(job, last, result.files);
+    return failed(active, `Its branch ${branch} could not be merged: ${oneLine(result.output, 600)}`, last);
+  if (result.kind === "conflict") return runOnNewBase(active, last, result.files);
   if (result.kind !== "red") return result;
-  job.emit({ type: "warning", text: `The checks fail once ${branch} is merged. It runs again, on the merged files.` });
+  active.emit({
+    type: "warning",
+    text: `The checks fail once ${branch} is merged. It runs again, on the merged files.`,
+  });
   const history =
     "## Earlier work on this task\nIt was finished, and is in the files. Other tasks have been merged in since, and together they fail the checks. Make them pass, and keep what the other tasks did.";
-  return work(job, { workDir, earlier: result.last, history });
+  return work(active, { workDir, earlier: result.last, history });
 }
 
-async function runOnNewBase(job: TaskRun, { loop, state }: LoopAndState, files: string[]): Promise<Outcome> {
+async function runOnNewBase(active: ActiveTask, { loop, state }: LoopAndState, files: string[]): Promise<Outcome> {
   const { branch } = worktreeAround(loop.store.root, loop.workDir);
   const where = listSome(files, 10);
   const diff = state.git && (await loop.workspace?.diff(state.git.startTree, state.git.lastCommit));
-  for (const text of await clearTaskWorktree(job, { loop, state }, { keepBranch: true }))
-    job.emit({ type: "notice", text });
-  job.emit({
+  for (const text of await clearTaskWorktree(active, { loop, state }, { keepBranch: true }))
+    active.emit({ type: "notice", text });
+  active.emit({
     type: "warning",
     text: `Its merge conflicts in ${where}. It runs again on the new base; the first try is kept on the branch ${branch}.`,
   });
@@ -233,34 +237,39 @@ async function runOnNewBase(job: TaskRun, { loop, state }: LoopAndState, files: 
     `## Earlier work on this task\nIt was done once, on the branch ${branch}, but that conflicts with other tasks in ${where}. None of it is in these files. Do the task again here, reusing what you can, and keep what the other tasks did.`,
     diff && formatDiff(diff, { room: CONFLICT_DIFF_ROOM, command: `git diff HEAD...${branch}` }),
   ];
-  return startAfresh(job, history.filter(Boolean).join("\n\n"));
+  return startAfresh(active, history.filter(Boolean).join("\n\n"));
 }
 
 /**
  * Once the work is on the branch: moves the plan's position, and clears the worktree away. The task is marked as done
  * last, so that after a kill all of this is done again.
  */
-async function wrapUp(job: TaskRun, last: LoopAndState, made: string | null): Promise<Outcome> {
-  const { planLoop, plan, task } = job;
+async function wrapUp(active: ActiveTask, last: LoopAndState, made: string | null): Promise<Outcome> {
+  const { planLoop, plan, task } = active;
   const { workDir } = last.loop;
-  bringBackSummary(job, workDir);
-  const { notices, position } = await movePosition(job, last);
+  bringBackSummary(active, workDir);
+  const { notices, position } = await movePosition(active, last);
   const branch = workDir === planLoop.workDir ? undefined : worktreeAround(planLoop.store.root, workDir).branch;
-  const commit = position ? await foldPosition(job, { commit: made, position, branch }) : made;
+  const commit = position ? await foldPosition(active, { commit: made, position, branch }) : made;
   if (workDir !== planLoop.workDir) {
-    notices.push(...(await bringBackNotes(job, workDir)));
-    notices.push(...(await clearTaskWorktree(job, last, { keepBranch: false, landed: commit })));
+    notices.push(...(await bringBackNotes(active, workDir)));
+    notices.push(...(await clearTaskWorktree(active, last, { keepBranch: false, landed: commit })));
   }
-  job.ledger.mark(plan, task, { status: "done", commit, summary: summaryOf(last), proved: last.state.proof?.summary });
+  active.ledger.mark(plan, task, {
+    status: "done",
+    commit,
+    summary: summaryOf(last),
+    proved: last.state.proof?.summary,
+  });
   if (readProgress(plan).rollback) changeProgress(plan, (progress) => ({ ...progress, rollback: undefined }));
   return { kind: "done", notices };
 }
 
 async function movePosition(
-  job: TaskRun,
+  active: ActiveTask,
   { loop, state }: LoopAndState,
 ): Promise<{ notices: string[]; position?: string }> {
-  const { planLoop, plan, task } = job;
+  const { planLoop, plan, task } = active;
   const workspace =
     task.gsd && state.settings.commitTasks && plan.root === planLoop.workDir ? planLoop.workspace : null;
   const uncommitted = (await workspace?.uncommittedPaths()) ?? [];
@@ -271,7 +280,7 @@ async function movePosition(
   );
   if (workspace && !beforePosition) writeBaseline(loop, { ...readBaseline(loop), beforePosition: uncommitted });
   const { changedFiles, notices } = await plan.afterTask(task);
-  notices.push(...(await tickOnDisk(job)));
+  notices.push(...(await tickOnDisk(active)));
   const files = [...new Set([...moved, ...changedFiles])];
   if (!workspace || files.length === 0) return { notices };
   await assertInPlace(planLoop);
@@ -281,6 +290,6 @@ async function movePosition(
   return { notices, ...(made.kind === "committed" && { position: made.commit }) };
 }
 
-function failed({ signal }: TaskRun, detail: string, last: LoopAndState | null): Outcome {
+function failed({ signal }: ActiveTask, detail: string, last: LoopAndState | null): Outcome {
   return { kind: "failed", ending: signal.aborted ? endingOf(signal) : { reason: "blocked", detail }, last };
 }

@@ -7,17 +7,17 @@ import type { CommitRequest } from "../../types/git";
 import { messageOf, RalphError } from "../../types/ralph-error";
 import { editLines, withLines } from "../formats/edit-lines";
 import { parsePlan } from "../load";
-import { type TaskRun, tellOnce } from "./context";
+import { type ActiveTask, tellOnce } from "./context";
 
 // --tick. The task's commit gets the plan as HEAD has it, with the tick, so that the user's edits to it stay uncommitted.
 
 /** What a commit in `workDir` should hold for the plan. Undefined when HEAD's plan has no such task to tick. */
-export async function tickForCommit(job: TaskRun, workDir: string): Promise<CommitRequest["rewrite"]> {
-  if (!wantsTick(job)) return undefined;
-  const path = relativePath(job.plan.root, job.plan.path);
+export async function tickForCommit(active: ActiveTask, workDir: string): Promise<CommitRequest["rewrite"]> {
+  if (!wantsTick(active)) return undefined;
+  const path = relativePath(active.plan.root, active.plan.path);
   const { exitCode, stdout } = await tryGit({ cwd: workDir, args: ["cat-file", "--filters", `HEAD:./${path}`] });
   if (exitCode !== 0 || path.startsWith("../")) return undefined;
-  const contents = withLines(stdout, ticked(job, decodeText(stdout)).split("\n"));
+  const contents = withLines(stdout, ticked(active, decodeText(stdout)).split("\n"));
   return contents.equals(stdout) ? undefined : { path, contents };
 }
 
@@ -25,25 +25,25 @@ export async function tickForCommit(job: TaskRun, workDir: string): Promise<Comm
  * For a task in a worktree of its own, whose merge is HEAD there. Ticks on neighbouring lines would conflict, so this
  * one joins the commit only now. Gives the commit to land.
  */
-export async function tickInMerge(job: TaskRun, workDir: string, commit: string): Promise<string> {
-  const tick = await tickForCommit(job, workDir);
+export async function tickInMerge(active: ActiveTask, workDir: string, commit: string): Promise<string> {
+  const tick = await tickForCommit(active, workDir);
   if (!tick) return commit;
   const status = ["--literal-pathspecs", "status", "--porcelain", "--", tick.path];
   // git would not move the branch over the user's edits to the plan.
-  if ((await git({ cwd: job.planLoop.workDir, args: status })).length > 0) return commit;
-  const isTasksOwn = commit !== (await job.planLoop.workspace?.head());
-  const message = isTasksOwn ? ["--amend", "--no-edit"] : [`--message=docs(${job.task.id}): tick the task`];
+  if ((await git({ cwd: active.planLoop.workDir, args: status })).length > 0) return commit;
+  const isTasksOwn = commit !== (await active.planLoop.workspace?.head());
+  const message = isTasksOwn ? ["--amend", "--no-edit"] : [`--message=docs(${active.task.id}): tick the task`];
   writeFileSync(join(workDir, tick.path), tick.contents);
   const noHooks = HOOKS_OFF.flatMap((setting) => ["-c", setting]);
   const args = [...noHooks, "--literal-pathspecs", "commit", "--quiet", ...message, "--", tick.path];
-  await gitAsUser({ cwd: workDir, args, signal: job.signal });
+  await gitAsUser({ cwd: workDir, args, signal: active.signal });
   return gitLine({ cwd: workDir, args: ["rev-parse", "HEAD"] });
 }
 
 /** Ticks the file itself, once the task's work has landed. Gives notices. */
-export async function tickOnDisk(job: TaskRun): Promise<string[]> {
-  if (!wantsTick(job)) return [];
-  const { plan, planLoop, ledger } = job;
+export async function tickOnDisk(active: ActiveTask): Promise<string[]> {
+  if (!wantsTick(active)) return [];
+  const { plan, planLoop, ledger } = active;
   const file = relativePath(plan.root, plan.path);
   const inWorkDir = async (...args: string[]): Promise<boolean> =>
     planLoop.workspace !== null && (await tryGit({ cwd: planLoop.workDir, args })).exitCode === 0;
@@ -51,22 +51,22 @@ export async function tickOnDisk(job: TaskRun): Promise<string[]> {
   try {
     // With --worktree the user's own copy gets its ticks from the merge, and an edit would stand in the way of that.
     const path = isCommitted ? join(planLoop.workDir, file) : plan.path;
-    await editLines(path, (lines) => ticked(job, lines.join("\n")).split("\n"));
-    const isMissed = !isCommitted || (await tickForCommit(job, planLoop.workDir)) !== undefined;
+    await editLines(path, (lines) => ticked(active, lines.join("\n")).split("\n"));
+    const isMissed = !isCommitted || (await tickForCommit(active, planLoop.workDir)) !== undefined;
     if (isMissed && planLoop.workspace && ledger.state.settings.commitTasks)
-      tellOnce(job, [`The ticks in ${file} are not committed, as you have not committed the plan as it is.`]);
+      tellOnce(active, [`The ticks in ${file} are not committed, as you have not committed the plan as it is.`]);
     return [];
   } catch (error) {
     return [`${file} was not ticked. ${messageOf(error)}`];
   }
 }
 
-function wantsTick({ plan, ledger }: TaskRun): boolean {
+function wantsTick({ plan, ledger }: ActiveTask): boolean {
   return ledger.state.settings.tick && plan.ticked !== undefined;
 }
 
 /** The text as it is, when it is no plan, lacks the task or has it done. */
-function ticked({ plan, task }: TaskRun, text: string): string {
+function ticked({ plan, task }: ActiveTask, text: string): string {
   try {
     const version = parsePlan(plan, text);
     const own =

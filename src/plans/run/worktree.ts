@@ -16,24 +16,24 @@ import type { Checkpoints } from "../../types/state";
 import type { Plan } from "../plan";
 import { recordTask } from "../progress";
 import { forgetWorktree, noteWorktree } from "./after-kill";
-import type { TaskRun } from "./context";
+import type { ActiveTask } from "./context";
 
 // Under --parallel each task has a worktree to itself, on a branch of its own.
 
 /** Gives the project folder in a new worktree that starts from the present base, or why it could not be prepared. */
-export async function openTaskWorktree(job: TaskRun): Promise<{ workDir: string } | { problem: string }> {
-  const { planLoop, plan, task, ledger, queues } = job;
+export async function openTaskWorktree(active: ActiveTask): Promise<{ workDir: string } | { problem: string }> {
+  const { planLoop, plan, task, ledger, queues } = active;
   const { root } = planLoop.store;
   const name = `${ledger.state.name}-${safeName(task.id.toLowerCase())}`;
   const workDir = await queues.worktrees(async () =>
     createRunWorktree(root, name, (await planLoop.workspace?.head()) ?? undefined, (worktree) =>
-      noteWorktree(job, worktree),
+      noteWorktree(active, worktree),
     ),
   );
   await bringIgnoredInputs(plan, workDir);
-  const problem = await setUpTaskWorktree(job, workDir);
+  const problem = await setUpTaskWorktree(active, workDir);
   if (problem === null) return { workDir };
-  await closeTaskWorktree(job, workDir, { keepBranch: false });
+  await closeTaskWorktree(active, workDir, { keepBranch: false });
   return { problem };
 }
 
@@ -44,25 +44,25 @@ interface Closing {
 }
 
 /** Removes a task's worktree, unless that would lose a file that no commit or checkpoint holds. Gives notices. */
-export async function clearTaskWorktree(job: TaskRun, last: LoopAndState, how: Closing): Promise<string[]> {
+export async function clearTaskWorktree(active: ActiveTask, last: LoopAndState, how: Closing): Promise<string[]> {
   const { workDir } = last.loop;
   const unsaved = unsavedFiles(last);
   if (unsaved.length > 0)
     return [`${workDir} is kept, as it holds files that are never committed: ${listSome(unsaved, 5)}.`];
-  await closeTaskWorktree(job, workDir, how);
+  await closeTaskWorktree(active, workDir, how);
   return [];
 }
 
-async function closeTaskWorktree(job: TaskRun, workDir: string, how: Closing): Promise<void> {
-  const worktree = worktreeAround(job.planLoop.store.root, workDir);
-  noteWorktree(job, worktree, how);
-  await job.queues.worktrees(() => (how.keepBranch ? removeWorktree : discardWorktree)(worktree));
-  if (how.landed !== undefined) recordTask(job.plan, job.task, { status: "done", commit: how.landed });
-  forgetWorktree(job.plan, worktree);
+async function closeTaskWorktree(active: ActiveTask, workDir: string, how: Closing): Promise<void> {
+  const worktree = worktreeAround(active.planLoop.store.root, workDir);
+  noteWorktree(active, worktree, how);
+  await active.queues.worktrees(() => (how.keepBranch ? removeWorktree : discardWorktree)(worktree));
+  if (how.landed !== undefined) recordTask(active.plan, active.task, { status: "done", commit: how.landed });
+  forgetWorktree(active.plan, worktree);
 }
 
 export function setUpTaskWorktree(
-  { planLoop, task, ledger, emit, signal }: TaskRun,
+  { planLoop, task, ledger, emit, signal }: ActiveTask,
   workDir: string,
 ): Promise<string | null> {
   const { settings } = ledger.state;
@@ -83,7 +83,7 @@ export async function bringIgnoredInputs({ root, path, format }: Plan, workDir: 
 }
 
 /** Nor does a merge bring back a summary that was not committed, and without it the task would run again. */
-export function bringBackSummary({ plan, task }: TaskRun, workDir: string): void {
+export function bringBackSummary({ plan, task }: ActiveTask, workDir: string): void {
   if (workDir === plan.root || plan.objectionsTo(task, plan.root).length === 0) return;
   for (const file of task.gsd?.summaryFiles ?? []) {
     if (existsSync(join(workDir, file))) cpSync(join(workDir, file), join(plan.root, file));
@@ -94,7 +94,7 @@ export function bringBackSummary({ plan, task }: TaskRun, workDir: string): void
  * Copies back the other uncommitted planning files that the agent wrote, such as GSD's deferred-items.md. One that has
  * changed in both places gets the task's id in its name. Gives what to tell the user.
  */
-export async function bringBackNotes({ planLoop, plan, task }: TaskRun, workDir: string): Promise<string[]> {
+export async function bringBackNotes({ planLoop, plan, task }: ActiveTask, workDir: string): Promise<string[]> {
   if (!task.gsd) return [];
   const openedAt = statSync(join(worktreeAround(planLoop.store.root, workDir).path, ".git")).mtimeMs;
   const args = ["--literal-pathspecs", "ls-files", "-z", "--others", "--", relativePath(plan.root, plan.path)];
