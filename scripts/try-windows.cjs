@@ -1,6 +1,6 @@
 // Tries the built CLI where Windows differs, with a scripted agent. It needs a Windows Node, under Wine or not:
 // node.exe scripts/try-windows.cjs [CLI]. Each trial's PATH has no git, sh or PowerShell unless it adds a stand-in.
-const { deepEqual, equal, match } = require("node:assert/strict");
+const { deepEqual, doesNotMatch, equal, match } = require("node:assert/strict");
 const { spawn } = require("node:child_process");
 const { once } = require("node:events");
 const fs = require("node:fs");
@@ -85,6 +85,7 @@ trial("no program is taken from the project's folder", async ({ project, bin, ra
   match(doctor.output, new RegExp(`git +${process.versions.node}`));
   match(doctor.output, /Claude Code +2\.1\.358/);
   equal(exitCode, 0, output);
+  doesNotMatch(output, /--sandbox/);
 });
 
 trial("without PowerShell, a run is seen, keeps a second out, and stops", async ({ project, ralph, run }) => {

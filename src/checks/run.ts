@@ -9,6 +9,7 @@ import { type ProcessOutcome, runProcess, withoutHostVariables } from "../system
 import { formatBytes, formatDuration } from "../text/units";
 import type { Check, CheckResult } from "../types/errors";
 import { BoundedOutput } from "./bounded-output";
+import { missingProgram } from "./missing";
 import { mutedByShell, orNull } from "./scripts";
 
 const MOST_ERRORS_COMPARED = 100_000;
@@ -122,29 +123,6 @@ function resultOf({ check, outcome, text, cwd, most }: Ran): Partial<CheckResult
     ...(missing && { missing }),
     ...(stoppedEarly(text) && { stoppedEarly: true }),
   };
-}
-
-/** How a shell, Python and the launchers of Python projects say that what they were to run is not installed. */
-const NOT_FOUND =
-  /(?:^|: )([\w.+-]+): (?:command )?not found$|^make\S*: ([\w.+-]+): No such file|^'([\w.+-]+)' is not recognized/m;
-const NOT_INSTALLED =
-  /^\S*python\S*: No module named ([\w.]+)$|Failed to spawn: `([\w.+-]+)`|^Command not found: ([\w.+-]+)$/m;
-
-/** Only a bare name counts. A path that is missing may be the very thing that the agent is to make. */
-function missingProgram({
-  command,
-  exitCode,
-  text,
-}: {
-  command: string;
-  exitCode: number | null;
-  text: string;
-}): string | undefined {
-  const end = text.slice(-2000).replaceAll("\r", "");
-  const nameIn = (pattern: RegExp): string | undefined => pattern.exec(end)?.slice(1).find(Boolean);
-  const tool = nameIn(NOT_INSTALLED);
-  if (tool && /^(?:pytest|mypy|pyright|ruff|coverage|tox|flake8)$/.test(tool)) return tool;
-  return exitCode === 127 || exitCode === 9009 || /^make\b/.test(command) ? nameIn(NOT_FOUND) : undefined;
 }
 
 /** Null for a log that is too long to read whole. */

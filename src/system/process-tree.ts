@@ -1,5 +1,6 @@
 import { execFileSync, spawn } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { uptime } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf } from "../types/ralph-error";
 import { programPath } from "./programs";
@@ -33,14 +34,20 @@ const UNKNOWN = "";
 /** A process that was at work this lately has not had its pid given to another. */
 const LATELY_MS = 60_000;
 
-/** False for a pid that has since been given to another process. In doubt, a running pid counts as the one that is known. */
+/**
+ * False for a pid that has since been given to another process. In doubt, a running pid counts as the one that is known,
+ * unless the machine has restarted since that was last seen.
+ */
 export function isAlive({ pid, identity }: KnownProcess, lastSeen?: string): boolean {
   // Only PowerShell tells when a process started on Windows, and it is too slow for a status line.
   const wasSeenLately = lastSeen !== undefined && Date.now() - Date.parse(lastSeen) < LATELY_MS;
   if (process.platform === "win32" && wasSeenLately) return pidExists(pid);
   const now = processIdentity(pid);
-  return now === identity || (process.platform === "win32" && now !== null && [now, identity].includes(UNKNOWN));
+  const isInDoubt = process.platform === "win32" && now !== null && [now, identity].includes(UNKNOWN);
+  return isInDoubt ? lastSeen === undefined || !isBeforeBoot(lastSeen) : now === identity;
 }
+
+const isBeforeBoot = (time: string): boolean => Date.parse(time) < Date.now() - uptime() * 1000;
 
 /** Like `isAlive`, but false in doubt. For a process that is about to be killed. */
 export function isSurelyAlive({ pid, identity }: KnownProcess): boolean {

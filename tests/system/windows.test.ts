@@ -1,6 +1,9 @@
 import { chmodSync, readFileSync } from "node:fs";
+import { uptime } from "node:os";
 import { delimiter, join } from "node:path";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
+import { missingProgram } from "../../src/checks/missing";
+import { runChecks } from "../../src/checks/run";
 import { writing } from "../../src/system/files";
 import { isAlive, isSurelyAlive, processIdentity } from "../../src/system/process-tree";
 import { findShell, programPath, requireShell } from "../../src/system/programs";
@@ -58,6 +61,22 @@ describe.skipIf(process.platform === "win32")("told that it is on Windows", () =
     expect(isAlive({ pid: 2 ** 22 + 1, identity: "" })).toBe(false);
   });
 
+  test("without PowerShell, a pid that was last seen before the machine started is another process's", () => {
+    vi.stubEnv("PATH", folder().root);
+    const sinceBoot = (seconds: number) => new Date(Date.now() - (uptime() - seconds) * 1000).toISOString();
+    const known = { pid: process.pid, identity: "" };
+    expect([isAlive(known, sinceBoot(5)), isAlive(known, sinceBoot(-120))]).toEqual([true, false]);
+  });
+
+  test("without sh, a check says what to install, and gives no exit code of cmd.exe's", async () => {
+    const project = folder();
+    vi.stubEnv("PATH", project.root);
+    const run = { cwd: project.root, timeoutMs: 100_000, logDir: "logs", logPrefix: "001" };
+    expect(await runChecks({ ...run, checks: [{ kind: "test", command: "npm test" }] })).toMatchObject([
+      { status: "failed", exitCode: null, errors: [{ message: expect.stringContaining("Install Git for Windows") }] },
+    ]);
+  });
+
   test("PowerShell is asked once about a process, and not at all about one that was just seen", () => {
     const bin = programs({ "powershell.exe": '#!/bin/sh\nprintf x >> "$0.log"; echo 133\n' });
     vi.stubEnv("PATH", bin.root);
@@ -66,6 +85,20 @@ describe.skipIf(process.platform === "win32")("told that it is on Windows", () =
     expect([isAlive(known, "2020-01-01T00:00:00Z"), isAlive({ ...known, identity: "7" })]).toEqual([true, false]);
     expect(bin.read("powershell.exe.log")).toBe("x");
   });
+});
+
+const unknownToCmd = (name: string) =>
+  `'${name}' is not recognized as an internal or external command,\r\noperable program or batch file.\r\n`;
+
+test.each([
+  ["exit code 9009", 9009, `${unknownToCmd("jest")}Finished.\r\n`, "jest"],
+  ["npm", 1, `\n> test\n> jest\n\n${unknownToCmd("jest")}`, "jest"],
+  ["pnpm", 1, `${unknownToCmd("jest")}\u2009ELIFECYCLE\u2009 Test failed.\n`, "jest"],
+  ["Yarn", 1, `${unknownToCmd("jest")}error Command failed with exit code 1.\ninfo Visit the docs.\n`, "jest"],
+  ["a build that went on to fail", 1, `${unknownToCmd("git")}a.ts(1,1): error TS2304: Cannot find name\n`, undefined],
+  ["a path, which the agent may be about to make", 9009, unknownToCmd("bin\\check"), undefined],
+])("the program that cmd.exe did not find: %s", (_, exitCode, text, program) => {
+  expect(missingProgram({ command: "npm test", exitCode, text })).toBe(program);
 });
 
 test("each hook leaves PowerShell a way out, and a slash command says there what to install", () => {

@@ -42,9 +42,11 @@ export async function proveSandbox(agent: Agent, place: Place): Promise<string[]
 }
 
 function describeUnconfined(agent: Agent, { agentArgs, agentCommand }: LoopSettings): string {
-  if (agent.sandbox) return `${agent.sandbox.describeWithout(agentArgs)} For any command, confined: --sandbox`;
   const who = agentCommand === null ? agent.name : "The agent command";
-  return `${who} may run anything, with your rights. Only Claude Code and Codex take --sandbox.`;
+  const rights = agent.sandbox?.describeWithout(agentArgs) ?? `${who} may run anything, with your rights.`;
+  // Windows has no sandbox to advise.
+  if (process.platform === "win32") return rights;
+  return `${rights} ${agent.sandbox ? "For any command, confined: --sandbox" : "Only Claude Code and Codex take --sandbox."}`;
 }
 
 function describeConfined({ allowHosts, allowWrite }: LoopSettings): string[] {
