@@ -42,11 +42,24 @@ function openState(text: string) {
   expect(store.isTrusted({ ...state, settings: { ...state.settings, onEnd: "other" } })).toBe(false);
 }
 
+/** The two files of a plan with 101 tasks, of which the first was done. */
+function openLongPlan() {
+  const [state, table] = ["state-long-plan", "plan-table"].map((name) =>
+    readFileSync(join(RECORDED, `${name}-v1.json`), "utf8"),
+  );
+  const { root } = folder({ ".msw/loops/job/state.json": state, ".msw/loops/job/table-a.json": table });
+  const [first, ...rest] = LoopStore.inFolder(root, "job").require().tasks;
+  expect(first).toMatchObject({ title: "Part 1", status: "done" });
+  expect(rest).toEqual(JSON.parse(table).tasks.slice(1));
+}
+
 /** Each opens a file as ralph does, and finds all that is in it. */
 const OPENERS: Record<string, (text: string) => void> = {
   "state-plugin": openState,
   "state-run": openState,
   "state-plan": openState,
+  "state-long-plan": openLongPlan,
+  "plan-table": openLongPlan,
   iteration(text) {
     expect(readRecord(folder({ "iterations/002.json": text }).root, 2)).toMatchObject(JSON.parse(text));
   },

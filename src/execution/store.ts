@@ -1,13 +1,12 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { keepPrivate, loopsDir, pluginStatePath } from "../system/files";
-import { readStored, setAside, withLock, writeStored } from "../system/stored";
+import { setAside, withLock } from "../system/stored";
 import { codeOf, messageOf, RalphError } from "../types/ralph-error";
-import { type RalphState, STATE_VERSION, stateSchema } from "../types/state";
+import type { RalphState } from "../types/state";
 import { prepareOwnFiles } from "./files";
 import { hasValidSeal, sealed } from "./seal";
-
-const STATE_FORMAT = { schema: stateSchema, version: STATE_VERSION };
+import { readState, writeState } from "./state-file";
 
 /** One loop's state file. Every write is locked and atomic, and only `src/execution/` may write. */
 export class LoopStore {
@@ -66,7 +65,7 @@ export class LoopStore {
 
   private read(whenCorrupt: () => string): RalphState | null {
     try {
-      return readStored(this.statePath, STATE_FORMAT);
+      return readState(this.statePath);
     } catch (error) {
       if (codeOf(error) !== "corrupt_state") throw error;
       throw new RalphError("corrupt_state", `${messageOf(error)} ${whenCorrupt()}`);
@@ -89,7 +88,7 @@ export class LoopStore {
     // Logs and records hold text that is not masked.
     keepPrivate(loopsDir(this.root));
     const created = sealed(this.root, state, null);
-    withLock(this.statePath, () => writeStored(this.statePath, created));
+    withLock(this.statePath, () => writeState(this.statePath, created));
     return created;
   }
 
@@ -102,7 +101,7 @@ export class LoopStore {
       const changed = change(current);
       if (changed === current) return current;
       const next = sealed(this.root, changed, current);
-      writeStored(this.statePath, next);
+      writeState(this.statePath, next);
       return next;
     });
   }

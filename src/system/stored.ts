@@ -43,14 +43,20 @@ export function readStored<T>(path: string, format: StoredFormat<T>): T | null {
   return result.value;
 }
 
-export function writeStored(path: string, data: { version: number }, options?: { durable: boolean }): void {
-  // Indentation is a third of a very long plan's state, which is written several times for each task.
-  const indent = (largeFiles.get(path)?.stats.size ?? 0) > LARGE.unindentedBytes ? 0 : 2;
-  writeAtomic(path, `${JSON.stringify(data, null, indent)}\n`, { ...options, mode: PRIVATE });
-  if (largeFiles.has(path)) remember(path, statsOf(path), data);
+interface WriteOptions {
+  durable?: boolean;
+  /** The caller knows that it is, and that reading it back would give the same value. */
+  isLarge?: boolean;
 }
 
-/** A long plan's state and progress are looked at dozens of times for each task, and read again only after a change. */
+export function writeStored(path: string, data: { version: number }, { durable, isLarge }: WriteOptions = {}): void {
+  // Indentation is a third of a very long plan's progress, which is written several times for each task.
+  const indent = isLarge || (largeFiles.get(path)?.stats.size ?? 0) > LARGE.unindentedBytes ? 0 : 2;
+  writeAtomic(path, `${JSON.stringify(data, null, indent)}\n`, { durable, mode: PRIVATE });
+  if (isLarge || largeFiles.has(path)) remember(path, statsOf(path), data);
+}
+
+/** A long plan's table and progress are looked at dozens of times for each task, and read again only after a change. */
 const largeFiles = new Map<string, { stats: BigIntStats; value: unknown }>();
 const LARGE = { bytes: 16 * 1024, unindentedBytes: 64 * 1024, files: 16 };
 
