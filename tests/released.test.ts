@@ -1,10 +1,12 @@
 import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { conversationOn } from "./drivers/conversation";
 import { CHECK, library, type Stage, solves, stageFor } from "./drivers/stage";
 import { SURFACE } from "./released/surface";
+import { exportedTypes } from "./released/types";
 import { fixtures, unpack } from "./released/unpack";
-import { projectAt } from "./support/project";
+import { checkout, projectAt } from "./support/project";
 
 // Users have files and programs that were made for release 547f8b6. The fixtures' README says how they were recorded.
 
@@ -138,5 +140,10 @@ describe("all that the release offered is still there", () => {
   test.for(Object.entries<string[]>(fixtures.json("surface.json")))("%s", async ([part, released]) => {
     const today = new Set(await SURFACE[part]?.());
     expect(released.filter((line) => !today.has(line))).toEqual([]);
+  });
+
+  test("types", () => {
+    const today = new Set(exportedTypes(join(checkout, "src/index")));
+    expect(fixtures.json("types.json").filter((line: string) => !today.has(line))).toEqual([]);
   });
 });

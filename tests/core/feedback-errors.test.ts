@@ -59,7 +59,7 @@ describe("causes", () => {
     const output = times(500, missing("parse")) + RARE;
     const { errors, errorCount, fixedCount } = track(output, track(output));
     expect([errors.length, errorCount, fixedCount]).toEqual([200, 501, 0]);
-    expect(errors.every(({ seen }) => seen === 2)).toBe(true);
+    expect(new Set(errors.map(({ seen }) => seen))).toEqual(new Set([2]));
   });
 });
 
