@@ -13,6 +13,7 @@ import { ended, turnEnded, turnStarted, turnTime, withHeartbeat } from "./lifecy
 import { describeChecks, NO_GIT_NOTICE } from "./messages";
 import { commandFor, onlyOldFailuresRemain } from "./next-steps";
 import { checksDecideAlone } from "./promise";
+import { isRed } from "./proof";
 import { isReviewersObjection } from "./reviewer";
 import { stallEnding, trackStalls } from "./stalls";
 
@@ -122,9 +123,7 @@ export function withRedChecks(
   signature: string | null,
 ): RalphState["redChecks"] {
   if (signature === null) return known;
-  const red = results
-    .filter(({ status }) => status === "failed" || status === "timed_out")
-    .map(({ command }) => command);
+  const red = results.filter(isRed).map(({ command }) => command);
   const others = known.filter((entry) => entry.signature !== signature || !red.includes(entry.command));
   return [...others, ...red.map((command) => ({ signature, command }))].slice(-RED_CHECKS_KEPT);
 }

@@ -2,7 +2,7 @@ import { maskedLine } from "../text/redact";
 import { fenced, oneLine, plainText, plural, truncate } from "../text/text";
 import { formatCost, formatCount, formatDuration } from "../text/units";
 import type { Escalation } from "../types/ending";
-import type { Check, CheckResult } from "../types/errors";
+import type { Check, CheckResult, ReportedError } from "../types/errors";
 import type { Proof } from "../types/proof";
 import type { IterationRecord } from "../types/record";
 import type { RalphState } from "../types/state";
@@ -10,7 +10,7 @@ import { totalTokens } from "./budgets";
 import { ENDINGS } from "./endings";
 import { describeError } from "./error-history";
 import { commandFor, ownerOf, resumeCommand } from "./next-steps";
-import { describeFlags, LOOK_AT_THIS } from "./proof";
+import { describeFlags, isRed, LOOK_AT_THIS } from "./proof";
 import { reviewItems, reviewOutcome } from "./reviewer";
 
 // What the user is told as a loop goes, in the same words under every driver.
@@ -26,7 +26,7 @@ export function nextIteration({ iteration, maxIterations }: RalphState): string 
 }
 
 export function describeTurn(record: IterationRecord): string {
-  const failing = record.checks.filter((check) => check.status === "failed" || check.status === "timed_out").length;
+  const failing = record.checks.filter(isRed).length;
   return [
     record.diff && `${plural(record.diff.filesChanged, "file")} changed`,
     plural(record.errorCount, "error") + (record.fixedCount > 0 ? ` (${record.fixedCount} fixed)` : ""),
@@ -70,6 +70,11 @@ export function proofLines(proof: Proof): string[] {
     ...(flags.length > 0 ? [`${LOOK_AT_THIS}:`, ...listed(flags)] : []),
     ...(flags.length + objections.length > 0 ? [said] : []),
   ];
+}
+
+/** The first few, as the lines below a refusal. */
+export function errorLines(errors: ReportedError[]): string[] {
+  return errors.slice(0, 5).map((error) => `  ${maskedLine(describeError(error), 300)}`);
 }
 
 /** Why a check cannot run, and what to do about it. */

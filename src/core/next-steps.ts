@@ -6,6 +6,7 @@ import type { Driver, RalphState } from "../types/state";
 import { deliverySteps } from "./branch";
 import { flagsForMoreBudget, iterationsSpent } from "./budgets";
 import { ENDINGS } from "./endings";
+import { isRed } from "./proof";
 
 interface DriverTraits {
   /**
@@ -116,7 +117,7 @@ export function nextSteps(state: RalphState, best: Scored | null): NextStep[] {
       why: "If what failed before the loop is no part of the task",
       command: `${resume} --only-new-failures`,
     });
-  const failing = state.lastChecks?.results.find((result) => result.logPath && /failed|timed_out/.test(result.status));
+  const failing = state.lastChecks?.results.find((result) => result.logPath && isRed(result));
   if (why && failing) {
     const command =
       state.workDir === null ? failing.command : `(cd ${shellQuote(state.workDir)} && ${failing.command})`;
@@ -134,7 +135,7 @@ export function nextSteps(state: RalphState, best: Scored | null): NextStep[] {
 
 /** Whether --only-new-failures would make the checks pass. */
 export function onlyOldFailuresRemain({ lastChecks, settings }: RalphState): boolean {
-  const failing = lastChecks?.results.filter(({ status }) => status === "failed" || status === "timed_out") ?? [];
+  const failing = lastChecks?.results.filter(isRed) ?? [];
   const isOld = ({ status, errors }: CheckResult): boolean =>
     status === "failed" && errors.every(({ atStart }) => atStart);
   return !settings.onlyNewFailures && failing.length > 0 && failing.every(isOld);

@@ -3,7 +3,7 @@ import type { CheckResult, TestCounts } from "../types/errors";
 import type { Flag } from "../types/flags";
 import type { GuardFinding, Proof } from "../types/proof";
 import type { Review } from "../types/review";
-import type { RalphState } from "../types/state";
+import type { BaselineResult, RalphState } from "../types/state";
 import { describeError } from "./error-history";
 
 // What "done" has proved, and how that is put to the user.
@@ -38,6 +38,10 @@ export function isGreen(results: Pick<CheckResult, "status">[]): boolean {
   return results.every(({ status }) => status === "passed" || status === "accepted");
 }
 
+/** A check that was skipped is neither red nor green. */
+export const isRed = ({ status }: Pick<CheckResult, "status">): boolean =>
+  status === "failed" || status === "timed_out";
+
 export const testsRun = (tests: TestCounts | null | undefined): number => (tests ? tests.passed + tests.failed : 0);
 
 export function sumTests(counts: (TestCounts | null)[]): TestCounts | null {
@@ -46,12 +50,20 @@ export function sumTests(counts: (TestCounts | null)[]): TestCounts | null {
   return known.length > 0 ? { passed: sum("passed"), failed: sum("failed"), skipped: sum("skipped") } : null;
 }
 
-export function proofOf({ baseline }: RalphState, inspection: Inspection): Proof {
-  const { results, filesChanged, agentSaid } = inspection;
-  const pairs = results.flatMap((now) => {
+/** Each result beside that of the same check before the first turn, where it had one. */
+export function besideBaseline<T extends Counted>(
+  { baseline }: RalphState,
+  results: T[],
+): { before: BaselineResult; now: T }[] {
+  return results.flatMap((now) => {
     const before = baseline?.results.find(({ command }) => command === now.command);
     return before ? [{ before, now }] : [];
   });
+}
+
+export function proofOf(state: RalphState, inspection: Inspection): Proof {
+  const { results, filesChanged, agentSaid } = inspection;
+  const pairs = besideBaseline(state, results);
   const isCompared = results.length > 0 && pairs.length === results.length;
   const before = isCompared ? sumTests(pairs.map((pair) => pair.before.tests)) : null;
   const after = sumTests(results.map(({ tests }) => tests));

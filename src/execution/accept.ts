@@ -1,9 +1,8 @@
 import { done } from "../core/advance";
-import { describeError } from "../core/error-history";
 import { ended } from "../core/lifecycle";
+import { errorLines } from "../core/messages";
 import { commandFor, resumeCommand } from "../core/next-steps";
 import { isGreen, NO_PROOF, withEarlierVerdict, withReview } from "../core/proof";
-import { maskedLine } from "../text/redact";
 import type { ReportedError } from "../types/errors";
 import type { Proof } from "../types/proof";
 import { RalphError } from "../types/ralph-error";
@@ -117,7 +116,6 @@ function accepted(proof: Proof, earlier: Proof | null): Proof {
 }
 
 function refusal(state: RalphState, why: string, errors: ReportedError[]): RalphError {
-  const first = errors.slice(0, 5).map((error) => `  ${maskedLine(describeError(error), 300)}`);
   const next = `Mend that and accept again, or hand it back: ${resumeCommand(state, Date.now())}`;
-  return new RalphError("not_accepted", [`Not accepted, as ${why}:`, ...first, next].join("\n"));
+  return new RalphError("not_accepted", [`Not accepted, as ${why}:`, ...errorLines(errors), next].join("\n"));
 }

@@ -8,6 +8,7 @@ import { escalationsDir, loopsDir, moveFile, pluginStatePath, unlessMissing } fr
 import { setAside, writeStored } from "../system/stored";
 import { maskedLine } from "../text/redact";
 import { listSome } from "../text/text";
+import { LOOP_NAME } from "../types/fields";
 import { codeOf, messageOf, RalphError } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
 import { isTaskOf } from "./loop";
@@ -59,7 +60,7 @@ function chooseLoop(root: string, name: string | undefined): FoundLoop {
     );
   if (name !== undefined) {
     const store = LoopStore.inFolder(root, name);
-    const state = /^\w[\w.-]*$/.test(name) ? store.load() : null;
+    const state = LOOP_NAME.test(name) ? store.load() : null;
     const named = state ? { store, state } : loops.find(({ state }) => state.name === name || state.id === name);
     if (named) return named;
     const others = loops.length > 0 ? `This project has: ${names(loops)}.` : "This project has none.";

@@ -33,6 +33,12 @@ export const latestFiles = (git: Checkpoints): string => git.unfinished ?? (git.
 export const checkOutput = ({ artifacts }: Checkpoints): string[] =>
   artifacts.flatMap(({ path, created }) => (created ? path : []));
 
+/** `paths` without the files that the checks made or rewrote. */
+export function withoutArtifacts(git: Checkpoints | null, paths: string[]): string[] {
+  const artifacts = new Set(git?.artifacts.map(({ path }) => path));
+  return paths.filter((path) => !artifacts.has(path));
+}
+
 /** Snapshots the files after a turn, and checkpoints them. */
 export async function captureTurn(
   workspace: Workspace,
@@ -66,8 +72,7 @@ async function lateFirstCheckpoint(workspace: Workspace): Promise<Checkpoints> {
 
 /** What earlier turns have changed that the checks have yet to see. It stays the agent's when a formatter rewrites it. */
 export async function uncheckedWork(workspace: Workspace, { git, lastChecks }: RalphState): Promise<string[]> {
-  const changed = git ? await workspace.changedPaths(lastChecks?.tree ?? git.startTree, git.baseTree) : [];
-  return changed.map(({ path }) => path);
+  return git ? workspace.pathsBetween(lastChecks?.tree ?? git.startTree, git.baseTree) : [];
 }
 
 /** Moves the next turn's starting point past whatever the checks wrote. `edited` are the agent's files since they last ran. */
@@ -149,7 +154,7 @@ export async function lastTurnDiff({ workspace }: Loop, { git }: RalphState): Pr
 export async function changedSinceLastTurn({ workspace }: Loop, { git }: RalphState): Promise<string[]> {
   if (!workspace || !git) return [];
   const { tree } = await workspace.snapshot();
-  return tree === git.baseTree ? [] : (await workspace.changedPaths(git.baseTree, tree)).map(({ path }) => path);
+  return tree === git.baseTree ? [] : await workspace.pathsBetween(git.baseTree, tree);
 }
 
 /** Saves what a turn that was cut short has done so far, as the checkpoint `end`. Null when it has done nothing. */
@@ -169,9 +174,7 @@ export async function checkpointUnfinishedTurn(
 async function carriedFiles(workspace: Workspace, git: Checkpoints, files: string): Promise<string> {
   const tree = latestFiles(git);
   const carried = new Set(await workspace.uncommittedPaths({ unstagedOnly: workspace.unfinishedCommand() !== null }));
-  const except = (await workspace.changedPaths(tree, files))
-    .map(({ path }) => path)
-    .filter((path) => !carried.has(path));
+  const except = (await workspace.pathsBetween(tree, files)).filter((path) => !carried.has(path));
   return workspace.treeWith({ tree, from: tree, to: files, except });
 }
 
@@ -187,7 +190,7 @@ export async function restoreCheckpoint(workspace: Workspace, commit: string): P
   const undone = (await workspace.labels()).filter((label) => label.startsWith("undo-")).length;
   const label = `undo-${undone + 1}`;
   const saved = await workspace.checkpoint({ tree, label, parent: null, message: "ralph: before a rollback" });
-  const { length } = await workspace.changedPaths(tree, commit);
+  const { length } = await workspace.pathsBetween(tree, commit);
   await workspace.restore({ from: tree, to: commit });
   return { saved: { label, commit: saved }, filesChanged: length };
 }

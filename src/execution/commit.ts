@@ -73,8 +73,8 @@ export async function commitCheckedFiles(
   const { workspace } = loop;
   const { git } = state;
   const made = new Set(checkOutput(git));
-  const rewritten = (await workspace?.changedPaths(checkpointed.to, git.baseTree)) ?? [];
-  const paths = [...rewritten.map(({ path }) => path), ...checkOutput(checkpointed.git)];
+  const rewritten = (await workspace?.pathsBetween(checkpointed.to, git.baseTree)) ?? [];
+  const paths = [...rewritten, ...checkOutput(checkpointed.git)];
   if (!workspace || paths.every((path) => made.has(path))) return { branch, git };
   const amending = { ...request, amends: branch.commit };
   const again = await (request.hasPassed

@@ -7,7 +7,7 @@ import { writePrivate } from "../system/files";
 import type { Diff, GitChange } from "../types/git";
 import { messageOf } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
-import { lastTurnDiff } from "./checkpoints";
+import { lastTurnDiff, withoutArtifacts } from "./checkpoints";
 import { readRecentRecords, readRecord, recordsDir } from "./files";
 import { guidanceLogPath, type Loop, pathForAgent } from "./loop";
 import { usersWork } from "./lost-work";
@@ -62,10 +62,7 @@ async function changesOf(loop: Loop, state: RalphState, diff: Diff | null): Prom
   const lastTurn = diff && git.lastTurn && { ...git.lastTurn, diff };
   const span = { from: git.startTree, to: git.baseTree };
   if ((lastTurn?.from ?? span.to) === span.from) return { lastTurn, sinceStart: null };
-  const written = new Set(git.artifacts.map(({ path }) => path));
-  const paths = (await workspace.changedPaths(span.from, span.to))
-    .map(({ path }) => path)
-    .filter((path) => !written.has(path));
+  const paths = withoutArtifacts(git, await workspace.pathsBetween(span.from, span.to));
   const isNamed = namedBy(errors);
   const justChanged = new Set(diff?.changes.map(({ path }) => path));
   const earlierPaths = paths.filter((path) => !justChanged.has(path));

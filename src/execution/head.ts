@@ -149,7 +149,7 @@ async function movedAlong(
   if (!move || head.commit === null) return { ...git, head };
   for (const span of move.theirs) git = await withOthersChange(workspace, git, span);
   const whole = { from: before, to: head.commit };
-  const committed = new Set((await workspace.changedPaths(whole.from, whole.to)).map(({ path }) => path));
+  const committed = new Set(await workspace.pathsBetween(whole.from, whole.to));
   // A plan takes no turns: its files are what its tasks have committed.
   if (state.tasks.length > 0) git = { ...git, baseTree: await workspace.treeWith({ tree: baseTree, ...whole }) };
   return {
@@ -170,8 +170,7 @@ export async function withOthersChange(
   git: Checkpoints,
   change: Span & { except?: string[] },
 ): Promise<Checkpoints> {
-  const paths = async (from: string): Promise<string[]> =>
-    (await workspace.changedPaths(from, change.to)).map(({ path }) => path);
+  const paths = (from: string): Promise<string[]> => workspace.pathsBetween(from, change.to);
   const unlikeOurs = new Set(await paths(latestFiles(git)));
   const except = [...(change.except ?? []), ...(await paths(change.from)).filter((path) => !unlikeOurs.has(path))];
   const moved = (tree: string): Promise<string> => workspace.treeWith({ ...change, tree, except });

@@ -3,7 +3,7 @@ import { readLog } from "../checks/run";
 import { scriptsThatCannotFail, withCalledCommands } from "../checks/scripts";
 import { ownerOf } from "../core/next-steps";
 import type { Inspection } from "../core/proof";
-import { isGreen, NO_PROOF, proofOf, testsRun } from "../core/proof";
+import { besideBaseline, isGreen, NO_PROOF, proofOf, testsRun } from "../core/proof";
 import { findFlags, findWeakenings, isGuardedFile, isReadForFlags, testNamesIn } from "../guard";
 import { changedGuardedFiles, readGuardedFiles } from "../guard/files";
 import { listSome, plural } from "../text/text";
@@ -12,6 +12,7 @@ import type { Flag, FlagKind } from "../types/flags";
 import type { Proof } from "../types/proof";
 import type { BaselineResult } from "../types/state";
 import { assertTestsAtStartIntact, digestOfLog, testsAtStartPath } from "./baseline";
+import { withoutArtifacts } from "./checkpoints";
 import type { GateRequest } from "./gates";
 import { ownChange } from "./own-change";
 
@@ -37,9 +38,8 @@ export async function inspect(request: GateRequest): Promise<Proof> {
   ].map(({ file, message }) => ({ file, line: null, message }));
   const edits = await testEdits(guarded);
   const pulled = await pulledTestEdits(request, called);
-  const artifacts = new Set(git?.artifacts.map(({ path }) => path));
-  const changed = await change?.workspace.changedPaths(change.from, change.to);
-  const filesChanged = changed?.filter(({ path }) => !artifacts.has(path)).length ?? null;
+  const changed = await change?.workspace.pathsBetween(change.from, change.to);
+  const filesChanged = changed ? withoutArtifacts(git, changed).length : null;
 
   const findings: Inspection["findings"] = [
     ...(settings.allowTestChanges ? [] : weakenings.map((weakening) => ({ ...weakening, kind: "weakened" as const }))),
@@ -107,10 +107,7 @@ async function pulledTestEdits(request: GateRequest, called: Check[]): Promise<T
 
 /** Each check that passes now, beside its result before the first turn. */
 function compared({ state, results }: GateRequest): { before: BaselineResult; now: CheckResult }[] {
-  return results.flatMap((now) => {
-    const before = state.baseline?.results.find(({ command }) => command === now.command);
-    return before && isGreen([now]) ? [{ before, now }] : [];
-  });
+  return besideBaseline(state, results).filter(({ now }) => isGreen([now]));
 }
 
 /** A check's own result covers the last runner's report. Here an earlier one has failures that the start did not excuse. */

@@ -24,7 +24,7 @@ export async function nameLostWork(
 ): Promise<string[]> {
   const users = usersWork(loop);
   if (!loop.workspace || users.length === 0) return [];
-  const touched = new Set(changed ?? (await loop.workspace.changedPaths(git.startTree, tree)).map(({ path }) => path));
+  const touched = new Set(changed ?? (await loop.workspace.pathsBetween(git.startTree, tree)));
   const suspects = users.filter((path) => touched.has(path));
   const lost = suspects.length === 0 ? [] : await lostAmong(loop, { git, tree, suspects });
   const unsaved = git.leftOut.filter((path) => users.includes(path) && !existsSync(join(loop.workDir, path)));

@@ -5,6 +5,7 @@ import { openWorkspace } from "../git/workspace";
 import { mswDir, relativePath } from "../system/files";
 import { listSome } from "../text/text";
 import type { Checkpoints, RalphState } from "../types/state";
+import { withoutArtifacts } from "./checkpoints";
 import { type Loop, openLoop } from "./loop";
 import { changeLoop } from "./store";
 
@@ -57,7 +58,7 @@ async function checkpointsIn(
   const committed = await workspace.treeWith({ tree: empty, from: empty, to: commit ?? empty });
   // A worktree that is older than the loop may hold the user's work. Like a check's output, it stays out of commits.
   const files = (await workspace.snapshot()).tree;
-  const changed = (await workspace.changedPaths(committed, files)).map(({ path }) => path);
+  const changed = await workspace.pathsBetween(committed, files);
   const isUsers = (path: string): boolean =>
     (lstatSync(join(workDir, path), { throwIfNoEntry: false })?.mtimeMs ?? Infinity) < startedAt;
   const except = changed.filter((path) => !isUsers(path));
@@ -78,8 +79,6 @@ async function checkpointsIn(
 
 async function nameWorkLeft({ workspace, workDir }: Loop, git: Checkpoints): Promise<string[]> {
   if (!workspace || !existsSync(workDir)) return [];
-  const made = new Set(git.artifacts.map(({ path }) => path));
-  const changed = await workspace.changedPaths(git.startTree, (await workspace.snapshot()).tree);
-  const left = changed.map(({ path }) => path).filter((path) => !made.has(path));
+  const left = withoutArtifacts(git, await workspace.pathsBetween(git.startTree, (await workspace.snapshot()).tree));
   return left.length > 0 ? [`Its earlier changes stay in ${workDir}: ${listSome(left, 10)}.`] : [];
 }

@@ -28,8 +28,7 @@ export async function ownChange(loop: Loop, state: Pick<RalphState, "git" | "tas
 async function withoutCheckOutput(workspace: Workspace, git: Checkpoints): Promise<string> {
   const [tree, made] = [latestFiles(git), new Set(checkOutput(git))];
   if (made.size === 0) return tree;
-  const changed = await workspace.changedPaths(git.startTree, tree);
-  const except = changed.map(({ path }) => path).filter((path) => !made.has(path));
+  const except = (await workspace.pathsBetween(git.startTree, tree)).filter((path) => !made.has(path));
   return workspace.treeWith({ tree, from: tree, to: git.startTree, except });
 }
 
@@ -61,6 +60,6 @@ async function uncommittedChange({ loop, state, isCommitted }: TaskLoop): Promis
   for (const { path } of state.git?.artifacts ?? []) users.delete(path);
   const change = users.size > 0 ? await ownChange(loop, state) : null;
   if (!change || !loop.workspace) return null;
-  const changed = await loop.workspace.changedPaths(change.from, change.to);
-  return { ...change, except: changed.map(({ path }) => path).filter((path) => !users.has(path)) };
+  const changed = await loop.workspace.pathsBetween(change.from, change.to);
+  return { ...change, except: changed.filter((path) => !users.has(path)) };
 }

@@ -6,6 +6,7 @@ import { unlessMissing, userDir, writeAtomic } from "../system/files";
 import { isAlive, isSurelyAlive, killTree, processIdentity } from "../system/process-tree";
 import { readStored, writeStored } from "../system/stored";
 import { digest, slugOf } from "../text/text";
+import { processSchema } from "../types/fields";
 import { messageOf } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
 import type { Usage } from "../types/usage";
@@ -18,8 +19,6 @@ import { LoopStore } from "./store";
 
 const REGISTRY_VERSION = 1;
 const SLUG_LENGTH = 100;
-
-const processSchema = z.object({ pid: z.int(), identity: z.string() });
 
 const entrySchema = z.extend(processSchema, {
   version: z.literal(REGISTRY_VERSION),

@@ -4,7 +4,7 @@ import { listSome } from "../text/text";
 import { RalphError } from "../types/ralph-error";
 import type { Checkpoints, RalphState } from "../types/state";
 import { readBaseline, requireUsersFiles, writeBaseline } from "./baseline";
-import { checkOutput, latestFiles } from "./checkpoints";
+import { checkOutput, latestFiles, withoutArtifacts } from "./checkpoints";
 import { lookAtHead, saveGit, withOthersChange } from "./head";
 import type { Loop, LoopAndState } from "./loop";
 import { commitsWork, hasOwnWorktree, openLoop } from "./loop";
@@ -17,8 +17,7 @@ import type { LoopStore } from "./store";
 export async function editedUsersFiles(loop: Loop, git: Checkpoints | null): Promise<string[]> {
   const users = new Set(readBaseline(loop).uncommitted);
   if (!loop.workspace || !git || users.size === 0) return [];
-  const changed = await loop.workspace.changedPaths(git.startTree, git.baseTree);
-  return changed.map(({ path }) => path).filter((path) => users.has(path));
+  return (await loop.workspace.pathsBetween(git.startTree, git.baseTree)).filter((path) => users.has(path));
 }
 
 /** The user's files, for a loop that starts where `earlier` has left its work uncommitted. */
@@ -68,9 +67,9 @@ export async function noteUsersEdits(loop: Loop, state: RalphState): Promise<str
   if (!workspace || !git || hasOpenTurn(state) || !commitsWork(loop, state) || hasOwnWorktree(loop)) return [];
   const changed = await changedSince(workspace, git.baseTree);
   if (changed.length === 0) return [];
-  const notUsers = new Set([...(await ownFiles(loop, git)), ...git.artifacts.map(({ path }) => path)]);
+  const own = await ownFiles(loop, git);
   const uncommitted = new Set(await workspace.uncommittedPaths());
-  const edited = changed.filter((path) => uncommitted.has(path) && !notUsers.has(path));
+  const edited = withoutArtifacts(git, changed).filter((path) => uncommitted.has(path) && !own.has(path));
   if (edited.length === 0) return [];
   writeBaseline(loop, { ...readBaseline(loop), uncommitted: [...new Set([...requireUsersFiles(loop), ...edited])] });
   return [describeUsersFiles(edited)];
@@ -89,12 +88,12 @@ export async function unfinishedWork({ loop, state }: LoopAndState): Promise<Che
 /** The files that the loop has changed, but for those that were the user's already. */
 async function ownFiles(loop: Loop, git: Checkpoints): Promise<Set<string>> {
   const users = new Set(readBaseline(loop).uncommitted);
-  const changed = (await loop.workspace?.changedPaths(git.startTree, latestFiles(git))) ?? [];
-  return new Set(changed.map(({ path }) => path).filter((path) => !users.has(path)));
+  const changed = (await loop.workspace?.pathsBetween(git.startTree, latestFiles(git))) ?? [];
+  return new Set(changed.filter((path) => !users.has(path)));
 }
 
 async function changedSince(workspace: Workspace, tree: string): Promise<string[]> {
-  return (await workspace.changedPaths(tree, (await workspace.snapshot()).tree)).map(({ path }) => path);
+  return await workspace.pathsBetween(tree, (await workspace.snapshot()).tree);
 }
 
 /**
@@ -108,7 +107,7 @@ export async function setUsersEditsApart(loop: Loop, state: RalphState): Promise
   if (!workspace || !git || hasOpenTurn(state) || state.workDir !== null || state.tasks.length > 0) return;
   const [from, { tree: to }] = [latestFiles(git), await workspace.snapshot()];
   if (from === to) return;
-  const except = (await workspace.changedPaths(git.startTree, from)).map(({ path }) => path);
+  const except = await workspace.pathsBetween(git.startTree, from);
   const moved = await withOthersChange(workspace, git, { from, to, except });
   await workspace.keep({ trees: [moved.startTree, moved.baseTree, latestFiles(moved)] });
   saveGit(loop, state, moved);

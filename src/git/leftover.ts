@@ -5,13 +5,13 @@ import { unlessMissing } from "../system/files";
 import { isSurelyAlive, killTree, processIdentity } from "../system/process-tree";
 import { waitUntil } from "../system/run-process";
 import { readStored, writeStored } from "../system/stored";
+import { processSchema } from "../types/fields";
 import { codeOf } from "../types/ralph-error";
 import { locateRepository } from "./repository";
 
 // A commit or merge outlives a ralph that is killed, as git and the user's hooks are safest left to finish. The next
 // run must not start its work while that git may still move the branch.
 
-const processSchema = z.object({ pid: z.int(), identity: z.string() });
 const FORMAT = { schema: z.object({ version: z.literal(1), git: processSchema, ralph: processSchema }), version: 1 };
 const PATIENCE_MS = 5000;
 

@@ -59,6 +59,8 @@ export interface Workspace {
   diff(from: string, to: string, limits?: PatchLimits): Promise<Diff>;
   /** A renamed file is one deleted and one added. */
   changedPaths(from: string, to: string): Promise<ChangedPath[]>;
+  /** Their paths alone. */
+  pathsBetween(from: string, to: string): Promise<string[]>;
   /** Skips binaries and files over 2 MB. */
   readVersions(from: string, to: string, wanted: (path: string) => boolean): Promise<FileVersions[]>;
   /** A tree like `tree`, in which each path that differs between `from` and `to` is as in `from`. */
@@ -111,6 +113,7 @@ export function openWorkspace(
       const entries = await entriesBetween(project, from, to);
       return entries.map((entry) => ({ path: readable(entry.path), status: statusOf(entry), blob: entry.blob }));
     },
+    pathsBetween: async (from, to) => (await entriesBetween(project, from, to)).map(({ path }) => readable(path)),
     readVersions: (from, to, wanted) => readVersions(project, { from, to, wanted }),
     treeWithout: (request) => treeWithout(project, request),
     treeWith: async (request) => (await import("./apply")).treeWith(project, request),

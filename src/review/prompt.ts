@@ -1,3 +1,4 @@
+import { describeError } from "../core/error-history";
 import { describeChange, describeStats } from "../core/feedback/diff";
 import { fenced, listSome, plainText, truncate } from "../text/text";
 import type { Diff } from "../types/git";
@@ -104,6 +105,4 @@ function outline({ changes, stats }: Diff): string {
   return fenced(listSome(changes.map(describeChange), FILES_LISTED).replaceAll("), ", ")\n"));
 }
 
-function describeListed({ id, file, line, message }: Listed): string {
-  return [id, file && `${file}${line === null ? "" : `:${line}`}:`, message].filter(Boolean).join(" ");
-}
+const describeListed = (item: Listed): string => `${item.id} ${describeError(item)}`;

@@ -18,6 +18,7 @@ import { findProgram } from "../system/programs";
 import { waitUntil } from "../system/run-process";
 import { redactSecrets } from "../text/redact";
 import { oneLine, slugOf } from "../text/text";
+import { LOOP_NAME } from "../types/fields";
 import { RalphError } from "../types/ralph-error";
 import type { LoopSettings, Settings } from "../types/settings";
 import type { RalphState } from "../types/state";
@@ -141,7 +142,7 @@ const WORDS_IN_NAME = 3;
 const UNUSABLE = /\.\.|\.$|\.lock$|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)/i;
 
 export function checkedName(name: string): string {
-  if (name.length <= LONGEST_NAME && /^\w[\w.-]*$/.test(name) && !UNUSABLE.test(name)) return name;
+  if (name.length <= LONGEST_NAME && LOOP_NAME.test(name) && !UNUSABLE.test(name)) return name;
   const rule = `up to ${LONGEST_NAME} letters, digits, dashes and dots that can name a folder and a branch, such as fix-login`;
   throw new RalphError("invalid_options", `--name needs ${rule}, not "${oneLine(name, 80)}".`);
 }

@@ -1,14 +1,11 @@
 import * as z from "zod/mini";
-
-const objectId = z.string().check(z.regex(/^[0-9a-f]{40,64}$/, "expected a git object id"));
+import { objectId, processSchema } from "./fields";
 
 /** What has become of a loop's work since it ended. */
 export const deliverySchema = z.object({
   /** A merge that is being tried in the loop's worktree. After a kill, it says how to put that worktree back. */
   trial: z.optional(
-    z.object({
-      pid: z.int(),
-      identity: z.string(),
+    z.extend(processSchema, {
       /** The worktree's files before. */
       before: objectId,
       /** Ignored source files, which are moved away so that the checks see only what would land. */

@@ -1,11 +1,12 @@
 import * as z from "zod/mini";
+import { listOf } from "./fields";
 import { usageSchema } from "./usage";
 
 const orEmpty = z.pipe(
   z.nullish(z.string()),
   z.transform((text) => text ?? ""),
 );
-const listOf = <T extends z.ZodMiniType>(item: T) =>
+const orNone = <T extends z.ZodMiniType>(item: T) =>
   z.pipe(
     z.nullish(z.array(item)),
     z.transform((items) => items ?? []),
@@ -17,14 +18,13 @@ export const replySchema = z.object({
     .array(z.object({ text: z.string(), met: z.boolean(), evidence: orEmpty }))
     .check(z.minLength(1, "expected at least one requirement")),
   /** `id` is empty for something that ralph did not list. */
-  flags: listOf(z.object({ id: orEmpty, what: orEmpty, justified: z.boolean(), why: orEmpty })),
-  defects: listOf(z.object({ at: orEmpty, what: z.string() })),
+  flags: orNone(z.object({ id: orEmpty, what: orEmpty, justified: z.boolean(), why: orEmpty })),
+  defects: orNone(z.object({ at: orEmpty, what: z.string() })),
 });
 export type Reply = z.infer<typeof replySchema>;
 
 /** Set in a plan's own proof. */
 const task = z.optional(z.string());
-const emptyList = <T extends z.ZodMiniType>(item: T) => z._default(z.array(item), () => []);
 
 /** What a reviewer made of the latest claim to be done. */
 export const reviewSchema = z.object({
@@ -33,12 +33,12 @@ export const reviewSchema = z.object({
   /** The agent with its model, or the command. */
   reviewer: z._default(z.string(), ""),
   /** `evidence` says where it is met, or why not. */
-  requirements: emptyList(z.object({ text: z.string(), met: z.boolean(), evidence: z.string(), task })),
-  objections: emptyList(
+  requirements: listOf(z.object({ text: z.string(), met: z.boolean(), evidence: z.string(), task })),
+  objections: listOf(
     z.object({ file: z.nullable(z.string()), line: z.nullable(z.number()), message: z.string(), task }),
   ),
   /** Why there was no review, and the remedy. Only a plan has more than one. */
-  failures: emptyList(z.object({ message: z.string(), task })),
+  failures: listOf(z.object({ message: z.string(), task })),
 });
 export type Review = z.infer<typeof reviewSchema>;
 
@@ -46,11 +46,11 @@ export type Review = z.infer<typeof reviewSchema>;
 export const reviewMemorySchema = z.object({
   /** How many claims to be done the reviewer has objected to. */
   rounds: z._default(z.number(), 0),
-  objections: emptyList(z.string()),
+  objections: listOf(z.string()),
   /** The user's notes that the agent has read, which may have changed the task. */
-  notes: emptyList(z.string()),
+  notes: listOf(z.string()),
   /** The latest, each with a digest of what was asked, so that nothing is asked twice. */
-  replies: emptyList(z.object({ subject: z.string(), reply: replySchema })),
+  replies: listOf(z.object({ subject: z.string(), reply: replySchema })),
   /** Of all reviews. The loop's own usage counts it too. */
   usage: z._default(z.nullable(usageSchema), null),
 });

@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
+import { orNull, texts } from "./fields";
 
-const optionalNumber = z._default(z.nullable(z.number()), null);
-const optionalText = z._default(z.nullable(z.string()), null);
-const texts = z._default(z.array(z.string()), () => []);
+const optionalNumber = orNull(z.number());
+const optionalText = orNull(z.string());
 
 export const AGENT_NAMES = ["claude", "pi", "codex"] as const;
 

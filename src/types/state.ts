@@ -2,6 +2,7 @@ import * as z from "zod/mini";
 import { deliverySchema } from "./delivery";
 import { endSchema } from "./ending";
 import { checkResultSchema, checkSchema, reportedErrorSchema, testCountsSchema, trackedErrorSchema } from "./errors";
+import { count, flag, isoTime, listOf, loopName, objectId, orNull, processSchema, texts, zeroCount } from "./fields";
 import { proofSchema } from "./proof";
 import { reviewMemorySchema } from "./review";
 import type { Settings } from "./settings";
@@ -37,8 +38,6 @@ export const guidanceAnswerSchema = z.object({
 });
 export type GuidanceAnswer = z.infer<typeof guidanceAnswerSchema>;
 
-const texts = z._default(z.array(z.string()), () => []);
-
 /** What guidance remembers from one stop to the next. Every field has a default, and its size is bounded. */
 export const guidanceMemorySchema = z.object({
   /** Questions sent to the notebook in this loop. */
@@ -57,16 +56,6 @@ export const guidanceMemorySchema = z.object({
 export type GuidanceMemory = z.infer<typeof guidanceMemorySchema>;
 
 export const STATE_VERSION = 1;
-
-const count = z.int().check(z.gte(0));
-const zeroCount = z._default(count, 0);
-const flag = z._default(z.boolean(), false);
-const isoTime = z.string().check(z.refine((text) => !Number.isNaN(Date.parse(text)), "expected an ISO time"));
-const orNull = <T extends z.ZodMiniType>(schema: T) => z._default(z.nullable(schema), null);
-const listOf = <T extends z.ZodMiniType>(schema: T) => z._default(z.array(schema), () => []);
-/** Ids and names become folder and ref names. */
-const safeName = z.string().check(z.regex(/^\w[\w.-]*$/, "expected letters, digits, dots and dashes"));
-const objectId = z.string().check(z.regex(/^[0-9a-f]{40,64}$/, "expected a git object id"));
 
 export const taskContextSchema = z.object({
   phase: z.optional(z.string()),
@@ -97,16 +86,13 @@ const checkpointsSchema = z.object({
   /** Paths that the checks wrote. `created` ones did not exist before, and a turn has changed the `edited` ones since. */
   artifacts: listOf(z.object({ path: z.string(), created: z.boolean(), edited: z.optional(z.boolean()) })),
   /** Untracked files that snapshots leave out and that have been named already. */
-  leftOut: listOf(z.string()),
+  leftOut: texts,
   /** Files that the agent wrote in a worktree of ralph's, and that git ignores. */
-  ignored: listOf(z.string()),
+  ignored: texts,
   /** Each earlier `startTree`, with the last iteration whose checkpoint was taken on it. */
   earlierStarts: listOf(z.object({ iteration: count, tree: objectId })),
 });
 export type Checkpoints = z.infer<typeof checkpointsSchema>;
-
-/** `identity` tells it from a later process with the same pid. */
-const processSchema = z.object({ pid: z.int(), identity: z.string() });
 
 /** The plugin's view of the conversation that owns the loop. */
 export const conversationSchema = z.object({
@@ -129,7 +115,7 @@ export const conversationSchema = z.object({
   /** How much of --background-wait the turn in progress has used. */
   waitedMs: zeroCount,
   /** The ids of background commands that have outlasted it, and are not waited for again. */
-  outlasted: listOf(z.string()),
+  outlasted: texts,
   /** Claude Code's process. */
   host: orNull(processSchema),
   /** Errors of the commands that Claude ran; `source` is the command. */
@@ -157,9 +143,9 @@ export const stateSchema = z.object({
   /** Why an active loop is not running. */
   hold: orNull(holdSchema),
   version: z._default(z.literal(STATE_VERSION), STATE_VERSION),
-  id: z._default(safeName, "unnamed"),
+  id: z._default(loopName, "unnamed"),
   /** What users call it, and its folder under `.msw/loops`. */
-  name: z._default(safeName, "unnamed"),
+  name: z._default(loopName, "unnamed"),
   driver: z._default(z.enum(["plugin", "runner", "plan", "library"]), "plugin"),
   /** Shows that the loop was started in this checkout, with this prompt and these settings. */
   seal: z._default(z.string(), ""),
@@ -173,7 +159,7 @@ export const stateSchema = z.object({
   /** What was typed beside a prompt file. */
   typedPrompt: z._default(z.string(), ""),
   /** What the user has sent finished work back with, oldest first. `prompt` ends with them. */
-  comments: listOf(z.string()),
+  comments: texts,
   completionPromise: z.nullable(z.string()),
   /** Turns finished. */
   iteration: count,
@@ -182,7 +168,7 @@ export const stateSchema = z.object({
   lastHeartbeat: isoTime,
   lastError: orNull(z.string()),
   notebookLmGuidance: orNull(z.string()),
-  queriedErrors: listOf(z.string()),
+  queriedErrors: texts,
   taskContext: orNull(taskContextSchema),
   end: orNull(endSchema),
 
@@ -230,14 +216,11 @@ export const stateSchema = z.object({
   /** Errors of checks that did not run in the last turn: neither current nor fixed. */
   uncheckedErrors: listOf(trackedErrorSchema),
   /** Fingerprints of errors that went away, to tell when one comes back. */
-  fixedErrors: listOf(z.string()),
+  fixedErrors: texts,
   /** What the next feedback says about the last turn. `notes` are remarks to the agent. */
-  lastTurn: z.prefault(
-    z.object({ fixedCount: zeroCount, promiseRefused: flag, objected: flag, notes: listOf(z.string()) }),
-    {},
-  ),
+  lastTurn: z.prefault(z.object({ fixedCount: zeroCount, promiseRefused: flag, objected: flag, notes: texts }), {}),
   /** The permission rules that would have allowed what the last turn was denied. */
-  deniedTools: listOf(z.string()),
+  deniedTools: texts,
   stalls: z.prefault(
     z.object({
       idleTurns: zeroCount,
@@ -247,14 +230,14 @@ export const stateSchema = z.object({
       missingTurns: zeroCount,
       errorSignature: orNull(z.string()),
       /** Signatures of the most recent states of the files. */
-      visited: listOf(z.string()),
+      visited: texts,
     }),
     {},
   ),
   guidanceNotes: listOf(guidanceAnswerSchema),
   guidanceMemory: z.prefault(guidanceMemorySchema, {}),
   /** Keys of the notices that are given once in a loop. */
-  told: listOf(z.string()),
+  told: texts,
 
   conversation: z.prefault(conversationSchema, {}),
   /** Only in a plan's own state. Each task runs as a loop in a folder below it. */

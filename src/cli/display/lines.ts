@@ -2,6 +2,7 @@ import { totalTokens } from "../../core/budgets";
 import { ENDINGS, type ExitKind } from "../../core/endings";
 import { describeTurn, progress } from "../../core/messages";
 import { flagsAllowing } from "../../core/next-steps";
+import { isRed } from "../../core/proof";
 import type { LoggedEvent } from "../../execution/events";
 import { listSome, plural } from "../../text/text";
 import { formatCost, formatCount, formatDuration } from "../../text/units";
@@ -134,7 +135,7 @@ export function linesFor(event: LoggedEvent, { detailed = false } = {}): Line[] 
 
 function iterationLines({ record, ...position }: EventOf<"iteration">): Line[] {
   const facts = `${describeTurn(record)}, ${formatDuration(record.durationMs)}, ${describeUsage(record.usage)}`;
-  const failing = record.checks.some(({ status }) => status === "failed" || status === "timed_out");
+  const failing = record.checks.some(isRed);
   const tone = failing
     ? "red"
     : record.outcome !== "complete" && (record.errorCount > 0 || record.idle)

@@ -1,13 +1,8 @@
 import { listSome, oneLine, plural } from "../../text/text";
 import type { ReportedError } from "../../types/errors";
-import type { Diff } from "../../types/git";
+import type { Diff, Span } from "../../types/git";
 import { diffCommand } from "../next-steps";
 import { formatDiff } from "./diff";
-
-interface Span {
-  from: string;
-  to: string;
-}
 
 /** What the loop has done to the files. */
 export interface Changes {

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { baseOf, describeMergeCheck } from "../../core/branch";
 import { describeCommit, TASK_TRAILER, titleOf } from "../../core/change-text";
-import { describeError } from "../../core/error-history";
+import { errorLines } from "../../core/messages";
 import { commandFor, resumeCommand } from "../../core/next-steps";
 import { isGreen } from "../../core/proof";
 import { advanceBranch, branchTip, checkoutOf, trailersIn, treeOf } from "../../git/branches";
@@ -12,7 +12,6 @@ import { isAncestor } from "../../git/history";
 import { currentBranch, mergeInto } from "../../git/worktrees";
 import { relativePath } from "../../system/files";
 import { processIdentity } from "../../system/process-tree";
-import { maskedLine } from "../../text/redact";
 import { listSome, oneLine, shellQuote } from "../../text/text";
 import type { Trial } from "../../types/delivery";
 import type { CheckResult } from "../../types/errors";
@@ -220,9 +219,7 @@ function redResult(merge: Merge, results: CheckResult[], hidden: string[]): Ralp
   const failed = results.find((result) => !isGreen([result]));
   const ignored = `git ignores ${listSome(hidden, 5)}, so no commit holds it, and the checks ran without it`;
   return refusal(merge, `\`${oneLine(failed?.command ?? "", 100)}\` fails on the result`, [
-    ...errorsOf(results)
-      .slice(0, 5)
-      .map((error) => `  ${maskedLine(describeError(error), 300)}`),
+    ...errorLines(errorsOf(results)),
     ...(failed?.logPath ? [`Its output: ${relativePath(root, resolve(loop.workDir, failed.logPath))}`] : []),
     ...(hidden.length > 0 ? [`${ignored}.`] : []),
     handBack(merge, `Make the checks pass together with ${into}${hidden.length > 0 ? `. ${ignored}` : ""}`),

@@ -41,8 +41,6 @@ async function commitFromCheckout(loop: Loop, span: Span): Promise<Proposal> {
   const workspace = objectsOf(loop);
   const head = state.git?.head ? state.git.head.commit : await workspace.head();
   if (head === null) throw new RalphError("git_failed", "A pull request starts from a commit, and the loop had none.");
-  const paths = async (from: string, to: string): Promise<string[]> =>
-    (await workspace.changedPaths(from, to)).map(({ path }) => path);
   const tree = await treeOf(root, await workspace.treeWith({ tree: head, ...span }));
 
   const earlier = state.delivery.pushed?.commit;
@@ -63,11 +61,13 @@ async function commitFromCheckout(loop: Loop, span: Span): Promise<Proposal> {
   const commit = isSame ? parent : await commitAside(root, { tree, parents, message });
   await workspace.keep({ trees: [], commits: [commit] });
 
-  const left = await paths(tree, span.to);
+  const left = await workspace.pathsBetween(tree, span.to);
   const origin = state.git?.origin?.commit ?? head;
-  const [atStart, own] = [await workspace.resolve("0"), new Set(await paths(span.from, span.to))];
+  const [atStart, own] = [await workspace.resolve("0"), new Set(await workspace.pathsBetween(span.from, span.to))];
   const shared =
-    atStart && state.tasks.length === 0 ? (await paths(origin, atStart)).filter((path) => own.has(path)) : [];
+    atStart && state.tasks.length === 0
+      ? (await workspace.pathsBetween(origin, atStart)).filter((path) => own.has(path))
+      : [];
   const notices = [
     left.length > 0 && `Left out, though the checks ran with it: your uncommitted work in ${listSome(left, 10)}.`,
     shared.length > 0 &&

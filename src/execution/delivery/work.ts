@@ -99,7 +99,7 @@ export function accountOfLoop({ loop, state }: LoopAndState): string[] {
 
 /** For one commit that holds all of the work. */
 export async function commitTextOf(work: LoopAndState, { from, to }: Span): Promise<CommitText> {
-  const files = (await objectsOf(work.loop).changedPaths(from, to)).map(({ path }) => path);
+  const files = await objectsOf(work.loop).pathsBetween(from, to);
   const proved = work.state.proof?.summary ?? "";
   return { title: titleOf(work.state), account: [...accountOfLoop(work), proved], files };
 }

@@ -151,7 +151,7 @@ export async function uncommittedWork(worktree: LoopWorktree): Promise<string[]>
   const work = uncommitted.filter((path) => !excused.has(path));
   const start = work.length > 0 && state.settings.setup !== null && (await objectsOf(loop).resolve("0"));
   if (!start) return work;
-  const changed = new Set((await files.changedPaths(start, tree)).map(({ path }) => path));
+  const changed = new Set(await files.pathsBetween(start, tree));
   return work.filter((path) => changed.has(path));
 }
 
@@ -179,9 +179,8 @@ async function commitOwnWork(worktree: LoopWorktree, paths: string[]): Promise<s
   const { loop, path } = worktree;
   const work = { loop, state: loop.state() };
   const [files, span] = [filesOf(worktree), await wholeChange(work)];
-  const changed = async (from: string, to: string): Promise<string[]> =>
-    (await files.changedPaths(from, to)).map((file) => file.path);
-  const [own, edited] = [await changed(span.from, span.to), await changed(span.to, (await files.snapshot()).tree)];
+  const own = await files.pathsBetween(span.from, span.to);
+  const edited = await files.pathsBetween(span.to, (await files.snapshot()).tree);
   if (paths.some((file) => !own.includes(file) || edited.includes(file))) return null;
   const exclude = (await files.uncommittedPaths()).filter((file) => !own.includes(file));
   const outcome = await files.commit({ message: describeCommit(await commitTextOf(work, span)), exclude });
