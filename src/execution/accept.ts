@@ -16,9 +16,9 @@ import { closeLoop } from "./end";
 import { readRecord, writeRecord } from "./files";
 import type { Gate } from "./gates";
 import { followHeadToResume } from "./head";
-import { inspect } from "./inspect";
 import type { Loop } from "./loop";
 import { assertNobodyAtWork } from "./occupancy";
+import { inspect } from "./proof";
 import { changeLoop } from "./store";
 import { noteUsersEdits } from "./users-files";
 

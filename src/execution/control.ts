@@ -12,7 +12,7 @@ import type { Settings } from "../types/settings";
 import type { Hold, RalphState } from "../types/state";
 import { describeLateChecks } from "./baseline-checks";
 import { chooseChecks } from "./checks";
-import { checkpointsAfterCut } from "./cut-short";
+import { checkpointsAfterCut } from "./end";
 import { isGuardObjection } from "./gates";
 import { followHeadToResume, lookAtHead, saveGit } from "./head";
 import type { Loop } from "./loop";

@@ -22,6 +22,7 @@ import type { Emit } from "./events";
 import { promptForFreshAgent } from "./feedback";
 import type { Gate } from "./gates";
 import { assertInPlace, followHead } from "./head";
+import { noteIgnoredFiles } from "./ignored-files";
 import { Limits } from "./limits";
 import type { Loop } from "./loop";
 import { settingsForTask, spend } from "./loop";
@@ -33,7 +34,6 @@ import type { Supervision } from "./supervise";
 import { supervise } from "./supervise";
 import type { CountedResult, NoteSource } from "./turn";
 import { takeTurn, turnFrom, unmeasuredCost } from "./turn";
-import { noteIgnoredFiles } from "./unsaved";
 import { noteUsersEdits, setUsersEditsApart } from "./users-files";
 
 export interface DriveOptions {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { branchOf } from "../core/branch";
 import { NO_USAGE } from "../core/budgets";
 import { ENDINGS, endingFromError } from "../core/endings";
-import { ended, interrupted } from "../core/lifecycle";
+import { ended, interrupted, isMidTurn } from "../core/lifecycle";
 import { describeEnding, escalationMarkdown } from "../core/messages";
 import { bestIteration, commandFor, nextSteps } from "../core/next-steps";
 import { loopRef } from "../git/checkpoints";
@@ -16,16 +16,17 @@ import type { End, Ending, Escalation } from "../types/ending";
 import { ESCALATION_VERSION } from "../types/ending";
 import { messageOf } from "../types/ralph-error";
 import type { IterationRecord } from "../types/record";
-import type { RalphState } from "../types/state";
-import { latestFiles } from "./checkpoints";
-import { checkpointsAfterCut } from "./cut-short";
+import type { Checkpoints, RalphState } from "../types/state";
+import { checkpointUnfinishedTurn, latestFiles } from "./checkpoints";
 import { ignoreLeftovers, readRecords } from "./files";
+import { lookAtHead } from "./head";
+import { withIgnoredFiles } from "./ignored-files";
 import { type Loop, usesProjectConfig } from "./loop";
 import { nameLostWork } from "./lost-work";
 import { runOnEnd } from "./on-end";
 import { hasLiveProcess } from "./status";
 import { changeLoop, type LoopStore } from "./store";
-import { editedUsersFiles } from "./users-files";
+import { editedUsersFiles, noteUsersEdits } from "./users-files";
 
 export interface Ended {
   state: RalphState;
@@ -191,4 +192,24 @@ export function saveEscalation(report: Escalation, dir: string): string {
   // The Markdown is what gets pasted into tickets and chats.
   writeAtomic(path, redactSecrets(escalationMarkdown(report)));
   return path;
+}
+
+/**
+ * For a loop that stops outside a settled turn: saves the turn's work so far, told apart from other people's commits.
+ * `before` is the state just before the stop.
+ */
+export async function checkpointsAfterCut(
+  loop: Loop,
+  before: RalphState,
+  { isStored = true } = {},
+): Promise<Checkpoints | null> {
+  const { state, away } = await lookAtHead(loop, before);
+  if (!state.git) return null;
+  // The checkpoint takes in what the user has changed during a pause, which must not pass for the loop's work.
+  if (isStored) await noteUsersEdits(loop, state);
+  const git = isMidTurn(state) ? await withIgnoredFiles(loop, state, state.git) : state.git;
+  const commit = await checkpointUnfinishedTurn(loop, state, { isAway: away !== null });
+  if (commit) return { ...git, lastCommit: commit, unfinished: commit };
+  // What an earlier stop has saved is gone from the files, or has been committed since.
+  return git.unfinished && away === null ? { ...git, unfinished: null } : git;
 }

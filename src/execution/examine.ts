@@ -21,9 +21,9 @@ import { commitCheckedFiles, commitMessage, commitWork, NO_BRANCH_COMMIT } from 
 import type { Gate, GateRequest } from "./gates";
 import { askGates } from "./gates";
 import { assertInPlace, inPlace, lookAtHead } from "./head";
+import { withIgnoredFiles } from "./ignored-files";
 import type { Loop } from "./loop";
 import { nameLostWork } from "./lost-work";
-import { withIgnoredFiles } from "./unsaved";
 
 const SUMMARY_LENGTH = 1200;
 

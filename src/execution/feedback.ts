@@ -1,19 +1,16 @@
 import { join } from "node:path";
-import { withComments } from "../core/comments";
 import { type Changes, namedBy } from "../core/feedback/changes";
 import { composeFeedback, composeForConversation, composeForScreen } from "../core/feedback/compose";
 import { composePrompt, type PromptParts } from "../core/feedback/fresh-agent";
 import { writePrivate } from "../system/files";
 import type { Diff, GitChange } from "../types/git";
-import { messageOf } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
 import { lastTurnDiff, withoutArtifacts } from "./checkpoints";
 import { readRecentRecords, readRecord, recordsDir } from "./files";
 import { guidanceLogPath, type Loop, pathForAgent } from "./loop";
 import { usersWork } from "./lost-work";
-import { readTask } from "./prompt";
+import { currentTask } from "./prompt";
 import { standingNotes } from "./standing-notes";
-import { changeLoop } from "./store";
 
 const ITERATIONS_RECALLED = 5;
 
@@ -101,17 +98,4 @@ export async function promptForFreshAgent(
     recordsFolder: pathForAgent(loop, recordsDir(loop.dir)),
   });
   return { text, notices };
-}
-
-/** An editor may be saving the prompt file just now, so one that cannot be read leaves the task as it was. */
-function currentTask(loop: Loop, state: RalphState): { prompt: string; notices: string[] } {
-  if (state.settings.promptFile === null) return { prompt: state.prompt, notices: [] };
-  let prompt: string;
-  try {
-    prompt = withComments(readTask(state.typedPrompt, state.settings.promptFile), state.comments);
-  } catch (error) {
-    return { prompt: state.prompt, notices: [`${messageOf(error)} Going on with the task as it was last read.`] };
-  }
-  if (prompt !== state.prompt) changeLoop(loop, (current) => ({ ...current, prompt }));
-  return { prompt, notices: [] };
 }

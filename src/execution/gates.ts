@@ -1,3 +1,5 @@
+import { readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
 import type { Limit } from "../agents/agent";
 import { ownerOf } from "../core/next-steps";
 import { NO_PROOF, standingFindings, withEarlierVerdict } from "../core/proof";
@@ -9,7 +11,6 @@ import type { GuardFinding, Proof } from "../types/proof";
 import type { RalphState } from "../types/state";
 import type { SettlePhase, Turn } from "../types/turn";
 import type { Usage } from "../types/usage";
-import { conflictGate } from "./delivery/conflicts";
 import type { Loop } from "./loop";
 import { spend } from "./loop";
 
@@ -70,7 +71,7 @@ interface Asking {
 /** Holds the whole change against the start: the guard's findings, the flags, and what the checks prove. */
 const inspection: Gate = {
   // Loaded on demand, so that a stop with no claim does not pay for the guard.
-  ask: async (request) => ({ objections: [], proof: await (await import("./inspect")).inspect(request) }),
+  ask: async (request) => ({ objections: [], proof: await (await import("./proof")).inspect(request) }),
 };
 
 const reviewBy = (reviewer: Reviewer): Gate => ({
@@ -141,3 +142,18 @@ function objectionTo(finding: GuardFinding, state: RalphState): ReportedError {
 
 /** Whether --allow-test-changes lifts this objection. */
 export const isGuardObjection = ({ source }: ReportedError): boolean => source.startsWith(GUARD);
+
+/** Objects while a file still has the markers that `resume --update` left in it. A check may not read that file. */
+const conflictGate: Gate = {
+  ask({ loop, state }) {
+    const files = (loop.parent?.state() ?? state).delivery.conflicts ?? [];
+    const objections = files.flatMap((file) => {
+      const path = join(loop.workDir, file);
+      const text = statSync(path, { throwIfNoEntry: false })?.isFile() ? readFileSync(path, "latin1") : "";
+      const line = text.split("\n").findIndex((one) => /^(?:<{7} HEAD|>{7} refs\/heads\/)/.test(one)) + 1;
+      const error = errorFrom({ file, line, message: "A merge conflict is still to be resolved." });
+      return line > 0 ? [{ ...error, kind: "check" as const, source: "the merge" }] : [];
+    });
+    return { objections };
+  },
+};

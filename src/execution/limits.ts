@@ -1,8 +1,7 @@
 import type { Limit } from "../agents/agent";
 import { retryTime } from "../agents/failures";
-import { spentBudget } from "../core/budgets";
+import { fullWindow, spentBudget, windowName } from "../core/budgets";
 import { isoTime, isRunning, turnStarted } from "../core/lifecycle";
-import { fullWindow, windowName } from "../core/subscription";
 import { waitUntil } from "../system/run-process";
 import { sentence } from "../text/text";
 import { messageOf } from "../types/ralph-error";

@@ -1,6 +1,10 @@
+import { withComments } from "../core/comments";
 import { readUserFile } from "../system/files";
 import { formatBytes, LIMITS } from "../text/units";
-import { RalphError } from "../types/ralph-error";
+import { messageOf, RalphError } from "../types/ralph-error";
+import type { RalphState } from "../types/state";
+import type { Loop } from "./loop";
+import { changeLoop } from "./store";
 
 /** The task as it stands now: what the user typed, then the prompt file, read afresh. */
 export function readTask(typed: string, promptFile: string | null): string {
@@ -16,4 +20,17 @@ export function assertPromptFits(prompt: string): void {
   if (bytes <= LIMITS.promptBytes) return;
   const sizes = `${formatBytes(bytes)}; the limit is ${formatBytes(LIMITS.promptBytes)}`;
   throw new RalphError("too_large", `The prompt is ${sizes}. Put the details in files and name them in the prompt.`);
+}
+
+/** An editor may be saving the prompt file just now, so one that cannot be read leaves the task as it was. */
+export function currentTask(loop: Loop, state: RalphState): { prompt: string; notices: string[] } {
+  if (state.settings.promptFile === null) return { prompt: state.prompt, notices: [] };
+  let prompt: string;
+  try {
+    prompt = withComments(readTask(state.typedPrompt, state.settings.promptFile), state.comments);
+  } catch (error) {
+    return { prompt: state.prompt, notices: [`${messageOf(error)} Going on with the task as it was last read.`] };
+  }
+  if (prompt !== state.prompt) changeLoop(loop, (current) => ({ ...current, prompt }));
+  return { prompt, notices: [] };
 }

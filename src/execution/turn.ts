@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import type { Agent, AgentEvent, AgentRequest, AgentResult, AgentSession, FailedCommand } from "../agents/agent";
 import { HOW_TO_WAIT, intentOf, mayEnd, nameCommands } from "../core/background";
+import { fullWindow } from "../core/budgets";
 import { ownerOf } from "../core/next-steps";
-import { fullWindow } from "../core/subscription";
 import { readErrors } from "../errors";
 import { errorFrom } from "../errors/entries";
 import { redactSecrets } from "../text/redact";

@@ -17,14 +17,13 @@ import {
   splitFields,
 } from "./entries";
 import { isOwn } from "./file-kinds";
-import { readHead } from "./head";
 import { commitMessage, fallbackIdentity } from "./identity";
 import { noteRunningGit } from "./leftover";
 import { userIndex, withScratchIndex } from "./private-index";
 import type { Project } from "./repository";
 import { asOptions, type GitCall } from "./runners";
 import { emptyTree, takeSnapshot, writeTree } from "./snapshot";
-import { indexIsFree, staleIndexLock, whyBusy } from "./status";
+import { indexIsFree, readHead, staleIndexLock, whyBusy } from "./status";
 
 /** The commit is made from a scratch index. When it fails, the user's own is as it was. */
 export async function commitChanges(

@@ -1,8 +1,10 @@
-import { existsSync, statSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { unlessMissing } from "../system/files";
-import { git } from "./client";
+import type { Head } from "../types/git";
+import { readRefFile, resolveCommit } from "./checkpoints";
+import { git, gitLookup } from "./client";
 import { readable, splitFields } from "./entries";
 import { isOwn } from "./file-kinds";
 import type { Project, Repository } from "./repository";
@@ -63,4 +65,18 @@ export async function indexIsFree(repository: Repository): Promise<boolean> {
 
 function indexLock({ gitDir }: Repository): string {
   return join(gitDir, "index.lock");
+}
+
+/** Every stop asks this, so it starts no process unless the refs are in git's binary format. */
+export async function readHead(repository: Repository): Promise<Head> {
+  const { gitDir, commonDir, workTree: cwd } = repository;
+  // Without the file, git's own error says what has happened.
+  if (existsSync(join(commonDir, "reftable")) || !existsSync(join(gitDir, "HEAD"))) {
+    const ref = await gitLookup({ cwd, args: ["symbolic-ref", "--quiet", "HEAD"] });
+    return { branch: ref?.replace(/^refs\/heads\//, "") ?? null, commit: await resolveCommit(cwd, "HEAD") };
+  }
+  const text = readFileSync(join(gitDir, "HEAD"), "utf8").trim();
+  const branch = /^ref: refs\/heads\/(.+)$/.exec(text)?.[1] ?? null;
+  const known = branch === null ? /^[0-9a-f]{40,64}$/.exec(text)?.[0] : readRefFile(repository, `refs/heads/${branch}`);
+  return { branch, commit: known ?? (await resolveCommit(cwd, "HEAD")) };
 }

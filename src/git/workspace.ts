@@ -28,14 +28,13 @@ import {
 } from "./checkpoints";
 import { diffTrees, type PatchLimits, readVersions } from "./diff";
 import { entriesBetween, readable, statusOf } from "./entries";
-import { readHead } from "./head";
 import type { IgnoredRequest } from "./ignored";
 import { discardIndexes } from "./private-index";
 import type { Project } from "./repository";
 import { locateRepository } from "./repository";
 import { restoreFiles, treeWithout, type UndoRequest } from "./restore";
 import { emptyTree, takeSnapshot } from "./snapshot";
-import { uncommittedPaths, unfinishedCommand } from "./status";
+import { readHead, uncommittedPaths, unfinishedCommand } from "./status";
 
 /**
  * One loop's view of git. All of it concerns only the project folder, and paths are relative to that. Only `commit`,

@@ -8,8 +8,8 @@ import { addToEnding, adoptLoop, updateConversation } from "../execution/convers
 import { endLoop } from "../execution/end";
 import { feedbackFor } from "../execution/feedback";
 import { ignoreLeftovers } from "../execution/files";
+import { followAgent } from "../execution/follow-agent";
 import { type Loop, openLoop } from "../execution/loop";
-import { followAgent } from "../execution/move";
 import { runOnEnd } from "../execution/on-end";
 import type { Settled } from "../execution/settle";
 import { LoopStore } from "../execution/store";

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { runChecks } from "../checks/run";
 import { describeError } from "../core/error-history";
-import { type Place, sandboxAt } from "../execution/sandbox/place";
+import { type Place, sandboxAt } from "../execution/sandbox/access";
 import { confinesChecks } from "../sandbox/bubblewrap";
 import { projectDataDir } from "../system/files";
 import { oneLine } from "../text/text";

@@ -1,9 +1,8 @@
 import { baseOf, branchOf } from "../core/branch";
-import { totalTokens } from "../core/budgets";
+import { currentWindows, totalTokens } from "../core/budgets";
 import { isoTime } from "../core/lifecycle";
 import type { NextStep } from "../core/next-steps";
 import { NO_PROOF } from "../core/proof";
-import { currentWindows } from "../core/subscription";
 import type { FoundLoop } from "../execution/catalog";
 import type { Status } from "../execution/status";
 import type { EndReason } from "../types/ending";

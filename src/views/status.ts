@@ -1,6 +1,6 @@
+import { currentWindows, describeWindow } from "../core/budgets";
 import type { NextStep } from "../core/next-steps";
 import { LOOK_AT_THIS } from "../core/proof";
-import { currentWindows, describeWindow } from "../core/subscription";
 import type { FoundLoop } from "../execution/catalog";
 import { collapseWhitespace, plural } from "../text/text";
 import {

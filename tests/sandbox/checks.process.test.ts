@@ -3,7 +3,7 @@ import { type AddressInfo, connect } from "node:net";
 import { homedir } from "node:os";
 import { beforeEach, expect, it, onTestFinished, vi } from "vitest";
 import { runChecks } from "../../src/checks/run";
-import { sandboxAt } from "../../src/execution/sandbox/place";
+import { sandboxAt } from "../../src/execution/sandbox/access";
 import { defaultSettings, type Settings } from "../../src/types/settings";
 import { folder, projectAt, repo } from "../support/project";
 import { hostServer, needSandbox } from "../support/sandbox";

@@ -74,7 +74,7 @@ async function handBack(
     await Promise.all([
       import("../../execution/loop"),
       import("../../execution/control"),
-      import("../../execution/delivery/reopen"),
+      import("../../execution/delivery/worktree"),
       import("../../execution/delivery/update"),
       import("../../runner/remote"),
     ]);

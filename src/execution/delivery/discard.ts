@@ -7,6 +7,7 @@ import { listSome } from "../../text/text";
 import { RalphError } from "../../types/ralph-error";
 import type { Loop } from "../loop";
 import { assertNobodyAtWork } from "../occupancy";
+import { uncommittedWork, unheldFiles } from "./contents";
 import { assertEnded, objectsOf, workingLoops } from "./work";
 import {
   branchIsGone,
@@ -18,8 +19,6 @@ import {
   removeWorktreeAndBranch,
   restoreCommand,
   saveFiles,
-  uncommittedWork,
-  unheldFiles,
   whyNotOurs,
   worktreeOf,
 } from "./worktree";

@@ -21,21 +21,18 @@ import { againstBaseline, type CheckControls, errorsOf, runAllChecks } from "../
 import type { Loop } from "../loop";
 import { assertNobodyAtWork } from "../occupancy";
 import { changeLoop } from "../store";
+import { ignoredWork, requireCommitted, uncommittedWork, unheldFiles } from "./contents";
 import { assertEnded, changeDelivery, commitTextOf, workingLoops } from "./work";
 import {
   assertNoTrial,
   claimWorktree,
   endTrial,
   filesOf,
-  ignoredWork,
   keptDir,
   type LoopWorktree,
   moveFiles,
   removeWorktreeAndBranch,
-  requireCommitted,
   saveFiles,
-  uncommittedWork,
-  unheldFiles,
   whyNotOurs,
 } from "./worktree";
 

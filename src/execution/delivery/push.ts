@@ -9,8 +9,9 @@ import type { Span } from "../../types/git";
 import { RalphError } from "../../types/ralph-error";
 import type { RalphState } from "../../types/state";
 import type { Loop } from "../loop";
+import { requireCommitted } from "./contents";
 import { accountOfLoop, assertEnded, changeDelivery, commitTextOf, earlierRuns, objectsOf, wholeChange } from "./work";
-import { claimWorktree, requireCommitted } from "./worktree";
+import { claimWorktree } from "./worktree";
 
 // What `ralph pr` pushes. No branch is made or moved here, and the user's index and files are not touched.
 

@@ -8,9 +8,10 @@ import { listSome } from "../../text/text";
 import { RalphError } from "../../types/ralph-error";
 import { followHead, saveGit } from "../head";
 import type { Loop } from "../loop";
+import { requireCommitted } from "./contents";
 import { targetOf } from "./merge";
 import { changeDelivery } from "./work";
-import { claimWorktree, requireCommitted } from "./worktree";
+import { claimWorktree } from "./worktree";
 
 /**
  * Merges the branch that a worktree came from into it. An agent may have no right to run git, so conflicts are committed

@@ -1,30 +1,27 @@
 import { existsSync, mkdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { branchOf } from "../../core/branch";
-import { describeCommit } from "../../core/change-text";
 import { rollbackCommand } from "../../core/next-steps";
 import { branchTip } from "../../git/branches";
 import { git, tryGit } from "../../git/client";
-import { readable, splitFields } from "../../git/entries";
-import { isSecret } from "../../git/file-kinds";
 import { isAncestor } from "../../git/history";
 import { awaitLeftoverGit } from "../../git/leftover";
 import { locateRepository } from "../../git/repository";
-import { indexIsFree, whyBusy } from "../../git/status";
+import { indexIsFree } from "../../git/status";
 import { openWorkspace, type Workspace } from "../../git/workspace";
-import { addWorktree, deleteBranch, removeWorktree } from "../../git/worktrees";
+import { deleteBranch, removeWorktree } from "../../git/worktrees";
 import { moveFile, relativePath, unlessMissing } from "../../system/files";
 import { isAlive, processIdentity } from "../../system/process-tree";
-import { listSome, shellQuote } from "../../text/text";
+import { shellQuote } from "../../text/text";
 import type { Trial } from "../../types/delivery";
 import { RalphError } from "../../types/ralph-error";
 import type { RalphState } from "../../types/state";
 import { listLoops } from "../catalog";
 import type { Loop } from "../loop";
 import { assertNobodyAtWork } from "../occupancy";
-import { assertEnded, changeDelivery, commitTextOf, objectsOf, wholeChange, workingLoops } from "./work";
+import { assertEnded, changeDelivery, objectsOf } from "./work";
 
-// The worktree of a loop that has ended: what it holds, putting it back after a merge was tried in it, and removing it.
+// The worktree of a loop that has ended: finding it, putting it back after a merge was tried in it, and removing it.
 
 export interface LoopWorktree {
   loop: Loop;
@@ -140,55 +137,6 @@ export async function endTrial(worktree: LoopWorktree, { before, hidden }: Trial
   changeDelivery(loop, { trial: undefined });
 }
 
-/** Uncommitted files that neither a check nor --setup wrote. */
-export async function uncommittedWork(worktree: LoopWorktree): Promise<string[]> {
-  const { loop, prefix } = worktree;
-  const state = loop.state();
-  const files = filesOf(worktree);
-  const [uncommitted, { tree, leftOut }] = await Promise.all([files.uncommittedPaths(), files.snapshot()]);
-  const written = workingLoops({ loop, state }).flatMap((one) => one.state.git?.artifacts ?? []);
-  const excused = new Set([...written.map(({ path }) => prefix + path), ...leftOut.map(({ path }) => path)]);
-  const work = uncommitted.filter((path) => !excused.has(path));
-  const start = work.length > 0 && state.settings.setup !== null && (await objectsOf(loop).resolve("0"));
-  if (!start) return work;
-  const changed = new Set(await files.pathsBetween(start, tree));
-  return work.filter((path) => changed.has(path));
-}
-
-/** Gives the tip of the branch, once it is certain that it holds all of the work. */
-export async function requireCommitted(worktree: LoopWorktree): Promise<string> {
-  const { loop, root, path, branch } = worktree;
-  const tip = await branchTip(root, branch);
-  if (tip === null) throw branchIsGone(worktree);
-  await addWorktree(worktree);
-  const repository = locateRepository(path);
-  const busy = repository && (await whyBusy(repository));
-  const place = relativePath(root, path);
-  if (busy) throw new RalphError("git_failed", `In ${place}: ${busy}`);
-  const work = await uncommittedWork(worktree);
-  if (work.length === 0) return tip;
-  const made = await commitOwnWork(worktree, work);
-  if (made !== null) return made;
-  const commit = `git -C ${shellQuote(place)} add -A && git -C ${shellQuote(place)} commit`;
-  const cause = `The worktree of ${loop.lastKnown().name} holds uncommitted work: ${listSome(work, 10)}`;
-  throw new RalphError("git_failed", `${cause}. Take it out, or commit it: ${commit}`);
-}
-
-/** A /ralph-loop commits nothing, nor does a turn that was cut short. Null unless the files are as the loop left them. */
-async function commitOwnWork(worktree: LoopWorktree, paths: string[]): Promise<string | null> {
-  const { loop, path } = worktree;
-  const work = { loop, state: loop.state() };
-  const [files, span] = [filesOf(worktree), await wholeChange(work)];
-  const own = await files.pathsBetween(span.from, span.to);
-  const edited = await files.pathsBetween(span.to, (await files.snapshot()).tree);
-  if (paths.some((file) => !own.includes(file) || edited.includes(file))) return null;
-  const exclude = (await files.uncommittedPaths()).filter((file) => !own.includes(file));
-  const outcome = await files.commit({ message: describeCommit(await commitTextOf(work, span)), exclude });
-  if (outcome.kind === "failed")
-    throw new RalphError("git_failed", `The work in ${path} could not be committed: ${outcome.output}`);
-  return files.head();
-}
-
 export function branchIsGone(worktree: LoopWorktree): RalphError {
   const { name, delivery, git: checkpoints } = worktree.loop.lastKnown();
   if (delivery.merged)
@@ -206,22 +154,6 @@ export function restoreCommand({ path, branch }: Pick<LoopWorktree, "path" | "br
   return `git worktree add -b ${shellQuote(branch)} ${shellQuote(relativePath(process.cwd(), path))} ${commit.slice(0, 12)}`;
 }
 
-/** The source files that the loop wrote and git ignores. */
-export async function ignoredWork({ loop, prefix, path }: LoopWorktree): Promise<string[]> {
-  const paths = workingLoops({ loop, state: loop.state() })
-    .flatMap(({ state: { git, proof } }) => [
-      ...(git?.ignored ?? []),
-      ...(proof?.flags ?? []).flatMap(({ kind, file }) => (kind === "ignored_file" && file ? file : [])),
-    ])
-    .map((file) => prefix + file);
-  const present = [...new Set(paths)].filter((file) => existsSync(join(path, file)));
-  if (present.length === 0) return [];
-  // A later turn may have added one to git.
-  const input = present.map((file) => `./${file}\0`).join("");
-  const { stdout } = await tryGit({ cwd: path, args: ["check-ignore", "-z", "--stdin"], input });
-  return splitFields(stdout).map((file) => readable(file).slice("./".length));
-}
-
 /** Claude can take a loop into any worktree. Null for one that was made for the loop, and that nothing has locked. */
 export function whyNotOurs({ path }: LoopWorktree): string | null {
   const isMadeForIt = /[\\/](?:\.claude|\.msw[\\/]ralph)[\\/]worktrees$/.test(dirname(path));
@@ -233,22 +165,6 @@ export function whyNotOurs({ path }: LoopWorktree): string | null {
   const pid = /^claude .*\(pid (\d+)/.exec(lock)?.[1];
   if (pid) return processIdentity(Number(pid)) === null ? null : `Claude Code (pid ${pid}) is still in that worktree`;
   return `the worktree is locked (git worktree unlock ${shellQuote(relativePath(process.cwd(), path))})`;
-}
-
-/** Files that no commit or checkpoint can hold, such as secrets and huge files. Copies of the checkout's are left out. */
-export async function unheldFiles(worktree: LoopWorktree): Promise<string[]> {
-  const { root, path: cwd } = worktree;
-  const args = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
-  const secrets = splitFields(await git({ cwd, args }))
-    .map(readable)
-    .filter((path) => !path.endsWith("/") && isSecret(path));
-  const { leftOut } = await filesOf(worktree).snapshot();
-  const checkout = locateRepository(root)?.workTree ?? root;
-  const isCopy = (path: string): boolean =>
-    isSecret(path) &&
-    unlessMissing(() => readFileSync(join(checkout, path)).equals(readFileSync(join(cwd, path)))) === true;
-  const found = [...(await ignoredWork(worktree)), ...leftOut.map(({ path }) => path), ...secrets];
-  return [...new Set(found)].filter((path) => !isCopy(path));
 }
 
 /** `commit` brings both back, for as long as the loop's checkpoints last. */
@@ -267,4 +183,16 @@ async function finishRemoval(worktree: LoopWorktree): Promise<void> {
   await deleteBranch(worktree);
   const { removal } = loop.state().delivery;
   changeDelivery(loop, { removal: removal && { ...removal, done: true } });
+}
+
+/** Before a resume: refuses a loop whose work has been merged or discarded, as it would start again from nothing. */
+export async function assertWorkIsThere(loop: Loop): Promise<void> {
+  const before = loop.state();
+  if (before.active || before.workDir === null) return;
+  await clearUpAfterKill(loop);
+  const state = loop.state();
+  const worktree = worktreeOf(loop, state);
+  if (!worktree || !(state.delivery.removal || state.end?.reason === "complete")) return;
+  if (!(await branchTip(worktree.root, worktree.branch))) throw branchIsGone(worktree);
+  await claimWorktree(loop);
 }

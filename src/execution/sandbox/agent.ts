@@ -7,7 +7,7 @@ import type { LoopSettings } from "../../types/settings";
 import type { RalphState } from "../../types/state";
 import type { Emit } from "../events";
 import { isSandboxed, type Loop } from "../loop";
-import { describeRefusedHosts, makeTempDir, type Place, placeOf, removeTempDir, sandboxAt } from "./place";
+import { describeRefusedHosts, makeTempDir, type Place, placeOf, removeTempDir, sandboxAt } from "./access";
 import { hidePlaceholders } from "./placeholders";
 
 function sandboxOf(agent: Agent, { agentCommand }: LoopSettings): AgentSandbox {

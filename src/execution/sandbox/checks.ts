@@ -4,7 +4,7 @@ import { oneLine } from "../../text/text";
 import type { RalphState } from "../../types/state";
 import type { CheckControls } from "../checks";
 import type { Loop } from "../loop";
-import { describeRefusedHosts, placeOf, sandboxAt } from "./place";
+import { describeRefusedHosts, placeOf, sandboxAt } from "./access";
 
 const CONFINED_FAILURES = [
   [/\bEROFS\b|read-only file system/i, "write outside the sandbox. To allow that: --allow-write PATH"],

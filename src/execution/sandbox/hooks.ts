@@ -4,7 +4,7 @@ import { gitLine } from "../../git/client";
 import { confine, confinesChecks } from "../../sandbox/bubblewrap";
 import { unlessMissing } from "../../system/files";
 import { shellQuote } from "../../text/text";
-import { makeTempDir, type Place, removeTempDir, sandboxAt } from "./place";
+import { makeTempDir, type Place, removeTempDir, sandboxAt } from "./access";
 
 /**
  * A commit hook runs the project's code, as a check does. Git itself stays outside, where it can sign, and `work` gets

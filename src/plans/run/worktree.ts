@@ -1,9 +1,9 @@
 import { cpSync, existsSync, lstatSync, readFileSync, statSync } from "node:fs";
 import { join, posix } from "node:path";
 import { readBaseline, writeBaseline } from "../../execution/baseline";
+import { unsavedFiles } from "../../execution/ignored-files";
 import type { Loop, LoopAndState } from "../../execution/loop";
 import { hasOwnWorktree } from "../../execution/loop";
-import { unsavedFiles } from "../../execution/unsaved";
 import { editedUsersFiles } from "../../execution/users-files";
 import { git, tryGit } from "../../git/client";
 import { readable, splitFields } from "../../git/entries";

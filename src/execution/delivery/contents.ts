@@ -1,0 +1,99 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describeCommit } from "../../core/change-text";
+import { branchTip } from "../../git/branches";
+import { git, tryGit } from "../../git/client";
+import { readable, splitFields } from "../../git/entries";
+import { isSecret } from "../../git/file-kinds";
+import { locateRepository } from "../../git/repository";
+import { whyBusy } from "../../git/status";
+import { addWorktree } from "../../git/worktrees";
+import { relativePath, unlessMissing } from "../../system/files";
+import { listSome, shellQuote } from "../../text/text";
+import { RalphError } from "../../types/ralph-error";
+import { commitTextOf, objectsOf, wholeChange, workingLoops } from "./work";
+import type { LoopWorktree } from "./worktree";
+import { branchIsGone, filesOf } from "./worktree";
+
+// What a loop's worktree holds beyond its branch: uncommitted work, and files that no commit can hold.
+
+/** Uncommitted files that neither a check nor --setup wrote. */
+export async function uncommittedWork(worktree: LoopWorktree): Promise<string[]> {
+  const { loop, prefix } = worktree;
+  const state = loop.state();
+  const files = filesOf(worktree);
+  const [uncommitted, { tree, leftOut }] = await Promise.all([files.uncommittedPaths(), files.snapshot()]);
+  const written = workingLoops({ loop, state }).flatMap((one) => one.state.git?.artifacts ?? []);
+  const excused = new Set([...written.map(({ path }) => prefix + path), ...leftOut.map(({ path }) => path)]);
+  const work = uncommitted.filter((path) => !excused.has(path));
+  const start = work.length > 0 && state.settings.setup !== null && (await objectsOf(loop).resolve("0"));
+  if (!start) return work;
+  const changed = new Set(await files.pathsBetween(start, tree));
+  return work.filter((path) => changed.has(path));
+}
+
+/** Gives the tip of the branch, once it is certain that it holds all of the work. */
+export async function requireCommitted(worktree: LoopWorktree): Promise<string> {
+  const { loop, root, path, branch } = worktree;
+  const tip = await branchTip(root, branch);
+  if (tip === null) throw branchIsGone(worktree);
+  await addWorktree(worktree);
+  const repository = locateRepository(path);
+  const busy = repository && (await whyBusy(repository));
+  const place = relativePath(root, path);
+  if (busy) throw new RalphError("git_failed", `In ${place}: ${busy}`);
+  const work = await uncommittedWork(worktree);
+  if (work.length === 0) return tip;
+  const made = await commitOwnWork(worktree, work);
+  if (made !== null) return made;
+  const commit = `git -C ${shellQuote(place)} add -A && git -C ${shellQuote(place)} commit`;
+  const cause = `The worktree of ${loop.lastKnown().name} holds uncommitted work: ${listSome(work, 10)}`;
+  throw new RalphError("git_failed", `${cause}. Take it out, or commit it: ${commit}`);
+}
+
+/** A /ralph-loop commits nothing, nor does a turn that was cut short. Null unless the files are as the loop left them. */
+async function commitOwnWork(worktree: LoopWorktree, paths: string[]): Promise<string | null> {
+  const { loop, path } = worktree;
+  const work = { loop, state: loop.state() };
+  const [files, span] = [filesOf(worktree), await wholeChange(work)];
+  const own = await files.pathsBetween(span.from, span.to);
+  const edited = await files.pathsBetween(span.to, (await files.snapshot()).tree);
+  if (paths.some((file) => !own.includes(file) || edited.includes(file))) return null;
+  const exclude = (await files.uncommittedPaths()).filter((file) => !own.includes(file));
+  const outcome = await files.commit({ message: describeCommit(await commitTextOf(work, span)), exclude });
+  if (outcome.kind === "failed")
+    throw new RalphError("git_failed", `The work in ${path} could not be committed: ${outcome.output}`);
+  return files.head();
+}
+
+/** The source files that the loop wrote and git ignores. */
+export async function ignoredWork({ loop, prefix, path }: LoopWorktree): Promise<string[]> {
+  const paths = workingLoops({ loop, state: loop.state() })
+    .flatMap(({ state: { git, proof } }) => [
+      ...(git?.ignored ?? []),
+      ...(proof?.flags ?? []).flatMap(({ kind, file }) => (kind === "ignored_file" && file ? file : [])),
+    ])
+    .map((file) => prefix + file);
+  const present = [...new Set(paths)].filter((file) => existsSync(join(path, file)));
+  if (present.length === 0) return [];
+  // A later turn may have added one to git.
+  const input = present.map((file) => `./${file}\0`).join("");
+  const { stdout } = await tryGit({ cwd: path, args: ["check-ignore", "-z", "--stdin"], input });
+  return splitFields(stdout).map((file) => readable(file).slice("./".length));
+}
+
+/** Files that no commit or checkpoint can hold, such as secrets and huge files. Copies of the checkout's are left out. */
+export async function unheldFiles(worktree: LoopWorktree): Promise<string[]> {
+  const { root, path: cwd } = worktree;
+  const args = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+  const secrets = splitFields(await git({ cwd, args }))
+    .map(readable)
+    .filter((path) => !path.endsWith("/") && isSecret(path));
+  const { leftOut } = await filesOf(worktree).snapshot();
+  const checkout = locateRepository(root)?.workTree ?? root;
+  const isCopy = (path: string): boolean =>
+    isSecret(path) &&
+    unlessMissing(() => readFileSync(join(checkout, path)).equals(readFileSync(join(cwd, path)))) === true;
+  const found = [...(await ignoredWork(worktree)), ...leftOut.map(({ path }) => path), ...secrets];
+  return [...new Set(found)].filter((path) => !isCopy(path));
+}
