@@ -4,7 +4,7 @@ import type { Ending } from "../types/ending";
 import type { CheckResult, ReportedError } from "../types/errors";
 import { type IterationRecord, RECORD_VERSION } from "../types/record";
 import type { RalphState } from "../types/state";
-import type { Findings, Tags, Turn } from "../types/turn";
+import type { Examination, Tags, Turn } from "../types/turn";
 import { addKnownUsage, spentBudget } from "./budgets";
 import { CANCELLED } from "./endings";
 import { describeError, trackErrors } from "./error-history";
@@ -27,7 +27,7 @@ export interface Advance {
 
 export interface SettledTurn {
   turn: Turn;
-  findings: Findings;
+  examined: Examination;
   /** A note is waiting that the agent has not seen. It keeps a finished loop going. */
   noteUnread: boolean;
   now: number;
@@ -43,32 +43,32 @@ const TAG_PASSED_OVER =
 
 /** Counts a turn and decides what follows: the whole state machine of a running loop, as one pure step. */
 export function advance(before: RalphState, settled: SettledTurn): Advance {
-  const { turn, findings, noteUnread, now } = settled;
+  const { turn, examined, noteUnread, now } = settled;
   const counted = countTurn(before, settled);
   const deniedTools = turn.deniedTools ?? [];
-  const decision = decide(counted, { ...findings, noteUnread, deniedTools }, now);
+  const decision = decide(counted, { ...examined, noteUnread, deniedTools }, now);
   const { notices, told } = noticesFor(before, counted, decision);
   const unended = decision.kind === "continue" ? turnStarted(counted, now) : turnEnded(counted);
   const state = { ...(decision.kind === "end" ? ended(counted, decision, now) : unended), told };
   return {
     state,
     decision,
-    notices: [...(findings.checkpointed?.notices ?? []), ...objectionNotice(findings, decision), ...notices],
+    notices: [...(examined.checkpointed?.notices ?? []), ...objectionNotice(examined, decision), ...notices],
     record: recordOf(counted, settled, decision),
   };
 }
 
-function countTurn(state: RalphState, { turn, findings, now }: SettledTurn): RalphState {
-  const { checks, results, objections } = findings;
+function countTurn(state: RalphState, { turn, examined, now }: SettledTurn): RalphState {
+  const { checks, results, objections } = examined;
   const ran = results.filter(({ status }) => status !== "skipped").map(({ command }) => command);
   // The agent may have run a check itself, before its last edit. The check's own result is the newer.
   const rerun = new Set(ran.map(commandKey));
   const standing = (errors: ReportedError[] = []): ReportedError[] => errors.filter(({ source }) => !rerun.has(source));
-  const fresh = [...objections, ...findings.checkErrors, ...standing(turn.errors)];
+  const fresh = [...objections, ...examined.checkErrors, ...standing(turn.errors)];
   // Green checks are better evidence than a command that was not run again.
-  const earlier = results.length > 0 && findings.green ? [] : standing(turn.earlierErrors);
+  const earlier = results.length > 0 && examined.green ? [] : standing(turn.earlierErrors);
   const { fixedCount, ...history } = trackErrors(state, {
-    errors: [...fresh, ...earlier, ...findings.earlierObjections],
+    errors: [...fresh, ...earlier, ...examined.earlierObjections],
     unchecked: checks.map(({ command }) => command).filter((command) => !ran.includes(command)),
   });
   const [topError] = history.errors;
@@ -81,23 +81,23 @@ function countTurn(state: RalphState, { turn, findings, now }: SettledTurn): Ral
     iteration: state.iteration + 1,
     usage: addKnownUsage(state.usage, turn.usage),
     deniedTools: turn.deniedTools?.slice(0, DENIED_TOOLS_KEPT) ?? [],
-    git: findings.git,
+    git: examined.git,
     checks,
-    checksFoundLate: findings.checksFoundLate,
-    redChecks: withRedChecks(state.redChecks, results, findings.signature),
-    proof: findings.proof,
+    checksFoundLate: examined.checksFoundLate,
+    redChecks: withRedChecks(state.redChecks, results, examined.signature),
+    proof: examined.proof,
     lastChecks:
-      results.length > 0 ? { tree: (whole && findings.git?.baseTree) || null, results: kept } : state.lastChecks,
+      results.length > 0 ? { tree: (whole && examined.git?.baseTree) || null, results: kept } : state.lastChecks,
     lastError: topError ? describeError(topError) : null,
     lastTurn: {
       fixedCount,
-      promiseRefused: findings.tags.promised && !findings.green,
-      objected: objections.length + findings.earlierObjections.length > 0,
-      notes: remarksForAgent(turn, findings),
+      promiseRefused: examined.tags.promised && !examined.green,
+      objected: objections.length + examined.earlierObjections.length > 0,
+      notes: remarksForAgent(turn, examined),
     },
     stalls: trackStalls(state.stalls, {
-      signature: findings.signature,
-      acted: findings.acted,
+      signature: examined.signature,
+      acted: examined.acted,
       fingerprints: [...new Set(fresh.map(({ fingerprint }) => fingerprint))],
       deniedTools: turn.deniedTools ?? [],
       results,
@@ -106,13 +106,13 @@ function countTurn(state: RalphState, { turn, findings, now }: SettledTurn): Ral
   return withAnswers(counted, counted.guidanceNotes);
 }
 
-function remarksForAgent({ deniedTools = [], remarks = [] }: Turn, findings: Findings): string[] {
+function remarksForAgent({ deniedTools = [], remarks = [] }: Turn, examined: Examination): string[] {
   const denied = `You were denied ${listSome(deniedTools, 5)}. Nobody is here to allow it, so find another way.`;
-  const passedOver = findings.tags.passedOver ? [TAG_PASSED_OVER] : [];
+  const passedOver = examined.tags.passedOver ? [TAG_PASSED_OVER] : [];
   return [
     ...passedOver,
     ...remarks,
-    ...(findings.checkpointed?.notices ?? []),
+    ...(examined.checkpointed?.notices ?? []),
     ...(deniedTools.length > 0 ? [denied] : []),
   ];
 }
@@ -149,7 +149,7 @@ function noticesFor(
 }
 
 /** Green checks and a refused promise would otherwise leave the user guessing. An ending lists the objections itself. */
-function objectionNotice({ objections }: Findings, decision: Decision): string[] {
+function objectionNotice({ objections }: Examination, decision: Decision): string[] {
   const [first, ...others] = objections.filter(isReviewersObjection);
   if (!first || decision.kind === "end") return [];
   return [
@@ -157,25 +157,25 @@ function objectionNotice({ objections }: Findings, decision: Decision): string[]
   ];
 }
 
-function recordOf(state: RalphState, { turn, findings, now }: SettledTurn, decision: Decision): IterationRecord {
-  const { checkpointed } = findings;
+function recordOf(state: RalphState, { turn, examined, now }: SettledTurn, decision: Decision): IterationRecord {
+  const { checkpointed } = examined;
   const files = checkpointed?.diff.changes.slice(0, FILES_PER_RECORD).map(({ path }) => path) ?? [];
   return {
     version: RECORD_VERSION,
     iteration: state.iteration,
     ...turnTime(state, now),
-    summary: findings.summary,
-    ...(findings.finalMessage !== findings.summary && { handOver: findings.finalMessage }),
+    summary: examined.summary,
+    ...(examined.finalMessage !== examined.summary && { handOver: examined.finalMessage }),
     diff: checkpointed && { from: checkpointed.from, to: checkpointed.to, ...checkpointed.diff.stats, files },
-    checks: findings.results.map(({ errors: _, ...result }) => result),
+    checks: examined.results.map(({ errors: _, ...result }) => result),
     errors: state.errors.slice(0, ERRORS_PER_RECORD),
     errorCount: state.errorCount,
     fixedCount: state.lastTurn.fixedCount,
     guidance: null,
     usage: turn.usage,
     commit: checkpointed?.commit ?? null,
-    branchCommit: findings.branchCommit,
-    promised: findings.tags.promised,
+    branchCommit: examined.branchCommit,
+    promised: examined.tags.promised,
     idle: state.stalls.idleTurns > 0,
     outcome: decision.kind === "end" ? decision.reason : decision.kind,
   };

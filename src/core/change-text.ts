@@ -61,16 +61,18 @@ export function firstSentence(markdown: string): string {
 export const commentTaskId = (number: number, runId: string): string => `review-${number}-${runId.slice(-6)}`;
 export const isCommentTask = (id: string): boolean => /^review-\d+-[0-9a-f]{6}$/.test(id);
 
-type Turn = Pick<IterationRecord, "summary" | "outcome"> & { diff: { additions: number; deletions: number } | null };
+type TurnAccount = Pick<IterationRecord, "summary" | "outcome"> & {
+  diff: { additions: number; deletions: number } | null;
+};
 
 /**
  * What the agent said of its work. A last turn often only mends a detail, so of each stretch up to a "done" this gives
  * the turn that changed the most too.
  */
-export function accountOf(turns: Turn[]): string[] {
-  const size = ({ diff }: Turn): number => (diff ? diff.additions + diff.deletions : 0);
+export function accountOf(turns: TurnAccount[]): string[] {
+  const size = ({ diff }: TurnAccount): number => (diff ? diff.additions + diff.deletions : 0);
   const said: string[] = [];
-  let largest: Turn | null = null;
+  let largest: TurnAccount | null = null;
   for (const turn of turns) {
     if (turn.summary !== "" && (!largest || size(turn) >= size(largest))) largest = turn;
     if (turn.outcome !== "complete" && turn !== turns.at(-1)) continue;

@@ -4,11 +4,11 @@ import type { RalphState } from "../types/state";
 
 export const SENT_BACK = 'The user has read the work and sent it back. See "Review comments" at the end of the task.';
 
-export function withComments(task: string, comments: string[]): string {
-  if (comments.length === 0) return task;
+export function withComments(prompt: string, comments: string[]): string {
+  if (comments.length === 0) return prompt;
   const about =
     "The user wrote these on the finished work, the newest last. They are part of the task, and overrule the text above.";
-  return [task, `## Review comments\n${about}`, ...comments].join("\n\n");
+  return [prompt, `## Review comments\n${about}`, ...comments].join("\n\n");
 }
 
 /** The prompt as it was first given. */

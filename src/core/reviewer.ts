@@ -9,8 +9,8 @@ const CAUSES_SHOWN = 3;
 
 export type Reviewer =
   | { command: string }
-  /** `workersArgs` is empty unless the same agent does the work. A null `model` is the worker's, or the agent's default. */
-  | { agent: LoopSettings["agent"]; model: string | null; workersArgs: string[] };
+  /** `agentArgs` is empty unless the same agent does the work. A null `model` is the one that does the work, or the default. */
+  | { agent: LoopSettings["agent"]; model: string | null; agentArgs: string[] };
 
 /** Null when there is no review. An agent command cannot be started read-only, so it is never its own reviewer. */
 export function reviewerOf(settings: LoopSettings): Reviewer | null {
@@ -19,8 +19,8 @@ export function reviewerOf(settings: LoopSettings): Reviewer | null {
   if (reviewCommand !== null) return { command: reviewCommand };
   if (agentCommand !== null && reviewer === null && reviewModel === null) return null;
   const agent = reviewer ?? settings.agent;
-  const isWorker = agentCommand === null && agent === settings.agent;
-  return { agent, model: reviewModel, workersArgs: isWorker ? settings.agentArgs : [] };
+  const doesTheWork = agentCommand === null && agent === settings.agent;
+  return { agent, model: reviewModel, agentArgs: doesTheWork ? settings.agentArgs : [] };
 }
 
 export function nameOf(reviewer: Reviewer): string {

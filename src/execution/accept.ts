@@ -12,7 +12,7 @@ import type { CheckControls } from "./checks";
 import { checkTurn, errorsOf } from "./checks";
 import { commitMessage, commitPassedWork, NO_BRANCH_COMMIT } from "./commit";
 import type { Ended } from "./end";
-import { closeLoop } from "./end";
+import { runEndSteps } from "./end";
 import { readRecord, writeRecord } from "./files";
 import type { Gate } from "./gates";
 import { followHeadToResume } from "./head";
@@ -23,7 +23,7 @@ import { changeLoop } from "./store";
 import { noteUsersEdits } from "./users-files";
 
 export interface AcceptRequest extends CheckControls {
-  /** The driver's. */
+  /** The driver's gates, such as a task's commit. */
   gates?: Gate[];
 }
 
@@ -94,7 +94,7 @@ export async function acceptLoop(loop: Loop, request: AcceptRequest = {}): Promi
     return ended({ ...work, active: true }, { reason, detail: `${detail} You accepted it.` }, Date.now());
   });
   if (record) writeRecord(loop.dir, { ...record, outcome: "complete", branchCommit: commit ?? record.branchCommit });
-  const closed = await closeLoop(loop, saved);
+  const closed = await runEndSteps(loop, saved);
   return { state: closed.state, notices: [...notices, ...closed.notices] };
 }
 

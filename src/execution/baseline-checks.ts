@@ -16,13 +16,13 @@ import { changeLoop } from "./store";
 
 // The checks before the first turn: what "done" is later held against.
 
-/** Runs them, unless that is off, has been done, or comes too late. Gives notices. After an abort it keeps nothing. */
+/** Runs the checks before the first turn, unless that is off, has been done, or comes too late. Gives notices. After an abort it keeps nothing. */
 export async function takeBaseline(loop: Loop, controls: CheckControls): Promise<string[]> {
   const state = loop.state();
   if (!isBaselineDue(loop, state)) return [];
   loop.store.assertTrusted(state);
   const results = await runAllChecks(loop, state, controls);
-  // The user may have pulled while they ran.
+  // The user may have pulled while the checks ran.
   const moved = await lookAtHead(loop, state);
   const before = moved.state.git;
   const git =
@@ -109,7 +109,7 @@ function saveBaseline(loop: Loop, taken: { results: CheckResult[]; failures: Bas
     baseline,
     checks: state.checks.filter(isKept),
     redChecks: withRedChecks([], results, signature),
-    // No turn has ended with them yet.
+    // `seen` counts the turns that have ended with an error, and none has.
     errors: errors.map((error) => ({ ...error, seen: 0 })),
     errorCount,
   }));

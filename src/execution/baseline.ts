@@ -44,7 +44,7 @@ export function readBaseline(loop: Pick<Loop, "dir">): Baseline {
 
 /** What a commit must leave out. To take a lost list for an empty one would commit the user's own work. */
 export function requireUsersFiles(loop: Loop): string[] {
-  // They are in the checkout, and Claude has left that for a worktree.
+  // The user's files are in the checkout, and Claude has left that for a worktree.
   if (loop.lastKnown().gitInCheckout) return [];
   const stored = readStored(baselinePath(loop), FORMAT);
   if (stored) return stored.uncommitted;

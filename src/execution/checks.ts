@@ -64,7 +64,7 @@ export async function runAllChecks(
   controls: CheckControls,
   logSuffix = "",
 ): Promise<CheckResult[]> {
-  // Here and below, a stop loads only what it uses.
+  // Loaded on demand, so that a stop with no check to run does not pay for them.
   const runChecks = isSandboxed(state)
     ? (await import("./sandbox/checks")).confinedChecks(loop, state, controls)
     : (await import("../checks/run")).runChecks;
@@ -87,7 +87,7 @@ export async function runAllChecks(
   return loop.parent?.lastKnown().settings.serialChecks ? oneAtATime(run) : run();
 }
 
-/** The tasks of a plan share a process. */
+/** The queue of --serial-checks. The tasks of a plan share a process, and so this queue. */
 const oneAtATime = newQueue();
 
 const PORT_IS_TAKEN =

@@ -27,7 +27,7 @@ export class Crashes {
     this.inARow = 0;
   }
 
-  /** Null to start another agent, on the files as they are. */
+  /** The ending for an agent that has failed, or null to start another on the files as they are. */
   async after(result: FatalResult, ranMs: number): Promise<Ending | null> {
     const state = this.loop.state();
     const ending = endingFrom(result);
@@ -47,7 +47,7 @@ export class Crashes {
     return null;
   }
 
-  /** A fresh agent would meet a fault of the set-up again, and a prompt that is too long by itself too. */
+  /** Whether a fresh agent may do better. It would not after a fault of the set-up, or with a prompt that is too long. */
   private async mayPass(result: FatalResult, ranMs: number): Promise<boolean> {
     const { loop } = this;
     const wasAnswered = result.usage !== null && totalTokens(result.usage) > 0;

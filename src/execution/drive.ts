@@ -60,7 +60,7 @@ export interface DriveOptions {
 
 export interface NextTurn {
   state: RalphState;
-  /** The last turn's. */
+  /** The last turn's diff. */
   diff: Diff | null;
   signal: AbortSignal;
 }
@@ -79,7 +79,7 @@ export async function driveLoop(loop: Loop, options: DriveOptions): Promise<Ralp
 }
 
 class Turns {
-  /** The last turn's. Undefined when it must be read from git. */
+  /** The last turn's diff. Undefined when it must be read from git. */
   private diff: Diff | null | undefined;
   private readonly warned = new Set<string>();
   private readonly limits: Limits;
@@ -161,7 +161,7 @@ class Turns {
     return isCurrent ? state : changeLoop(loop, (current) => withSettings(loop, current, settings));
   }
 
-  /** Null to go on. */
+  /** Gives one turn and settles it. Null when the loop goes on. */
   private async iterate(state: RalphState): Promise<RalphState | Ending | null> {
     const { loop, options } = this;
     const signal = this.supervision.withinTime;
@@ -229,7 +229,7 @@ class Turns {
     return endedHere ? settled.state : unmeasuredCost(result, settled.state);
   }
 
-  /** Said once in a plan. */
+  /** Warns, once in a plan, that the checks of its tasks seem to share a port. */
   private nameSharedPort(state: RalphState): void {
     const { parent } = this.loop;
     const text = parent && !parent.state().told.includes("port") && sharedPortNotice(state, parent.state());

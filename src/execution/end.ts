@@ -55,7 +55,9 @@ export async function endLoop(loop: Loop, ending: Ending, fromTask?: FromTask): 
     const over = ended(last, ending, Date.now());
     return fromTask ? { ...withReport(over, fromTask.reportPath), deniedTools: fromTask.deniedTools } : over;
   });
-  return before && loop.store.isTrusted(state) ? closeLoop(loop, state, { cutShort: before }) : { state, notices: [] };
+  return before && loop.store.isTrusted(state)
+    ? runEndSteps(loop, state, { cutShort: before })
+    : { state, notices: [] };
 }
 
 /** As `endLoop`, for the process that drives the loop. It never throws, and does without a file that is lost. */
@@ -71,7 +73,7 @@ export async function endOwnLoop(loop: Loop, ending: Ending, fromTask?: FromTask
     const { detail } = endingFromFault(loop, error);
     const lost: Ending = { reason: "error", detail: known.git && hasProject ? `${detail} ${checkpoints}` : detail };
     const state = ended({ ...known, active: true }, lost, Date.now());
-    return hasProject ? closeLoop(loop, state, { cutShort: known, isStored: false }) : { state, notices: [] };
+    return hasProject ? runEndSteps(loop, state, { cutShort: known, isStored: false }) : { state, notices: [] };
   }
 }
 
@@ -95,15 +97,15 @@ export function describeOwnEnding({ store }: Loop, state: RalphState): string {
   return state.end.detail + (store.canResume() ? `\nOnce that is fixed: ${resume}` : "");
 }
 
-interface Closing {
+interface EndSteps {
   /** The state before an ending that came from outside a settled turn, and so may have left work unsaved. */
   cutShort?: RalphState;
   isStored?: boolean;
 }
 
 /** The one way out: checkpoint, report, --on-end. A step that fails is named, and the others still run. */
-export async function closeLoop(loop: Loop, endedState: RalphState, closing: Closing = {}): Promise<Ended> {
-  const { cutShort, isStored = true } = closing;
+export async function runEndSteps(loop: Loop, endedState: RalphState, steps: EndSteps = {}): Promise<Ended> {
+  const { cutShort, isStored = true } = steps;
   let state = endedState;
   const notices: string[] = [];
   const attempt = async (what: string, step: () => Promise<void> | void): Promise<void> => {

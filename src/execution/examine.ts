@@ -6,7 +6,7 @@ import { isGreen } from "../core/proof";
 import type { Workspace } from "../git/workspace";
 import { plainText, truncate } from "../text/text";
 import type { Checkpoints, Conversation, RalphState } from "../types/state";
-import type { CheckpointedTurn, Findings, SettlePhase, Tags, Turn } from "../types/turn";
+import type { CheckpointedTurn, Examination, SettlePhase, Tags, Turn } from "../types/turn";
 import {
   absorbCheckOutput,
   captureTurn,
@@ -39,7 +39,7 @@ export interface SettleControls extends CheckControls, Pick<GateRequest, "waitOu
   conversationAfter?: (counted: RalphState) => Conversation;
 }
 
-interface Examined extends Findings {
+interface Examined extends Examination {
   /** For the user. */
   notices: string[];
   /** A note that comes after a task's commit is for the next task. */

@@ -9,7 +9,7 @@ import { lastTurnDiff, withoutArtifacts } from "./checkpoints";
 import { readRecentRecords, readRecord, recordsDir } from "./files";
 import { guidanceLogPath, type Loop, pathForAgent } from "./loop";
 import { usersWork } from "./lost-work";
-import { currentTask } from "./prompt";
+import { currentPrompt } from "./prompt";
 import { standingNotes } from "./standing-notes";
 
 const ITERATIONS_RECALLED = 5;
@@ -29,7 +29,7 @@ export async function feedbackFor(
   state: RalphState,
   request: FeedbackRequest = {},
 ): Promise<{ text: string; notices: string[] }> {
-  const { prompt, notices } = currentTask(loop, state);
+  const { prompt, notices } = currentPrompt(loop, state);
   const save = (name: string, text: string): string => {
     const path = join(loop.dir, name);
     writePrivate(path, text);

@@ -13,12 +13,12 @@ import { changeLoop } from "./store";
 
 /** The project's folder in the worktree that `cwd` lies in. Undefined unless that is a worktree of the same repository. */
 export function folderAround(root: string, cwd: string): string | undefined {
-  const [home, there] = [locateRepository(root), cwd === "" ? null : locateRepository(cwd)];
-  if (!home || there?.commonDir !== home.commonDir) return undefined;
-  if (there.gitDir === home.gitDir) return root;
+  const [checkout, there] = [locateRepository(root), cwd === "" ? null : locateRepository(cwd)];
+  if (!checkout || there?.commonDir !== checkout.commonDir) return undefined;
+  if (there.gitDir === checkout.gitDir) return root;
   // Claude may look into the worktree of another loop.
   if (!relativePath(mswDir(realpathSync(root)), there.workTree).startsWith("..")) return undefined;
-  return join(there.workTree, relativePath(home.workTree, realpathSync(root)));
+  return join(there.workTree, relativePath(checkout.workTree, realpathSync(root)));
 }
 
 /** Moves the loop to the worktree that `cwd` lies in, if that is another. Gives the loop there, and notices. */

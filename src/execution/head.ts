@@ -40,7 +40,7 @@ export function inPlace(followed: Followed): Followed {
   return followed;
 }
 
-/** For the moment before a commit, merge or revert. */
+/** Throws `head_moved` if HEAD has left the loop's branch. Call it just before a commit, merge or revert. */
 export async function assertInPlace(loop: Loop): Promise<void> {
   const away = await whyAway(loop, loop.lastKnown());
   if (away !== null) throw new RalphError("head_moved", away);
@@ -104,7 +104,7 @@ const nameOf = ({ branch }: Head): string => (branch === null ? "no branch" : `t
 /** Only an agent that ralph starts signs the reflog, and in a worktree of ours nobody else is at work. */
 const isSigned = (state: RalphState): boolean => ownerOf(state) === "run" && state.workDir === null;
 
-/** For a resume. Refuses while HEAD is away, unless the loop commits nothing or its branch is gone. */
+/** `followHead` for a resume. Refuses while HEAD is away, unless the loop commits nothing or its branch is gone. */
 export async function followHeadToResume(loop: Loop, state: RalphState): Promise<Followed> {
   const followed = await followHead(loop, state);
   if (followed.away === null) return followed;

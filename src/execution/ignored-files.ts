@@ -22,14 +22,14 @@ export async function withIgnoredFiles(loop: Loop, state: RalphState, git: Check
   return { ...git, ignored: found.slice(0, PATHS_KEPT) };
 }
 
-/** For a turn that will not be counted. */
+/** Saves the ignored files of a turn that will not be counted. */
 export async function noteIgnoredFiles(loop: Loop): Promise<void> {
   const state = loop.lastKnown();
   if (state.git && isInOurWorktree(state) && existsSync(loop.workDir))
     saveGit(loop, state, await withIgnoredFiles(loop, state, state.git));
 }
 
-/** While there are any, the loop's worktree must not be removed. */
+/** The agent's files that no commit holds. While there are any, the loop's worktree must not be removed. */
 export function unsavedFiles({ loop, state: { git } }: LoopAndState): string[] {
   const fromSetup = new Set(readBaseline(loop).uncommitted);
   const leftOut = git?.leftOut.filter((path) => !fromSetup.has(path)) ?? [];

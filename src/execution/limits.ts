@@ -18,7 +18,7 @@ const REVIEWER_OVERLOADS = 2;
 
 const EXTRA_USAGE = "The subscription's limit is reached, and the agent has gone on into paid extra usage.";
 
-/** Waits out the limits of a service and of --max-usage. Status and --on-end know a task by its plan, so all is the plan's. */
+/** Waits out the limits of a service and of --max-usage. A task's wait is stored in its plan, which status and --on-end read. */
 export class Limits {
   private inARow = 0;
   private readonly shown: Loop;

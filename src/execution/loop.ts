@@ -101,7 +101,7 @@ export function commitsWork(loop: Loop, { settings }: RalphState): boolean {
   return loop.workspace !== null && (settings.commit || (loop.parent !== undefined && settings.commitTasks));
 }
 
-/** The same, or a plan whose tasks do. */
+/** Whether the loop commits its work, or is a plan whose tasks do. */
 export function movesBranch(loop: Loop, state: RalphState): boolean {
   return commitsWork(state.tasks.length > 0 ? { ...loop, parent: loop } : loop, state);
 }

@@ -53,7 +53,7 @@ function tasksInFolder(plan: Loop, { tasks, git }: Pick<RalphState, "git" | "tas
   });
 }
 
-/** A task's commit lacks only what its agent has changed in the user's files. */
+/** What a task has left uncommitted. After its commit, that is only what its agent has changed in the user's files. */
 async function uncommittedChange({ loop, state, isCommitted }: TaskLoop): Promise<Omit<ApplyRequest, "tree"> | null> {
   if (!isCommitted) return ownChange(loop, state);
   const users = new Set(usersWork(loop));

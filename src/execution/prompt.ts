@@ -6,8 +6,8 @@ import type { RalphState } from "../types/state";
 import type { Loop } from "./loop";
 import { changeLoop } from "./store";
 
-/** The task as it stands now: what the user typed, then the prompt file, read afresh. */
-export function readTask(typed: string, promptFile: string | null): string {
+/** The prompt as it stands now: what the user typed, then the prompt file, read afresh. */
+export function readPrompt(typed: string, promptFile: string | null): string {
   if (promptFile === null) return typed;
   const text = readUserFile(promptFile, { what: "prompt file", maxBytes: LIMITS.promptBytes }).trimEnd();
   if (text === "")
@@ -22,12 +22,12 @@ export function assertPromptFits(prompt: string): void {
   throw new RalphError("too_large", `The prompt is ${sizes}. Put the details in files and name them in the prompt.`);
 }
 
-/** An editor may be saving the prompt file just now, so one that cannot be read leaves the task as it was. */
-export function currentTask(loop: Loop, state: RalphState): { prompt: string; notices: string[] } {
+/** An editor may be saving the prompt file just now, so one that cannot be read leaves the prompt as it was. */
+export function currentPrompt(loop: Loop, state: RalphState): { prompt: string; notices: string[] } {
   if (state.settings.promptFile === null) return { prompt: state.prompt, notices: [] };
   let prompt: string;
   try {
-    prompt = withComments(readTask(state.typedPrompt, state.settings.promptFile), state.comments);
+    prompt = withComments(readPrompt(state.typedPrompt, state.settings.promptFile), state.comments);
   } catch (error) {
     return { prompt: state.prompt, notices: [`${messageOf(error)} Going on with the task as it was last read.`] };
   }

@@ -185,9 +185,9 @@ export function listEverywhere(root: string, now: number = Date.now()): { loops:
 }
 
 function fromState(root: string, state: RalphState): ListedLoop {
-  const { name, id, iteration, maxIterations, lastHeartbeat: lastSeen, usage, process: driver } = state;
+  const { name, id, iteration, maxIterations, lastHeartbeat: lastSeen, usage, process: owner } = state;
   const { kind: status, detail } = statusOf(state);
-  const pid = state.active && driver && isAlive(driver, lastSeen) ? driver.pid : null;
+  const pid = state.active && owner && isAlive(owner, lastSeen) ? owner.pid : null;
   return { name, id, root, status, detail, pid, iteration, maxIterations, lastSeen, usage };
 }
 

@@ -9,7 +9,7 @@ import type { IterationRecord } from "../types/record";
 import type { RalphState } from "../types/state";
 import type { Turn } from "../types/turn";
 import { nameEditsByHand } from "./control";
-import { closeLoop } from "./end";
+import { runEndSteps } from "./end";
 import { examine, type SettleControls } from "./examine";
 import { readRecentRecords, writeRecord } from "./files";
 import { followHead, inPlace } from "./head";
@@ -42,7 +42,7 @@ export async function settle(loop: Loop, turn: Turn, controls: SettleControls = 
   loop.store.assertTrusted(before);
 
   const followed = inPlace(await followHead(loop, before));
-  const findings = await examine(loop, followed.state, turn, controls);
+  const examined = await examine(loop, followed.state, turn, controls);
   const late = await controls.lastLook?.();
 
   let step = null as Advance | null;
@@ -50,10 +50,10 @@ export async function settle(loop: Loop, turn: Turn, controls: SettleControls = 
     if (!current.active || current.iteration !== before.iteration || controls.signal?.aborted) return current;
     // The checks have run code that the agent wrote.
     loop.store.assertTrusted(current);
-    const { heedsNote } = findings;
+    const { heedsNote } = examined;
     const noteUnread = heedsNote === "if_unread" ? (controls.hasUnreadNote?.() ?? false) : heedsNote === "yes";
     const granted = noteUnread && loop.parent && !turn.timedOut ? withTurnForNote(current) : current;
-    step = advance(granted, { turn: { ...turn, ...late }, findings, noteUnread, now: Date.now() });
+    step = advance(granted, { turn: { ...turn, ...late }, examined, noteUnread, now: Date.now() });
     writeRecord(loop.dir, step.record);
     const { state } = step;
     return controls.conversationAfter ? { ...state, conversation: controls.conversationAfter(state) } : state;
@@ -63,14 +63,14 @@ export async function settle(loop: Loop, turn: Turn, controls: SettleControls = 
   const { decision, record } = step;
   const notices = [
     ...followed.notices,
-    ...findings.notices,
+    ...examined.notices,
     ...nameEditsByHand(loop, saved),
     ...(loop.parent ? nameEditsByHand(loop.parent) : []),
     ...step.notices,
   ];
-  const diff = findings.checkpointed?.diff ?? null;
+  const diff = examined.checkpointed?.diff ?? null;
   if (decision.kind === "end") {
-    const end = await closeLoop(loop, saved);
+    const end = await runEndSteps(loop, saved);
     return { kind: "ended", state: end.state, record, diff, notices: [...new Set([...notices, ...end.notices])] };
   }
   const advised = decision.kind === "continue" ? await advise(loop, { state: saved, record }, controls) : null;

@@ -3,7 +3,7 @@ import { changeList, type ListFile, readList } from "../system/list-file";
 import { RalphError } from "../types/ralph-error";
 import type { Loop } from "./loop";
 
-/** They are in every prompt. */
+/** Standing notes are in every prompt, so their size is bounded. */
 const MOST_CHARACTERS = 20_000;
 
 type NoteHolder = Pick<Loop, "dir" | "parent">;

@@ -26,7 +26,7 @@ import { endLoop } from "./end";
 import type { LoopAndState } from "./loop";
 import { type Loop, type NewLoop, newState, openLoop, usesProjectConfig } from "./loop";
 import { occupy } from "./occupancy";
-import { assertPromptFits, readTask } from "./prompt";
+import { assertPromptFits, readPrompt } from "./prompt";
 import type { LoopStore } from "./store";
 import { changeLoop } from "./store";
 import { type SuperviseOptions, supervise } from "./supervise";
@@ -58,7 +58,7 @@ export interface Started extends LoopAndState {
 export async function startLoop(request: StartRequest): Promise<Started> {
   const { store, settings } = request;
   const workDir = request.workDir ?? store.root;
-  const prompt = readTask(request.prompt, settings.promptFile);
+  const prompt = readPrompt(request.prompt, settings.promptFile);
   if (prompt.trim() === "")
     throw new RalphError("invalid_options", "There is no task. Give a prompt, or --prompt-file PATH.");
   assertPromptFits(prompt);
@@ -103,7 +103,7 @@ export async function startLoop(request: StartRequest): Promise<Started> {
   }
 }
 
-/** Other loops take theirs in `driveLoop`. A cancel cuts it short, and leaves the loop ended. */
+/** A conversation's loop takes its baseline as it starts, and any other in `driveLoop`. A cancel meanwhile ends the loop. */
 async function baselineForConversation(loop: Loop, controls: StartControls): Promise<string[]> {
   const state = loop.lastKnown();
   if (ownerOf(state) !== "conversation" || !isBaselineDue(loop, state)) return [];

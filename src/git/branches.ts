@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { OWN_REFLOG_ACTIONS } from "../system/run-process";
 import { resolveCommit } from "./checkpoints";
 import { git, gitLine, gitLookup, revision, tryGit } from "./client";
-import { commitMessage, fallbackIdentity } from "./identity";
+import { acceptableMessage, fallbackIdentity } from "./identity";
 import { currentBranch, fastForward } from "./worktrees";
 
 export const branchTip = (cwd: string, branch: string): Promise<string | null> =>
@@ -49,7 +49,7 @@ export async function commitAside(
   const signs = (await gitLookup({ cwd, args: ["config", "--type=bool", "--get", "commit.gpgSign"] })) === "true";
   const parents = request.parents.flatMap((parent) => ["-p", revision(parent)]);
   const args = ["commit-tree", ...(signs ? ["-S"] : []), ...parents, revision(request.tree)];
-  return gitLine({ cwd, args, input: commitMessage(request.message), settings: await fallbackIdentity(cwd) });
+  return gitLine({ cwd, args, input: acceptableMessage(request.message), settings: await fallbackIdentity(cwd) });
 }
 
 /** The lines that start with `name:` in the messages of a range of commits, oldest first. */

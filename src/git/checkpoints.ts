@@ -7,7 +7,7 @@ import { oneLine } from "../text/text";
 import type { CheckpointRequest } from "../types/git";
 import { RalphError } from "../types/ralph-error";
 import { git, gitEnvironment, gitLine, gitLookup, revision, tryGit } from "./client";
-import { commitMessage, RALPH_IDENTITY } from "./identity";
+import { acceptableMessage, RALPH_IDENTITY } from "./identity";
 import { locateRepository, type Project, type Repository } from "./repository";
 import type { GitCall } from "./runners";
 
@@ -39,7 +39,7 @@ export async function keepObjects(project: Project, { trees, commits = [] }: Kee
 function commitTree(project: Project, tree: string, parents: (string | null)[], message: string): Promise<string> {
   const options = parents.flatMap((parent) => (parent === null ? [] : ["-p", revision(parent)]));
   const args = ["commit-tree", "--no-gpg-sign", ...options, revision(tree)];
-  return gitLine({ cwd: project.root, args, input: commitMessage(message), env: RALPH_IDENTITY });
+  return gitLine({ cwd: project.root, args, input: acceptableMessage(message), env: RALPH_IDENTITY });
 }
 
 async function setRef(project: Project, ref: string, commit: string): Promise<void> {

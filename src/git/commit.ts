@@ -17,7 +17,7 @@ import {
   splitFields,
 } from "./entries";
 import { isOwn } from "./file-kinds";
-import { commitMessage, fallbackIdentity } from "./identity";
+import { acceptableMessage, fallbackIdentity } from "./identity";
 import { noteRunningGit } from "./leftover";
 import { userIndex, withScratchIndex } from "./private-index";
 import type { Project } from "./repository";
@@ -51,7 +51,7 @@ export async function commitChanges(
     const tree = await writeTree(project, index);
     // Not on stdin: git reads it after the hooks, when ralph may have been killed.
     const messagePath = `${index}.message`;
-    writeFileSync(messagePath, commitMessage(request.message), { mode: 0o600 });
+    writeFileSync(messagePath, acceptableMessage(request.message), { mode: 0o600 });
     const args = [
       "commit",
       "--quiet",

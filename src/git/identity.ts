@@ -20,6 +20,6 @@ export async function fallbackIdentity(cwd: string): Promise<string[]> {
 }
 
 /** git refuses a message that is blank or holds a NUL. */
-export function commitMessage(text: string): string {
+export function acceptableMessage(text: string): string {
   return `${text.replaceAll("\0", "").trim() || NAME}\n`;
 }

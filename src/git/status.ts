@@ -67,7 +67,7 @@ function indexLock({ gitDir }: Repository): string {
   return join(gitDir, "index.lock");
 }
 
-/** Every stop asks this, so it starts no process unless the refs are in git's binary format. */
+/** Where HEAD is. Every stop asks this, so it starts no process unless the refs are in git's binary format. */
 export async function readHead(repository: Repository): Promise<Head> {
   const { gitDir, commonDir, workTree: cwd } = repository;
   // Without the file, git's own error says what has happened.

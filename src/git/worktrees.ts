@@ -6,7 +6,7 @@ import { resolveCommit } from "./checkpoints";
 import { git, gitLine, gitLookup, revision, tryGit } from "./client";
 import { gitAsUser } from "./commit";
 import { readable, splitFields } from "./entries";
-import { commitMessage } from "./identity";
+import { acceptableMessage } from "./identity";
 import { locateRepository, type Repository } from "./repository";
 import { whyBusy } from "./status";
 
@@ -88,7 +88,7 @@ export async function mergeInto(request: {
   const busy = await whyBusy(repository);
   if (busy !== null) return { kind: "failed", output: busy };
   const manner = ["--ff", "--commit", "--no-squash", "--no-edit", "--no-rerere-autoupdate"];
-  const args = [...MERGE, ...manner, `--message=${commitMessage(message)}`, revision(ref)];
+  const args = [...MERGE, ...manner, `--message=${acceptableMessage(message)}`, revision(ref)];
   const { ok, output } = await gitAsUser({ cwd, args, signal, settings: [...MERGE_SETTINGS, ...settings] });
   if (ok) return { kind: "merged", commit: await gitLine({ cwd, args: ["rev-parse", "HEAD"] }) };
 

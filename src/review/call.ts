@@ -37,8 +37,8 @@ export async function callReviewer(reviewer: Reviewer, call: Call): Promise<Agen
 
 async function launchOf(reviewer: Reviewer, setting: Setting): Promise<Launch> {
   if ("command" in reviewer) return commandLaunch(reviewer.command, "review");
-  const { agent, model, workersArgs } = reviewer;
+  const { agent, model, agentArgs } = reviewer;
   const { name, program, install } = AGENTS[agent];
   const { args, reader } = READ_ONLY[agent];
-  return { name, program, install, reader, args: [...(await args(setting)), ...modelArgs(agent, workersArgs, model)] };
+  return { name, program, install, reader, args: [...(await args(setting)), ...modelArgs(agent, agentArgs, model)] };
 }

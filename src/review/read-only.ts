@@ -48,11 +48,11 @@ export const READ_ONLY: Record<LoopSettings["agent"], ReadOnlyAgent> = {
   },
 };
 
-/** The arguments that give the reviewer the worker's model, or `model` in its place. None of them widens its rights. */
-export function modelArgs(agent: LoopSettings["agent"], workersArgs: string[], model: string | null): string[] {
-  const kept = workersArgs.flatMap((word, at) => {
+/** The arguments that give the reviewer the model that does the work, or `model` in its place. None of them widens its rights. */
+export function modelArgs(agent: LoopSettings["agent"], agentArgs: string[], model: string | null): string[] {
+  const kept = agentArgs.flatMap((word, at) => {
     const [, option = word, joined] = /^(--[\w-]+)=(.*)$/s.exec(word) ?? [];
-    const next = workersArgs[at + 1] ?? "-";
+    const next = agentArgs[at + 1] ?? "-";
     const isReplaced = model !== null && ["-m", "--model"].includes(option);
     if (isReplaced || !READ_ONLY[agent].choosesModel(option, joined ?? next)) return [];
     return joined !== undefined || next.startsWith("-") ? [word] : [word, next];

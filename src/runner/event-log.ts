@@ -42,7 +42,7 @@ export class EventLog {
   }
 }
 
-/** As it may after `kill -9`. */
+/** Whether the log's last line was cut short, as by `kill -9`. */
 function endsMidLine(file: number): boolean {
   const { size } = fstatSync(file);
   const last = Buffer.alloc(1);

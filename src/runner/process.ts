@@ -93,7 +93,7 @@ class RunProcess {
     this.run.onEvent(logged);
   };
 
-  /** A paused run may be left for days. */
+  /** Whether to keep the machine awake. A paused run may be left for days. */
   private isBusy(): boolean {
     const state = this.loop.lastKnown();
     return state.hold === null || isInTurn({ store: this.loop.store, state });

@@ -105,7 +105,7 @@ export const conversationSchema = z.object({
   lastMessageId: orNull(z.string()),
   /** What the user has typed and the host has not taken up yet. */
   queued: listOf(z.object({ text: z.string(), answered: z.boolean() })),
-  /** Of the turn in progress. */
+  /** The tokens of the turn in progress. */
   usage: orNull(usageSchema),
   usedTools: flag,
   /** Stops blocked in a row with no tool use between them. */
@@ -154,7 +154,7 @@ export const stateSchema = z.object({
   /** The process that drives any other loop. */
   process: orNull(processSchema),
 
-  /** The whole task, with the prompt file as it was last read. */
+  /** The whole prompt, with the prompt file as it was last read. */
   prompt: z.string(),
   /** What was typed beside a prompt file. */
   typedPrompt: z._default(z.string(), ""),
@@ -186,7 +186,7 @@ export const stateSchema = z.object({
   wait: orNull(z.object({ detail: z.string(), until: isoTime })),
   /** Set while a reviewer reads the work. */
   reviewingSince: orNull(isoTime),
-  /** As the agent last told of it. */
+  /** How full the subscription is, as the agent last reported. */
   subscription: orNull(subscriptionSchema),
   /** Null until an agent has reported some. */
   usage: orNull(usageSchema),

@@ -56,7 +56,7 @@ export interface CheckpointedTurn {
 }
 
 /** All that the engine finds out about a turn. The decision is a pure function of this and the state. */
-export interface Findings {
+export interface Examination {
   tags: Tags;
   summary: string;
   /** The agent's, within the length that the next agent is given. */

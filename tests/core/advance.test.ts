@@ -30,7 +30,7 @@ function step(
     kind: "test",
     source: "t",
   }));
-  const findings = {
+  const examined = {
     ...{
       tags: { promised, blocked },
       summary: "",
@@ -53,7 +53,7 @@ function step(
     },
   };
   const turn = { finalMessage: "", usedTools: acted, usage: null, deniedTools: denied };
-  return advance(state, { turn, findings, noteUnread, now: Date.parse(state.lastHeartbeat) + after });
+  return advance(state, { turn, examined, noteUnread, now: Date.parse(state.lastHeartbeat) + after });
 }
 
 function runToEnd(state, turn, most = 200) {

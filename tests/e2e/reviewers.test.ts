@@ -15,7 +15,7 @@ async function setUp(agent: AgentName, reviewer: Script) {
   project.write(SECRETS);
   const env = agentEnv({ model });
   const dir = tempDir("reviews");
-  const request = { reviewer: { agent, model: null, workersArgs: [] }, brief: BRIEF, cwd: project.root, env, dir };
+  const request = { reviewer: { agent, model: null, agentArgs: [] }, brief: BRIEF, cwd: project.root, env, dir };
   const ask = (more: Partial<ReviewRequest> = {}) =>
     review({ ...request, timeoutMs: 240_000, signal: undefined, ...more });
   return { model, project, env, dir, ask };
@@ -91,8 +91,8 @@ describe.concurrent.each(["claude", "pi", "codex"] as const)("%s as a reviewer",
 
   it("gets one more try after prose, with the model that was chosen", async () => {
     const { model, ask } = await setUp(agent, () => "It looks fine to me.");
-    const workersArgs = ["--model", "worker", "--dangerously-skip-permissions"];
-    const reviewed = await ask({ reviewer: { agent, model: "unpriced", workersArgs } });
+    const agentArgs = ["--model", "worker", "--dangerously-skip-permissions"];
+    const reviewed = await ask({ reviewer: { agent, model: "unpriced", agentArgs } });
     expect(reviewed).toMatchObject({ failure: expect.stringMatching(/no valid reply in two tries.*--review-model/) });
     expect(model.reviews.filter(({ step }) => step === 0).map(({ body }) => body.model)).toEqual([
       "unpriced",

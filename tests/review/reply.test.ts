@@ -102,14 +102,14 @@ describe("the reviewer", () => {
     reviewerOf({ ...defaultSettings(), review: true, agent: "pi", agentArgs: ["--model", "m"], ...settings });
 
   it.each<[Partial<Settings>, unknown]>([
-    [{}, { agent: "pi", model: null, workersArgs: ["--model", "m"] }],
-    [{ reviewer: "codex" }, { agent: "codex", model: null, workersArgs: [] }],
+    [{}, { agent: "pi", model: null, agentArgs: ["--model", "m"] }],
+    [{ reviewer: "codex" }, { agent: "codex", model: null, agentArgs: [] }],
     [{ review: false, reviewer: "codex" }, null],
     [{ runChecks: false, reviewCommand: "judge" }, null],
     [{ agentCommand: "work" }, null],
     [
       { agentCommand: "work", reviewer: "pi" },
-      { agent: "pi", model: null, workersArgs: [] },
+      { agent: "pi", model: null, agentArgs: [] },
     ],
     [{ agentCommand: "work", reviewCommand: "judge" }, { command: "judge" }],
   ])("under %j is %j", (settings, reviewer) => expect(chosen(settings)).toEqual(reviewer));

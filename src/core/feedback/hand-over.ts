@@ -2,7 +2,7 @@ import { collapseWhitespace, oneLine, plainText, truncate } from "../../text/tex
 import type { IterationRecord } from "../../types/record";
 import { describeTurn } from "../messages";
 
-/** The agent is told this limit. */
+/** How much of a final message the next agent gets. Each agent is told this limit. */
 export const HAND_OVER_LENGTH = 4000;
 const OLDER_LENGTH = 200;
 const CUT = "\n[… the middle was cut …]\n";

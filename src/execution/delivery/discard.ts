@@ -11,11 +11,11 @@ import { uncommittedWork, unheldFiles } from "./contents";
 import { assertEnded, objectsOf, workingLoops } from "./work";
 import {
   branchIsGone,
-  claimWorktree,
   filesOf,
   keptDir,
   type LoopWorktree,
   moveFiles,
+  occupyWorktree,
   removeWorktreeAndBranch,
   restoreCommand,
   saveFiles,
@@ -29,7 +29,7 @@ export async function discardLoop(loop: Loop): Promise<string[]> {
   loop.store.assertTrusted(state);
   assertEnded(state);
   const ofTasks = leftByTasks(loop);
-  const own = state.workDir !== null || ofTasks.length === 0 ? [await claimWorktree(loop)] : [];
+  const own = state.workDir !== null || ofTasks.length === 0 ? [await occupyWorktree(loop)] : [];
   const lines: string[] = [];
   for (const worktree of [...ofTasks, ...own]) {
     assertNobodyAtWork({ root: worktree.root, workDir: worktree.path });

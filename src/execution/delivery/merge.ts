@@ -25,12 +25,12 @@ import { ignoredWork, requireCommitted, uncommittedWork, unheldFiles } from "./c
 import { assertEnded, changeDelivery, commitTextOf, workingLoops } from "./work";
 import {
   assertNoTrial,
-  claimWorktree,
   endTrial,
   filesOf,
   keptDir,
   type LoopWorktree,
   moveFiles,
+  occupyWorktree,
   removeWorktreeAndBranch,
   saveFiles,
   whyNotOurs,
@@ -56,7 +56,7 @@ interface Merge extends MergeRequest, LoopWorktree {
 
 /** Gives what to tell the user. When it throws `not_merged`, nothing has changed. */
 export async function mergeLoop(loop: Loop, request: MergeRequest = {}): Promise<string[]> {
-  const worktree = await claimWorktree(loop);
+  const worktree = await occupyWorktree(loop);
   const state = loop.state();
   const { merged, removal } = state.delivery;
   if (merged && removal)
@@ -185,7 +185,7 @@ async function makeResult(merge: Merge, base: string): Promise<void> {
     ]);
   if (!merge.squash || (await treeOf(cwd, "HEAD")) === (await treeOf(cwd, base))) return;
   const text = await commitTextOf({ loop, state }, { from: base, to: outcome.commit });
-  // They keep a plan's tasks done.
+  // A plan finds its finished tasks by these trailers, so the squashed commit keeps them.
   const trailers = await trailersIn(cwd, { from: base, to: tip, name: TASK_TRAILER });
   await git({ cwd, args: ["reset", "--quiet", "--soft", base] });
   await commitAsUser(merge, ["--cleanup=whitespace", "--file=-"], describeCommit({ ...text, trailers }));
@@ -198,7 +198,7 @@ async function commitAsUser(merge: Merge, args: string[], input?: string): Promi
   if (!ok) throw refusal(merge, "git refused the commit", [output]);
 }
 
-/** By the rules of the last loop that ran them, which knows the failures that were there before. */
+/** Runs the checks on the merged files, against the baseline of the last loop that ran them. */
 async function checkResult({ loop, signal, onCheck, onWarning, setUp }: Merge): Promise<CheckResult[]> {
   const own = loop.state();
   const last = workingLoops({ loop, state: own }).at(-1) ?? { loop, state: own };

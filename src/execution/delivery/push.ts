@@ -11,7 +11,7 @@ import type { RalphState } from "../../types/state";
 import type { Loop } from "../loop";
 import { requireCommitted } from "./contents";
 import { accountOfLoop, assertEnded, changeDelivery, commitTextOf, earlierRuns, objectsOf, wholeChange } from "./work";
-import { claimWorktree } from "./worktree";
+import { occupyWorktree } from "./worktree";
 
 // What `ralph pr` pushes. No branch is made or moved here, and the user's index and files are not touched.
 
@@ -23,7 +23,7 @@ export interface Proposal {
 export async function proposalOf(loop: Loop): Promise<Proposal> {
   loop.store.assertTrusted(loop.state());
   assertEnded(loop.state());
-  const tip = loop.state().workDir === null ? null : await requireCommitted(await claimWorktree(loop));
+  const tip = loop.state().workDir === null ? null : await requireCommitted(await occupyWorktree(loop));
   const state = loop.state();
   const span = await wholeChange({ loop, state });
   const changed = await objectsOf(loop).changedPaths(span.from, span.to);
@@ -164,7 +164,7 @@ export const pushArguments = ({ commit }: Proposal, { remote, branch }: Destinat
   `${commit}:refs/heads/${branch}`,
 ];
 
-/** Never by force. */
+/** Pushes the proposal's commit, and never by force. */
 export async function push(loop: Loop, proposal: Proposal, destination: Destination): Promise<void> {
   const { remote, branch } = destination;
   // Not as a process group of its own, where ssh and git could not ask for a password.

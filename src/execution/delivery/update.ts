@@ -11,14 +11,14 @@ import type { Loop } from "../loop";
 import { requireCommitted } from "./contents";
 import { targetOf } from "./merge";
 import { changeDelivery } from "./work";
-import { claimWorktree } from "./worktree";
+import { occupyWorktree } from "./worktree";
 
 /**
  * Merges the branch that a worktree came from into it. An agent may have no right to run git, so conflicts are committed
  * with their markers, for it to resolve as it would edit any file. Gives a sentence for both the user and the agent.
  */
 export async function updateFromBase(loop: Loop, named: string | null): Promise<string> {
-  const worktree = await claimWorktree(loop);
+  const worktree = await occupyWorktree(loop);
   const { path: cwd, prefix } = worktree;
   const tip = await requireCommitted(worktree);
   const from = await targetOf(worktree, named ?? baseOf(loop.state()));
@@ -27,7 +27,7 @@ export async function updateFromBase(loop: Loop, named: string | null): Promise<
   const { state } = await followHead(loop, loop.state());
   const fork = await gitLine({ cwd, args: ["merge-base", tip, base] });
 
-  // What is dropped here, the checks wrote.
+  // All work is committed by now, so the reset drops only what the checks wrote.
   await git({ cwd, args: ["reset", "--quiet", "--hard"] });
   const manner = ["--quiet", "--no-ff", "--no-commit", "--no-squash", "--no-verify-signatures"];
   const asUser = (args: string[], input?: string): ReturnType<typeof gitAsUser> =>

@@ -39,7 +39,7 @@ export function assertEnded(state: RalphState): void {
   );
 }
 
-/** The runs whose work this one has carried on, the latest first, and then no more. A plan goes on by being run again. */
+/** The runs whose work this one has carried on, the latest first. A plan goes on by being run again. */
 export function earlierRuns({ store, state }: FoundLoop): LoopAndState[] {
   if (!isPlanOrTask(state)) return [];
   const runs = listLoops(store.root)

@@ -44,7 +44,7 @@ export function worktreeOf(loop: Loop, state: RalphState): LoopWorktree | null {
 }
 
 /** For a command that changes a loop's worktree or branch. It first clears up after one that was killed. */
-export async function claimWorktree(loop: Loop): Promise<LoopWorktree> {
+export async function occupyWorktree(loop: Loop): Promise<LoopWorktree> {
   const state = loop.state();
   loop.store.assertTrusted(state);
   assertEnded(state);
@@ -69,7 +69,7 @@ export async function claimWorktree(loop: Loop): Promise<LoopWorktree> {
     );
   assertNobodyAtWork({ root: worktree.root, workDir: loop.workDir });
   await clearUpAfterKill(loop);
-  // The user has brought it back.
+  // The user has brought a discarded branch back.
   if (state.delivery.removal?.done) changeDelivery(loop, { removal: undefined });
   return worktree;
 }
@@ -194,5 +194,5 @@ export async function assertWorkIsThere(loop: Loop): Promise<void> {
   const worktree = worktreeOf(loop, state);
   if (!worktree || !(state.delivery.removal || state.end?.reason === "complete")) return;
   if (!(await branchTip(worktree.root, worktree.branch))) throw branchIsGone(worktree);
-  await claimWorktree(loop);
+  await occupyWorktree(loop);
 }

@@ -95,7 +95,7 @@ function startConfined(
     removeTempDir(tempDir);
     clearPlaceholders();
   };
-  const conclude = (result: AgentResult): AgentResult => {
+  const afterTurn = (result: AgentResult): AgentResult => {
     try {
       clearUp();
     } catch (error) {
@@ -116,7 +116,7 @@ function startConfined(
       signal: AbortSignal.any([request.signal, unconfined.signal]),
       onEvent,
     });
-    return { pid: session.pid, steer: (text) => session.steer(text), result: session.result.then(conclude) };
+    return { pid: session.pid, steer: (text) => session.steer(text), result: session.result.then(afterTurn) };
   } catch (error) {
     clearUp();
     throw error;
