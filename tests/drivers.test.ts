@@ -229,6 +229,19 @@ const STORIES: Record<string, Story> = {
     solves({ say: "<promise>SOON</promise>" }),
   ),
 
+  "an edit that says complete is shown as done nowhere": {
+    turns: [answers(41, WAITS)],
+    async tell({ duringFirstTurn, editState, loop, stage }) {
+      const end = { reason: "complete", detail: "Done after 1 iteration.", at: new Date().toISOString() };
+      await (await duringFirstTurn(() => editState((state) => Object.assign(state, { active: false, end })))).letGo;
+      const [status, pr] = await Promise.all([stage.ralph("status", "--json"), stage.ralph("pr", "--dry-run")]);
+      expect(JSON.parse(status.stdout).loop.reason).toBe("error");
+      expect(pr.stdout).toContain("This work is unfinished.");
+      expect(loop.screen()).toMatch(/edited/);
+      expect(loop.screen()).not.toContain("Done after");
+    },
+  },
+
   "a task that uses its attempts on different errors ends at a limit": {
     drivers: ["plan"],
     turns: [answers("forty"), answers("many")],
