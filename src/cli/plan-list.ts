@@ -6,6 +6,7 @@ import { isFolder } from "../plans/formats/gsd/files";
 import { loadPlan } from "../plans/load";
 import type { Plan } from "../plans/plan";
 import { readProgress } from "../plans/progress";
+import { shownRows } from "../plans/run/ledger";
 import { remarksOn, type Selection, schedule } from "../plans/schedule";
 import { progressWithCommits } from "../plans/trailer";
 import { relativePath } from "../system/files";
@@ -58,12 +59,13 @@ export async function offerPlans({ root, file, json }: ListRequest): Promise<voi
   if (file !== undefined || isFolder(planningDir(root))) return;
   const offers = [];
   for (const plan of findPlans(root)) {
-    const states = schedule(plan, await progressWithCommits(plan, whereItRuns(plan))).statuses.map(
-      ({ state }) => state,
-    );
-    const open = states.filter((state) => state === "open").length;
+    const { statuses } = schedule(plan, await progressWithCommits(plan, whereItRuns(plan)));
+    const open = statuses.filter(({ state }) => state === "open").length;
     const command = `ralph plan ${shellQuote(relativePath(root, plan.path).replace(/^-/, "./-"))}`;
-    offers.push({ open, line: `  ${safeLine(command, 1000)}  # ${open} of ${plural(states.length, "task")} open` });
+    offers.push({
+      open,
+      line: `  ${safeLine(command, 1000)}  # ${open} of ${plural(shownRows(statuses).length, "task")} open`,
+    });
   }
   if (offers.length === 0) return;
   const lines = offers.sort((a, b) => Number(b.open > 0) - Number(a.open > 0)).map(({ line }) => line);

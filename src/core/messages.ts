@@ -45,7 +45,7 @@ export function describeEnding(state: RalphState): string {
   const flags = state.proof && (reason === "complete" || needsReview) ? proofLines(state.proof) : [];
   if (!ENDINGS[reason].writesReport) return [detail, ...flags].join("\n");
   return [
-    needsReview ? detail : `${detail} The task is unfinished.`,
+    needsReview ? detail : `${detail} The ${state.tasks.length > 0 ? "plan" : "task"} is unfinished.`,
     ...flags,
     reportPath && `Report: ${reportPath}`,
     needsReview && `To accept it: ${commandFor(state, "accept")}`,

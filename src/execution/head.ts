@@ -60,7 +60,9 @@ export async function lookAtHead(loop: Loop, state: RalphState, { anywhere = fal
   if (workspace.unfinishedCommand() !== null && known?.branch !== head.branch) return unmoved;
   const move = known && (await moveSince(workspace, state, { known, head }));
   const own = move?.theirs.length ? await withOwnFiles(loop, state) : state;
-  const git = known ? await movedAlong(workspace, own, { head, move }) : await adopted(workspace, state.git, head);
+  const git = known
+    ? await movedAlong(workspace, own, { head, move })
+    : await adopted(workspace, await withTasksDone(loop, state), head);
   await workspace.keep({
     trees: treesOf(git).filter((tree) => !treesOf(state.git).includes(tree)),
     commits: [head.commit],
@@ -198,6 +200,14 @@ export async function withOthersSince(
 async function adopted(workspace: Workspace, git: Checkpoints, head: Head): Promise<Checkpoints> {
   const unfinished = (await workspace.resolve("end")) === git.lastCommit ? git.lastCommit : null;
   return { ...git, origin: { ...head, from: null }, head, ownFrom: head.commit, unfinished };
+}
+
+/** Nor did a plan of that release follow its branch, so its files lack what its tasks have committed. */
+async function withTasksDone({ workspace, workDir }: Loop, state: RalphState): Promise<Checkpoints> {
+  const git = state.git as Checkpoints;
+  if (!workspace || !state.tasks.some(({ commit, loops }) => commit !== null && loops.length > 0)) return git;
+  const from = await (await import("../git/history")).headAt(workDir, Date.parse(state.startedAt));
+  return from ? { ...git, baseTree: await workspace.treeWith({ tree: git.baseTree, from, to: "HEAD" }) } : git;
 }
 
 function describeTheirs({ subjects }: HeadMove): string {

@@ -90,6 +90,6 @@ it("lists the plans that it finds when none is named, each with its command", as
   const user = planner(folder({ [file]: text, "my docs/TODO.md": "- [x] Alpha" }));
   const run = await user.ralph("plan");
   expect(run.exitCode).toBe(2);
-  expect(run.stdout).toMatch(/ralph plan \.kiro\/specs\/store\/tasks\.md +# 3 of 6.*ralph plan 'my docs\/TODO\.md'/s);
+  expect(run.stdout).toMatch(/ralph plan \.kiro\/specs\/store\/tasks\.md +# 3 of 4.*ralph plan 'my docs\/TODO\.md'/s);
   expect((await user.ralph("plan", file, "--list")).stdout).toMatch(/Read as Markdown.*numbered parts.*optional/s);
 });

@@ -210,6 +210,7 @@ async function endPlan(run: PlanRun, { ending, statuses, failures }: PlanEnding)
   const reports = ranked.flatMap((failure) => writeTaskReport(run, failure) ?? []);
   const reportPath = (ending.reason !== "cancelled" && reports[0]) || null;
   const { state, notices } = await endOwnLoop(planLoop, ending, { deniedTools, reportPath });
+  planLoop.workspace?.discardIndex();
   for (const text of notices) emit({ type: "warning", text });
   return state;
 }
