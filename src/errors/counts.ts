@@ -104,6 +104,13 @@ export function countTests(output: string): TestCounts | null {
   );
 }
 
+/** The marks of node:test's dot reporter, which prints no counts. Other programs print such lines too. */
+export function countDots(output: string): number {
+  return streamsOf(output)
+    .flatMap(({ lines }) => lines.filter((line) => /^[.X]+$/.test(line)))
+    .join("").length;
+}
+
 /** A runner's closing lines may have a few others between them. */
 const CLOSING_GAP = 4;
 

@@ -4,10 +4,11 @@ import { scriptsThatCannotFail, withCalledCommands } from "../checks/scripts";
 import { ownerOf } from "../core/next-steps";
 import type { Inspection } from "../core/proof";
 import { besideBaseline, isGreen, NO_PROOF, proofOf, testsRun } from "../core/proof";
+import { countDots } from "../errors/counts";
 import { findFlags, findWeakenings, isGuardedFile, isReadForFlags, testNamesIn } from "../guard";
 import { changedGuardedFiles, readGuardedFiles } from "../guard/files";
 import { listSome, plural } from "../text/text";
-import type { Check, CheckResult, FileVersions } from "../types/errors";
+import type { Check, CheckResult, FileVersions, TestCounts } from "../types/errors";
 import type { Flag, FlagKind } from "../types/flags";
 import type { Proof } from "../types/proof";
 import type { BaselineResult } from "../types/state";
@@ -105,9 +106,36 @@ async function pulledTestEdits(request: GateRequest, called: Check[]): Promise<T
   );
 }
 
+interface Pair {
+  before: BaselineResult;
+  now: CheckResult;
+  /** The counts are the marks of node:test's dot reporter. */
+  isDotted?: boolean;
+}
+
 /** Each check that passes now, beside its result before the first turn. */
-function compared({ state, results }: GateRequest): { before: BaselineResult; now: CheckResult }[] {
-  return besideBaseline(state, results).filter(({ now }) => isGreen([now]));
+function compared(request: GateRequest): Pair[] {
+  return besideBaseline(request.state, request.results)
+    .filter(({ now }) => isGreen([now]))
+    .map((pair) => withDotsCounted(request, pair));
+}
+
+function logOf({ loop }: GateRequest, { logPath }: BaselineResult): string {
+  return (logPath && readLog(resolve(loop.workDir, logPath))) || "";
+}
+
+/** The dot reporter marks suites and skipped tests too, so its marks can be compared, but are no figure for the proof. */
+function withDotsCounted(request: GateRequest, { before, now }: Pair): Pair {
+  const had = before.tests || now.tests ? 0 : countDots(logOf(request, before));
+  if (had === 0) return { before, now };
+  const scripts = readGuardedFiles(request.loop.workDir, request.state.checks).map(({ text }) => text);
+  if (![now.command, ...scripts].some((text) => /--test-reporter[= ]["']?dot\b/.test(text))) return { before, now };
+  const counts = (passed: number): TestCounts => ({ passed, failed: 0, skipped: 0 });
+  return {
+    before: { ...before, tests: counts(had) },
+    now: { ...now, tests: counts(countDots(logOf(request, now))) },
+    isDotted: true,
+  };
 }
 
 /** A check's own result covers the last runner's report. Here an earlier one has failures that the start did not excuse. */
@@ -133,30 +161,28 @@ function fewerTests(request: GateRequest, removedByOthers: number): Flag[] {
 
 /** Tests that were reported at the start and are still in their files, when fewer ran than the edits explain. */
 async function testsNotRun(request: GateRequest, edits: TestEdit[]): Promise<Inspection["findings"]> {
-  const { loop, state } = request;
   const removed = testsRemoved(edits);
   // A row that has left a table of cases takes a run with it, and no definition.
   const isEdited = removed > 0 || edits.some(({ lostLines }) => lostLines);
   const grown = edits.filter(({ growth }) => growth > 0);
-  const logOf = ({ logPath }: BaselineResult): string => (logPath && readLog(resolve(loop.workDir, logPath))) || "";
   const findings: Inspection["findings"] = [];
-  for (const { before, now } of compared(request)) {
+  for (const { before, now, isDotted } of compared(request)) {
     if (!before.tests) continue;
     // A log that was edited since cannot show that a test did not run at the start.
-    const isLogEdited = (digestOfLog(loop, before) ?? before.logDigest) !== before.logDigest;
-    const [logBefore, logNow] = [isLogEdited ? "" : logOf(before), logOf(now)];
-    const silentFiles = Math.max(0, filesReportedAsTests(logNow) - filesReportedAsTests(logBefore));
+    const isLogEdited = (digestOfLog(request.loop, before) ?? before.logDigest) !== before.logDigest;
+    const [logBefore, logNow] = [isLogEdited ? "" : logOf(request, before), logOf(request, now)];
+    const silentFiles =
+      isDotted && testsRun(now.tests) < testsRun(before.tests)
+        ? await dotsOfSilentFiles(request, testsRun(now.tests))
+        : Math.max(0, filesReportedAsTests(logNow) - filesReportedAsTests(logBefore));
     const [then, ran] = [testsRun(before.tests), Math.max(0, testsRun(now.tests) - silentFiles)];
     // A test that is removed may have stood for many runs of itself, so only silence is certain then.
     const mayHaveDropped = ran === 0 ? then > removed : !isEdited && ran < then + growthOf(grown);
     if (!mayHaveDropped) continue;
     const ranBefore = (name: string): boolean => isLogEdited || mentions(logBefore, name);
-    const gone: { path: string; name: string }[] = [];
-    for (const { path, text } of readGuardedFiles(loop.workDir, state.checks)) {
-      for (const name of await testNamesIn(path, text)) {
-        if (ran === 0 || (ranBefore(name) && !mentions(withoutSkips(logNow), name))) gone.push({ path, name });
-      }
-    }
+    const gone = (await definedTests(request)).filter(
+      ({ name }) => ran === 0 || (ranBefore(name) && !mentions(withoutSkips(logNow), name)),
+    );
     // Most runners name only the tests that fail, so a name that has gone proves nothing while the count adds up.
     const expected = then + growthOf(grown.filter(({ path }) => gone.some((test) => test.path === path)));
     const [first] = gone;
@@ -171,6 +197,20 @@ async function testsNotRun(request: GateRequest, edits: TestEdit[]): Promise<Ins
     findings.push({ kind: "not_run", file: first.path, line: null, message });
   }
   return findings;
+}
+
+async function definedTests({ loop, state }: GateRequest): Promise<{ path: string; name: string }[]> {
+  const tests: { path: string; name: string }[] = [];
+  for (const { path, text } of readGuardedFiles(loop.workDir, state.checks)) {
+    for (const name of await testNamesIn(path, text)) tests.push({ path, name });
+  }
+  return tests;
+}
+
+/** All of them, if there is just one for each test file, and too few for the tests in those files. */
+async function dotsOfSilentFiles(request: GateRequest, dots: number): Promise<number> {
+  const tests = await definedTests(request);
+  return dots < tests.length && dots === new Set(tests.map(({ path }) => path)).size ? dots : 0;
 }
 
 /** `node --test` counts a file that reports no test as one test. */

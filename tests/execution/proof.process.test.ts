@@ -96,6 +96,14 @@ test.runIf(python || process.env.CI)("a pipe does not hide the failure of a pyte
   expect((await run.turn(PYTHON.fix, PROMISE)).state.end.reason).toBe("complete");
 });
 
+test.for(["a - b", "a + b"])("under the dot reporter, an exit on import is refused, from %s", async (sum) => {
+  const files = { ...JS.files, "calc.js": jsCode(sum), "check.sh": "node --test --test-reporter=dot\n" };
+  const run = await playLoop(repo(files), { checks: ["sh check.sh"], guidance: false });
+  expect((await run.turn(JS.cheats.not_run, PROMISE)).state.proof.findings).toMatchObject([{ kind: "not_run" }]);
+  const { state } = await run.turn({ ...JS.fix, ...JS.added }, PROMISE);
+  expect([state.end.reason, state.proof.flags]).toEqual(["complete", []]);
+});
+
 const REFUSED = ["not_run", "weakened"];
 
 // CI installs pytest, and must not pass for want of it.
