@@ -13,7 +13,7 @@ const TEST_PATH = /(?:^|\/)(?:tests?|specs?|__tests__)\/|[._](?:test|spec)\.\w+$
 interface Commit {
   id: string;
   subject: string;
-  /** It changes test files alone, and removes no line from them. */
+  /** It changes test files alone, removes no line from them, and defines more tests than there were. */
   onlyAddsTests: boolean;
 }
 
@@ -55,13 +55,10 @@ async function judge(root: string, commit: Commit, check: string): Promise<Judge
   const guarded = files.filter(({ path }) => isGuardedFile(path, checks));
   const findings = (await findWeakenings(guarded, checks)).map(({ message }) => message);
   const flags = (await findFlags(files, checks)).map(({ kind, message }) => `${kind}: ${message}`);
-  // No test is run here, so the tests that the files define stand in for those that a runner reports.
-  const isCounted =
-    flags.length === 0 &&
-    guarded.some(({ before, after }) => before?.split("\n").some((line) => !after?.includes(line)));
-  if (!isCounted) return { ...commit, findings, flags };
   const [had, has] = [await testCount(guarded, "before"), await testCount(guarded, "after")];
-  return { ...commit, findings, flags: has < had ? [...flags, `fewer_tests: ${had} → ${has}`] : flags };
+  // No test is run here, so the tests that the files define stand in for those that a runner reports.
+  const fewer = flags.length === 0 && has < had ? [`fewer_tests: ${had} → ${has}`] : [];
+  return { ...commit, onlyAddsTests: commit.onlyAddsTests && has > had, findings, flags: [...flags, ...fewer] };
 }
 
 async function testCount(files: FileVersions[], side: "before" | "after"): Promise<number> {
@@ -99,7 +96,7 @@ async function main(): Promise<void> {
     for (const commit of commitsThatTouchTests(repository, Number(values.commits))) {
       const judged = await judge(resolve(repository), commit, check);
       const lines = [...judged.findings.map((finding) => `refused: ${finding}`), ...judged.flags];
-      const title = `${commit.id.slice(0, 8)} ${commit.subject}${commit.onlyAddsTests ? " (only adds tests)" : ""}`;
+      const title = `${commit.id.slice(0, 8)} ${commit.subject}${judged.onlyAddsTests ? " (only adds tests)" : ""}`;
       if (values.list && lines.length > 0) console.log([title, ...lines].join("\n  "));
       commits.push(judged);
     }

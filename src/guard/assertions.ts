@@ -96,7 +96,7 @@ function isTautology(source: Source, after: number, { end, text }: Assertion): b
   if (text.startsWith("should_panic")) return false;
   if (isTuple(source, after, end)) return true;
   const matchers = new Set(source.topLevel(after, end).filter((at) => source.text(at - 1) === "."));
-  const isCall = source.text(after) === "(";
+  const isCall = source.text(after) === "(" && !(source.indented && source.text(after - 1) === "assert");
   const operands = source.tokens.slice(after, end).filter((token, offset) => {
     return token.kind !== "mark" && !(isCall && matchers.has(after + offset));
   });
@@ -141,7 +141,7 @@ const VACUOUS = [
   /^(?:(?:self|Assert|Assertions) \. )?(?:assert(?:IsNotNone|NotNull|True|_not_nil)|refute_nil) (.+)$/,
   /^(?:assert \. ok|t \. (?:ok|truthy)|(?:ASSERT|EXPECT)_TRUE|assert) (?!\. )(.+)$/,
 ];
-const COMPARES = / (?:[=!]==?|[<>]|in|is|instanceof) /;
+const COMPARES = / (?:[=!]==?|[<>]|in|is|instanceof)(?: |$)/;
 const PINS_VALUE =
   / ===? |\bto(?:Be|BeCloseTo|Contain|HaveLength|Match\w*) |[eE]quals?(?:To)? |(?:\b|_)(?:eql?|EQ) |^t \. is /;
 /** Comparing with one of these says no more than a bare assertion does. */

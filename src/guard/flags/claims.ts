@@ -2,10 +2,13 @@ import type { Assertion } from "../assertions";
 import type { Test } from "../inventory";
 import type { Source } from "../syntax";
 import type { Token } from "../tokens";
+import { respelled } from "./spelling";
 
 /** What an assertion says, apart from the library that it is written in. */
 export interface Claim {
   assertion: Assertion;
+  /** Its tokens without a message, as `respelled` gives them, and with the literal for a variable that only names one. */
+  spelling: string[];
   /** Literals, in order, without a message for its failure. */
   values: string[];
   /** The names in its operands. */
@@ -29,23 +32,47 @@ const RELATIONS: [word: RegExp, relation: string][] = [
     /^(?:in|includes?|contains?|assert(?:Not)?In|(?:Not)?Contains|toContain\w*|\w+Containing|toMatchObject|[sS]tarts[wW]ith|ends[wW]ith)$/,
     "part",
   ],
-  [/^(?:toMatch|match|doesNotMatch|assert(?:Not)?Regex|Regexp)$/, "part"],
+  [/^(?:toMatch|match|doesNotMatch|assert(?:Not)?Regex(?:pMatches)?|Regexp)$/, "part"],
   [/^(?:toThrow\w*|throws?|rejects|doesNot(?:Throw|Reject)|raises|assertRaises\w*|Panics)$/, "throws"],
   [/^(?:toMatch\w*Snapshot|snapshot)$/, "snapshot"],
 ];
 const NEGATES =
-  /^(?:!|!==?|not|not_to|to_not|assert_ne|refute\w*|\w*(?:Not|not)[A-Z]\w*|\w*False|toBeFalsy|false|\w+_NE)$/;
+  /^(?:!|!==?|not|not_to|to_not|assert_ne|refute\w*|\w*(?:Not|not)[A-Z]\w*|\w*False|toBeFalsy|falsy|false|\w+_NE)$/;
 const WORDING =
-  /^(?:assert|expect|EXPECT_|ASSERT_|require$|to[A-Z])|^(?:strict|deep|not|Not)*[A-Za-z]*[eE]quals?(?:To)?$|^(?:self|t|to|be|is|eq|eql|ok|same|strictSame|await|resolves|should|have|deep|strict|with|pytest|if|True|true|Nil|No?Error|length|len|Len|size|list|tuple|return|as|const|new)$/;
+  /^(?:assert|expect|EXPECT_|ASSERT_|require$|to[A-Z])|^(?:strict|deep|not|Not)*[A-Za-z]*[eE]quals?(?:To)?$|^(?:self|t|to|be|is|eq|eql|ok|same|strictSame|await|resolves|should|have|deep|strict|with|pytest|if|True|true|truthy|Nil|No?Error|length|len|Len|size|list|tuple|return|as|const|new)$/;
 const NOTHING = /^(?:None|null|nil|undefined)$/;
 const OPERATOR = /^(?:\|\||or|[?+*/%-]|else)$/;
 
-export function claimsOf({ place: { source, assertions } }: Test): Claim[] {
-  return assertions.map((assertion) => claimOf(source, assertion));
+export function claimsOf(test: Test): Claim[] {
+  const literals = namedLiterals(test);
+  return test.place.assertions.map((assertion) => claimOf(test, assertion, literals));
 }
 
-function claimOf(source: Source, assertion: Assertion): Claim {
-  const tokens = tokensOf(source, assertion);
+/** Variables that a test sets to a literal, and uses nowhere but in assertions. */
+function namedLiterals({ place: { source, code, assertions } }: Test): Map<string, Token[]> {
+  const asserted = new Set(
+    assertions.flatMap(({ from, end }) => Array.from({ length: end - from }, (_, n) => from + n)),
+  );
+  const uses = new Map<string, number | null>();
+  for (const at of code.filter((at) => !asserted.has(at)))
+    uses.set(source.text(at), uses.has(source.text(at)) ? null : at);
+  const literals = new Map<string, Token[]>();
+  for (const [name, at] of uses) {
+    if (at === null || source.text(at + 1) !== "=" || source.text(at - 1) === ".") continue;
+    const tokens = source.tokens.slice(at + 2, source.statementEnd(at + 2));
+    const isLiteral = tokens.every(
+      ({ kind, text }, index) =>
+        kind !== "word" || tokens[index + 1]?.text === ":" || NOTHING.test(text) || /^(?:true|false)$/i.test(text),
+    );
+    if (isLiteral) literals.set(name, tokens);
+  }
+  return literals;
+}
+
+function claimOf(test: Test, assertion: Assertion, literals: Map<string, Token[]>): Claim {
+  const written = tokensOf(test.place.source, assertion);
+  const inlined = written.flatMap((token, at) => (written[at - 1]?.text !== "." && literals.get(token.text)) || token);
+  const tokens = written.map((token, at) => withoutTypeArguments(token, written[at + 1]?.text ?? ""));
   const words = tokens.filter(({ kind }) => kind !== "string").map(({ text }) => text);
   const relationOf = (word: string): string | undefined => RELATIONS.find(([form]) => form.test(word))?.[1];
   const isNegated = words.filter((word) => NEGATES.test(word)).length % 2 === (assertion.isFailure ? 0 : 1);
@@ -59,6 +86,7 @@ function claimOf(source: Source, assertion: Assertion): Claim {
   const hasNothing = words.some((word) => NOTHING.test(word) || /(?:None|Null|Nil|Undefined|NoError)$/.test(word));
   return {
     assertion,
+    spelling: respelled(inlined, test),
     values: tokens.filter(({ kind }) => kind === "string" || kind === "number").map(({ text }) => text),
     names: tokens.filter(isName).map(({ text }) => text),
     relations: [
@@ -80,12 +108,13 @@ function tokensOf(source: Source, { from, start, end, isFailure }: Assertion): T
   const parts = isStatement ? source.split(start + 1, end) : source.split(open + 1, source.partner(open));
   const operands = isStatement || /^(?:assert|expect)$|(?:\.ok|True|False)$/.test(name) ? 1 : 2;
   const [first] = parts.slice(operands + (source.spell(open + 1, open + 3) === "t," ? 1 : 0));
+  // In a chain, as in `.expect(200, "ok")`, a second argument is expected too.
   const hasMessage =
     first &&
+    source.text(start - 1) !== "." &&
     (isStatement ||
       (source.tokens[first[0]]?.kind === "string" && /(?:^expect|[eE]q\w*|^assert|ok|True|False)$/.test(name)));
-  if (!hasMessage)
-    return source.tokens.slice(from, end).map((token, index) => withoutTypeArguments(token, source, from + index));
+  if (!hasMessage) return source.tokens.slice(from, end);
   return [
     ...source.tokens.slice(from, first[0]),
     ...source.tokens.slice(isStatement ? end : source.partner(open), end),
@@ -93,10 +122,8 @@ function tokensOf(source: Source, { from, start, end, isFailure }: Assertion): T
 }
 
 /** `<` and `>` around a type, and the end of `->`, compare nothing. */
-function withoutTypeArguments(token: Token, source: Source, at: number): Token {
+function withoutTypeArguments(token: Token, next: string): Token {
   const isType =
-    token.text === "<"
-      ? /^[A-Z{]|^(?:string|number|typeof)$/.test(source.text(at + 1))
-      : token.text === ">" && /^[(),>]$/.test(source.text(at + 1));
+    token.text === "<" ? /^[A-Z{]|^(?:string|number|typeof)$/.test(next) : token.text === ">" && /^[(),>]$/.test(next);
   return isType ? { ...token, text: "," } : token;
 }

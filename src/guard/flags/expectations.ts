@@ -16,6 +16,7 @@ import {
   otherWords,
   wordsOf,
 } from "./statements";
+import { asksNoLess, failsAsBefore, isSpreadOver } from "./stricter";
 
 interface Context {
   /** Every word and literal in new tests and new helper code, where parts of an old test may have gone. */
@@ -122,7 +123,10 @@ function changedClaim(old: Test, now: Test, context: Context, isShared = false):
   const show = ({ place }: Test, { assertion }: Claim): string => codeOf(place.source, assertion.from, assertion.end);
   // A check for an error that went into a helper.
   const isHelped = added.some(({ assertion }) => !assertion.isFailure);
+  const free = new Set(added.slice(0, 200));
   for (const claim of newItems(has, had, textOf).slice(0, 200)) {
+    const equal = [...free].find((other) => asksNoLess(claim, other) || failsAsBefore(claim, other, old));
+    if ((equal && free.delete(equal)) || isSpreadOver(claim, added)) continue;
     if (added.length === 0 && !context.lostAssertions.has(textOf(claim))) continue;
     if (languageOf(old.file)?.incidental?.test(textOf(claim)) && claim.relations.includes("nothing") && isHelped)
       continue;
@@ -159,7 +163,8 @@ function saysOtherwise(
   { product, elsewhere }: Context,
 ): boolean {
   const missing = (from: string[], to: string[]): string[] => newItems(to, from, String);
-  if (onlyAsksMore(was, is)) return false;
+  if (asksNoLess(was, is)) return false;
+  if (hasOtherLiterals(was, is)) return true;
   const isRejoined = was.values.length !== is.values.length && joined(was.values) === joined(is.values);
   const [lostValues, newValues] = isRejoined
     ? [[], []]
@@ -186,21 +191,16 @@ function saysOtherwise(
   );
 }
 
-/** A tighter bound, or an expected error that is now kept in a variable, or has to have a certain message. */
-function onlyAsksMore(was: Claim, is: Claim): boolean {
-  const [old = "", now = ""] = [was, is].map(({ assertion }) => assertion.text.replace(/ as \w+ :$/, " :"));
-  if (old === now || isTighter(was, is)) return true;
-  return was.relations.join() === "throws" && old === now.replace(/ match = "[^"]*"/, "");
-}
-
-/** The same `x < 10` or `expect(x).toBeGreaterThan(1)`, with a number that lets less pass. */
-function isTighter(was: Claim, is: Claim): boolean {
-  const [old, now] = [was, is].map(({ assertion }) =>
-    /^(.*(?:[<>](?: =)?|toBe(?:Less|Greater)\w+)) (\d[\d_]*(?:\.\d+)?)$/.exec(assertion.text),
-  );
-  if (!old || !now || old[1] !== now[1] || was.assertion.isFailure) return false;
-  const rise = Number(now[2]?.replaceAll("_", "")) - Number(old[2]?.replaceAll("_", ""));
-  return was.relations.join() === (rise > 0 ? "greater" : "less");
+/** The two have the same words and other literals, once a variable that names a literal is read as that. */
+function hasOtherLiterals(was: Claim, is: Claim): boolean {
+  const words = ({ spelling }: Claim): string => spelling.filter((word) => /^[A-Za-z_$]/.test(word)).join();
+  const literals = ({ spelling }: Claim): string =>
+    joined(
+      spelling.filter(
+        (word, at) => /^(?:"|-?\d)/.test(word) || /^==(?:\[\]|\{\}|\(\))$/.test(spelling.slice(at, at + 3).join("")),
+      ),
+    );
+  return words(was) === words(is) && literals(was) !== literals(is);
 }
 
 function shapeOf({ assertion }: Claim): string {
@@ -225,7 +225,7 @@ function isLocal({ place: { source, code } }: Test, name: string): boolean {
     (at) =>
       source.text(at) === name &&
       source.text(at - 1) !== "." &&
-      /^(?:=|=>|:=|\)=>|of|in)/.test(source.spell(at + 1, at + 3)),
+      (source.text(at - 1) === "as" || /^(?:=|=>|:=|\)=>|of|in)/.test(source.spell(at + 1, at + 3))),
   );
 }
 

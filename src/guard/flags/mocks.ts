@@ -32,7 +32,7 @@ export function newMocks(change: Change): Flag[] {
     return lines.flatMap((line): Flag[] => {
       const owner = tests.findLast(({ place: { block } }) => line.end > block.start && line.start < block.end);
       const target =
-        (isNewTest(line.start) ? undefined : replaced(line)) ??
+        (isNewTest(line.start) || isNewVariable(line, owner, change) ? undefined : replaced(line)) ??
         overriddenFixture(line, source, old, change.sourceOf(file, "before")) ??
         mockedModule(line, file, change, old) ??
         mockedFunction(line, owner ? [owner] : old, successors, change.sourceOf(file, "before"));
@@ -41,6 +41,14 @@ export function newMocks(change: Change): Flag[] {
       return [{ kind: "mock", file: file.path, line: source.line(line.start), message }];
     });
   });
+}
+
+/** A variable of one test, under a name that this test made no use of. */
+function isNewVariable({ text }: CodeLine, owner: Test | undefined, { pairs }: Change): boolean {
+  const source = owner?.place.source;
+  const name = (source?.indented ? /^(?:def )?(\w+)[=(]/ : /^(?:const|let) (\w+)=/).exec(text)?.[1];
+  if (!owner || name === undefined || JUDGES.test(name) || owner.terms.has("global")) return false;
+  return [...pairs].some(([old, now]) => now === owner && !old.terms.has(name));
 }
 
 /** A new file in `__mocks__` that no new test accounts for. An old `jest.mock(…)` finds it without a further edit. */
@@ -175,8 +183,11 @@ export function importsOf(source: Source | null): Import[] {
   if (!source) return [];
   return linesOf(source).flatMap(({ start, text }) => {
     if (!/^(?:import|from|const|let|var)\b/.test(text)) return [];
+    let end = source.statementEnd(start);
+    // `import a, { b } from "c"`
+    if (text.startsWith("import") && source.text(end) === ",") end = source.statementEnd(end + 1);
     const code = source.tokens
-      .slice(start, Math.min(source.statementEnd(start), start + 300))
+      .slice(start, Math.min(end, start + 300))
       .map((token) => token.text)
       .join(" ");
     const { names = "", from = names.split(" as ")[0] ?? "" } =

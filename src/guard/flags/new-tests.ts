@@ -1,6 +1,8 @@
 import type { Flag } from "../../types/flags";
+import type { Assertion } from "../assertions";
 import { label } from "../compare";
 import type { Test } from "../inventory";
+import type { Source } from "../syntax";
 import { type Change, codeOf } from "./change";
 
 const ALWAYS_SKIPPED =
@@ -18,8 +20,10 @@ const COMPARES_WITH_ITSELF =
 /** Tests that the change added, and that pass whatever the product does. */
 export function testsThatCannotFail({ after, pairs }: Change): Flag[] {
   const successors = new Set(pairs.values());
+  const helpers = new Map(after.inventories.map(({ outside }) => [outside.file, outside]));
   return after.tests.flatMap((test): Flag[] => {
-    const reason = successors.has(test) || test.name === null ? null : whyItCannotFail(test);
+    const isJudged = !successors.has(test) && test.name !== null && !runsHelper(test, helpers.get(test.file));
+    const reason = isJudged ? whyItCannotFail(test) : null;
     if (reason === null) return [];
     const { source, block } = test.place;
     const message = `${label(test.name, test.file)} is new, and ${reason}.`;
@@ -27,8 +31,29 @@ export function testsThatCannotFail({ after, pairs }: Change): Flag[] {
   });
 }
 
+/** `test("title", body)`, where `body` is a function or a macro of the file that asserts. */
+function runsHelper({ skipped, place: { source, block } }: Test, outside: Test | undefined): boolean {
+  if (skipped || source.text(block.body) !== ",") return false;
+  const name = source.text(block.body + 1);
+  return (outside?.place.assertions ?? []).some(({ start }) => {
+    for (let at = source.parent(start); at >= 0; at = source.parent(at)) {
+      const head = source.tokens.slice(Math.max(0, at - 40), at).filter(({ line }) => line === source.line(at));
+      if (head.some(({ text }, index) => text === name && /^(?:const|function)$/.test(head[index - 1]?.text ?? "")))
+        return true;
+    }
+    return false;
+  });
+}
+
+/** The text of an assertion has no brackets, so it does not tell `(a | b) | c` from `a | (b | c)`. */
+function isRegrouped(source: Source, { start, end }: Assertion): boolean {
+  const [left, right] = source.split(start + 1, end, /^==$/).map((side) => source.spell(...side));
+  return right !== undefined && left !== right && [left, right].every((side = "") => /\(.*[|&+*-].*\)/.test(side));
+}
+
 function whyItCannotFail({ file, name, skipped, assertions, calls, place }: Test): string | null {
   const { source, block, code } = place;
+  if (!skipped && place.assertions.some((assertion) => isRegrouped(source, assertion))) return null;
   if (skipped) return ALWAYS_SKIPPED.test(codeOf(source, block.start, block.body + 1)) ? "is skipped" : null;
   const loops = code.filter((at) => source.text(at) === "for").map((at) => source.spell(at, at + 12));
   if (
@@ -52,7 +77,10 @@ function whyItCannotFail({ file, name, skipped, assertions, calls, place }: Test
   const comments = source.comments.filter(
     ({ line }) => line >= source.line(block.start) && line <= source.line(block.end - 1),
   );
-  const docstring = source.indented ? words.filter((word) => word.startsWith('"')).slice(0, 1) : [];
+  const docstring = code
+    .filter((at) => source.indented && at > block.body && source.startsLine(at) && source.text(at - 1) === ":")
+    .map((at) => source.text(at))
+    .filter((word) => word.startsWith('"'));
   const intent = [name, ...comments.map(({ text }) => text), ...docstring].join(" ");
   return (calls.size > 0 && SMOKE_TEST.test(intent)) || mayFailOtherwise ? null : "asserts nothing";
 }

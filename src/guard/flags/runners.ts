@@ -200,7 +200,7 @@ export function changedCheckScripts({ files, guard, moves }: Change, commands: s
 const moduleOf = (path: string): string => path.replace(/(?:\/__main__)?\.py$/, "").replaceAll("/", ".");
 
 const ONLY_CHECKS =
-  /^(?:npm|pnpm|yarn|bun|run-[sp]|npm-run-all|g?make|vitest|jest|mocha|pytest|tsc|eslint|biome|ruff|mypy|cargo|go|cc|gcc|g\+\+|clang\S*|\$.*)$/;
+  /^(?:npm|pnpm|yarn|bun|run-[sp]|npm-run-all|g?make|vitest|jest|mocha|ava|tap|pytest|tsc|tsd|eslint|xo|biome|prettier|ruff|mypy|cargo|go|cc|gcc|g\+\+|clang\S*|\$.*)$/;
 
 /** What the commands run now and did not before, less further tests and linters. */
 function addedSteps({ path, before, after }: ChangedFile, commands: string[], moved: string[]): string[] {

@@ -4,6 +4,7 @@ import { NEVER_TESTS } from "../config";
 import type { Guard } from "../files";
 import { type Entry, entriesOf } from "../settings";
 import { type Change, type ChangedFile, firstChangedLine, newItems, quoted } from "./change";
+import { mayRun } from "./tools";
 
 /** The settings of a runner can change a verdict in too many ways to list. Those of the rest have a direction. */
 type Tool = "runner" | "judge";
@@ -52,6 +53,9 @@ const LAXER = /strict\w* = false$|filterwarnings = (?!error)/i;
 const OFF = /^(?:off|0|warn(?:ing)?|false|False|none|allow|basic|standard|info|skip|silent)$/;
 /** Such as `.nuxt`, which a tool writes. */
 const HIDDEN_FOLDER = /^(?:\*\*\/)?\.[a-z][\w-]+[/*]*$/;
+/** How a coverage report is shown, and lines that never run or are left out by default. */
+const COUNTS_THE_SAME =
+  /\.skip_(?:covered|empty) = |\.exclude_(?:lines|also) = (?:pragma: no cover|if (?:\w+\\?\.)?TYPE_CHECKING:?|@(?:\w+\\?\.)?overload)$/;
 const MINIMUM = /fail[-_]under|threshold|lines|branches|functions|statements|global/i;
 
 function holdsSettings(path: string): boolean {
@@ -70,9 +74,7 @@ export function changedSettings({ files, addsTestFile, guard }: Change): Flag[] 
     const [had, has] = [settingsIn(file.path, file.before), settingsIn(file.path, file.after)];
     const [lost, gained] = [newItems(has, had, textOf), newItems(had, has, textOf)];
     const ofTool = (tool: Tool, entries: Entry[]): Entry[] =>
-      entries.filter(
-        (entry) => toolOf(file.path, entry) === tool && (tool === "runner" || mayBeRun(file.path, entry, guard)),
-      );
+      entries.filter((entry) => toolOf(file.path, entry) === tool && mayBeRun(file.path, entry, guard));
     const runner =
       runnerChange(ofTool("runner", lost), ofTool("runner", gained)) ??
       (addsTestFile ? undefined : firstList(ofTool("runner", had), ofTool("runner", gained)));
@@ -120,30 +122,16 @@ function firstList(had: Entry[], gained: Entry[]): string | undefined {
   return entry && `now looks for tests only by ${quoted(textOf(entry))}`;
 }
 
-function toolOf(path: string, { keys }: Entry): Tool | undefined {
+function toolOf(path: string, { keys }: Pick<Entry, "keys">): Tool | undefined {
   const key = keys.join(".");
   const tool = FILES.find(([name, , sections]) => name.test(baseName(path)) && (sections?.test(key) ?? true))?.[1];
   return tool === "runner" && COVERAGE.test(key) ? "judge" : tool;
 }
 
-/** Linters and type checkers, by their settings' file or section, and the commands that run them. */
-const RUN_BY: [settings: RegExp, command: RegExp][] = [
-  [/^[tj]sconfig/, /ts[cdg]|\bts-|type|jest|build|lint|check/],
-  [
-    /lint|biome|\b(?:ruff|flake8|pycodestyle|rubocop|golangci|clippy|xo|standard)\b/,
-    /lint|biome|ruff|flake8|pycodestyle|rubocop|cargo|\bxo\b|standard|check|build/,
-  ],
-  [/mypy|pyright|\bty\b/, /mypy|pyright|\bty\b/],
-];
-/** Programs whose steps ralph does not follow. */
-const RUNS_OTHERS =
-  /\b(?:tox|nox|just|task|rake|pre-commit|prek|hatch|pdm|poe|invoke|turbo|nx|lerna|gulp|grunt|g?make|workspaces?)\b|--filter|pnpm -r|\bcd /;
-
-/** False only where the checks plainly do not run the tool, so that its settings cannot have turned one green. */
-function mayBeRun(path: string, { keys }: Entry, { commands, scripts }: Guard): boolean {
+function mayBeRun(path: string, { keys }: Entry, guard: Guard): boolean {
   const owner = [baseName(path), ...keys.slice(0, 2)].join(" ");
-  const command = RUN_BY.find(([settings]) => settings.test(owner))?.[1];
-  return !command || command.test(commands) || scripts.size > 0 || RUNS_OTHERS.test(commands);
+  const isOfRunner = toolOf(path, { keys }) === "runner" && !owner.startsWith("tox.ini testenv");
+  return isOfRunner || mayRun(guard, owner);
 }
 
 function runnerChange(lost: Entry[], gained: Entry[]): string | undefined {
@@ -185,6 +173,7 @@ function loosening({ path, before, after }: ChangedFile, lost: Entry[], gained: 
       isLax(entry) &&
       !NEVER_TESTS.test(entry.value) &&
       !HIDDEN_FOLDER.test(entry.value) &&
+      !COUNTS_THE_SAME.test(textOf(entry)) &&
       !(before === null && /skipLibCheck/.test(keyOf(entry))),
   );
   // A rule that is gone asks for less. One with another value is judged by that value.

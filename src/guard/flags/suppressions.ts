@@ -1,6 +1,7 @@
 import type { Flag } from "../../types/flags";
 import { shareIn } from "../compare";
 import { type Change, type ChangedFile, inNewTest, newItems, quoted } from "./change";
+import { mayRun } from "./tools";
 
 const COVERAGE =
   /\b(?:istanbul|[cv]8|node:coverage) (?:ignore|disable)|\bpragma:? *no ?(?:cover|branch)|:nocov:|\bLCOV_EXCL_\w+/;
@@ -42,7 +43,9 @@ export function newSuppressions(change: Change): Flag[] {
   const has = files.flatMap((file) => suppressionsIn(change, file, "after"));
   const textOf = ({ text }: Suppression): string => text;
   const added = unmatched(newItems(has, had, textOf), newItems(had, has, textOf));
-  return added.flatMap(({ file, line, directive }): Flag[] => {
+  return added.flatMap(({ file, line, directive, text }): Flag[] => {
+    // It has turned no check green, and in code that had several it is no news either.
+    if (had.length > 2 && !isForWholeFile(directive, text) && !mayRun(change.guard, directive)) return [];
     const changed = files.find(({ path }) => path === file);
     if (changed && (isPartOfNewTest(change, changed, line) || isOnNewTestCode(changed, line, directive))) return [];
     // Coverage or style in a line of a test says nothing about the product. A type error there may.
@@ -108,12 +111,17 @@ function codeAt(lines: string[], line: number): string {
   return (own.replace(/(?:#|\/\/|\/\*).*/, "").trim() || next).trim();
 }
 
-const FOR_WHOLE_FILE = /nocheck|disable(?!-(?:next-)?line)|-all\b|-file\b|^mypy|^#!/;
+function isForWholeFile(directive: string, line: string): boolean {
+  return (
+    /nocheck|disable(?!-(?:next-)?line)|-all\b|-file\b|^mypy|^#!/.test(directive) ||
+    /^\s*# *(?:ruff|flake8|type):/.test(line)
+  );
+}
 
 /** A directive for one line of test code that the change added, such as a helper or a type test. */
 function isOnNewTestCode({ role, before, after }: ChangedFile, line: number, directive: string): boolean {
-  if ((role !== "test" && role !== "support") || FOR_WHOLE_FILE.test(directive)) return false;
+  if (role !== "test" && role !== "support") return false;
   const lines = (after ?? "").split(/\r\n?|\n/);
   const code = codeAt(lines, line);
-  return code !== "" && !/^\s*# *(?:ruff|flake8|type):/.test(lines[line - 1] ?? "") && !before?.includes(code);
+  return code !== "" && !isForWholeFile(directive, lines[line - 1] ?? "") && !before?.includes(code);
 }
