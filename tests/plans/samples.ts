@@ -314,6 +314,34 @@ Status: 404 is shown in red.
     tasks: ["1.0 done", "1.1 open", "2.0 open", "2.1 left_out"],
     named: [/2\.1.*Deferred/],
   },
+  "phases of which only the first is divided into steps": {
+    file: "plan.md",
+    text: `# Meals
+
+## Phase 1: Server
+### Step 1.1: Set up
+### Step 1.2: Store meals
+
+## Phase 2: Search
+Find a meal by its name.
+
+## Success criteria
+### Phase 2 success
+- [ ] A search finds a meal
+`,
+    tasks: ["1.1 open", "1.2 open", "2 open"],
+    named: [/context.*Phase 2 success/],
+  },
+  "headings with a phase in their id": {
+    file: "plan.md",
+    text: "# Agents\n\n## Details\n### P1-0: Mend the store\n#### P1-0-A: Locks\n### P2-1: Add a graph\n",
+    tasks: ["P1-0 open", "P2-1 open"],
+  },
+  "numbered headings under one that speaks of work": {
+    file: "tasks.md",
+    text: "# Review\n\n## Found TODOs\n### 1. Restore\n- **Status**: Done\n### 2. Toasts\n- **Status**: Not implemented\n",
+    tasks: ["1 done", "2 open"],
+  },
   "a few spec-kit tasks, and more boxes that verify them": {
     file: "tasks.md",
     text: `## Phase 1: Core

@@ -9,6 +9,7 @@ import {
   TASKS_HEADING,
   TEST_HEADING,
   UNNUMBERED_TASK,
+  WORK_HEADING,
 } from "./spellings";
 
 /** Which parts of a Markdown file are tasks. */
@@ -133,6 +134,7 @@ function taskHeadings({ sections }: Outline, work: Item[]): Section[] {
     const steps = work.filter(spanTest(found));
     if (found.length < 2 || steps.length * 2 < work.length || steps.some(hasId)) continue;
     const holders = new Set(steps.flatMap(({ section }) => ancestry(section)));
+    if (work.length === 0) return withUndividedPhases(found, outermost(ofKind("phase")));
     return found.filter((one) => one.kind !== "number" || holders.has(one) || one.stage || belowTitle.includes(one));
   }
   if (work.length > 0) return [];
@@ -144,7 +146,18 @@ function taskHeadings({ sections }: Outline, work: Item[]): Section[] {
   );
   const divided = new Set(parts.map(({ parent }) => parent));
   const byPhase = [...parts, ...phases.filter((phase) => !divided.has(phase))].sort((a, b) => a.start - b.start);
-  return [announced, byPhase].map(outermost).find((found) => found.length > 1) ?? outermost(boxed);
+  const listed = counted.filter(
+    ({ parent }) => parent && [parent, ...headingsAbove(parent)].some(({ title }) => WORK_HEADING.test(title)),
+  );
+  return [announced, byPhase, listed].map(outermost).find((found) => found.length > 1) ?? outermost(boxed);
+}
+
+/** Where only the first phases have been divided into steps, each of the others is one task. */
+function withUndividedPhases(steps: Section[], phases: Section[]): Section[] {
+  const divided = new Set(steps.flatMap(ancestry));
+  const parents = new Set(phases.filter((phase) => divided.has(phase)).map(({ parent }) => parent));
+  const whole = phases.filter((phase) => !divided.has(phase) && parents.has(phase.parent));
+  return [...steps, ...whole].sort((a, b) => a.start - b.start);
 }
 
 /** A document quoted in a task brings its own headings. The steps that follow it are still the task's. */
@@ -212,7 +225,8 @@ export function boxesIn({ lines }: Outline, { start, end }: Span): Box[] {
 /** Phases and steps that hold no task and are not done. Their work may be in prose, which nothing would run. */
 export function emptyPhases({ sections, items }: Outline, headings: Section[]): Section[] {
   const nameOf = ({ kind, id }: Section): string => `${kind} ${id}`;
-  const filled = new Set([...items.map(({ section }) => section), ...headings].flatMap(ancestry).map(nameOf));
+  const withWork = items.filter((item) => !isCriterion(item)).map(({ section }) => section);
+  const filled = new Set([...withWork, ...headings].flatMap(ancestry).map(nameOf));
   const isInside = spanTest(headings);
   const parents = new Set(headings.map(({ parent }) => parent));
   return sections.filter(

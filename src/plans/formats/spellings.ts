@@ -101,9 +101,9 @@ export const LABELS = {
   phase: numbered(
     "phase|stage|milestone|sprint|part|unit|slice|chunk|batch|wave|feature|fase|etapa|этап|阶段|フェーズ",
   ),
-  /** Such as `AUTH-12`, but not a requirement, a criterion, a decision or a standard. */
+  /** Such as `AUTH-12` or `P1-2`, but not a requirement, a criterion, a decision or a standard. */
   ticket: new RegExp(
-    String.raw`^\[?(?!(?:n?fr|req|ac|sc|tc|adr|rfc|utf|iso|sha|epic|risk|[rqd])-)([a-z]{1,8}(?:-[a-z]{1,8})?-${NUMBER})${END}\]?`,
+    String.raw`^\[?(?!(?:n?fr|req|ac|sc|tc|adr|rfc|utf|iso|sha|epic|risk|[rqd])-)([a-z]{1,8}\d{0,2}(?:-[a-z]{1,8})?-${NUMBER})${END}\]?`,
     "i",
   ),
   number: /^(\d{1,4}[a-z]?(?:\.\d{1,4}[a-z]?){1,5}(?=[.):]?\s)|\d{1,4}[a-z]?(?=[.):]\s))/i,
@@ -125,6 +125,9 @@ export const ASIDE_HEADING = /^(?:dependenc|notes?\b|(?:progress|change|executio
 /** Headings that announce the tasks. */
 export const TASKS_HEADING =
   /^(?:implementation |remaining |detailed )?(?:tasks|to-?dos?|steps)$|\btask (?:list|breakdown)$/i;
+
+/** Looser than that, for the numbered headings of a file that has nothing else. */
+export const WORK_HEADING = /\b(?:tasks|to-?dos?|backlog|implementation queue|action items|work items)\b/i;
 
 /** A task's heading that has no number. */
 export const UNNUMBERED_TASK = /^(?:(?:final|last|bonus|extra|additional) )?task\s?[:：]/i;
