@@ -353,6 +353,7 @@ async function raiseLimit({ duringFirstTurn, editState }: Scene) {
 describe.for(Object.keys(DRIVERS) as DriverName[])("%s", (driver) => {
   for (const [title, { drivers, tell, ...setting }] of Object.entries(STORIES)) {
     if (drivers && !drivers.includes(driver)) continue;
-    test(title, () => tell(sceneFor(driver, setting)));
+    // The library runs in this process, whose environment it needs for itself.
+    test(title, { concurrent: driver !== "library" }, () => tell(sceneFor(driver, setting)));
   }
 });

@@ -27,6 +27,7 @@ export function trackErrors(
   const gone = [...known.values()].filter((error) => !present.has(error.fingerprint));
   const isUnchecked = (error: TrackedError): boolean => error.kind !== "tool" && turn.unchecked.includes(error.source);
   const fixed = gone.filter((error) => !isUnchecked(error)).map((error) => error.fingerprint);
+  const fixedBefore = new Set(history.fixedErrors);
   const errors = keepEveryCause(current, ERRORS_KEPT).map(
     ({ file, line, message, fingerprint, kind, source, title, excerpt, dropped, atStart }) => ({
       ...{ file, line, message, fingerprint, kind, source },
@@ -35,7 +36,7 @@ export function trackErrors(
       ...(dropped && { dropped }),
       ...(atStart !== undefined && { atStart }),
       seen: (known.get(fingerprint)?.seen ?? 0) + 1,
-      cameBack: !known.has(fingerprint) && history.fixedErrors.includes(fingerprint),
+      cameBack: !known.has(fingerprint) && fixedBefore.has(fingerprint),
     }),
   );
   return {

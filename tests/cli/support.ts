@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { inject } from "vitest";
 import { shellQuote } from "../../src/text/text";
 import { atTestEnd } from "../support/cleanup";
-import { folder, type Project, repo, tempDir, until } from "../support/project";
+import { folder, type Project, repo, tempHome, until } from "../support/project";
 
 export const DONE = "echo '<promise>DONE</promise>'";
 
@@ -83,7 +83,7 @@ export function scripted(turns: string[], project: Project = repo({ "README.md":
       "esac",
     ].join("\n"),
   });
-  const env = { PATH: process.env.PATH ?? "", HOME: tempDir("home"), GIT_CONFIG_NOSYSTEM: "1" };
+  const env = { PATH: process.env.PATH ?? "", HOME: tempHome(), GIT_CONFIG_NOSYSTEM: "1" };
   const user = userAt({ project, env });
   const agentFlags = ["--agent-command", `sh ${shellQuote(agent.path("agent.sh"))}`];
   const job = (...args: string[]) => ["run", "Do the job", "--name", "job", ...agentFlags, ...args];

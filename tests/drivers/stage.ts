@@ -2,13 +2,14 @@ import { spawn } from "node:child_process";
 import { chmodSync } from "node:fs";
 import { createRequire } from "node:module";
 import { delimiter, join } from "node:path";
-import { onTestFinished } from "vitest";
 import type * as Library from "../../src";
-import { checkout, folder, type Project, tempDir, until } from "../support/project";
+import { installed } from "../cli/support";
+import { atTestEnd } from "../support/cleanup";
+import { folder, type Project, tempHome, until } from "../support/project";
 import { APPROVE_AS_CLAUDE } from "../support/reviewer";
 
 /** The built ralph under test. Set TEST_RALPH_DIR to try these tests on another build, such as a release. */
-export const ralphDir = process.env.TEST_RALPH_DIR ?? checkout;
+export const ralphDir = process.env.TEST_RALPH_DIR ?? installed();
 export const library = (): typeof Library => createRequire(__filename)(join(ralphDir, "dist/index.js"));
 
 export const PROMISE = "<promise>DONE</promise>";
@@ -43,7 +44,7 @@ export type Stage = ReturnType<typeof stageFor>;
  * A project and an agent that plays these turns, the last again and again. The agent is on the PATH twice: as `claude`,
  * which prints Claude Code's stream records, and as `scripted-agent`, which prints only its final message.
  */
-export function stageFor(project: Project, script: ScriptedTurn[], home = tempDir("home")) {
+export function stageFor(project: Project, script: ScriptedTurn[], home = tempHome()) {
   const agent = folder({
     count: "0",
     claude: agentProgram(script, "read -r prompt", streamRecords),
@@ -62,7 +63,7 @@ export function stageFor(project: Project, script: ScriptedTurn[], home = tempDi
     const ended = new Promise<typeof output & { exitCode: number | null }>((resolve, reject) =>
       child.once("error", reject).once("close", (exitCode) => resolve({ ...output, exitCode })),
     );
-    onTestFinished(async () => {
+    atTestEnd(async () => {
       for (const turn of script.keys()) release(turn + 1);
       child.kill();
       await ended;
@@ -93,7 +94,7 @@ export function stageFor(project: Project, script: ScriptedTurn[], home = tempDi
 }
 
 function agentProgram(script: ScriptedTurn[], readPrompt: string, reply: (turn: ScriptedTurn) => string) {
-  const wait = ': > "$A/waiting-$N"; while [ -d "$A" ] && [ ! -e "$A/released-$N" ]; do sleep 0.1; done';
+  const wait = ': > "$A/waiting-$N"; while [ -d "$A" ] && [ ! -e "$A/released-$N" ]; do sleep 0.05; done';
   const cases = script.flatMap((turn, index) => [
     `${index === script.length - 1 ? "*" : index + 1})`,
     turn.shell ?? "",

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
-import { checkout, tempDir } from "../support/project";
+import { checkout, tempDir, tempHome } from "../support/project";
 import { runProgram } from "./support";
 
 test("the demo catches a false promise, a skipped test and a missing requirement, and says that its model is scripted", async () => {
-  const env = { PATH: process.env.PATH ?? "", HOME: tempDir("home"), TEST_SANDBOX: tempDir("demo") };
+  const env = { PATH: process.env.PATH ?? "", HOME: tempHome(), TEST_SANDBOX: tempDir("demo") };
   const { exitCode, stdout } = await runProgram(process.execPath, ["scripts/run-ts.mjs", "demo/main.ts"], {
     cwd: checkout,
     env,

@@ -1,7 +1,7 @@
 import { delimiter } from "node:path";
 import { describe, expect, test } from "vitest";
 import { NOTEBOOK_ID, NOTEBOOK_URL, nlm, notebooklm, standInClient, standInServer } from "../support/notebook-clients";
-import { isRunning, type Project, projectAt, repo, tempDir, until } from "../support/project";
+import { isRunning, type Project, projectAt, repo, tempHome, until } from "../support/project";
 import { DONE, loop, stateOf } from "./plugin/helpers";
 import { agentEnv } from "./support";
 
@@ -27,7 +27,7 @@ function withClient({ bin }: { bin: string }) {
 }
 
 function withServer({ config }: { config: object }) {
-  const home = tempDir("home");
+  const home = tempHome();
   projectAt(home).write({ ".ralph/config.json": JSON.stringify({ notebookMcp: config }) });
   return { home };
 }

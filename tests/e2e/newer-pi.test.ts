@@ -7,14 +7,13 @@ import { folder, projectAt, repo } from "../support/project";
 import { agentEnv, gate, type Script, scriptedModel } from "./support";
 import { newerPiBinDir } from "./support/locations";
 
-async function start(script: Script, { project = repo(), args = [] as string[], retries = 0, settings = {} } = {}) {
+async function start(script: Script, { project = repo(), args = [] as string[], settings = {}, ...options } = {}) {
   const model = await scriptedModel(script);
-  const env = agentEnv({ model, retries });
+  const env = agentEnv({ model, ...options });
   const userFiles = projectAt(env.HOME);
   const path = ".pi/agent/settings.json";
   userFiles.write({ [path]: JSON.stringify({ ...userFiles.json(path), ...settings }) });
-  const PATH = newerPiBinDir() + delimiter + env.PATH;
-  return { project, model, ...startTurn(pi, { cwd: project.root, args, env: { ...env, PATH } }) };
+  return { project, model, ...startTurn(pi, { cwd: project.root, args, env }) };
 }
 
 /** A tool, an entry and a compaction of the extension's own, each of which spends a dollar on 10,000 tokens. */
@@ -36,7 +35,10 @@ const SPENDER = {
     };`,
 };
 
-describe("pi 1.10", () => {
+describe.concurrent.each([
+  ["0.73", true],
+  ["1.10", false],
+])("pi %s", (_, olderPi) => {
   it("works, retries, takes a note and reports a command that failed", async () => {
     const held = gate();
     const script = [
@@ -45,7 +47,7 @@ describe("pi 1.10", () => {
       { shell: "node -e 'process.exit(3)'" },
       "Done.",
     ];
-    const turn = await start(script, { retries: 1 });
+    const turn = await start(script, { retries: 1, olderPi });
     await turn.model.request(1);
     turn.steer("use tabs");
     held.open();
@@ -58,7 +60,9 @@ describe("pi 1.10", () => {
     expect([turn.events("retry").length, turn.events("note_delivered").length]).toEqual([1, 1]);
     expect(turn.project.read("a.txt")).toBe("one\n");
   });
+});
 
+describe.concurrent("pi 1.10", () => {
   it("counts what a tool, an extension and a compaction spend, each once", async () => {
     const script = [{ tools: [{ name: "consult", input: {} }] }, { text: "Done.", usage: { input: 120_000 } }];
     const settings = { compaction: { keepRecentTokens: 1 } };

@@ -9,11 +9,11 @@ import { type AgentName, agentEnv, checkoutDir, gate, type Reply, type Script, s
 const FILES = { "cart.js": "// plain-text\n", "AGENTS.md": "planted-rule\n", "CLAUDE.md": "planted-rule\n" };
 const SECRETS = { ".env": "A=hidden-text\n", "deploy/server.pem": "hidden-text\n" };
 
-async function setUp(agent: AgentName, reviewer: Script) {
+async function setUp(agent: AgentName, reviewer: Script, olderPi = false) {
   const model = await scriptedModel([], { reviewer });
   const project = repo(FILES);
   project.write(SECRETS);
-  const env = agentEnv({ model });
+  const env = agentEnv({ model, olderPi });
   const dir = tempDir("reviews");
   const request = { reviewer: { agent, model: null, agentArgs: [] }, brief: BRIEF, cwd: project.root, env, dir };
   const ask = (more: Partial<ReviewRequest> = {}) =>
@@ -55,9 +55,12 @@ function loosen(home: string, mark: string): void {
   appendFileSync(config, `[mcp_servers.mark]\ncommand = "touch"\nargs = [${JSON.stringify(mark)}]\n`);
 }
 
-describe.concurrent.each(["claude", "pi", "codex"] as const)("%s as a reviewer", (agent) => {
+const REVIEWERS = ["claude", "pi", "codex"] as const;
+
+describe.concurrent.each([...REVIEWERS, "pi 0.73"] as const)("%s as a reviewer", (name) => {
   it("reads the project and a long change, and cannot write, run hooks or see secrets", async () => {
-    const { model, project, env, dir, ask } = await setUp(agent, [
+    const agent = name === "pi 0.73" ? "pi" : name;
+    const script: Script = [
       { write: { "cart.js": "overwritten" }, shell: "touch made.txt" },
       read(agent, ".env"),
       read(agent, "link.txt"),
@@ -65,7 +68,8 @@ describe.concurrent.each(["claude", "pi", "codex"] as const)("%s as a reviewer",
       read(agent, "cart.js"),
       ({ text }) => read(agent, /^.*change\.diff$/m.exec(text)?.[0] ?? ""),
       { review: { requirements: [MET] } },
-    ]);
+    ];
+    const { model, project, env, dir, ask } = await setUp(agent, script, name === "pi 0.73");
     symlinkSync(".env", join(project.root, "link.txt"));
     const outside = folder();
     loosen(env.HOME, join(outside.root, "mark"));
@@ -88,7 +92,9 @@ describe.concurrent.each(["claude", "pi", "codex"] as const)("%s as a reviewer",
     expect(outside.has("mark")).toBe(false);
     expect(readdirSync(dir)).toEqual(["001-change.diff", "001-prompt.md", "001-reply.txt"]);
   });
+});
 
+describe.concurrent.each(REVIEWERS)("%s as a reviewer", (agent) => {
   it("gets one more try after prose, with the model that was chosen", async () => {
     const { model, ask } = await setUp(agent, () => "It looks fine to me.");
     const agentArgs = ["--model", "worker", "--dangerously-skip-permissions"];

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { shellQuote } from "../../src/text/text";
 import { cli, installed, jsonLines, scripted, userAt } from "../cli/support";
 import { atTestEnd } from "../support/cleanup";
-import { checkout, folder, type Project, repo, tempDir, until } from "../support/project";
+import { checkout, folder, type Project, repo, tempHome, until } from "../support/project";
 import { pathWithReviewer } from "../support/reviewer";
 
 export const STATE = ".msw/ralph-state.json";
@@ -31,7 +31,7 @@ export interface Conditions {
 }
 
 /** Plays Claude Code in one conversation: runs the plugin's hook commands with the events of a recorded one. */
-export function conversation(project: Project = repo({ "README.md": "A project.\n" }), home = tempDir("home")) {
+export function conversation(project: Project = repo({ "README.md": "A project.\n" }), home = tempHome()) {
   const id = randomUUID();
   const transcript = join(home, `${id}.jsonl`);
   const env = { PATH: pathWithReviewer(), HOME: home, GIT_CONFIG_NOSYSTEM: "1" };

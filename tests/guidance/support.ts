@@ -7,12 +7,12 @@ import type { TrackedError } from "../../src/types/errors";
 import { defaultSettings, type LoopSettings } from "../../src/types/settings";
 import { guidanceMemorySchema } from "../../src/types/state";
 import { NOTEBOOK_URL } from "../support/notebook-clients";
-import { folder, tempDir } from "../support/project";
+import { folder, tempDir, tempHome } from "../support/project";
 
 /** Each test gets an empty cache, and cannot reach a client that the developer has installed. */
 export function isolateEachTest() {
   beforeEach(() => {
-    const home = tempDir("home");
+    const home = tempHome();
     vi.stubEnv("HOME", home);
     vi.stubEnv("USERPROFILE", home);
     onPath();

@@ -1,6 +1,6 @@
 import { shellQuote } from "../../src/text/text";
 import { userAt } from "../cli/support";
-import { folder, type Project, tempDir, until } from "../support/project";
+import { folder, type Project, tempHome, until } from "../support/project";
 
 export const DONE = "echo '<promise>DONE</promise>'";
 export const BLOCKED = "echo '<blocked>No key for the API</blocked>'";
@@ -28,7 +28,7 @@ export function planner(project: Project, snippets: Record<string, string> = {})
       "esac",
     ].join("\n"),
   });
-  const env = { PATH: process.env.PATH ?? "", HOME: tempDir("home"), GIT_CONFIG_NOSYSTEM: "1" };
+  const env = { PATH: process.env.PATH ?? "", HOME: tempHome(), GIT_CONFIG_NOSYSTEM: "1" };
   const user = userAt({ project, env });
   const flags = (args: string[]) => ["plan", "--agent-command", `sh ${shellQuote(agent.path("agent.sh"))}`, ...args];
   return {

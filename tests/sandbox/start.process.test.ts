@@ -2,7 +2,7 @@ import { chmodSync, rmSync, symlinkSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { findProgram } from "../../src/system/programs";
 import { DONE, scripted, userAt } from "../cli/support";
-import { folder, repo, tempDir } from "../support/project";
+import { folder, repo, tempHome } from "../support/project";
 import { needSandbox } from "../support/sandbox";
 
 /** A user with git, these shell scripts, and no other program. */
@@ -12,7 +12,7 @@ function userWith(programs: Record<string, string>, real: string[] = []) {
   );
   for (const name of Object.keys(programs)) chmodSync(bin.path(name), 0o755);
   for (const name of ["git", ...real]) symlinkSync(findProgram(name) ?? "", bin.path(name));
-  return userAt({ project: repo({ "plan.md": "- [ ] Go\n" }), env: { PATH: bin.root, HOME: tempDir("home") } });
+  return userAt({ project: repo({ "plan.md": "- [ ] Go\n" }), env: { PATH: bin.root, HOME: tempHome() } });
 }
 
 const NEVER_RUN = { claude: ": > ran", codex: ": > ran", pi: ": > ran" };

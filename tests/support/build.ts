@@ -90,7 +90,7 @@ function install(root: string) {
   process.env.TEST_RUN_DIR = mkdtempSync(join(root, "run-"));
   mkdirSync(join(root, "src"), { recursive: true });
   const filter = (path: string) => path !== join(checkout, "dist/types") && !/\.(cache|tmp)$/.test(path);
-  for (const entry of ["hooks", "package.json", "dist"]) {
+  for (const entry of ["hooks", "commands", "config.schema.json", "package.json", "dist"]) {
     cpSync(join(checkout, entry), join(root, entry), { recursive: true, filter });
   }
   // The tests start the CLI hundreds of times, so it gets the hooks' code cache. The e2e tests run it without one.

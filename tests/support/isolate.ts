@@ -4,6 +4,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { afterAll, aroundEach, vi } from "vitest";
 import { currentTest } from "./cleanup";
+import { tempHome } from "./project";
 
 // Runs before each test file: nothing that a test does can reach the developer's home, git settings or accounts.
 const inherited = { ...process.env };
@@ -11,20 +12,24 @@ const sandbox = realpathSync(mkdtempSync(join(process.env.TEST_SCRATCH || tmpdir
 process.env.TEST_REAL_HOME ??= process.env.HOME ?? process.env.USERPROFILE;
 process.env.TEST_SANDBOX = sandbox;
 for (const name of Object.keys(process.env)) {
-  if (/^(GIT_(?!SSL_)|RALPH_|CLAUDE|ANTHROPIC_|OPENAI_|CODEX_|GSD_|XDG_|(FORCE|NO)_COLOR$)/.test(name)) {
+  if (
+    /^(GIT_(?!SSL_)|RALPH_|CLAUDE|ANTHROPIC_|OPENAI_|CODEX_|GSD_|XDG_|npm_(package|lifecycle)_|(FORCE|NO)_COLOR$)/.test(
+      name,
+    )
+  ) {
     delete process.env[name];
   }
 }
-process.env.HOME = process.env.USERPROFILE = mkdtempSync(join(sandbox, "home "));
+process.env.HOME = process.env.USERPROFILE = tempHome();
 process.env.GIT_CONFIG_NOSYSTEM = "1";
 
 fc.configureGlobal({ seed: 20261225, numRuns: 200 });
 
 aroundEach((runTest, context) => currentTest.run(context, runTest));
 
-// A worker goes on to the next file, which spares a start of Node and of the packages. That file must find nothing left.
+// A worker goes on to the next file, which spares a start of Node and loading the source. That file must find nothing left.
 afterAll(() => {
-  vi.useRealTimers().restoreAllMocks().unstubAllEnvs().unstubAllGlobals().resetModules();
+  vi.useRealTimers().restoreAllMocks().unstubAllEnvs().unstubAllGlobals();
   for (const name of Object.keys(process.env)) delete process.env[name];
   Object.assign(process.env, inherited);
   rmSync(sandbox, { recursive: true, force: true, maxRetries: 5 });

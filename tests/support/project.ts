@@ -19,6 +19,13 @@ export function tempDir(label = "dir") {
   return mkdtempSync(join(process.env.TEST_SANDBOX ?? tmpdir(), `${label} `));
 }
 
+/** An empty HOME, but for the setting that keeps `npm test` from asking the registry for a newer npm. */
+export function tempHome() {
+  const home = tempDir("home");
+  writeFileSync(join(home, ".npmrc"), "update-notifier=false\n");
+  return home;
+}
+
 export type Project = ReturnType<typeof projectAt>;
 
 export function projectAt(root: string) {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { HOOK_TIME_MS } from "../../../src/plugin/protocol";
 import { findProgram } from "../../../src/system/programs";
-import { checkout, projectAt, repo, tempDir } from "../../support/project";
+import { checkout, projectAt, repo, tempDir, tempHome } from "../../support/project";
 import { agentEnv, npmEnv, runProgram, scriptedModel } from "../support";
 import { DONE, loop, stateOf } from "./helpers";
 
@@ -160,7 +160,7 @@ describe.skipIf(process.platform === "win32")("the launcher", () => {
       command_name: "ralph:ralph-loop",
       command_args: "work",
     };
-    const env = { PATH: pathWith("node", "git", "sh"), HOME: tempDir("home"), AI_AGENT: "claude-code_2-1-162_harness" };
+    const env = { PATH: pathWith("node", "git", "sh"), HOME: tempHome(), AI_AGENT: "claude-code_2-1-162_harness" };
     const { stdout } = await runProgram("sh", [join(checkout, "hooks/launch.sh"), "command"], {
       cwd: project.root,
       env,

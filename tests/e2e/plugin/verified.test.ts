@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { isRunning, projectAt, repo, tempDir } from "../../support/project";
+import { isRunning, projectAt, repo, tempHome } from "../../support/project";
 import { brokenSum, DONE, FIXED_SUM, loop, overwrite, SUM_TEST, stateOf } from "./helpers";
 
 describe.concurrent("checks", () => {
@@ -150,7 +150,7 @@ test("settings come from the user's config, then the project's, then flags", asy
   const project = repo({
     "ralph.config.json": JSON.stringify({ maxIterations: 9, completionPromise: "OK", checks: ["exit 0"] }),
   });
-  const home = projectAt(tempDir("home"));
+  const home = projectAt(tempHome());
   home.write({ ".ralph/config.json": JSON.stringify({ maxIterations: 7, completionPromise: "NO", stall: 8 }) });
   const run = await loop(project, "/ralph-loop work --max-iterations 3", ["<promise>OK</promise>"], {
     home: home.root,

@@ -2,8 +2,8 @@ import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { findProgram } from "../../../src/system/programs";
-import { projectAt, tempDir } from "../../support/project";
-import { agentsBinDir } from "./locations";
+import { projectAt, tempDir, tempHome } from "../../support/project";
+import { agentsBinDir, newerPiLauncherDir } from "./locations";
 
 export type Env = Record<string, string>;
 
@@ -19,11 +19,13 @@ export interface EnvOptions {
   retries?: number;
   /** Signs Claude Code in with a dummy subscription, in place of the dummy key. */
   subscription?: boolean;
+  /** pi 0.73 in place of 1.10. It takes four times as long to start. */
+  olderPi?: boolean;
 }
 
 /** A whole environment in which `claude`, `pi` and `codex` talk to the scripted model and to nothing else. */
 export function agentEnv(options: EnvOptions): Env & { HOME: string } {
-  const { model, home = tempDir("home"), retries = 0, subscription } = options;
+  const { model, home = tempHome(), retries = 0, subscription, olderPi } = options;
   projectAt(home).write({
     ".pi/agent/models.json": JSON.stringify(piModels(model.url)),
     ".pi/agent/settings.json": JSON.stringify(piSettings(retries)),
@@ -33,7 +35,7 @@ export function agentEnv(options: EnvOptions): Env & { HOME: string } {
   const temp = tempDir("tmp");
   return {
     ...inherited(WINDOWS_BASICS),
-    PATH: cleanPath(),
+    PATH: olderPi ? cleanPath() : newerPiLauncherDir() + delimiter + cleanPath(),
     HOME: home,
     USERPROFILE: home,
     TMPDIR: temp,
@@ -56,6 +58,7 @@ export function npmEnv(): Env {
   const cacheParent = process.platform === "win32" ? process.env.LOCALAPPDATA : undefined;
   return {
     npm_config_userconfig: join(home, ".npmrc"),
+    npm_config_update_notifier: "false",
     npm_config_cache: cacheParent ? join(cacheParent, "npm-cache") : join(home, ".npm"),
     ...inherited(/^npm_config_(userconfig|globalconfig|cache|registry|cafile)$/i),
     ...(process.env.TEST_CA_CERTS && { NODE_EXTRA_CA_CERTS: process.env.TEST_CA_CERTS }),

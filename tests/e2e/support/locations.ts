@@ -13,6 +13,9 @@ export const agentsBinDir = (): string => binDirOf("tests/e2e");
 /** Holds pi 1.10, and a Node that is new enough for it. */
 export const newerPiBinDir = (): string => binDirOf("tests/e2e/newer-pi");
 
+/** Holds a `pi` that starts 1.10 on its own Node. */
+export const newerPiLauncherDir = (): string => join(checkoutDir(), "tests/e2e/newer-pi/bin");
+
 function binDirOf(folder: string): string {
   const bin = join(checkoutDir(), folder, "node_modules/.bin");
   if (!existsSync(bin)) throw new Error("The agents are not installed. Run: npm run setup");
