@@ -192,13 +192,13 @@ describe.concurrent("pi", () => {
     });
 
   it("is not held up by an extension's dialog", async () => {
-    const turn = await start("pi", [{ shell: "echo hi" }, "Done."], { project: asking("tool_call") });
+    const turn = await start("pi", [{ shell: "echo hi" }, "Done."], { project: asking("tool_call"), args: ["--approve"] });
     expect(await turn.result).toMatchObject({ kind: "finished" });
     expect(turn.model.seen()).toContain("nobody said yes");
   });
 
   it("says what to do about a dialog at its start", async () => {
-    const result = await finish("pi", ["Done."], { project: asking("session_start") });
+    const result = await finish("pi", ["Done."], { project: asking("session_start"), args: ["--approve"] });
     expect(result).toMatchObject({ kind: "crashed", detail: expect.stringContaining("--no-extensions") });
   });
 
