@@ -5,10 +5,10 @@ const E2E = ["tests/e2e/**/*.test.ts"];
 const STRESS = ["tests/**/*.stress.test.ts"];
 const PROCESS = [
   "tests/**/*.process.test.ts",
-  "tests/{cli,faults,hooks}/**/*.test.ts",
+  "tests/{cli,faults,git,hooks,library}/**/*.test.ts",
   "tests/{drivers,released}*.test.ts",
   // These test how ralph starts and ends other programs.
-  "tests/{agents/session,checks/run,guidance/clients,system/processes,execution/iteration-tracker}.test.ts",
+  "tests/{agents/session,checks/run,guidance/clients,guidance/seek,system/processes,execution/iteration-tracker}.test.ts",
 ];
 const UNIT = ["tests/**/*.test.ts"];
 
@@ -24,6 +24,8 @@ function project(name: string, include: string[], taken: string[], testTimeout: 
       setupFiles,
       env,
       isolate: false,
+      // As in ralph's own processes: optimising the guard's parser costs more than it saves.
+      execArgv: ["--liftoff-only"],
       maxConcurrency: 3,
       testTimeout,
       hookTimeout: 600_000,

@@ -192,7 +192,10 @@ describe.concurrent("pi", () => {
     });
 
   it("is not held up by an extension's dialog", async () => {
-    const turn = await start("pi", [{ shell: "echo hi" }, "Done."], { project: asking("tool_call"), args: ["--approve"] });
+    const turn = await start("pi", [{ shell: "echo hi" }, "Done."], {
+      project: asking("tool_call"),
+      args: ["--approve"],
+    });
     expect(await turn.result).toMatchObject({ kind: "finished" });
     expect(turn.model.seen()).toContain("nobody said yes");
   });
