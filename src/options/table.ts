@@ -237,9 +237,13 @@ export function optionsIn(...scopes: Scope[]): Option[] {
   return OPTIONS.filter(({ scope }) => scopes.includes(scope));
 }
 
+/** Made once, as every start of the CLI asks for the help of every option. */
+let presets: Settings | undefined;
+
 /** The option's help, with the default that the schema gives it. */
 export function helpOf(option: Option): string {
-  const preset = defaultSettings()[option.setting];
+  presets ??= defaultSettings();
+  const preset = presets[option.setting];
   const isPlain = option.value && (typeof preset === "string" || typeof preset === "number");
   return isPlain ? `${option.help} (default ${writeValue(option, preset)})` : option.help;
 }
