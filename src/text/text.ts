@@ -94,8 +94,10 @@ export function isOlder(version: string, than: string): boolean {
 /** Leaves out each copy of `original`, however it is wrapped or indented. Only what `significant` matches is compared. */
 export function withoutCopies(text: string, original: string, significant: RegExp = /\S+/g): string {
   const wanted = original.match(significant)?.join("") ?? "";
-  const runs = wanted === "" ? [] : [...text.matchAll(significant)];
-  const joined = runs.map(([run]) => run).join("");
+  const joined = text.match(significant)?.join("") ?? "";
+  // Most texts hold no copy, and `matchAll` makes an object of each word.
+  if (wanted === "" || !joined.includes(wanted)) return text;
+  const runs = [...text.matchAll(significant)];
   let [run, passed] = [0, 0];
   /** Where a character of `joined` is in `text`. It is asked in rising order. */
   const place = (index: number): number => {
@@ -103,7 +105,7 @@ export function withoutCopies(text: string, original: string, significant: RegEx
     return (runs[run]?.index ?? 0) + index - passed;
   };
   let [kept, from] = ["", 0];
-  for (let at = wanted ? joined.indexOf(wanted) : -1; at >= 0; at = joined.indexOf(wanted, at + wanted.length)) {
+  for (let at = joined.indexOf(wanted); at >= 0; at = joined.indexOf(wanted, at + wanted.length)) {
     kept += text.slice(from, place(at));
     from = place(at + wanted.length - 1) + 1;
   }
