@@ -11,7 +11,6 @@ import { releaseConfig } from "../options/config-before";
 import { escalationsDir, mswDir, relativePath, writeAtomic } from "../system/files";
 import { writeStored } from "../system/stored";
 import { redactSecrets } from "../text/redact";
-import { listSome } from "../text/text";
 import type { End, Ending, Escalation } from "../types/ending";
 import { ESCALATION_VERSION } from "../types/ending";
 import { messageOf } from "../types/ralph-error";
@@ -26,7 +25,7 @@ import { nameLostWork } from "./lost-work";
 import { runOnEnd } from "./on-end";
 import { hasLiveProcess } from "./status";
 import { changeLoop, type LoopStore } from "./store";
-import { editedUsersFiles, noteUsersEdits } from "./users-files";
+import { describeEditedUsersFiles, editedUsersFiles, noteUsersEdits } from "./users-files";
 
 export interface Ended {
   state: RalphState;
@@ -136,8 +135,7 @@ export async function runEndSteps(loop: Loop, endedState: RalphState, steps: End
   });
   await attempt("look for uncommitted work", async () => {
     const left = isStored && state.settings.commit ? await editedUsersFiles(loop, state.git) : [];
-    if (left.length > 0)
-      notices.push(`Changed but not committed, as you had uncommitted work in them: ${listSome(left, 10)}.`);
+    if (left.length > 0) notices.push(describeEditedUsersFiles(left));
   });
   await attempt("write the report", () => {
     if (isStored) state = writeEscalation(loop.store, state);

@@ -20,6 +20,9 @@ export async function editedUsersFiles(loop: Loop, git: Checkpoints | null): Pro
   return (await loop.workspace.pathsBetween(git.startTree, git.baseTree)).filter((path) => users.has(path));
 }
 
+export const describeEditedUsersFiles = (paths: string[]): string =>
+  `Changed but not committed, as you had uncommitted work in them: ${listSome(paths, 10)}.`;
+
 /** The user's files, for a loop that starts where `earlier` has left its work uncommitted. */
 export async function findUsersFiles(
   loop: Pick<Loop, "workspace" | "workDir" | "parent">,

@@ -151,6 +151,42 @@ export function changeProgress(plan: Plan, change: (progress: Progress) => Progr
   withLock(progressPath(plan), () => writeStored(progressPath(plan), change(readProgress(plan))));
 }
 
+type Named = Pick<Task, "key" | "id" | "title">;
+
+/** The tasks that a run knows to be done. An agent can write to the progress file, so there a new "done" proves nothing. */
+export class KnownDone {
+  private path = "";
+  private names = new Set<string>();
+
+  /** Takes the file at its word. For when no agent is at work, and none has been since the last `reopenOthers`. */
+  trust(plan: Plan): void {
+    this.path = progressPath(plan);
+    this.names = new Set(readProgress(plan).tasks.filter(isDone).map(nameOf));
+  }
+
+  /** Says whether this run may record the task as done. */
+  allow(task: Named, isAllowed: boolean): void {
+    if (isAllowed) this.names.add(nameOf(task));
+    else this.names.delete(nameOf(task));
+  }
+
+  /** Opens each other task that the file calls done, and gives their ids. */
+  reopenOthers(plan: Plan): string[] {
+    if (this.path !== progressPath(plan)) this.trust(plan);
+    const isUnknown = (record: TaskRecord): boolean => isDone(record) && !this.names.has(nameOf(record));
+    const unknown = readProgress(plan).tasks.filter(isUnknown);
+    if (unknown.length > 0)
+      storeRecords(
+        plan,
+        unknown.map((record) => ({ ...record, status: "open", commit: null })),
+      );
+    return unknown.map(({ id }) => id);
+  }
+}
+
+const isDone = ({ status }: TaskRecord): boolean => status === "done";
+const nameOf = ({ key, id, title }: Named): string => `${key}\n${id}\n${title}`;
+
 function recordAll(plan: Plan, tasks: Task[], change: Change): Progress {
   const path = progressPath(plan);
   return withLock(path, () => {

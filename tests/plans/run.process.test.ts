@@ -1,7 +1,7 @@
 import { chmodSync, readFileSync, symlinkSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { loadPlan } from "../../src/plans/load";
-import { readProgress } from "../../src/plans/progress";
+import { readProgress, recordTask } from "../../src/plans/progress";
 import { readRequest } from "../../src/plans/run/start";
 import { jsonLines } from "../cli/support";
 import { runProgram } from "../e2e/support/program";
@@ -326,6 +326,26 @@ describe("a task that fails", () => {
     await run.ended;
     expect((await user.plan("TODO.md")).exitCode).toBe(0);
     expect(user.subjects()).toEqual([expect.stringContaining("Alpha")]);
+  });
+
+  it("is not done by a row that an agent adds to the progress", async () => {
+    const project = repo({ "TODO.md": checklistText("Alpha", "Beta") });
+    const user = planner(project, { alpha: "hold; finish" });
+    const run = user.begin("TODO.md");
+    await user.holding("alpha");
+    const plan = loadPlan(project.root, "TODO.md");
+    recordTask(plan, plan.tasks[1], { status: "done" });
+    user.signal("released-alpha");
+    expect((await run.ended).stdout).toMatch(/edited to call it done.*Finished: 2 of 2/s);
+    expect(user.order()).toEqual(["alpha", "beta"]);
+  });
+
+  it("leaves a file with the user's uncommitted work out of its commit, and names it", async () => {
+    const project = repo({ "TODO.md": checklistText("Alpha") });
+    project.write({ "mine.txt": "mine\n" });
+    const run = await planner(project, { alpha: "echo more >> mine.txt; finish" }).plan("TODO.md");
+    expect(run.stdout).toMatch(/Changed but not committed.*: mine\.txt/);
+    expect(project.git("status", "--short")).toBe("?? mine.txt");
   });
 
   it("runs under the id of a finished story, when its title is another", async () => {

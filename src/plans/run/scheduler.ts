@@ -14,7 +14,7 @@ import { listSome, plural } from "../../text/text";
 import type { Ending } from "../../types/ending";
 import type { RalphState } from "../../types/state";
 import type { Plan, Task } from "../plan";
-import { readProgress } from "../progress";
+import { KnownDone, readProgress } from "../progress";
 import { type NextStep, type Schedule, schedule, type TaskStatus } from "../schedule";
 import { adoptCommittedTasks } from "../trailer";
 import { type ActiveTask, type Failure, type PlanRun, writeTaskReport } from "./context";
@@ -59,6 +59,7 @@ class Scheduler {
   private readonly failures = new Map<string, Failure>();
   private readonly skipped: string[] = [];
   private readonly done = new Set<string>();
+  private readonly knownDone = new KnownDone();
   /** Why no more tasks start. Those at work may finish. */
   private ending: Ending | null = null;
 
@@ -90,6 +91,12 @@ class Scheduler {
     const plan = await Promise.resolve()
       .then(load)
       .catch(() => sleep(SAVING_MS).then(load));
+    for (const task of this.knownDone.reopenOthers(plan))
+      this.run.emit({
+        type: "warning",
+        task,
+        text: "ralph's progress file was edited to call it done. It is still to run.",
+      });
     const options = { ...selection, parallel, skipped: this.skipped, running: [...this.running.keys()] };
     const planned = schedule(plan, readProgress(plan), options);
     ledger.list(planned.statuses);
@@ -102,6 +109,7 @@ class Scheduler {
     inPlace(head);
     if (this.running.size === 0 && this.done.size > 0 && (head.hasTheirs || next.kind === "finished")) {
       const reopened = await adoptCommittedTasks(plan, this.run.planLoop.workDir);
+      this.knownDone.trust(plan);
       for (const id of reopened) {
         this.done.delete(id);
         this.run.emit({ type: "warning", task: id, text: "Its work has left the branch, so it runs again." });
@@ -139,9 +147,11 @@ class Scheduler {
     const inWorktree = earlier ? hasOwnWorktree(earlier.loop) : run.parallel > 1;
     if ([...running.values()].some((other) => !other.inWorktree || !inWorktree)) return;
     const active: ActiveTask = { ...run, plan, task, emit: (event) => run.emit({ ...event, task: task.id }) };
+    this.knownDone.allow(task, true);
     const ended = runTask(active, earlier)
       .then((outcome) => {
         if (outcome.kind === "done") return void this.done.add(task.id);
+        this.knownDone.allow(task, false);
         this.failures.set(task.id, outcome);
         if (outcome.kind === "skipped") this.skipped.push(task.id);
         else this.stopFor(outcome.ending);

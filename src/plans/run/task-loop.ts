@@ -11,9 +11,10 @@ import { ignoredFilesGate } from "../../execution/ignored-files";
 import type { LoopAndState } from "../../execution/loop";
 import { addTaskProof, hasOwnWorktree, type Loop, openLoop, settingsForTask, taskStore } from "../../execution/loop";
 import { startLoop } from "../../execution/start";
+import { describeEditedUsersFiles, editedUsersFiles } from "../../execution/users-files";
 import { worktreeAround } from "../../runner/worktree";
 import { relativePath } from "../../system/files";
-import { listSome, safeName } from "../../text/text";
+import { safeName } from "../../text/text";
 import type { Ending } from "../../types/ending";
 import type { Check } from "../../types/errors";
 import { codeOf, messageOf } from "../../types/ralph-error";
@@ -170,12 +171,11 @@ async function noteWhatIsLeft(
   checkOutput.clear();
   for (const { path, created } of git.artifacts) if (!users.has(path)) checkOutput.set(path, created);
   for (const path of plan.neverCommitted ?? []) users.delete(path);
-  if (users.size === 0) return;
+  const edited = (await editedUsersFiles(loop, git)).filter((path) => users.has(path));
+  if (edited.length === 0) return;
   const uncommitted = new Set(await loop.workspace.uncommittedPaths());
-  const changed = await loop.workspace.changedPaths(git.startTree, git.lastCommit);
-  const left = changed.map(({ path }) => path).filter((path) => users.has(path) && uncommitted.has(path));
-  const text = `Changed but not committed, as you had uncommitted work there: ${listSome(left, 10)}.`;
-  if (left.length > 0) emit({ type: "warning", text });
+  const left = edited.filter((path) => uncommitted.has(path));
+  if (left.length > 0) emit({ type: "warning", text: describeEditedUsersFiles(left) });
 }
 
 // A task may take several loops: after a Retry, an interrupt or a red merge. Each goes on from the one before, so
