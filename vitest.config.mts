@@ -36,7 +36,8 @@ function project(name: string, include: string[], taken: string[], testTimeout: 
 export default defineConfig({
   test: {
     globalSetup: ["tests/support/build.ts"],
-    maxWorkers: 2,
+    // One more than a small machine has cores, as many tests wait.
+    maxWorkers: 3,
     projects: [
       project("unit", UNIT, [...E2E, ...STRESS, ...PROCESS], 120_000),
       project("process", PROCESS, [...E2E, ...STRESS], 120_000),

@@ -1,5 +1,4 @@
 import { appendFileSync } from "node:fs";
-import { isCancel, select } from "@clack/prompts";
 import { type LoggedEvent, stamped } from "../execution/events";
 import type { AskAboutFailure, Choice } from "../plans/run/context";
 import { type ReadyPlan, readyToResume } from "../plans/run/start";
@@ -57,6 +56,8 @@ const OPTIONS: { value: Choice; label: string; hint: string }[] = [
 
 const askAboutFailure: AskAboutFailure = async ({ taskId, needsReview, signal }) => {
   const message = `${safeLine(taskId, 80)} ${needsReview ? "needs your review" : "failed"}. What now?`;
+  // Slow to load, and most plans ask nothing.
+  const { isCancel, select } = await import("@clack/prompts");
   const answer = await select({
     message,
     options: OPTIONS.filter(({ value }) => needsReview || value !== "accept"),

@@ -45,7 +45,8 @@ export class IterationTracker {
 
   /** Null when there is no state file. Throws a RalphError when it is corrupt or from a newer version. */
   load(): RalphState | null {
-    return this.store.load();
+    // The caller may change what it gets.
+    return structuredClone(this.store.load());
   }
 
   /** Counts a turn. Gives `exceeded` on reaching the limit, which ends the loop, and `complete` once it has ended. */

@@ -16,13 +16,14 @@ export interface StoredFormat<T> {
 export function readStored<T>(path: string, format: StoredFormat<T>): T | null {
   const stats = statsOf(path);
   if (stats === null) return null;
-  const known = largeFiles.get(path);
-  if (known && isSameFile(known.stats, stats)) return known.value as T;
+  const known = knownFiles.get(path);
+  if (known && isLarge(stats) && isSameFile(known.stats, stats)) return known.value as T;
   const size = Number(stats.size);
   if (size > LIMITS.storedFileBytes)
     throw corrupt(path, `it is past the limit of ${formatBytes(LIMITS.storedFileBytes)}`);
   const bytes = unlessMissing(() => readFileSync(path));
   if (bytes === null) return null;
+  if (known?.bytes?.equals(bytes)) return known.value as T;
   let data: unknown;
   try {
     data = JSON.parse(decodeText(bytes));
@@ -39,7 +40,7 @@ export function readStored<T>(path: string, format: StoredFormat<T>): T | null {
   }
   const result = validate(format.schema, data);
   if ("problem" in result) throw corrupt(path, result.problem);
-  remember(path, stats, result.value);
+  remember(path, { stats, bytes, value: result.value });
   return result.value;
 }
 
@@ -49,16 +50,30 @@ interface WriteOptions {
   isLarge?: boolean;
 }
 
-export function writeStored(path: string, data: { version: number }, { durable, isLarge }: WriteOptions = {}): void {
+export function writeStored(path: string, data: { version: number }, options: WriteOptions = {}): void {
+  const before = knownFiles.get(path)?.stats;
   // Indentation is a third of a very long plan's progress, which is written several times for each task.
-  const indent = isLarge || (largeFiles.get(path)?.stats.size ?? 0) > LARGE.unindentedBytes ? 0 : 2;
-  writeAtomic(path, `${JSON.stringify(data, null, indent)}\n`, { durable, mode: PRIVATE });
-  if (isLarge || largeFiles.has(path)) remember(path, statsOf(path), data);
+  const indent = options.isLarge || (before?.size ?? 0) > LARGE.unindentedBytes ? 0 : 2;
+  writeAtomic(path, `${JSON.stringify(data, null, indent)}\n`, { durable: options.durable, mode: PRIVATE });
+  const stats = options.isLarge || (before && isLarge(before)) ? statsOf(path) : null;
+  if (stats) remember(path, { stats, value: data });
 }
 
-/** A long plan's table and progress are looked at dozens of times for each task, and read again only after a change. */
-const largeFiles = new Map<string, { stats: BigIntStats; value: unknown }>();
-const LARGE = { bytes: 16 * 1024, unindentedBytes: 64 * 1024, files: 16 };
+interface KnownFile {
+  stats: BigIntStats;
+  bytes?: Buffer;
+  value: unknown;
+}
+
+/**
+ * A state is looked at dozens of times in a turn. A file is parsed again only when its bytes have changed, and a large
+ * one is not even read. So its readers share one value, and must not change it.
+ */
+const knownFiles = new Map<string, KnownFile>();
+const FILES_KNOWN = 32;
+const LARGE = { bytes: 16 * 1024, unindentedBytes: 64 * 1024 };
+
+const isLarge = ({ size }: BigIntStats): boolean => size >= LARGE.bytes;
 
 const statsOf = (path: string): BigIntStats | null => unlessMissing(() => statSync(path, { bigint: true }));
 
@@ -68,11 +83,11 @@ function isSameFile(before: BigIntStats, now: BigIntStats): boolean {
   return keepsFractions && (["ino", "size", "mtimeNs", "ctimeNs"] as const).every((key) => before[key] === now[key]);
 }
 
-function remember(path: string, stats: BigIntStats | null, value: unknown): void {
-  largeFiles.delete(path);
-  if (stats && stats.size >= LARGE.bytes) largeFiles.set(path, { stats, value });
-  const [oldest] = largeFiles.keys();
-  if (oldest !== undefined && largeFiles.size > LARGE.files) largeFiles.delete(oldest);
+function remember(path: string, file: KnownFile): void {
+  knownFiles.delete(path);
+  knownFiles.set(path, isLarge(file.stats) ? { ...file, bytes: undefined } : file);
+  const [oldest] = knownFiles.keys();
+  if (oldest !== undefined && knownFiles.size > FILES_KNOWN) knownFiles.delete(oldest);
 }
 
 /** Moves an unreadable file out of the way, and says where to. */

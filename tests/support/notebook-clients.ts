@@ -91,7 +91,8 @@ function prepare(script: object) {
 let built: string | undefined;
 
 function program() {
-  if (!built) {
+  // The folder goes with the test file that made it.
+  if (!built || !existsSync(built)) {
     built = join(tempDir("stand-in"), "notebook.cjs");
     buildSync({
       entryPoints: [join(__dirname, "notebook-program.ts")],
