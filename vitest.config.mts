@@ -5,7 +5,7 @@ const E2E = ["tests/e2e/**/*.test.ts"];
 const STRESS = ["tests/**/*.stress.test.ts"];
 const PROCESS = [
   "tests/**/*.process.test.ts",
-  "tests/{cli,faults,git,hooks,library}/**/*.test.ts",
+  "tests/{branch,cli,faults,git,hooks,library,views}/**/*.test.ts",
   "tests/{drivers,released}*.test.ts",
   // These test how ralph starts and ends other programs.
   "tests/{agents/session,checks/run,guidance/clients,guidance/seek,system/processes,execution/iteration-tracker}.test.ts",

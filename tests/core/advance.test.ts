@@ -109,8 +109,9 @@ test("the state stays bounded, however long the loop and however many the errors
     signature: `s${1000 + index}`,
     errors: Array.from({ length: 300 }, (_, id) => `${1000 + index}-${100 + id}`),
   });
-  const size = (turns) => JSON.stringify(runToEnd(start({ maxIterations: 0 }), turn, turns)).length;
-  expect(size(400)).toBe(size(250));
+  const early = runToEnd(start({ maxIterations: 0 }), turn, 250);
+  const size = JSON.stringify(early).length;
+  expect(JSON.stringify(runToEnd(early, turn, 400))).toHaveLength(size);
 });
 
 test("whatever the turns, the count goes up by one, limits hold, and only a true promise completes", () => {
