@@ -52,6 +52,8 @@ export async function captureTurn(
     workspace.diff(before.baseTree, tree),
     workspace.checkpoint({ tree, label, parent: before.lastCommit, message }),
   ]);
+  // The feedback lists all that the loop has changed. Asked now, git answers while the state is being written.
+  if (before.baseTree !== before.startTree) workspace.pathsBetween(before.startTree, tree).catch(() => {});
   const edited = new Set(diff.changes.map((change) => change.path));
   const span = { from: before.baseTree, to: tree };
   // A file that a formatter rewrote is the agent's work again once the agent edits it. One that a check made may only

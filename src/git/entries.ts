@@ -40,16 +40,21 @@ export function parseEntries(fields: RawPath[]): { entries: Entry[]; rest: RawPa
 }
 
 /** The steps that follow a turn each ask about the same two trees. Between two ids the answer cannot change. */
-let lastCompared: { question: string; entries: Entry[] } | null = null;
+let lastCompared: { question: string; entries: Promise<Entry[]> } | null = null;
 
 export async function entriesBetween(project: Project, from: string, to: string): Promise<Entry[]> {
   if (revision(from) === revision(to)) return [];
   const question = [project.root, from, to].join("\0");
-  if (lastCompared?.question === question) return [...lastCompared.entries];
+  if (lastCompared?.question === question) return [...(await lastCompared.entries)];
   const args = ["diff-tree", "-r", "--no-renames", ...RAW_FORMAT, from, to, "--", "."];
-  const { entries } = parseEntries(splitFields(await git({ cwd: project.root, args })));
+  const entries = git({ cwd: project.root, args }).then((output) => parseEntries(splitFields(output)).entries);
   if ([from, to].every((name) => /^[0-9a-f]{40,64}$/.test(name))) lastCompared = { question, entries };
-  return [...entries];
+  try {
+    return [...(await entries)];
+  } catch (error) {
+    lastCompared = null;
+    throw error;
+  }
 }
 
 /** Gives each path its new mode and content in `index`, or else in the user's index. No file is read. */
