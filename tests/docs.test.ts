@@ -43,7 +43,7 @@ function optionRow(option: Option) {
 
 /** Aligned, as the formatter would have it. */
 function optionTable(scope: Scope) {
-  const heads = ["Flag", "Config key", "Meaning"];
+  const heads = ["Option", "Config key", "Meaning"];
   const rows = optionsIn(scope).map(optionRow);
   const widths = heads.map((head, column) => Math.max(head.length, ...rows.map((row) => row[column].length)));
   const line = (cells: string[]) => `| ${cells.map((cell, column) => cell.padEnd(widths[column])).join(" | ")} |\n`;

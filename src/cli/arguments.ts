@@ -71,12 +71,12 @@ async function pointingElsewhere(error: unknown, name: string): Promise<unknown>
 }
 
 /** Adds options from the table. The function that it returns gives, after parsing, what the user set with them. */
-export function addTableOptions(command: Command, options: Option[]): () => Partial<Settings> {
+export function addTableOptions(command: Command, options: Option[], help = helpOf): () => Partial<Settings> {
   const given: GivenFlag[] = [];
   for (const option of options) {
     command.option(
       usageOf({ ...option, value: option.value && { ...option.value, placeholder: `<${option.value.placeholder}>` } }),
-      helpOf(option),
+      help(option),
     );
     command.on(`option:${option.flag.slice(2)}`, (text?: string) => given.push({ option, text: text ?? null }));
   }

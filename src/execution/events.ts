@@ -22,7 +22,7 @@ const text = z.string();
 const pid = z.nullable(z.number());
 const position = { iteration: z.number(), maxIterations: z.number() };
 
-/** One line of `events.jsonl`, and of `--json`. docs/runner.md describes each. */
+/** One line of `events.jsonl`, and of `--json`. docs/scripting.md describes each. */
 const loggedEventSchema = z.discriminatedUnion("type", [
   event("started", { name: text, id: text, pid, resumed: z.boolean(), notices: z.array(text) }),
   event("turn_started", { ...position, pid }),

@@ -134,7 +134,7 @@ export interface Option {
 // biome-ignore format: one option a row
 export const OPTIONS: readonly Option[] = [
   { flag: "--max-iterations", setting: "maxIterations", key: "maxIterations", scope: "loop", value: wholeNumber(0), resumable: true, sealed: false,
-    help: "Turns in all, the first included; 0 is unlimited" },
+    help: "Iterations in all, the first included; 0 is unlimited" },
   { flag: "--completion-promise", setting: "completionPromise", key: "completionPromise", scope: "loop", value: promiseText,
     help: "What the agent says when it is done" },
   { flag: "--no-promise", setting: "completionPromise", scope: "loop", to: null,

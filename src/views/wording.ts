@@ -37,7 +37,7 @@ export const CHECKS: Record<CheckView["status"], Badge> = {
   failed: badge("bad", "failed"),
   timed_out: badge("bad", "timed out"),
   skipped: badge("quiet", "skipped"),
-  not_run: badge("quiet", "not run yet"),
+  not_run: badge("quiet", "not run on the work yet"),
 };
 
 export const TASKS: Record<TaskView["status"], Badge> = {

@@ -93,7 +93,7 @@ test("a loop that has only just started has no errors and unknown usage", async 
   const text = statusText(run.found());
   expect(text).toMatch(/^● Running/);
   expect(text).toMatch(/Used +0 iterations · \w+ · tokens not reported/);
-  expect(text).toContain("○ node check.js  not run yet");
+  expect(text).toContain("○ node check.js  not run on the work yet");
   expect(text).not.toContain("Errors");
   expect(statusJson(run.found()).loop).toMatchObject({ tokens: null, costUsd: null, maxIterations: null });
 });

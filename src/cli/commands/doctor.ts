@@ -8,7 +8,7 @@ const TONES: Record<Diagnosis["status"], Tone> = { ok: "green", note: "yellow", 
 export function registerDoctor(program: Command): void {
   program
     .command("doctor")
-    .description("check Node, git, the agents, the plugin and the notebook client")
+    .description("check Node, git, the config, the agents, the sandbox, the plugin and the notebook client")
     .option("--json", "Print the findings as JSON")
     .action(async ({ json }: { json?: boolean }) => {
       const findings = await (await import("../doctor")).examineSetUp(process.cwd());

@@ -37,7 +37,8 @@ export function registerResume(program: Command): void {
     .allowUnknownOption()
     .allowExcessArguments();
   const resumable = optionsIn("loop", "run", "plan").filter((option) => option.resumable);
-  const flagged = addTableOptions(addLaunchOptions(command), resumable);
+  // What is left out keeps its value, so the defaults of a start do not apply.
+  const flagged = addTableOptions(addLaunchOptions(command), resumable, ({ help }) => help);
   command.action(async (_name: unknown, _text: unknown, flags: ResumeFlags) => {
     const { words, agentArgs } = splitAgentArgs(command.args);
     refuseUnknownOptions(command, words);
