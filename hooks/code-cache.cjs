@@ -23,7 +23,8 @@ function readBundle(bundle) {
   try {
     const { ino, size, mtimeMs } = fs.fstatSync(file);
     const stamp = Buffer.from(`${[ino, size, mtimeMs, process.version, process.arch].join(" ")}\n`);
-    return { source: fs.readFileSync(file, "utf8"), stamp };
+    // Given an encoding, Node 20 reads in small pieces, which takes milliseconds longer.
+    return { source: fs.readFileSync(file).toString(), stamp };
   } finally {
     fs.closeSync(file);
   }

@@ -48,7 +48,13 @@ export async function runChecks(run: CheckRun): Promise<CheckResult[]> {
   return results;
 }
 
-async function runCheck(check: Check, logPath: string, run: CheckRun): Promise<CheckResult> {
+/**
+ * A heartbeat's lock and temporary file last for milliseconds. A tool that lists one and then opens it, as `node --test`
+ * does, fails for no fault of the work.
+ */
+const NAMES_FLEETING_FILE = /\.msw[\\/][^\n'"]{0,300}?state\.json\.(?:lock|\d+)\b/;
+
+async function runCheck(check: Check, logPath: string, run: CheckRun, triesLeft = 2): Promise<CheckResult> {
   const started = Date.now();
   const allowedMs = Math.min(run.timeoutMs, (run.deadline ?? Number.POSITIVE_INFINITY) - started);
   const timeOut = (): CheckResult["errors"][number] =>
@@ -84,6 +90,8 @@ async function runCheck(check: Check, logPath: string, run: CheckRun): Promise<C
   };
   if (outcome.kind === "aborted") return ran;
   const hasFailed = outcome.kind === "exited" && outcome.exitCode !== 0;
+  if (hasFailed && triesLeft > 0 && NAMES_FLEETING_FILE.test(output.text()))
+    return runCheck(check, logPath, run, triesLeft - 1);
   const readsAll = run.everyError && hasFailed && !output.isWhole && ran.logPath !== null;
   const text = (readsAll && readLog(logPath)) || output.text();
   const most = run.everyError ? MOST_ERRORS_COMPARED : undefined;

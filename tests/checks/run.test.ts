@@ -38,6 +38,17 @@ test("every check runs after a failure, and a silent failure still has an error"
   expect(results[0]).toMatchObject({ status: "failed", errors: [{ message: "`exit 3` exited with code 3." }] });
 });
 
+test.each([".msw/ralph-state.json.lock", "/a b/.msw/loops/job/state.json.4241104580"])(
+  "a check that trips over %s runs again, but not for ever",
+  async (path) => {
+    const project = folder();
+    const trips = `{ echo "Could not find '${path}'"; exit 1; }`;
+    const checks = [check(`[ -e once ] || { : > once; ${trips}; }`), check(`echo >> runs; ${trips}`)];
+    expect(await run(project, checks)).toMatchObject([{ status: "passed" }, { status: "failed" }]);
+    expect(project.read("runs")).toHaveLength(3);
+  },
+);
+
 test("a failed build skips the rest, unless told not to", async () => {
   const checks = [check("false", "build"), check("true")];
   expect((await run(folder(), checks))[1]?.status).toBe("skipped");
