@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join, posix } from "node:path";
+import { buildSync } from "esbuild";
 import { expect, test } from "vitest";
 import { checkout } from "./support/project";
 
@@ -46,6 +47,20 @@ test("imports point one way", () => {
   );
   expect(sources.flatMap(({ imports }) => imports)).toContain("../core/advance");
   expect(wrong).toEqual([]);
+});
+
+test("a stop loads the guard, guidance, the review, the views and the error formats only on demand", () => {
+  const entry = "src/plugin/entries/stop.ts";
+  const { inputs } = buildSync({
+    ...{ absWorkingDir: checkout, entryPoints: [entry], bundle: true, packages: "external", platform: "node" },
+    ...{ write: false, metafile: true },
+  }).metafile;
+  const loaded = new Set([entry]);
+  for (const file of loaded) {
+    for (const { kind, path } of inputs[file]?.imports ?? []) if (kind === "import-statement") loaded.add(path);
+  }
+  expect(loaded).toContain("src/execution/store.ts");
+  expect([...loaded].filter((file) => /^src\/(guard|guidance|review|views|errors\/formats)\//.test(file))).toEqual([]);
 });
 
 test("only the engine writes a state", () => {

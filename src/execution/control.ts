@@ -21,7 +21,6 @@ import { occupy } from "./occupancy";
 import { assertPromptFits } from "./prompt";
 import { editsByHand } from "./seal";
 import type { StartControls, Started } from "./start";
-import { finishStart } from "./start";
 import type { LoopRef } from "./store";
 import { changeLoop, type LoopStore } from "./store";
 import { noteUsersEdits, setUsersEditsApart } from "./users-files";
@@ -83,6 +82,8 @@ export async function resumeLoop(store: LoopStore, request: ResumeRequest = {}):
     }),
   );
   if (usesProjectConfig(loop)) rememberConfig(store.root);
+  // Loaded on demand: it brings the guard and guidance, which a stop can do without.
+  const { finishStart } = await import("./start");
   const started = await finishStart(loop, state, request);
   return {
     loop,

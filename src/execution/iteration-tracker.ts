@@ -3,7 +3,7 @@ import { iterationsSpent } from "../core/budgets";
 import { CANCELLED } from "../core/endings";
 import { withToolRun } from "../core/error-history";
 import { ended, isStale, withHeartbeat } from "../core/lifecycle";
-import { errorFrom } from "../errors";
+import { errorFrom } from "../errors/entries";
 import { validate } from "../system/stored";
 import { parseNotebook } from "../text/notebook-url";
 import { truncate } from "../text/text";
