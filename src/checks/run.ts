@@ -90,10 +90,10 @@ async function runCheck(check: Check, logPath: string, run: CheckRun, triesLeft 
   };
   if (outcome.kind === "aborted") return ran;
   const hasFailed = outcome.kind === "exited" && outcome.exitCode !== 0;
-  if (hasFailed && triesLeft > 0 && NAMES_FLEETING_FILE.test(output.text()))
-    return runCheck(check, logPath, run, triesLeft - 1);
+  const kept = output.text();
+  if (hasFailed && triesLeft > 0 && NAMES_FLEETING_FILE.test(kept)) return runCheck(check, logPath, run, triesLeft - 1);
   const readsAll = run.everyError && hasFailed && !output.isWhole && ran.logPath !== null;
-  const text = (readsAll && readLog(logPath)) || output.text();
+  const text = (readsAll && readLog(logPath)) || kept;
   const most = run.everyError ? MOST_ERRORS_COMPARED : undefined;
   if (outcome.kind !== "timed_out") return { ...ran, ...resultOf({ check, outcome, text, cwd: run.cwd, most }) };
   return { ...ran, status: "timed_out", errors: [timeOut(), ...errorsSoFar(text, run.cwd)] };
