@@ -5,13 +5,14 @@ import { listLoopRefs } from "../git/checkpoints";
 import { locateRepository } from "../git/repository";
 import { openWorkspace } from "../git/workspace";
 import { escalationsDir, loopsDir, moveFile, pluginStatePath, unlessMissing } from "../system/files";
-import { setAside, writeStored } from "../system/stored";
+import { setAside } from "../system/stored";
 import { maskedLine } from "../text/redact";
 import { listSome } from "../text/text";
 import { LOOP_NAME } from "../types/fields";
 import { codeOf, messageOf, RalphError } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
 import { isTaskOf } from "./loop";
+import { writeState } from "./state-file";
 import { statusOf } from "./status";
 import { LoopStore } from "./store";
 
@@ -125,7 +126,7 @@ export function retire(store: LoopStore): string[] {
     moveFile(dir, archive);
   }
   const replaced = ended(previous, { reason: "cancelled", detail: "Replaced by a new loop." }, Date.now());
-  writeStored(LoopStore.inFolder(store.root, previous.id).statePath, { ...replaced, name: previous.id } as RalphState);
+  writeState(LoopStore.inFolder(store.root, previous.id).statePath, { ...replaced, name: previous.id });
   return previous.active ? [`It replaces the unfinished loop "${maskedLine(previous.prompt, 60)}".`] : [];
 }
 

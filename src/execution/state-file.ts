@@ -30,7 +30,7 @@ export function readState(path: string): RalphState | null {
   return Object.assign(state, { tasks });
 }
 
-/** Call it under the state's lock. */
+/** Call it under the state's lock, unless the loop is retired and has no other writer. */
 export function writeState(path: string, state: RalphState): void {
   const stored =
     state.tasks.length > MOST_ROWS.inState ? { ...state, tasks: [], table: saveTable(path, state) } : state;

@@ -42,21 +42,33 @@ function privateKeys(text: string): string {
   return text.replace(PEM_BLOCK, (block, end) => (end ? HIDDEN : block.replace(/[A-Za-z0-9+/=]{20,8192}/g, HIDDEN)));
 }
 
-const TOKEN_SHAPES = [
-  /sk-(?=[\w-]{0,80}[\dA-Z])[\w-]{16,}/, // Anthropic, OpenAI
-  /[sr]k_(?:live|test)_\w{10,}|whsec_\w{16,}/, // Stripe
-  /gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}/,
-  /xox[a-z]-[\w-]{10,}|xapp-\d[\w-]{10,}/, // Slack
-  /(?:AKIA|ASIA)[A-Z0-9]{16}/, // AWS
-  /AIza[\w-]{30,}|ya29\.[\w.-]{20,}|GOCSPX-[\w-]{20,}/, // Google
-  /(?:npm|hf)_[A-Za-z0-9]{30,}|pypi-AgE[\w-]{30,}|dop_v1_\w{40,}|shp(?:at|ss)_\w{30,}/,
-  /SG\.[\w-]{16,64}\.[\w-]{16,}/, // SendGrid
-  /eyJ[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]*){0,3}/, // JSON Web Token
+/** How each make of token starts, and what follows. */
+const TOKEN_SHAPES: [start: RegExp, rest: RegExp][] = [
+  [/sk-/, /(?=[\w-]{0,80}[\dA-Z])[\w-]{16,}/], // Anthropic, OpenAI
+  [/[sr]k_(?:live|test)_/, /\w{10,}/], // Stripe
+  [/whsec_/, /\w{16,}/],
+  [/gh[pousr]_|github_pat_/, /\w{20,}/],
+  [/glpat-/, /[\w-]{16,}/],
+  [/xox[a-z]-/, /[\w-]{10,}/], // Slack
+  [/xapp-/, /\d[\w-]{10,}/],
+  [/AKIA|ASIA/, /[A-Z0-9]{16}/], // AWS
+  [/AIza|pypi-AgE/, /[\w-]{30,}/], // Google, PyPI
+  [/ya29\./, /[\w.-]{20,}/],
+  [/GOCSPX-/, /[\w-]{20,}/],
+  [/npm_|hf_/, /[A-Za-z0-9]{30,}/],
+  [/dop_v1_/, /\w{40,}/], // DigitalOcean
+  [/shp(?:at|ss)_/, /\w{30,}/], // Shopify
+  [/SG\./, /[\w-]{16,64}\.[\w-]{16,}/], // SendGrid
+  [/eyJ/, /[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]*){0,3}/], // JSON Web Token
 ];
-/** An open-ended count overflows the stack on a word of several megabytes. */
-const ANY_SHAPE = TOKEN_SHAPES.map((shape) => shape.source.replaceAll(",}", ",8192}")).join("|");
+const ANY_START = TOKEN_SHAPES.map(([start]) => start.source).join("|");
+const ANY_SHAPE = TOKEN_SHAPES.map(([start, rest]) => `(?:${start.source})${rest.source}`)
+  .join("|")
+  // An open-ended count overflows the stack on a word of several megabytes.
+  .replaceAll(",}", ",8192}");
 /** A token may follow the `\n` of quoted output. */
 const TOKEN = new RegExp(String.raw`(?<=^|[^\w-]|\\[nrt])(?:${ANY_SHAPE})`, "g");
+const CUT_TOKEN = new RegExp(String.raw`(?<![\w-])(?:${ANY_START})[\w.-]{1,400}(?=…)`, "g");
 
 function knownTokens(text: string): string {
   return text.replace(TOKEN, HIDDEN);
@@ -65,10 +77,8 @@ function knownTokens(text: string): string {
 /** A text may be shortened long before it is shown, and the start of a secret has no shape that the other rules know. */
 function cutSecrets(text: string): string {
   if (!text.includes("…")) return text;
-  const start =
-    /(?<![\w-])(?:sk-|[sr]k_(?:live|test)_|whsec_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|A[KS]IA|AIza|ya29\.|GOCSPX-|npm_|hf_|pypi-AgE|dop_v1_|shp(?:at|ss)_|SG\.|eyJ)[\w.-]{1,400}(?=…)/g;
   return text
-    .replace(start, HIDDEN)
+    .replace(CUT_TOKEN, HIDDEN)
     .replace(/:\/\/[\w.%-]{0,100}:(?!\d{1,5}[/?#…])[^\s@"…]{1,200}(?=…)/g, `://${HIDDEN}`);
 }
 
