@@ -12,6 +12,8 @@ export async function treeWith(project: Project, { tree, from, to, except }: App
   const change = (await entriesBetween(project, from, to)).filter(({ path }) => !left.has(readable(path)));
   if (change.length === 0) return tree;
   const present = new Map((await entriesBetween(project, from, tree)).map((entry) => [entry.path, entry]));
+  const isWholeChange = present.size === 0 && left.size === 0 && project.prefix === "";
+  if (isWholeChange) return gitLine({ cwd: project.root, args: ["rev-parse", "--verify", `${to}^{tree}`] });
   const entries: Entry[] = [];
   for (const entry of change) {
     const other = present.get(entry.path);

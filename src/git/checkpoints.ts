@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { moveFile, unlessMissing } from "../system/files";
 import { findProgram } from "../system/programs";
 import { oneLine } from "../text/text";
@@ -43,16 +43,19 @@ function commitTree(project: Project, tree: string, parents: (string | null)[], 
 }
 
 async function setRef(project: Project, ref: string, commit: string): Promise<void> {
-  if (writeLooseRef(join(project.commonDir, ref), commit)) return;
+  if (writeLooseRef(project, ref, commit)) return;
   await updateRefs(project, [ref], { cwd: project.root, args: ["update-ref", ref, commit], env: RALPH_IDENTITY });
 }
 
-/**
- * Does what `git update-ref` does, by git's own locking rule, and spares each stop a process. It makes no folder, so it
- * works only where git has already put a ref of this loop in a file. False leaves the job to git.
- */
-function writeLooseRef(path: string, commit: string): boolean {
+const GROUP_MAY_WRITE = 0o020;
+
+/** Does what `git update-ref` does, by git's own locking rule, and spares a process. False leaves the job to git. */
+function writeLooseRef({ commonDir }: Repository, ref: string, commit: string): boolean {
+  const path = join(commonDir, ref);
   try {
+    // The reftable format has no such folder. Where a group may write it, git knows the rights that new ones need.
+    const heads = statSync(join(commonDir, "refs", "heads"));
+    if (heads.isDirectory() && (heads.mode & GROUP_MAY_WRITE) === 0) mkdirSync(dirname(path), { recursive: true });
     writeFileSync(`${path}.lock`, `${commit}\n`, { flag: "wx" });
     moveFile(`${path}.lock`, path);
     return true;

@@ -67,29 +67,27 @@ export async function commitChanges(
         settings,
         signal: request.signal,
       }).finally(() => rmSync(messagePath, { force: true }));
-      const made = await committedSince(project, head);
+      const [commit, madeTree] = (await showHead(project, "--format=%H %T")).split(" ");
       // Interrupted in its post-commit hook, git has already made the commit.
-      if (!made || !(ok || made.isOurs)) return { kind: "failed", output, ...(died && { needsUser: true }) };
+      if (!commit || commit === head || !(ok || (await isOurMove(project))))
+        return { kind: "failed", output, ...(died && { needsUser: true }) };
       const isCommitted = (entry: Entry): boolean => isWanted(entry) || readable(entry.path) === request.rewrite?.path;
-      await catchUpUserIndex(project, { commit: made.commit, isWanted: isCommitted });
-      return { kind: "committed", commit: made.commit, changedByHook: made.tree !== tree };
+      await catchUpUserIndex(project, { commit, isWanted: isCommitted });
+      return { kind: "committed", commit, changedByHook: madeTree !== tree };
     });
   });
 }
 
-/** HEAD, if it has moved. The user may have moved it while a hook ran, and then git has refused ralph's commit. */
-async function committedSince(
-  { root: cwd }: Project,
-  head: string | null,
-): Promise<{ commit: string; tree: string; isOurs: boolean } | null> {
-  const show = async (...args: string[]): Promise<string> =>
-    (await tryGit({ cwd, args: ["log", "--max-count=1", "--no-show-signature", ...args, "HEAD", "--"] })).stdout
-      .toString()
-      .trim();
-  const [ids, entry] = await Promise.all([show("--format=%H %T"), show("--walk-reflogs", "--format=%gs")]);
-  const [commit, tree = ""] = ids.split(" ");
-  const isOurs = entry === "" || entry.startsWith(OWN_REFLOG_ACTIONS.ralph);
-  return commit && commit !== head ? { commit, tree, isOurs } : null;
+/** Empty before the first commit. */
+async function showHead({ root: cwd }: Project, ...options: string[]): Promise<string> {
+  const args = ["log", "--max-count=1", "--no-show-signature", ...options, "HEAD", "--"];
+  return (await tryGit({ cwd, args })).stdout.toString().trim();
+}
+
+/** The user may have moved HEAD while a hook ran, and then git has refused ralph's commit. */
+async function isOurMove(project: Project): Promise<boolean> {
+  const entry = await showHead(project, "--walk-reflogs", "--format=%gs");
+  return entry === "" || entry.startsWith(OWN_REFLOG_ACTIONS.ralph);
 }
 
 async function isOnOneRef({ root: cwd }: Project, commit: string): Promise<boolean> {

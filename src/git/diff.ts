@@ -10,6 +10,7 @@ import {
   RAW_FORMAT,
   type RawPath,
   readable,
+  rememberEntries,
   statusOf,
 } from "./entries";
 import { isLockFile, isSecret } from "./file-kinds";
@@ -33,6 +34,8 @@ export async function diffTrees(project: Project, from: string, to: string, limi
     const args = ["diff-tree", "-r", ...RAW_FORMAT, ...PATCH_FORMAT, from, to, "--", "."];
     await git({ cwd: project.root, args, onOutput: (chunk) => stream.write(chunk) });
     stream.end();
+    const { entries } = collector;
+    if (entries.every(({ letter }) => letter !== "R")) rememberEntries(project, { from, to }, Promise.resolve(entries));
   }
   const { changes } = collector;
   const total = (key: "additions" | "deletions"): number => changes.reduce((sum, change) => sum + change[key], 0);
@@ -41,6 +44,7 @@ export async function diffTrees(project: Project, from: string, to: string, limi
 }
 
 class ChangeCollector implements DiffListener {
+  entries: Entry[] = [];
   readonly changes: GitChange[] = [];
   /** For each section to come, the change that it belongs to. */
   readonly #owners: GitChange[] = [];
@@ -53,6 +57,7 @@ class ChangeCollector implements DiffListener {
 
   onSummary(fields: RawPath[]): void {
     const { entries, rest: counts } = parseEntries(fields);
+    this.entries = entries;
     let at = 0;
     for (const entry of entries) {
       const change = describe(entry, counts[at] ?? "");

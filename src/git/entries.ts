@@ -1,5 +1,5 @@
 import { sep } from "node:path";
-import type { ChangedPath } from "../types/git";
+import type { ChangedPath, Span } from "../types/git";
 import { git, revision } from "./client";
 import type { Project } from "./repository";
 
@@ -39,22 +39,31 @@ export function parseEntries(fields: RawPath[]): { entries: Entry[]; rest: RawPa
   return { entries, rest: fields.slice(at) };
 }
 
-/** The steps that follow a turn each ask about the same two trees. Between two ids the answer cannot change. */
-let lastCompared: { question: string; entries: Promise<Entry[]> } | null = null;
+/** The steps that follow a turn ask about the same few trees. Between two ids the answer cannot change. */
+const compared = new Map<string, Promise<Entry[]>>();
+const COMPARISONS_KEPT = 8;
+
+const questionOf = ({ root }: Project, { from, to }: Span): string => [root, from, to].join("\0");
 
 export async function entriesBetween(project: Project, from: string, to: string): Promise<Entry[]> {
   if (revision(from) === revision(to)) return [];
-  const question = [project.root, from, to].join("\0");
-  if (lastCompared?.question === question) return [...(await lastCompared.entries)];
-  const args = ["diff-tree", "-r", "--no-renames", ...RAW_FORMAT, from, to, "--", "."];
-  const entries = git({ cwd: project.root, args }).then((output) => parseEntries(splitFields(output)).entries);
-  if ([from, to].every((name) => /^[0-9a-f]{40,64}$/.test(name))) lastCompared = { question, entries };
-  try {
-    return [...(await entries)];
-  } catch (error) {
-    lastCompared = null;
-    throw error;
+  let entries = compared.get(questionOf(project, { from, to }));
+  if (!entries) {
+    const args = ["diff-tree", "-r", "--no-renames", ...RAW_FORMAT, from, to, "--", "."];
+    entries = git({ cwd: project.root, args }).then((output) => parseEntries(splitFields(output)).entries);
+    rememberEntries(project, { from, to }, entries);
   }
+  return [...(await entries)];
+}
+
+/** `entries` must hold no renames. */
+export function rememberEntries(project: Project, span: Span, entries: Promise<Entry[]>): void {
+  if (![span.from, span.to].every((name) => /^[0-9a-f]{40,64}$/.test(name))) return;
+  const question = questionOf(project, span);
+  compared.set(question, entries);
+  entries.catch(() => compared.delete(question));
+  const [oldest] = compared.keys();
+  if (oldest !== undefined && compared.size > COMPARISONS_KEPT) compared.delete(oldest);
 }
 
 /** Gives each path its new mode and content in `index`, or else in the user's index. No file is read. */

@@ -13,9 +13,10 @@ export const RALPH_IDENTITY = {
 
 /** Settings for git that fill in whichever of name and address the user has not set. */
 export async function fallbackIdentity(cwd: string): Promise<string[]> {
-  const [name, email] = await Promise.all(
-    ["user.name", "user.email"].map((key) => gitLookup({ cwd, args: ["config", "--get", key] })),
-  );
+  const set = await gitLookup({ cwd, args: ["config", "-z", "--get-regexp", "^user\\.(name|email)$"] });
+  // Each entry is a key, a line break and a value. The last one of a key counts.
+  const values = new Map((set ?? "").split("\0").map((entry) => [entry.split("\n")[0], /\n\s*\S/.test(entry)]));
+  const [name, email] = [values.get("user.name"), values.get("user.email")];
   return [...(name ? [] : [`user.name=${NAME}`]), ...(email ? [] : [`user.email=${process.env.EMAIL || EMAIL}`])];
 }
 

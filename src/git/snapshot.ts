@@ -1,5 +1,6 @@
-import { accessSync, constants, existsSync, lstatSync } from "node:fs";
-import { isMissing } from "../system/files";
+import { accessSync, constants, existsSync, lstatSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { isMissing, unlessMissing } from "../system/files";
 import type { LeftOutFile, Snapshot } from "../types/git";
 import { git, gitFailed, gitLine, tryGit } from "./client";
 import {
@@ -84,9 +85,21 @@ async function updateIndex(
   await git(call).catch(() => git({ ...call, settings: ["core.safecrlf=false"] }));
 }
 
-export function writeTree(project: Project, index: string): Promise<string> {
-  return gitLine({ cwd: project.root, args: ["write-tree"], index });
+const lastWritten = new WeakMap<Project, { index: Buffer; tree: string }>();
+
+/** Checks and commits mostly change no file. The same index gives the same tree, unless `git gc` has taken that away. */
+export async function writeTree(project: Project, index: string): Promise<string> {
+  const read = (): Buffer | null => unlessMissing(() => readFileSync(index));
+  const last = lastWritten.get(project);
+  if (last && isLoose(project, last.tree) && read()?.equals(last.index)) return last.tree;
+  const tree = await gitLine({ cwd: project.root, args: ["write-tree"], index });
+  const written = read();
+  if (written) lastWritten.set(project, { index: written, tree });
+  return tree;
 }
+
+const isLoose = ({ commonDir }: Project, id: string): boolean =>
+  existsSync(join(commonDir, "objects", id.slice(0, 2), id.slice(2)));
 
 export function emptyTree(project: Project): Promise<string> {
   return withScratchIndex(project, null, (index) => writeTree(project, index));

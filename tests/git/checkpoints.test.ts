@@ -1,7 +1,8 @@
+import { statSync } from "node:fs";
 import { expect, test } from "vitest";
 import { listLoopRefs, readLoopRef } from "../../src/git/checkpoints";
 import { folder, repo } from "../support/project";
-import { open, save } from "./support";
+import { onWindows, open, save } from "./support";
 
 test("checkpoints form a chain, keep their message as text and list in order", async () => {
   const project = repo();
@@ -36,6 +37,13 @@ test("a checkpoint replaces one of the same label, loose or packed, and git find
     expect(project.git("rev-parse", "refs/ralph/loop/1")).toBe(commit);
   }
   expect(project.git("fsck", "--strict", "--no-dangling")).toBe("");
+});
+
+test.skipIf(onWindows)("in a repository that a group shares, the group may write the loop's refs too", async () => {
+  const project = folder();
+  project.git("init", "-q", "--shared=group");
+  await save(project);
+  expect(statSync(project.path(".git/refs/ralph/loop")).mode & 0o070).toBe(0o070);
 });
 
 test("discarding a loop spares one with a similar name", async () => {

@@ -5,6 +5,15 @@ import { DiffStream } from "../../src/git/diff";
 import { repo } from "../support/project";
 import { open, save } from "./support";
 
+test("after a diff that has found a rename, the changed paths still hold both names", async () => {
+  const project = repo({ "old.txt": "same\n" });
+  const from = await save(project);
+  renameSync(project.path("old.txt"), project.path("new.txt"));
+  const to = await save(project, "1");
+  expect((await open(project).diff(from, to)).changes).toMatchObject([{ status: "renamed" }]);
+  expect(await open(project).pathsBetween(from, to)).toEqual(["new.txt", "old.txt"]);
+});
+
 test("renames are found, and lock files and binaries are only named", async () => {
   const project = repo({ "edited.txt": "1\n2\n3\n4\n5\n", "moved.txt": "same\n" });
   renameSync(project.path("edited.txt"), project.path("a.txt"));

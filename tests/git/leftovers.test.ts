@@ -37,9 +37,10 @@ test("a snapshot that git gc pruned is taken again", async () => {
   const project = repo();
   project.write({ "src/a.txt": "1\n" });
   utimesSync(project.path("src/a.txt"), 1000, 1000);
-  await open(project).snapshot();
+  const workspace = open(project);
+  await workspace.snapshot();
   project.git("gc", "--quiet", "--prune=now");
-  expect(project.git("show", `${await save(project)}:src/a.txt`)).toBe("1");
+  expect(project.git("show", `${(await workspace.snapshot()).tree}:src/a.txt`)).toBe("1");
   project.git("fsck", "--strict");
 });
 
