@@ -87,8 +87,11 @@ export function versionIn(text: string): string | null {
   return /\d{1,9}\.\d{1,9}\.\d{1,9}/.exec(text)?.[0] ?? null;
 }
 
+/** For two versions like `1.2.3`. Not by `localeCompare`, whose first call takes as long as ten git commands. */
 export function isOlder(version: string, than: string): boolean {
-  return version.localeCompare(than, "en", { numeric: true }) < 0;
+  const others = than.split(".");
+  const gaps = version.split(".").map((part, at) => Number.parseInt(part, 10) - Number(others[at] ?? 0));
+  return (gaps.find((gap) => gap !== 0) ?? 0) < 0;
 }
 
 /** Leaves out each copy of `original`, however it is wrapped or indented. Only what `significant` matches is compared. */
