@@ -11,11 +11,12 @@ const PROGRAMS = {
   "hook-tool": "src/plugin/entries/tool.ts",
   "hook-session": "src/plugin/entries/session.ts",
   "hook-command": "src/plugin/entries/command.ts",
-  cli: "src/cli/main.ts",
+  "cli-main": "src/cli/main.ts",
+  cli: "hooks/cli.cjs",
   index: "src/index.ts",
 };
 
-const PLUGIN_PROGRAMS = Object.keys(PROGRAMS).filter((name) => name !== "cli" && name !== "index");
+const PLUGIN_PROGRAMS = Object.keys(PROGRAMS).filter((name) => !name.startsWith("cli") && name !== "index");
 
 const WHEN_BUNDLED = {
   // Its main file requires the rest in a way that a bundler cannot follow.
@@ -44,7 +45,7 @@ function build(names = Object.keys(PROGRAMS)) {
       // The library shares its dependencies with the program that imports it.
       packages: name === "index" ? "external" : "bundle",
       ...(name !== "index" && WHEN_BUNDLED),
-      ...(name.startsWith("hook-") && FOR_QUICK_START),
+      ...(/^(hook|cli)-/.test(name) && FOR_QUICK_START),
       write: false,
       logLevel: "silent",
     });

@@ -1,5 +1,3 @@
-#!/usr/bin/env node
-
 import { Command, CommanderError } from "commander";
 import { version } from "../../package.json";
 import { EXIT_CODES } from "../core/endings";

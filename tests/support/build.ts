@@ -7,7 +7,6 @@ import {
   mkdirSync,
   mkdtempSync,
   readdirSync,
-  readFileSync,
   realpathSync,
   rmSync,
   statfsSync,
@@ -93,23 +92,16 @@ function install(root: string) {
   for (const entry of ["hooks", "commands", "config.schema.json", "package.json", "dist"]) {
     cpSync(join(checkout, entry), join(root, entry), { recursive: true, filter });
   }
-  // The tests start the CLI hundreds of times, so it gets the hooks' code cache. The e2e tests run it without one.
-  const cli = join(root, "dist/cli.js");
-  writeFileSync(join(root, "dist/cli-bundle.js"), readFileSync(cli, "utf8").replace(/^#!.*/, ""));
-  writeFileSync(cli, CACHED_CLI);
-  fillCache(cli, mkdtempSync(join(root, "first-run-")));
+  fillCodeCache(root);
 }
 
-/** A run of a second or two ends before optimised code would pay for its making. */
-const CACHED_CLI = `require("node:v8").setFlagsFromString("--interrupt-budget=2000000");
-require("../hooks/code-cache.cjs").runCached(require.resolve("./cli-bundle.js"));
-`;
-
 /** The cache holds the functions that the first run calls, so that one goes through most of the engine. */
-function fillCache(cli: string, dir: string) {
+export function fillCodeCache(root: string) {
+  const [cli, dir] = [join(root, "dist/cli.js"), mkdtempSync(join(tmpdir(), "ralph first run "))];
   const options = { cwd: dir, env: { PATH: process.env.PATH, HOME: dir, USERPROFILE: dir, GIT_CONFIG_NOSYSTEM: "1" } };
   writeFileSync(join(dir, "TODO.md"), "- [ ] Write a file\n");
   spawnSync("git", ["init", "-q"], options);
   const agent = "echo a > a.txt; echo '<promise>DONE</promise>'";
   spawnSync(process.execPath, [cli, "plan", "TODO.md", "--check", "test -f a.txt", "--agent-command", agent], options);
+  rmSync(dir, { recursive: true, force: true });
 }

@@ -12,6 +12,7 @@ import {
 import { tmpdir, userInfo } from "node:os";
 import { join } from "node:path";
 import { lock } from "proper-lockfile";
+import { fillCodeCache } from "../../support/build";
 import { tempDir } from "../../support/project";
 import { type Env, npmEnv } from "./environment";
 import { checkoutDir } from "./locations";
@@ -65,9 +66,10 @@ async function packOnce(): Promise<{ tarball: string; shasum: string }> {
 }
 
 async function pack(folder: string) {
-  const report = await npm(checkoutDir(), ["pack", "--ignore-scripts", "--json", "--pack-destination", folder]);
-  // npm 10 builds even so, and that output comes first.
-  const [{ filename, shasum }] = JSON.parse(report.slice(report.search(/^\[/m)));
+  // npm 10 ignores the first option, and would build again under the tests that are running.
+  const noScripts = ["--ignore-scripts", "--script-shell=true", "--silent"];
+  const report = await npm(checkoutDir(), ["pack", ...noScripts, "--json", "--pack-destination", folder]);
+  const [{ filename, shasum }] = JSON.parse(report);
   return { tarball: join(folder, filename), shasum };
 }
 
@@ -78,6 +80,7 @@ async function installOnce(consumerDir: string, tarball: string) {
     mkdirSync(consumerDir);
     writeFileSync(join(consumerDir, "package.json"), '{ "name": "app", "private": true }\n');
     await npm(consumerDir, ["install", "--prefer-offline", "--ignore-scripts", "--no-audit", "--no-fund", tarball]);
+    fillCodeCache(join(consumerDir, "node_modules/ralph"));
     writeFileSync(done, "");
   }
   utimesSync(consumerDir, new Date(), new Date());
