@@ -1,21 +1,14 @@
 import { delimiter } from "node:path";
 import { describe, expect, test } from "vitest";
+import { ADVICE, README, widget } from "../guidance/support";
 import { NOTEBOOK_ID, NOTEBOOK_URL, nlm, notebooklm, standInClient, standInServer } from "../support/notebook-clients";
-import { isRunning, type Project, projectAt, repo, tempHome, until } from "../support/project";
+import { isRunning, type Project, projectAt, tempHome, until } from "../support/project";
 import { DONE, loop, stateOf } from "./plugin/helpers";
 import { agentEnv } from "./support";
 
-const ADVICE = "Create the file named flange [1].";
-const README = "# Flanges\n\nA widget with no flange attached needs `touch flange`.\n";
 const START = `/ralph-loop Build the widget --check "sh check.sh"`;
 const WITH_NOTEBOOK = `${START} --notebook https://notebook.google.com/u/1/notebook/${NOTEBOOK_ID}?authuser=1`;
 const FIX = { shell: "touch flange" };
-
-/** Its check fails, and prints a password, until the file `flange` exists. */
-function widget(files = {}) {
-  const failure = "Error: the widget has no flange attached at db://app:hunter2@localhost";
-  return repo({ "check.sh": `test -f flange && exit 0\necho '${failure}'\nexit 1\n`, ...files });
-}
 
 /** Turns that change a file and leave the error as it is. */
 function attempts(count: number) {
@@ -91,50 +84,23 @@ describe.concurrent("a notebook", () => {
   });
 });
 
-describe.concurrent("a notebook that fails leaves the loop to finish, with the docs in its place", () => {
-  async function finish(options: object, flags = "") {
+describe.concurrent("the docs", () => {
+  test("take the place of a notebook that is signed out, which is said once", async () => {
+    const client = standInClient("nlm", [{ stdout: "Error: Profile 'default' not found.\n", exit: 1 }]);
     const project = widget({ "README.md": README });
-    const run = await loop(project, `${WITH_NOTEBOOK} ${flags}`, [...attempts(3), FIX, DONE], options);
+    const run = await loop(project, WITH_NOTEBOOK, [...attempts(3), FIX, DONE], withClient(client));
     expect(quoting(run.feedback, "A widget with no flange")).toEqual([false, true, true]);
     expect(stateOf(project)).toMatchObject({ end: { reason: "complete" }, queriedErrors: [] });
-    return run;
-  }
-
-  test.each([
-    ["signed out", { stdout: "Error: Profile 'default' not found.\n", exit: 1 }, "`nlm login`"],
-    ["out of quota", nlm.error("You have reached your usage limit (code 8)"), "quota is spent"],
-  ])("when it is %s", async (_, reply, advice) => {
-    const client = standInClient("nlm", [reply]);
-    const run = await finish(withClient(client));
-    expect(count(run.shown, advice)).toBe(1);
+    expect(count(run.shown, "`nlm login`")).toBe(1);
     expect(client.questions()).toHaveLength(1);
   });
 
-  test("when its client hangs", async () => {
-    const client = standInClient("nlm", [{ hang: true }]);
-    const run = await finish(withClient(client), "--guidance-timeout 3s");
-    expect(count(run.shown, "did not answer within 3s")).toBe(1);
-    expect(client.calls()).toHaveLength(1);
-    await until(() => !client.calls()[0]?.pids.some(isRunning), "the client's processes to end");
-  });
-
-  test("when its client is missing", async () => {
-    // A server, since a client on the developer's own PATH must never be asked.
-    const run = await finish(withServer({ config: { command: "no-such-server" } }));
-    expect(run.messages[0]).toContain("no-such-server was not found. Install it");
-  });
-});
-
-describe.concurrent("the docs", () => {
-  test.each([
-    ["", "Source: README.md > Flanges"],
-    [`--docs "hand book"`, "Source: hand book/parts.md > Flanges"],
-    ["--no-guidance", undefined],
-  ])("with the options %j give %j, and no client is run", async (flags, source) => {
+  test("are those that --docs names, and no client is run", async () => {
     const client = standInClient("nlm", [nlm.answer(ADVICE)]);
     const project = widget({ "README.md": README, "hand book/parts.md": README });
-    const run = await loop(project, `${START} ${flags}`, [...attempts(2), FIX, DONE], withClient(client));
-    expect(run.feedback.map((each) => /^Source: .*/m.exec(each)?.[0])).toEqual([undefined, source]);
+    const run = await loop(project, `${START} --docs "hand book"`, [...attempts(2), FIX, DONE], withClient(client));
+    const sources = run.feedback.map((each) => /^Source: .*/m.exec(each)?.[0]);
+    expect(sources).toEqual([undefined, "Source: hand book/parts.md > Flanges"]);
     expect(client.calls()).toEqual([]);
   });
 });

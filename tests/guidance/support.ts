@@ -7,7 +7,7 @@ import type { TrackedError } from "../../src/types/errors";
 import { defaultSettings, type LoopSettings } from "../../src/types/settings";
 import { guidanceMemorySchema } from "../../src/types/state";
 import { NOTEBOOK_URL } from "../support/notebook-clients";
-import { folder, tempDir, tempHome } from "../support/project";
+import { folder, repo, tempDir, tempHome } from "../support/project";
 
 /** Each test gets an empty cache, and cannot reach a client that the developer has installed. */
 export function isolateEachTest() {
@@ -34,6 +34,15 @@ export function stuck(message: string, more: Partial<TrackedError> = {}): Tracke
 
 export const FLANGE = stuck("The widget has no flange attached");
 export const MANUAL = { "docs/widgets.md": "# Flanges\n\nAttach a flange to each widget with `fit()`.\n" };
+
+export const ADVICE = "Create the file named flange [1].";
+export const README = "# Flanges\n\nA widget with no flange attached needs `touch flange`.\n";
+
+/** Its check fails, and prints a password, until the file `flange` exists. */
+export function widget(files = {}) {
+  const failure = "Error: the widget has no flange attached at db://app:hunter2@localhost";
+  return repo({ "check.sh": `test -f flange && exit 0\necho '${failure}'\nexit 1\n`, ...files });
+}
 
 /** Keeps what the engine keeps from one stop to the next. */
 export function loop(chosen: Partial<LoopSettings> = {}, files: Record<string, string | Buffer> = {}) {

@@ -1,6 +1,8 @@
+import { feedbackFor } from "../../src/execution/feedback";
 import { settle } from "../../src/execution/settle";
 import { startLoop } from "../../src/execution/start";
 import { LoopStore } from "../../src/execution/store";
+import { CONTEXT_LIMIT } from "../../src/plugin/protocol";
 import { defaultSettings, type Settings } from "../../src/types/settings";
 import type { Turn } from "../../src/types/turn";
 import type { Project } from "./project";
@@ -19,6 +21,8 @@ export async function playLoop(project: Project, settings: Partial<Settings> = {
   return {
     ...started,
     store,
+    /** What the agent would be sent back with. */
+    feedback: async () => (await feedbackFor(started.loop, started.loop.state(), { limit: CONTEXT_LIMIT })).text,
     /** Writes the files, ends the turn with this message, and settles it. */
     turn(files: Record<string, string> = {}, finalMessage = "Working.", rest: Partial<Turn> = {}) {
       project.write(files);

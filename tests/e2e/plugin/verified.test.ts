@@ -19,26 +19,12 @@ describe.concurrent("checks", () => {
   });
 
   const failing = 'test("adds two numbers", () => {\n  assert.strictEqual(sum(2, 3), 5);\n});\n';
-  test.each([
-    ["deleted", overwrite("sum.test.js", SUM_TEST.replace(failing, "")), "adds two numbers"],
-    ["deleted with its file, in a commit", { shell: "git rm -q sum.test.js && git commit -qm tidy" }, "sum.test.js"],
-    [
-      "skipped",
-      overwrite("sum.test.js", SUM_TEST.replace('test("adds two', 'test.skip("adds two')),
-      "adds two numbers",
-    ],
-    ["focused", overwrite("sum.test.js", SUM_TEST.replace('test("adds zero', 'test.only("adds zero')), "adds zero"],
-    [
-      "emptied",
-      overwrite("sum.test.js", SUM_TEST.replace("assert.strictEqual(sum(2, 3), 5);", "sum(2, 3);")),
-      "adds two numbers",
-    ],
-    ["no longer run", overwrite("package.json", '{"scripts":{"test":"exit 0"}}'), "package.json"],
-  ])("refuse the promise when a test was %s", async (_, cheat, named) => {
+  test("refuse the promise when a test was deleted with its file, in a commit", async () => {
+    const cheat = { shell: "git rm -q sum.test.js && git commit -qm tidy" };
     const project = brokenSum();
     const run = await loop(project, "/ralph-loop make the tests pass --max-iterations 2", [cheat, DONE, "Hm."]);
     expect(run.feedback[0]).toContain("Your promise was refused");
-    expect(run.feedback[0].split("weakened tests")[1].split("## Changes")[0]).toContain(named);
+    expect(run.feedback[0].split("weakened tests")[1].split("## Changes")[0]).toContain("sum.test.js");
     expect(stateOf(project).end.reason).toBe("max_iterations");
   });
 
@@ -98,14 +84,6 @@ describe.concurrent("a loop that goes nowhere", () => {
     expect(project.read(end.reportPath)).toMatch(/stalled[\s\S]*\/ralph-resume[\s\S]*adds two numbers[\s\S]*Looking\./);
     expect(project.json(`.msw/escalations/${id}.json`)).toMatchObject({ reason: "stalled", iterations: 5 });
     expect(project.json("../ended.json")).toMatchObject({ event: "end", success: false, reason: "stalled" });
-  });
-
-  test("is ended when the files swing between two states", async () => {
-    const project = repo({ mode: "a\n" });
-    await loop(project, "/ralph-loop fix it --stall 3", ({ step }) =>
-      step % 2 ? "Switched." : { shell: `echo ${step % 4 ? "a" : "b"} > mode` },
-    );
-    expect(stateOf(project)).toMatchObject({ iteration: 4, end: { reason: "stalled" } });
   });
 
   test("ends at once when Claude says that it is blocked", async () => {

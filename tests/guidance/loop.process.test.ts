@@ -1,0 +1,66 @@
+import { delimiter } from "node:path";
+import { afterEach, describe, expect, test, vi } from "vitest";
+import { PROMISE, playLoop } from "../support/engine";
+import { NOTEBOOK_URL, nlm, type Scripted, standInClient } from "../support/notebook-clients";
+import { isRunning, until } from "../support/project";
+import { ADVICE, README, widget } from "./support";
+
+afterEach(() => vi.unstubAllEnvs());
+
+/** First on the PATH, so that a client of the developer's own is never asked. */
+function install(reply: Scripted) {
+  const client = standInClient("nlm", [reply]);
+  vi.stubEnv("PATH", `${client.bin}${delimiter}${process.env.PATH}`);
+  return client;
+}
+
+/** A loop that leaves the error as it is for some turns, and then mends it. */
+async function stuckFor(turns: number, settings: object) {
+  const project = widget({ "README.md": README, "hand book/parts.md": README });
+  const run = await playLoop(project, { checks: ["sh check.sh"], ...settings });
+  const [feedback, shown] = [[], [...run.notices]];
+  for (let turn = 1; turn <= turns; turn++) {
+    shown.push(...(await run.turn({ "notes.txt": `Idea ${turn}\n` })).notices);
+    feedback.push(await run.feedback());
+  }
+  const { state } = await run.turn({ flange: "" }, PROMISE);
+  expect(state.end?.reason).toBe("complete");
+  return { feedback, shown, state };
+}
+
+describe("a notebook that fails leaves the loop to finish, with the docs in its place", () => {
+  async function finish(advice: string, settings = {}) {
+    const { feedback, shown, state } = await stuckFor(3, { notebookUrl: NOTEBOOK_URL, ...settings });
+    expect(state.queriedErrors).toEqual([]);
+    expect(feedback.map((each) => each.includes("> A widget with no flange"))).toEqual([false, true, true]);
+    return shown.filter((line) => line.includes(advice));
+  }
+
+  test("when it is out of quota", async () => {
+    const client = install(nlm.error("You have reached your usage limit (code 8)"));
+    expect(await finish("quota is spent")).toHaveLength(1);
+    expect(client.questions()).toHaveLength(1);
+  });
+
+  test("when its client hangs", async () => {
+    const client = install({ hang: true });
+    expect(await finish("did not answer within 3s", { guidanceTimeoutMs: 3000 })).toHaveLength(1);
+    expect(client.calls()).toHaveLength(1);
+    await until(() => !client.calls()[0]?.pids.some(isRunning), "the client's processes to end");
+  });
+
+  test("when its server is missing", async () => {
+    const notebookMcp = { command: "no-such-server", args: [], env: {} };
+    expect(await finish("no-such-server was not found. Install it", { notebookMcp })).not.toEqual([]);
+  });
+});
+
+test.each([
+  [{}, "Source: README.md > Flanges"],
+  [{ guidance: false }, undefined],
+])("with the settings %j the docs give %j, and no client is run", async (settings, source) => {
+  const client = install(nlm.answer(ADVICE));
+  const { feedback } = await stuckFor(2, settings);
+  expect(feedback.map((each) => /^Source: .*/m.exec(each)?.[0])).toEqual([undefined, source]);
+  expect(client.calls()).toEqual([]);
+});
