@@ -13,7 +13,7 @@ const PROCESS = [
 const UNIT = ["tests/**/*.test.ts"];
 
 /** The time-out only catches a hang. It is generous, as tests start real processes on slow machines. */
-function project(name: string, include: string[], taken: string[], testTimeout: number, env = {}) {
+function project(name: string, include: string[], taken: string[], testTimeout: number) {
   const exclude = [...taken, "tests/fixtures/**", "**/node_modules/**"];
   const setupFiles = ["tests/support/isolate.ts"];
   return {
@@ -22,10 +22,11 @@ function project(name: string, include: string[], taken: string[], testTimeout: 
       include,
       exclude,
       setupFiles,
-      env,
       isolate: false,
-      // As in ralph's own processes: optimising the guard's parser costs more than it saves.
-      execArgv: ["--liftoff-only"],
+      // Optimising the guard's parser, or any code but the hottest, costs more than it saves.
+      execArgv: ["--liftoff-only", "--interrupt-budget=2000000"],
+      // The projects then share what they have compiled of the source.
+      experimental: { fsModuleCache: true },
       maxConcurrency: 3,
       testTimeout,
       hookTimeout: 600_000,
@@ -42,8 +43,7 @@ export default defineConfig({
       project("unit", UNIT, [...E2E, ...STRESS, ...PROCESS], 120_000),
       project("process", PROCESS, [...E2E, ...STRESS], 120_000),
       project("stress", STRESS, E2E, 900_000),
-      // The real agents work on the disk, as Codex's sandbox has a /dev of its own.
-      project("e2e", E2E, [], 300_000, { TEST_SCRATCH: "" }),
+      project("e2e", E2E, [], 300_000),
     ],
   },
 });

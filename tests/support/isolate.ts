@@ -2,13 +2,15 @@ import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
-import { afterAll, aroundEach, vi } from "vitest";
+import { afterAll, aroundEach, expect, vi } from "vitest";
 import { currentTest } from "./cleanup";
 import { tempHome } from "./project";
 
 // Runs before each test file: nothing that a test does can reach the developer's home, git settings or accounts.
 const inherited = { ...process.env };
-const sandbox = realpathSync(mkdtempSync(join(process.env.TEST_SCRATCH || tmpdir(), "ralph-")));
+// These run an agent in its sandbox, which has a /dev of its own, and so cannot see a folder in memory.
+const needsDisk = /e2e.(agents|review|reviewers|runner|sandbox)\.test/.test(expect.getState().testPath ?? "");
+const sandbox = realpathSync(mkdtempSync(join((!needsDisk && process.env.TEST_SCRATCH) || tmpdir(), "ralph-")));
 process.env.TEST_REAL_HOME ??= process.env.HOME ?? process.env.USERPROFILE;
 process.env.TEST_SANDBOX = sandbox;
 for (const name of Object.keys(process.env)) {

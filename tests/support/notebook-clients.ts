@@ -76,7 +76,7 @@ export interface Call {
   pids: number[];
 }
 
-function prepare(script: object) {
+function prepare(script: { mode: string; [key: string]: unknown }) {
   const dir = tempDir("stand-in");
   writeFileSync(join(dir, "script.json"), JSON.stringify(script));
   const log = join(dir, "calls.jsonl");
@@ -85,21 +85,23 @@ function prepare(script: object) {
       .split("\n")
       .slice(0, -1)
       .map((line) => JSON.parse(line));
-  return { args: [program(), dir], calls, questions: () => calls().flatMap((call) => call.question ?? []) };
+  return {
+    args: [program(script.mode === "mcp"), dir],
+    calls,
+    questions: () => calls().flatMap((call) => call.question ?? []),
+  };
 }
 
-let built: string | undefined;
+const built = new Map<boolean, string>();
 
-function program() {
+/** A command leaves out the server's libraries, which take longer to load than Node takes to start. */
+function program(isServer: boolean) {
+  const known = built.get(isServer);
   // The folder goes with the test file that made it.
-  if (!built || !existsSync(built)) {
-    built = join(tempDir("stand-in"), "notebook.cjs");
-    buildSync({
-      entryPoints: [join(__dirname, "notebook-program.ts")],
-      outfile: built,
-      bundle: true,
-      platform: "node",
-    });
-  }
-  return built;
+  if (known && existsSync(known)) return known;
+  const outfile = join(tempDir("stand-in"), "notebook.cjs");
+  const entryPoints = [join(__dirname, "notebook-program.ts")];
+  buildSync({ entryPoints, outfile, bundle: true, platform: "node", packages: isServer ? "bundle" : "external" });
+  built.set(isServer, outfile);
+  return outfile;
 }

@@ -45,8 +45,9 @@ export function projectAt(root: string) {
       }
     },
     commitAll(message = "work") {
-      git("add", "-A");
-      git("commit", "-q", "--allow-empty", "-m", message);
+      // One shell for both, as it costs a worker more to start a program than it costs git to do this.
+      const both = 'git add -A && exec git commit -q --allow-empty -m "$0"';
+      execFileSync("sh", ["-c", both, message], { cwd: root, stdio: "pipe" });
     },
   };
 }

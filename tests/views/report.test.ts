@@ -49,7 +49,7 @@ describe("a run that is out of iterations", () => {
   test("has a summary for a pull request", async () => {
     const markdown = await renderReport(run.found(), "md");
     expect(markdown).toMatch(/\| 4 of 4 \| \w+ \| 4\.0k \| \$1\.00 \|/);
-    expect(markdown).toContain("| `node check.js` | ✗ failed");
+    expect(markdown).toContain("| `sh check.sh` | ✗ failed");
     expect(markdown).toContain("### 2 errors left");
     expect(markdown).toContain("```sh\nralph rollback cart 2\n```");
     expect(markdown).toMatch(/\| 2 \(best\) \| .*1 error \(2 fixed\).* \| `Turn 2\.` \|/);

@@ -21,7 +21,7 @@ describe("a run that is out of iterations", () => {
     const text = statusText(run.found());
     expect(text).toMatch(/^✗ Unfinished: out of iterations {2}cart .*\nReached the limit of 4 iterations\./);
     expect(text).toMatch(/Used +4 of 4 iterations · \w+ · 4\.0k tokens · \$1\.00 of \$5\.00/);
-    expect(text).toMatch(/Checks +✗ node check\.js +failed/);
+    expect(text).toMatch(/Checks +✗ sh check\.sh +failed/);
     expect(text).toMatch(/Errors +█▄▆▆ +2 now, peak 3/);
     expect(text).toContain("src/cart.ts:3: TS2304: Cannot find name 'total'. (4 iterations in a row)");
     expect(text).toMatch(/^ +ralph resume cart --max-iterations 8$/m);
@@ -60,7 +60,7 @@ describe("a run that is out of iterations", () => {
         reviewTokens: null,
         reviewCostUsd: null,
         subscription: null,
-        checks: [{ command: "node check.js", status: "failed" }],
+        checks: [{ command: "sh check.sh", status: "failed" }],
         errorCount: 2,
         errors: ["total", "tax"].map((name) => ({
           file: "src/cart.ts",
@@ -93,7 +93,7 @@ test("a loop that has only just started has no errors and unknown usage", async 
   const text = statusText(run.found());
   expect(text).toMatch(/^● Running/);
   expect(text).toMatch(/Used +0 iterations · \w+ · tokens not reported/);
-  expect(text).toContain("○ node check.js  not run on the work yet");
+  expect(text).toContain("○ sh check.sh  not run on the work yet");
   expect(text).not.toContain("Errors");
   expect(statusJson(run.found()).loop).toMatchObject({ tokens: null, costUsd: null, maxIterations: null });
 });
@@ -141,7 +141,7 @@ test("text from outside is shown without escape sequences or secrets", async () 
 
 test("a long, crowded loop fits one screen, and needs only its recent records", async () => {
   const checks = [..."abcdefg"].map((name) => `echo ${name.repeat(90)}`);
-  const run = await startRun({ prompt: "長い".repeat(500), settings: { checks: [...checks, "node check.js"] } });
+  const run = await startRun({ prompt: "長い".repeat(500), settings: { checks: [...checks, "sh check.sh"] } });
   await run.turn({ errors: [..."abcdefghijkl"].map((name) => typeError(name.repeat(200))) });
   run.repeat(1000);
   // A record from a newer ralph throws when it is read.
@@ -150,7 +150,7 @@ test("a long, crowded loop fits one screen, and needs only its recent records", 
     const lines = statusText(run.found(), { width }).split("\n");
     expect(lines.length).toBeLessThan(24);
     expect(Math.max(...lines.map(widthOf))).toBeLessThanOrEqual(width);
-    expect(lines.join("\n")).toContain("✗ node check.js");
+    expect(lines.join("\n")).toContain("✗ sh check.sh");
   }
 });
 

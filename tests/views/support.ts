@@ -11,11 +11,8 @@ import type { Usage } from "../../src/types/usage";
 import { type Project, repo } from "../support/project";
 
 /** Fails with whatever is in errors.txt, so that a test chooses each turn's errors. */
-const CHECK = `const text = require("fs").readFileSync("errors.txt", "utf8");
-console.log(text);
-process.exitCode = text === "" ? 0 : 1;
-`;
-export const CHECKED_FILES = { "check.js": CHECK, "errors.txt": "" };
+const CHECK = "cat errors.txt; echo; test ! -s errors.txt\n";
+export const CHECKED_FILES = { "check.sh": CHECK, "errors.txt": "" };
 
 export const PROMISE = "All done. <promise>DONE</promise>";
 export const MARKUP = `<img src=x onerror="document.title='ran'"></pre></details><script>document.title='ran'</script>`;
@@ -54,7 +51,7 @@ export async function startRun({ project = repo(CHECKED_FILES), settings, ...req
     driver,
     name,
     store,
-    settings: { ...defaultSettings(), checks: ["node check.js"], guidance: false, ...settings },
+    settings: { ...defaultSettings(), checks: ["sh check.sh"], guidance: false, ...settings },
   });
   let turns = 0;
   return {
