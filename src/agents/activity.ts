@@ -1,3 +1,4 @@
+import { keepRecent } from "../system/recent";
 import { commandKey, effectiveExitCode } from "../text/shell";
 import { oneLine } from "../text/text";
 import type { AgentOutcome, FailedCommand, Link } from "./agent";
@@ -52,10 +53,9 @@ export class Activity {
     this.running.delete(id);
     // Behind a pipe, a success says nothing of the command itself.
     if (failure === null && effectiveExitCode(command, 0) !== 0) return;
-    this.failures.delete(commandKey(command));
-    if (failure !== null) this.failures.set(commandKey(command), { command, output: bothEnds(failure) });
-    const [oldest] = this.failures.keys();
-    if (oldest !== undefined && this.failures.size > MOST_FAILURES) this.failures.delete(oldest);
+    const key = commandKey(command);
+    if (failure === null) this.failures.delete(key);
+    else keepRecent(this.failures, [key, { command, output: bothEnds(failure) }], MOST_FAILURES);
   }
 
   finished(finalMessage: string, deniedTools: string[] = []): Extract<AgentOutcome, { kind: "finished" }> {

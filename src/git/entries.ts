@@ -1,4 +1,5 @@
 import { sep } from "node:path";
+import { keepRecent } from "../system/recent";
 import type { ChangedPath, Span } from "../types/git";
 import { git, revision } from "./client";
 import type { Project } from "./repository";
@@ -60,10 +61,8 @@ export async function entriesBetween(project: Project, from: string, to: string)
 export function rememberEntries(project: Project, span: Span, entries: Promise<Entry[]>): void {
   if (![span.from, span.to].every((name) => /^[0-9a-f]{40,64}$/.test(name))) return;
   const question = questionOf(project, span);
-  compared.set(question, entries);
+  keepRecent(compared, [question, entries], COMPARISONS_KEPT);
   entries.catch(() => compared.delete(question));
-  const [oldest] = compared.keys();
-  if (oldest !== undefined && compared.size > COMPARISONS_KEPT) compared.delete(oldest);
 }
 
 /** Gives each path its new mode and content in `index`, or else in the user's index. No file is read. */

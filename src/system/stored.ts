@@ -5,6 +5,7 @@ import en from "zod/v4/locales/en.js";
 import { formatBytes, LIMITS } from "../text/units";
 import { codeOf, messageOf, RalphError } from "../types/ralph-error";
 import { decodeText, moveFile, PRIVATE, pauseBriefly, unlessMissing, writeAtomic, writing } from "./files";
+import { keepRecent } from "./recent";
 
 export interface StoredFormat<T> {
   schema: z.ZodMiniType<T>;
@@ -84,10 +85,7 @@ function isSameFile(before: BigIntStats, now: BigIntStats): boolean {
 }
 
 function remember(path: string, file: KnownFile): void {
-  knownFiles.delete(path);
-  knownFiles.set(path, isLarge(file.stats) ? { ...file, bytes: undefined } : file);
-  const [oldest] = knownFiles.keys();
-  if (oldest !== undefined && knownFiles.size > FILES_KNOWN) knownFiles.delete(oldest);
+  keepRecent(knownFiles, [path, isLarge(file.stats) ? { ...file, bytes: undefined } : file], FILES_KNOWN);
 }
 
 /** Moves an unreadable file out of the way, and says where to. */
