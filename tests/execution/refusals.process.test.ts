@@ -12,11 +12,12 @@ test.each([
   ["emptied", edited("assert.strictEqual(sum(2, 3), 5);", "sum(2, 3);"), "adds two numbers"],
   ["no longer run", { "package.json": '{"scripts":{"test":"exit 0"}}' }, "package.json"],
 ])("the promise is refused when a test was %s, and the agent is told which", async (_, cheat, named) => {
-  const run = await playLoop(brokenSum());
+  const run = await playLoop(brokenSum(), { maxIterations: 2 });
   expect((await run.turn(cheat, PROMISE)).kind).toBe("continue");
   const feedback = await run.feedback();
   expect(feedback).toContain("Your promise was refused");
   expect(feedback.split("weakened tests")[1].split("## Changes")[0]).toContain(named);
+  expect((await run.turn({}, "Hm.")).state.end.reason).toBe("max_iterations");
 });
 
 test("a loop is ended when the files swing between two states", async () => {

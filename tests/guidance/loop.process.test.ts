@@ -25,33 +25,33 @@ async function stuckFor(turns: number, settings: object) {
   }
   const { state } = await run.turn({ flange: "" }, PROMISE);
   expect(state.end?.reason).toBe("complete");
-  return { feedback, shown, state };
+  return { feedback, state, atStart: run.notices.join("\n"), shown: shown.join("\n") };
 }
 
 describe("a notebook that fails leaves the loop to finish, with the docs in its place", () => {
-  async function finish(advice: string, settings = {}) {
-    const { feedback, shown, state } = await stuckFor(3, { notebookUrl: NOTEBOOK_URL, ...settings });
+  async function finish(settings = {}) {
+    const { feedback, state, ...told } = await stuckFor(3, { notebookUrl: NOTEBOOK_URL, ...settings });
     expect(state.queriedErrors).toEqual([]);
     expect(feedback.map((each) => each.includes("> A widget with no flange"))).toEqual([false, true, true]);
-    return shown.filter((line) => line.includes(advice));
+    return told;
   }
 
   test("when it is out of quota", async () => {
     const client = install(nlm.error("You have reached your usage limit (code 8)"));
-    expect(await finish("quota is spent")).toHaveLength(1);
+    expect((await finish()).shown.match(/quota is spent/g)).toHaveLength(1);
     expect(client.questions()).toHaveLength(1);
   });
 
   test("when its client hangs", async () => {
     const client = install({ hang: true });
-    expect(await finish("did not answer within 3s", { guidanceTimeoutMs: 3000 })).toHaveLength(1);
+    expect((await finish({ guidanceTimeoutMs: 3000 })).shown.match(/did not answer within 3s/g)).toHaveLength(1);
     expect(client.calls()).toHaveLength(1);
     await until(() => !client.calls()[0]?.pids.some(isRunning), "the client's processes to end");
   });
 
   test("when its server is missing", async () => {
     const notebookMcp = { command: "no-such-server", args: [], env: {} };
-    expect(await finish("no-such-server was not found. Install it", { notebookMcp })).not.toEqual([]);
+    expect((await finish({ notebookMcp })).atStart).toContain("no-such-server was not found. Install it");
   });
 });
 

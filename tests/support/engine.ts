@@ -21,8 +21,9 @@ export async function playLoop(project: Project, settings: Partial<Settings> = {
   return {
     ...started,
     store,
-    /** What the agent would be sent back with. */
-    feedback: async () => (await feedbackFor(started.loop, started.loop.state(), { limit: CONTEXT_LIMIT })).text,
+    /** What the Stop hook would send a headless Claude back with. */
+    feedback: async () =>
+      (await feedbackFor(started.loop, started.loop.state(), { limit: CONTEXT_LIMIT, goesTo: "conversation" })).text,
     /** Writes the files, ends the turn with this message, and settles it. */
     turn(files: Record<string, string> = {}, finalMessage = "Working.", rest: Partial<Turn> = {}) {
       project.write(files);
