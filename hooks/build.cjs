@@ -34,6 +34,7 @@ function build(names = Object.keys(PROGRAMS)) {
   const esbuild = require("esbuild");
   copyParser();
   for (const name of names) {
+    const isQuick = /^(hook|cli)-/.test(name);
     const { outputFiles } = esbuild.buildSync({
       absWorkingDir: root,
       entryPoints: { [name]: PROGRAMS[name] },
@@ -45,12 +46,20 @@ function build(names = Object.keys(PROGRAMS)) {
       // The library shares its dependencies with the program that imports it.
       packages: name === "index" ? "external" : "bundle",
       ...(name !== "index" && WHEN_BUNDLED),
-      ...(/^(hook|cli)-/.test(name) && FOR_QUICK_START),
+      ...(isQuick && FOR_QUICK_START),
       write: false,
       logLevel: "silent",
     });
-    for (const file of outputFiles) replace(file.path, file.contents);
+    for (const file of outputFiles) replace(file.path, isQuick ? asAscii(file.text) : file.contents);
   }
+}
+
+/**
+ * Node decodes a file of pure ASCII milliseconds sooner, and esbuild leaves other characters in regular expressions and
+ * `String.raw`. An escape means the same there, as long as the raw text becomes a regular expression.
+ */
+function asAscii(code) {
+  return code.replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
 /** The guard's parser is files that no bundle can hold. Packed, the grammars take a tenth of the room. */

@@ -2,6 +2,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { findProgram } from "../system/programs";
 import { isOlder, oneLine, versionIn } from "../text/text";
 import { messageOf, RalphError } from "../types/ralph-error";
+import { gitDirOfIndex } from "./private-index";
 import { locateRepository } from "./repository";
 import { type GitCall, type GitResult, runSimpleGit, spawnGit } from "./runners";
 
@@ -84,11 +85,11 @@ export const HOOKS_OFF = [
  * The settings that keep ralph's bookkeeping to itself: a checkpoint is no event of the user's, and a post-checkout hook
  * may fail or take minutes in a worktree. Each is given only where it is needed, because simple-git is slow to vet them.
  */
-function protectiveSettings({ cwd, args, index }: GitCall): string[] {
+function protectiveSettings({ args, index }: GitCall): string[] {
   const command = args.find((arg) => !arg.startsWith("-")) ?? "";
-  const repository = index === undefined ? null : locateRepository(cwd);
   // Writing a split index adds to, and expires, the shared files that the user's index depends on.
-  const isSplit = repository !== null && readdirSync(repository.gitDir).some((name) => name.startsWith("sharedindex."));
+  const isSplit =
+    index !== undefined && readdirSync(gitDirOfIndex(index)).some((name) => name.startsWith("sharedindex."));
   return [...(FIRES_HOOKS.test(command) ? HOOKS_OFF : []), ...(isSplit ? ["core.splitIndex=false"] : [])];
 }
 

@@ -1,5 +1,5 @@
 import { copyFileSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, utimesSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { unlessMissing } from "../system/files";
 import { digest } from "../text/text";
 import { messageOf, RalphError } from "../types/ralph-error";
@@ -14,6 +14,9 @@ export interface IndexFiles {
 const ABANDONED_MS = 60 * 60 * 1000;
 
 const folderOf = (project: Project): string => join(project.gitDir, "ralph", project.loopId);
+
+/** For an index of ralph's own. */
+export const gitDirOfIndex = (index: string): string => dirname(dirname(dirname(index)));
 
 export const userIndex = (project: Project): string => join(project.gitDir, "index");
 
@@ -49,7 +52,7 @@ export async function withScratchIndex<T>(
   try {
     return await work(index);
   } finally {
-    rmSync(index, { force: true });
+    if (existsSync(index)) rmSync(index, { force: true });
   }
 }
 

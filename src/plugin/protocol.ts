@@ -1,4 +1,4 @@
-import { readSync } from "node:fs";
+import { readSync, writeSync } from "node:fs";
 import * as z from "zod/mini";
 import { validate } from "../system/stored";
 import { redactSecrets } from "../text/redact";
@@ -74,19 +74,25 @@ export interface Hook {
   onFailure: (problem: string, event: HookEvent | null) => Promise<Answer | null> | Answer | null;
 }
 
-export async function runHook({ handle, onFailure }: Hook): Promise<void> {
+/** Uses neither `process.stdin` nor `process.stdout`, whose streams take a fifth as long to load as Node itself. */
+export async function runHook(hook: Hook): Promise<void> {
+  const output = Buffer.from(await answerEvent(hook, readInput));
+  for (let written = 0; written < output.length; ) written += whenReady(() => writeSync(1, output, written));
+}
+
+/** What the hook prints. Empty when it has nothing to say. */
+export async function answerEvent({ handle, onFailure }: Hook, read: () => string): Promise<string> {
   let event: HookEvent | null = null;
   let answer: Answer | null;
   try {
-    event = parseEvent(readInput());
+    event = parseEvent(read());
     answer = await handle(event);
   } catch (error) {
     answer = await onFailure(messageOf(error), event);
   }
-  if (answer) process.stdout.write(`${JSON.stringify(toHost(answer, event))}\n`);
+  return answer ? `${JSON.stringify(toHost(answer, event))}\n` : "";
 }
 
-/** Not through `process.stdin`, whose streams take a fifth as long to load as Node itself. */
 function readInput(): string {
   const chunks: Buffer[] = [];
   let bytes = 0;
@@ -101,12 +107,22 @@ function readInput(): string {
 /** Empty at the end of the input. */
 function readChunk(): Buffer {
   const buffer = Buffer.allocUnsafe(64 * 1024);
+  try {
+    const length = whenReady(() => readSync(0, buffer));
+    return buffer.subarray(0, length);
+  } catch (error) {
+    // Windows ends a pipe with an error.
+    if (codeOf(error) === "EOF") return Buffer.alloc(0);
+    throw error;
+  }
+}
+
+/** A pipe that does not block has an error for "not yet". */
+function whenReady(transfer: () => number): number {
   for (;;) {
     try {
-      return buffer.subarray(0, readSync(0, buffer));
+      return transfer();
     } catch (error) {
-      // Windows ends a pipe with an error, and a pipe that does not block has one for "nothing yet".
-      if (codeOf(error) === "EOF") return Buffer.alloc(0);
       if (codeOf(error) !== "EAGAIN") throw error;
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
     }

@@ -44,7 +44,7 @@ const OTHER_NAMES: Partial<Record<Check["kind"], { name: RegExp; tool: RegExp }>
 export function nodeChecks(project: Folder): Check[] {
   const scripts = scriptsOf(parseManifest(project.read("package.json")));
   const isUsable = (name: string): boolean =>
-    !doesNothing(scripts.get(name) ?? "") && whyUnusable(name, project) === null;
+    scripts.has(name) && !doesNothing(scripts.get(name) ?? "") && whyUnusable(name, project) === null;
   let manager: string | undefined;
   const taken = new Set<string>();
   return SCRIPT_NAMES.flatMap(([kind, names]) => {
