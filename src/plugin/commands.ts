@@ -39,8 +39,30 @@ import {
   queuedCommands,
   TranscriptFollower,
 } from "./conversation";
-import { type Answer, CONTEXT_LIMIT, HOOK_TIME_MS, type HookEvent } from "./protocol";
+import { type Answer, CONTEXT_LIMIT, HOOK_TIME_MS, type Hook, type HookEvent } from "./protocol";
 import { describeHold } from "./session";
+import { reportCommand, statusCommand } from "./show";
+
+/** One for each file in commands/. */
+const COMMANDS: Record<string, Hook["handle"]> = {
+  "ralph:ralph-loop": startCommand,
+  "ralph:ralph-cancel": cancelCommand,
+  "ralph:cancel-ralph": cancelCommand,
+  "ralph:ralph-pause": pauseCommand,
+  "ralph:ralph-resume": resumeCommand,
+  "ralph:ralph-rollback": rollbackCommand,
+  "ralph:ralph-accept": acceptCommand,
+  "ralph:ralph-status": statusCommand,
+  "ralph:ralph-report": reportCommand,
+  "ralph:ralph-ask": askCommand,
+};
+
+export const commandHook: Hook = {
+  handle: (event) => COMMANDS[event.command_name]?.(event) ?? null,
+  onFailure: (problem, event) => ({
+    reply: event?.command_name === "ralph:ralph-loop" ? `No loop was started. ${problem}` : problem,
+  }),
+};
 
 function listOptions(options: Option[]): string {
   const width = Math.max(...options.map((option) => usageOf(option).length));
@@ -65,7 +87,7 @@ const IN_CONVERSATION: Partial<Settings> = { agent: "claude", agentCommand: null
 const OLDEST_HOST = [2, 1, 163];
 
 /** `/ralph-loop` */
-export async function startCommand(event: HookEvent): Promise<Answer> {
+async function startCommand(event: HookEvent): Promise<Answer> {
   assertPromptFits(event.command_args);
   const { prompt, flags, help, notices } = parseSlashArguments(event.command_args, optionsIn("loop"));
   if (help || event.command_args.trim() === "") return { reply: loopUsage() };
@@ -145,7 +167,7 @@ function alreadyEnded({ state }: FoundLoop): Answer {
 }
 
 /** `/ralph-cancel` */
-export async function cancelCommand(event: HookEvent): Promise<Answer> {
+async function cancelCommand(event: HookEvent): Promise<Answer> {
   forgetLoop(event);
   const others = anthropicsLoop(event.root);
   if (others.length > 0 && !new IterationTracker(event.root).store.loadOrSetAside()?.active)
@@ -167,14 +189,14 @@ function anthropicsLoop(root: string): string[] {
 }
 
 /** `/ralph-pause` */
-export function pauseCommand(event: HookEvent): Answer {
+function pauseCommand(event: HookEvent): Answer {
   const found = projectLoop(event);
   if (!found.state.active) return alreadyEnded(found);
   return { reply: describeHold(pauseLoop({ store: found.store, id: found.state.id }, PAUSED_BY_COMMAND)) };
 }
 
 /** `/ralph-resume` */
-export async function resumeCommand(event: HookEvent): Promise<Answer> {
+async function resumeCommand(event: HookEvent): Promise<Answer> {
   const options = optionsIn("loop").filter(({ resumable }) => resumable);
   const { prompt: note, flags, help } = parseSlashArguments(event.command_args, options);
   if (help) return { reply: `Usage: /ralph-resume [NOTE OR REVIEW COMMENTS] [options]\n\n${listOptions(options)}` };
@@ -213,7 +235,7 @@ export async function resumeCommand(event: HookEvent): Promise<Answer> {
 }
 
 /** `/ralph-accept` */
-export async function acceptCommand(event: HookEvent): Promise<Answer> {
+async function acceptCommand(event: HookEvent): Promise<Answer> {
   const found = projectLoop(event);
   const { state, notices } = await acceptLoop(openLoop(found.store, found.state), {
     deadline: Date.now() + HOOK_TIME_MS,
@@ -222,7 +244,7 @@ export async function acceptCommand(event: HookEvent): Promise<Answer> {
 }
 
 /** `/ralph-rollback` */
-export async function rollbackCommand(event: HookEvent): Promise<Answer> {
+async function rollbackCommand(event: HookEvent): Promise<Answer> {
   const found = projectLoop(event);
   found.store.assertTrusted(found.state);
   const loop = openLoop(found.store, found.state);
@@ -236,7 +258,7 @@ export async function rollbackCommand(event: HookEvent): Promise<Answer> {
 }
 
 /** `/ralph-ask` */
-export async function askCommand({ root, command_args }: HookEvent): Promise<Answer> {
+async function askCommand({ root, command_args }: HookEvent): Promise<Answer> {
   const options = OPTIONS.filter(({ flag }) => ["--notebook", "--docs", "--guidance-timeout"].includes(flag));
   const { prompt: question, flags } = parseSlashArguments(command_args, options);
   if (question.trim() === "") return { reply: `Usage: /ralph-ask QUESTION [options]\n\n${listOptions(options)}` };

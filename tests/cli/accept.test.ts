@@ -9,7 +9,7 @@ const TESTS =
 const REMOVE = "git show HEAD:a.test.js | head -1 > a.test.js; echo 'The task removes legacy().'";
 const CHECK = ["--check", "test ! -e broken"];
 
-describe.concurrent("work that needs a review", () => {
+describe("work that needs a review", () => {
   test("of a run is shown with the agent's reason, and accepted while the checks pass", async () => {
     const user = scripted([`${REMOVE}; ${DONE}`], repo({ "a.test.js": TESTS }));
     const run = await user.run(...CHECK, "--on-end", `cat >> '${user.agent.path("ends")}'`);

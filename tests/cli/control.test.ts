@@ -8,7 +8,7 @@ import { DONE, jsonLines, scripted, userAt } from "./support";
 
 const WORK = 'echo "line $N" >> work.txt';
 
-describe.concurrent("notes", () => {
+describe("notes", () => {
   it("does not finish on a promise while notes wait: they lead the next prompt, in order and once", async () => {
     const s = scripted([`hold; ${DONE}`, WORK, DONE]);
     const run = s.begin();
@@ -69,7 +69,7 @@ describe.concurrent("notes", () => {
   });
 });
 
-describe.concurrent("pause, rollback and resume", () => {
+describe("pause, rollback and resume", () => {
   it("lets the turn finish, waits in the same process, and goes on from the restored files", async () => {
     const s = scripted([WORK, `${WORK}; hold`, `${WORK}; ${DONE}`]);
     const run = s.begin();
@@ -122,7 +122,7 @@ describe.concurrent("pause, rollback and resume", () => {
   });
 });
 
-describe.concurrent("which loop a command means", () => {
+describe("which loop a command means", () => {
   it("is not guessed between two live loops, though one is paused", async () => {
     const s = scripted(["hold"]);
     s.begin("--worktree");
@@ -181,7 +181,7 @@ describe.concurrent("--detach", () => {
   });
 });
 
-describe.concurrent("a /ralph-loop, from a second terminal", () => {
+describe("a /ralph-loop, from a second terminal", () => {
   it("is listed, paused and stopped, and says where notes and resumes go", async () => {
     const s = scripted([DONE]);
     const tracker = new IterationTracker(s.project.root);

@@ -6,7 +6,7 @@ import { planner } from "../plans/driver";
 import { folder, isRunning, type Project, repo, until } from "../support/project";
 import { DONE, scripted, userAt } from "./support";
 
-describe.concurrent("an agent that crashes", () => {
+describe("an agent that crashes", () => {
   it("is followed by a fresh one, and only crashes in a row count", async () => {
     const s = scripted([": > a", ": > b; exit 1", "exit 1", ": > c", "exit 1", DONE]);
 
@@ -45,7 +45,7 @@ function breakSigning({ git }: Project) {
   git("config", "gpg.program", "false");
 }
 
-describe.concurrent("a fault of git that no agent can mend", () => {
+describe("a fault of git that no agent can mend", () => {
   it.each([
     ["sign", breakSigning],
     ["index.lock", lockIndex],
@@ -103,7 +103,7 @@ it.skipIf(process.platform === "win32")("a run keeps the machine awake, until it
   await until(() => !isRunning(Number(pid)), "the machine to be let sleep");
 });
 
-describe.concurrent("an API failure in a conversation", () => {
+describe("an API failure in a conversation", () => {
   const failure = { hook_event_name: "StopFailure", error: "rate_limit", last_assistant_message: "Limit reached" };
 
   it("is nothing to the loop when it is a subagent's", async () => {

@@ -177,7 +177,7 @@ describe("ralph", () => {
     const s = scripted([DONE], folder({ "ralph.config.json": '{ "maxIteration": 3 }' }));
     s.env.PATH = s.agent.root;
 
-    const { exitCode, stdout } = await s.ralph("doctor");
+    const { exitCode, stdout } = await s.start("doctor").ended;
 
     expect(exitCode).toBe(1);
     for (const line of [

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { inject } from "vitest";
 import { shellQuote } from "../../src/text/text";
 import { atTestEnd } from "../support/cleanup";
+import { mayRunInProcess, ralphInProcess } from "../support/in-process";
 import { folder, type Project, repo, tempHome, until } from "../support/project";
 
 export const DONE = "echo '<promise>DONE</promise>'";
@@ -16,11 +17,13 @@ export const cli = () => [process.execPath, join(installed(), "dist/cli.js")];
 export interface Console {
   project: Project;
   env: Record<string, string> & { HOME: string };
+  /** Takes the place of `ralph`, and is always started as a process. */
   command?: string[];
 }
 
 /** Someone at a shell in a project. */
-export function userAt({ project, env, command = cli() }: Console) {
+export function userAt({ project, env, command: given }: Console) {
+  const command = given ?? cli();
   function start(...args: string[]) {
     const [program = "", ...first] = command;
     const child = spawn(program, [...first, ...args], { cwd: project.root, env, stdio: ["ignore", "pipe", "pipe"] });
@@ -48,7 +51,9 @@ export function userAt({ project, env, command = cli() }: Console) {
     env,
     command,
     start,
-    ralph: (...args: string[]) => start(...args).ended,
+    /** For a test of a rule. One that is about the process itself uses `start`. */
+    ralph: (...args: string[]) =>
+      !given && mayRunInProcess() ? ralphInProcess(args, { cwd: project.root, env }) : start(...args).ended,
     state: (name = "job") => project.json(`.msw/loops/${name}/state.json`),
     record: (iteration: number) => project.json(`.msw/loops/job/iterations/${String(iteration).padStart(3, "0")}.json`),
     events: (type?: string) =>

@@ -8,7 +8,7 @@ import { checked, doneInWorktree, FEATURE, looksOf, WORKTREE, wordsOf } from "./
 
 const handBackIn = (text: string) => wordsOf(/To hand it back to the agent: ralph (.*)/.exec(text)?.[1] ?? "");
 
-describe.concurrent("ralph merge", () => {
+describe("ralph merge", () => {
   it("takes a loop from done to merged, and status says so at each step", async () => {
     const s = await doneInWorktree();
     const { project } = s;
@@ -194,7 +194,7 @@ describe.concurrent("ralph merge", () => {
   });
 });
 
-describe.concurrent("ralph discard", () => {
+describe("ralph discard", () => {
   it("removes the worktree and the branch, and the printed command brings all of it back, even after git gc", async () => {
     const s = await doneInWorktree([FEATURE, DONE], checked({ ".gitignore": "lib/\n" }));
     s.worktree.write({ "by-hand.txt": "mine\n", "lib/helper.js": "helper\n" });

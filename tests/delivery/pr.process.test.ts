@@ -9,7 +9,7 @@ import { checklistText } from "../support/plans";
 import { folder } from "../support/project";
 import { checked, doneInWorktree, FEATURE, looksOf, onGitHub } from "./support";
 
-describe.concurrent("ralph pr, with the real gh", () => {
+describe("ralph pr, with the real gh", () => {
   it("pushes a worktree's branch, opens a draft, and after review comments pushes to the same one", async () => {
     const project = checked();
     const github = await onGitHub(project);

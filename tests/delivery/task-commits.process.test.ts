@@ -3,7 +3,7 @@ import { DONE, planner } from "../plans/driver";
 import { gsdFiles, prdText } from "../support/plans";
 import { repo } from "../support/project";
 
-describe.concurrent("a plan leaves one commit for each task", () => {
+describe("a plan leaves one commit for each task", () => {
   it.each([[["--worktree"]], [["--parallel", "4"]]])("under GSD, with %j", async (flags: string[]) => {
     const ids = ["01-01", "01-02", "01-03", "01-04"];
     const p = planner(repo(gsdFiles(Object.fromEntries(ids.map((id) => [id, {}])))));

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { shellQuote } from "../../src/text/text";
 import { cli, installed, jsonLines, scripted, userAt } from "../cli/support";
 import { atTestEnd } from "../support/cleanup";
+import { mayRunInProcess, slashCommandInProcess } from "../support/in-process";
 import { checkout, folder, type Project, repo, tempHome, until } from "../support/project";
 import { pathWithReviewer } from "../support/reviewer";
 
@@ -43,10 +44,13 @@ export function conversation(project: Project = repo({ "README.md": "A project.\
     CLAUDE_CODE_SESSION_ID: id,
   };
 
-  function begin(hook: string, name: string, fields: object, conditions: Conditions = {}) {
+  function eventOf(name: string, fields: object) {
     const recorded = recording.find((event) => event.hook_event_name === name);
-    const here = { session_id: id, transcript_path: transcript, cwd: project.root };
-    const event = { ...recorded, ...here, ...fields, ...conditions.event };
+    return { ...recorded, session_id: id, transcript_path: transcript, cwd: project.root, ...fields };
+  }
+
+  function begin(hook: string, name: string, fields: object, conditions: Conditions = {}) {
+    const event = eventOf(name, { ...fields, ...conditions.event });
     const [program = "", ...args] = [...(conditions.under ?? []), "sh", `${installed()}/hooks/launch.sh`, hook];
     const options = { cwd: event.cwd, env: { ...env, ...hostEnv, ...conditions.env }, detached: !onWindows };
     const child = spawn(program, args, options);
@@ -61,8 +65,17 @@ export function conversation(project: Project = repo({ "README.md": "A project.\
 
   const beginStop = (message = "Working.", conditions?: Conditions) =>
     begin("stop", "Stop", { last_assistant_message: message }, conditions);
+  const typed = (name: string, args: string) => ({ command_name: `ralph:${name}`, command_args: args });
   const beginCommand = (name: string, args = "", conditions?: Conditions) =>
-    begin("command", "UserPromptExpansion", { command_name: `ralph:${name}`, command_args: args }, conditions);
+    begin("command", "UserPromptExpansion", typed(name, args), conditions);
+
+  /** The launcher passes every slash command on. So only one that is to meet a fault needs the real hook. */
+  async function command(name: string, args = "", conditions?: Conditions) {
+    if (conditions || !mayRunInProcess()) return beginCommand(name, args, conditions).answer();
+    const place = { cwd: project.root, env: { ...env, ...hostEnv } };
+    return answerOf(await slashCommandInProcess(eventOf("UserPromptExpansion", typed(name, args)), place));
+  }
+
   return {
     id,
     project,
@@ -71,8 +84,8 @@ export function conversation(project: Project = repo({ "README.md": "A project.\
     beginStop,
     beginCommand,
     stop: (...args: Parameters<typeof beginStop>) => beginStop(...args).answer(),
-    command: (...args: Parameters<typeof beginCommand>) => beginCommand(...args).answer(),
-    start: (options = "") => beginCommand("ralph-loop", `Do the job ${options}`).answer(),
+    command,
+    start: (options = "") => command("ralph-loop", `Do the job ${options}`),
     /** The user types a message, between turns. */
     prompt: (prompt: string) => begin("session", "UserPromptSubmit", { prompt, prompt_id: randomUUID() }).answer(),
     /** Any other event of the conversation. */
@@ -83,7 +96,7 @@ export function conversation(project: Project = repo({ "README.md": "A project.\
         appendFileSync(transcript, typeof line === "string" ? line : `${JSON.stringify(line)}\n`);
     },
     state: () => project.json(STATE),
-    terminal: userAt({ project, env, command: cli() }),
+    terminal: userAt({ project, env }),
   };
 }
 

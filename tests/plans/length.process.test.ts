@@ -31,7 +31,7 @@ test("a task touches neither the rows that wait nor a long reflog, and its notic
   const user = userAt({ project, env: { ...env, NODE_OPTIONS } });
   const agent = "echo $$ >> work.txt; echo '<promise>DONE</promise>'";
   const flags = ["--agent-command", agent, "--check", "true", "--max-iterations", "3"];
-  const { stdout } = await user.ralph("plan", "TODO.md", ...flags);
+  const { stdout } = await user.start("plan", "TODO.md", ...flags).ended;
 
   expect(project.git("rev-list", "--count", "HEAD")).toBe("4");
   const { tasks } = JSON.parse((await userAt({ project, env }).ralph("status", "--json")).stdout).loop;

@@ -99,7 +99,7 @@ describe("a plan that goes well", () => {
 
   it("goes on in the background with --detach", async () => {
     const user = planner(todo(), { alpha: "hold; finish" });
-    expect((await user.plan("TODO.md", "--detach")).exitCode).toBe(0);
+    expect((await user.begin("TODO.md", "--detach").ended).exitCode).toBe(0);
     user.signal("released-alpha");
     expect((await user.ralph("logs", "todo", "-f")).stdout).toContain("3 of 3 tasks done");
   });

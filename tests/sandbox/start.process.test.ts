@@ -18,7 +18,7 @@ function userWith(programs: Record<string, string>, real: string[] = []) {
 const NEVER_RUN = { claude: ": > ran", codex: ": > ran", pi: ": > ran" };
 const WORKING = { ...NEVER_RUN, bwrap: "", socat: "" };
 
-describe.concurrent.runIf(process.platform === "linux")("--sandbox is refused", () => {
+describe.runIf(process.platform === "linux")("--sandbox is refused", () => {
   const noNamespace = { ...WORKING, bwrap: "echo 'bwrap: No permissions to create new namespace' >&2; exit 1" };
   it.for([
     [NEVER_RUN, ["run", "Go", "--sandbox", "--worktree"], 1, "sudo apt install bubblewrap socat"],
@@ -38,7 +38,7 @@ describe.concurrent.runIf(process.platform === "linux")("--sandbox is refused", 
   it("by doctor too, which fails only where the sandbox is asked for", async () => {
     const user = userWith(noNamespace);
     const sandbox = async () =>
-      JSON.parse((await user.ralph("doctor", "--json")).stdout).find(
+      JSON.parse((await user.start("doctor", "--json").ended).stdout).find(
         ({ subject }: { subject: string }) => subject === "Sandbox",
       );
 
@@ -65,7 +65,7 @@ it("says at the start what an unconfined agent may run", async () => {
   expect(stdout).toMatch(/^ *Claude Code may edit files, and run the checks.*--sandbox$/m);
 });
 
-describe.concurrent("ralph run --worktree --setup", () => {
+describe("ralph run --worktree --setup", () => {
   const project = () => repo({ ".gitignore": "node_modules\n", lock: "one\n", other: "one\n" });
   const SETUP = ["--worktree", "--setup", "mkdir node_modules; echo two | tee -a lock other > made"];
 

@@ -9,10 +9,10 @@ import { startRun } from "./support";
 const WORK = 'echo "line $N" >> work.txt';
 
 test("with no loop, status says so, the status line is empty, and the others refuse", async () => {
-  const { ralph, project } = scripted([DONE]);
+  const { ralph, start, project } = scripted([DONE]);
   expect(await ralph("status")).toMatchObject({ exitCode: 0, stdout: expect.stringContaining("There is no loop") });
   expect(await ralph("status", "--json")).toMatchObject({ exitCode: 0, stdout: '{"version":1,"loop":null}\n' });
-  expect(await ralph("statusline")).toEqual({ exitCode: 0, stdout: "", stderr: "" });
+  expect(await start("statusline").ended).toEqual({ exitCode: 0, stdout: "", stderr: "" });
   for (const args of [["status", "job"], ["watch"], ["report"]]) {
     expect(await ralph(...args)).toMatchObject({ exitCode: 2, stderr: expect.stringContaining("There is no loop") });
   }
@@ -20,9 +20,9 @@ test("with no loop, status says so, the status line is empty, and the others ref
 });
 
 test("a damaged state is named by status, kept out of the status line, and left as it is", async () => {
-  const { ralph, project } = scripted([DONE], folder({ ".msw/ralph-state.json": "{" }));
+  const { ralph, start, project } = scripted([DONE], folder({ ".msw/ralph-state.json": "{" }));
   expect(await ralph("status")).toMatchObject({ exitCode: 1, stderr: expect.stringContaining("ralph-state.json") });
-  expect(await ralph("statusline")).toEqual({ exitCode: 0, stdout: "", stderr: "" });
+  expect(await start("statusline").ended).toEqual({ exitCode: 0, stdout: "", stderr: "" });
   expect(project.read(".msw/ralph-state.json")).toBe("{");
 });
 
