@@ -49,12 +49,12 @@ describe.skipIf(!hasTmux())("typed into the terminal while the loop runs", { ret
     ["of the baseline", "", 0],
     ["after a turn", "--no-baseline", 1],
   ])("/cancel-ralph cuts a slow check %s short", async (_, flag, turns) => {
-    const project = repo({ "slow.sh": "echo $$ > ../slow.pid\nexec sleep 600\n" });
+    const project = repo({ "slow.sh": "echo $$ > .git/slow.pid\nexec sleep 600\n" });
     await inTerminal({ project, script: ["Hello there.", DONE] }, async (ui, model) => {
       await ui.submit("Hello");
       await ui.waitFor(/Hello there\.[\s\S]*done \d/);
       await ui.submit(`/ralph-loop work --check 'sh slow.sh' ${flag}`);
-      const pid = await until(() => project.has("../slow.pid") && Number(project.read("../slow.pid")));
+      const pid = await until(() => project.has(".git/slow.pid") && Number(project.read(".git/slow.pid")));
       await ui.submit("/cancel-ralph");
       await ui.waitFor("The last one was cancelled");
       expect(isRunning(Number(pid))).toBe(false);
