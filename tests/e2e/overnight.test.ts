@@ -7,7 +7,7 @@ import { agentEnv, inBackground, limitHeaders, type Reply, type Script, scripted
 async function withClaude(script: Script, { files = {}, subscription = false } = {}) {
   const model = await scriptedModel(script);
   const project = repo({ "README.md": "A project.\n", ...files });
-  const user = userAt({ project, env: agentEnv({ model, subscription }) });
+  const user = userAt({ project, env: agentEnv({ model, subscription, review: false }) });
   const begin = (...args: string[]) =>
     user.start("run", "Do the job", "--name", "job", ...args, "--", "--allowedTools", "Bash");
   return { ...user, model, begin, run: (...args: string[]) => begin(...args).ended };

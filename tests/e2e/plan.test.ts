@@ -24,7 +24,7 @@ const build = (id: string, files = {}): Reply => ({
 });
 
 /** The installed ralph with the real Claude Code. `open` is each fresh agent's first reply; the next one is the promise. */
-async function setUp(project: Project, open: (id: string, turn: number) => Reply = (id) => build(id)) {
+async function setUp(project: Project, open: (id: string, turn: number) => Reply = (id) => build(id), review = false) {
   const order: string[] = [];
   const model = await scriptedModel((request) => {
     const id = taskOf(request);
@@ -33,7 +33,7 @@ async function setUp(project: Project, open: (id: string, turn: number) => Reply
     return open(id, order.filter((other) => other === id).length);
   });
   const { bin, dir } = await installedPackage();
-  const place = { cwd: project.root, env: agentEnv({ model }) };
+  const place = { cwd: project.root, env: agentEnv({ model, review }) };
   return {
     order,
     prompts: () => model.requests.filter(({ step }) => step === 0).map(({ text }) => text),
@@ -51,7 +51,7 @@ describe("ralph plan with Claude Code", () => {
   it("works through a GSD phase, started by ralph.sh", async () => {
     const plans = { "01-01": { summary: true }, "01-02": {}, "01-03": { dependsOn: ["01-02"] } };
     const project = repo({ ...gsdFiles(plans), "AGENTS.md": "Indent with tabs.\n" });
-    const user = await setUp(project);
+    const user = await setUp(project, (id) => build(id), true);
     const run = await user.wrapper("--check", "test -e 01-02.txt", "--", "--model", "sonnet");
 
     expect(run).toMatchObject({ exitCode: 0, stdout: expect.stringContaining("/gsd-verify-work 1") });

@@ -11,13 +11,13 @@ beforeAll(async () => {
   ({ bin } = await installedPackage());
 });
 
-async function withAgent(agent: string, script: Script, { retries = 0 } = {}) {
+async function withAgent(agent: string, script: Script, { retries = 0, review = false } = {}) {
   const model = await scriptedModel(script);
   const project = repo({
     "README.md": "A project.\n",
     "wait.sh": ": > waiting; until [ -e go ]; do sleep 0.1; done\n",
   });
-  const user = userAt({ project, env: agentEnv({ model, retries }), command: [bin] });
+  const user = userAt({ project, env: agentEnv({ model, retries, review }), command: [bin] });
   const begin = (...args: string[]) =>
     user.start("run", "Write a greeting", "--name", "job", "--agent", agent, ...args);
   return { ...user, model, begin, run: (...args: string[]) => begin(...args).ended };
@@ -181,7 +181,7 @@ describe.concurrent("Claude Code", () => {
   });
 
   it("keeps an installed ralph plugin quiet: one loop, one count", async () => {
-    const s = await withAgent("claude", ["Not yet.", DONE]);
+    const s = await withAgent("claude", ["Not yet.", DONE], { review: true });
 
     expect((await s.run("--", "--plugin-dir", checkoutDir())).exitCode).toBe(0);
     expect([s.state().iteration, s.model.requests.map(({ step }) => step)]).toEqual([2, [0, 0]]);
@@ -207,7 +207,7 @@ describe.concurrent("Claude Code", () => {
   });
 
   it("works and commits in a worktree", async () => {
-    const s = await withAgent("claude", [{ write: { "a.txt": "hello\n" } }, DONE]);
+    const s = await withAgent("claude", [{ write: { "a.txt": "hello\n" } }, DONE], { review: true });
 
     expect((await s.run("--worktree")).exitCode).toBe(0);
     expect(s.project.git("show", "ralph/job:a.txt")).toBe("hello");

@@ -5,10 +5,10 @@ export const DONE = "All done.\n<promise>DONE</promise>";
 
 export const stateOf = (project: Project) => project.json(".msw/ralph-state.json");
 
-/** Types one prompt into a headless Claude Code that has the plugin, with a model that follows `script`. */
+/** Types one prompt into a headless Claude Code that has the plugin, with a model that follows `script` and no review. */
 export async function loop(project: Project, prompt: string, script: Script, options = {}) {
   const model = await scriptedModel(script);
-  const run = await runClaude({ project, model, prompt, ...options });
+  const run = await runClaude({ project, model, prompt, review: false, ...options });
   return { ...run, model, feedback: feedbackSeenBy(model) };
 }
 
@@ -60,6 +60,9 @@ export function brokenSum(files = {}) {
     ...files,
   });
 }
+
+/** What `npm test` runs there, for a test that need not wait for npm. */
+export const SUM_CHECK = '--check "node --test"';
 
 /** A reply that replaces a file. Claude Code's Write tool refuses a file that has not been read. */
 export function overwrite(file: string, content: string) {

@@ -50,7 +50,7 @@ test("installed from a fresh clone as the README says, it sets itself up and run
   ]) {
     expect(await runProgram("claude", ["plugin", ...args], { cwd: project.root, env })).toMatchObject({ exitCode: 0 });
   }
-  await loop(project, "/ralph-loop work", [DONE], { pluginDir: null, home: env.HOME, env: npmEnv() });
+  await loop(project, "/ralph-loop work", [DONE], { pluginDir: null, home: env.HOME, env: npmEnv(), review: true });
   expect(stateOf(project).end.reason).toBe("complete");
 });
 

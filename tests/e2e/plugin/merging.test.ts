@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { userAt } from "../../cli/support";
 import { agentEnv, installedPackage } from "../support";
-import { brokenSum, DONE, FIXED_SUM, loop, stateOf } from "./helpers";
+import { brokenSum, DONE, FIXED_SUM, loop, SUM_CHECK, stateOf } from "./helpers";
 
 test("/ralph-resume sends a loop that is done back with comments, and the installed command shows all of its work", async () => {
   const project = brokenSum();
@@ -11,7 +11,7 @@ test("/ralph-resume sends a loop that is done back with comments, and the instal
     { write: { "NOTES.md": "It adds.\n" } },
     DONE,
   ];
-  const run = await loop(project, "/ralph-loop make the tests pass", script, { args: ["--allowedTools", "Bash"] });
+  const run = await loop(project, `/ralph-loop make the tests pass ${SUM_CHECK}`, script, { review: true });
   project.write({ "mine.txt": "mine\n" });
 
   await run.resume("/ralph-resume Write down what it does");

@@ -15,7 +15,13 @@ function editState(project: Project, changes: object) {
 async function crashedLoop(project: Project) {
   const model = await scriptedModel(["One.", { wait: never, text: "Never said." }]);
   const crash = new AbortController();
-  const running = runClaude({ project, model, prompt: "/ralph-loop the first task", signal: crash.signal });
+  const running = runClaude({
+    project,
+    model,
+    prompt: "/ralph-loop the first task",
+    signal: crash.signal,
+    review: false,
+  });
   await model.request(1);
   crash.abort();
   return running;
@@ -26,7 +32,7 @@ describe.concurrent("a loop belongs to its conversation", () => {
     const project = repo();
     const held = gate();
     const model = await scriptedModel(["One.", { wait: held.opened, text: DONE }]);
-    const first = runClaude({ project, model, prompt: "/ralph-loop the first task" });
+    const first = runClaude({ project, model, prompt: "/ralph-loop the first task", review: false });
     await model.request(1);
     const before = project.read(".msw/ralph-state.json");
 

@@ -1,16 +1,12 @@
 import { describe, expect, test } from "vitest";
 import { isRunning, projectAt, repo, tempHome } from "../../support/project";
-import { brokenSum, DONE, FIXED_SUM, loop, overwrite, SUM_TEST, stateOf } from "./helpers";
+import { brokenSum, DONE, FIXED_SUM, loop, overwrite, SUM_CHECK, SUM_TEST, stateOf } from "./helpers";
 
 describe.concurrent("checks", () => {
   test("refuse a false promise, and accept it after a real fix", async () => {
     const project = brokenSum();
-    const run = await loop(project, "/ralph-loop make the tests pass", [
-      DONE,
-      overwrite("sum.js", FIXED_SUM),
-      "Fixed, I think.",
-      DONE,
-    ]);
+    const script = [DONE, overwrite("sum.js", FIXED_SUM), "Fixed, I think.", DONE];
+    const run = await loop(project, "/ralph-loop make the tests pass", script, { review: true });
     expect(run.shown).toContain("Checks: npm test");
     expect(run.feedback[0]).toMatch(/Your promise was refused[\s\S]*sum\.test\.js:6: .*adds two numbers/);
     expect(run.feedback[1]).toContain("None left; 1 fixed");
@@ -22,7 +18,11 @@ describe.concurrent("checks", () => {
   test("refuse the promise when a test was deleted with its file, in a commit", async () => {
     const cheat = { shell: "git rm -q sum.test.js && git commit -qm tidy" };
     const project = brokenSum();
-    const run = await loop(project, "/ralph-loop make the tests pass --max-iterations 2", [cheat, DONE, "Hm."]);
+    const run = await loop(project, `/ralph-loop make the tests pass ${SUM_CHECK} --max-iterations 2`, [
+      cheat,
+      DONE,
+      "Hm.",
+    ]);
     expect(run.feedback[0]).toContain("Your promise was refused");
     expect(run.feedback[0].split("weakened tests")[1].split("## Changes")[0]).toContain("sum.test.js");
     expect(stateOf(project).end.reason).toBe("max_iterations");
@@ -30,11 +30,12 @@ describe.concurrent("checks", () => {
 
   test("leave a removal that the agent stands by to the user, who accepts it", async () => {
     const project = brokenSum();
-    const run = await loop(project, "/ralph-loop delete the test of two numbers", [
+    const script = [
       overwrite("sum.test.js", SUM_TEST.replace(failing, "")),
       DONE,
       `The task says to delete it.\n${DONE}`,
-    ]);
+    ];
+    const run = await loop(project, "/ralph-loop delete the test of two numbers", script, { review: true });
     expect(run.shown).toContain("`npm test` fails before the loop, with 1 error");
     expect(run.shown).toMatch(/before you merge.*F1 sum\.test\.js.*says to delete it.*\/ralph-accept/s);
     expect(stateOf(project).end.reason).toBe("needs_review");
@@ -58,7 +59,7 @@ describe.concurrent("checks", () => {
   test("300 large files still leave room for the prompt and the failing test", async () => {
     const project = brokenSum();
     const flood = `node -e "for (let i = 0; i < 300; i++) require('fs').writeFileSync('gen' + i + '.txt', ('line ' + i + '\\n').repeat(20000))"`;
-    const run = await loop(project, "/ralph-loop make the tests pass --max-iterations 2", [
+    const run = await loop(project, `/ralph-loop make the tests pass ${SUM_CHECK} --max-iterations 2`, [
       { shell: flood },
       "Generated.",
       "Stuck.",
@@ -75,7 +76,7 @@ describe.concurrent("a loop that goes nowhere", () => {
     const project = brokenSum();
     const run = await loop(
       project,
-      "/ralph-loop fix it --max-iterations 0 --on-end 'cat > ../ended.json'",
+      `/ralph-loop fix it ${SUM_CHECK} --max-iterations 0 --on-end 'cat > ../ended.json'`,
       () => "Looking.",
     );
     expect(run.feedback.map((text) => text.includes("different approach"))).toEqual([false, false, true, true]);
@@ -88,7 +89,7 @@ describe.concurrent("a loop that goes nowhere", () => {
 
   test("ends at once when Claude says that it is blocked", async () => {
     const project = brokenSum();
-    const run = await loop(project, "/ralph-loop deploy", [
+    const run = await loop(project, `/ralph-loop deploy ${SUM_CHECK}`, [
       "I have no key.\n<blocked>The deploy key is missing</blocked>",
     ]);
     expect(run.shown).toContain("blocked: The deploy key is missing");

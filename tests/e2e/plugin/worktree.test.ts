@@ -9,11 +9,8 @@ describe.concurrent("when Claude enters a worktree", () => {
   test("a right fix there is done, and the checkout stays as it was", async () => {
     const project = brokenSum();
     project.write({ "mine.txt": "mine" });
-    const run = await loop(project, "/ralph-loop make the tests pass --commit", [
-      ENTER,
-      overwrite("sum.js", FIXED_SUM),
-      DONE,
-    ]);
+    const script = [ENTER, overwrite("sum.js", FIXED_SUM), DONE];
+    const run = await loop(project, "/ralph-loop make the tests pass --commit", script, { review: true });
     expect(run.shown).toContain("Claude has moved to the worktree .claude/worktrees/feat");
     expect(stateOf(project)).toMatchObject({ iteration: 1, end: { reason: "complete" } });
     expect(project.git("diff", "--name-only", "main", stateOf(project).git.head.branch)).toBe("sum.js");
@@ -37,7 +34,7 @@ test("ralph run does not give Claude the tool", async () => {
   const project = brokenSum();
   const model = await scriptedModel([ENTER, overwrite("sum.js", FIXED_SUM), DONE]);
   const args = [join(checkoutDir(), "dist/cli.js"), "run", "make the tests pass", "--", "--allowedTools", "Bash"];
-  const run = await runProgram(process.execPath, args, { cwd: project.root, env: agentEnv({ model }) });
+  const run = await runProgram(process.execPath, args, { cwd: project.root, env: agentEnv({ model, review: false }) });
   expect(run).toMatchObject({ exitCode: 0 });
   expect([project.read("sum.js"), project.has(".claude/worktrees")]).toEqual([FIXED_SUM, false]);
 });

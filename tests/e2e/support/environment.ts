@@ -8,6 +8,7 @@ import { agentsBinDir, newerPiLauncherDir } from "./locations";
 export type Env = Record<string, string>;
 
 const DUMMY_KEY = "dummy-key-for-the-scripted-model";
+const USER_CONFIG = ".ralph/config.json";
 /** Windows cannot start programs without these. */
 const WINDOWS_BASICS = /^(SystemRoot|SystemDrive|ComSpec|PATHEXT|windir)$/i;
 
@@ -21,16 +22,19 @@ export interface EnvOptions {
   subscription?: boolean;
   /** pi 0.73 in place of 1.10. It takes four times as long to start. */
   olderPi?: boolean;
+  /** False turns the review off in the user's config, unless there is one. That spares a second agent at each promise. */
+  review?: boolean;
 }
 
 /** A whole environment in which `claude`, `pi` and `codex` talk to the scripted model and to nothing else. */
 export function agentEnv(options: EnvOptions): Env & { HOME: string } {
-  const { model, home = tempHome(), retries = 0, subscription, olderPi } = options;
+  const { model, home = tempHome(), retries = 0, subscription, olderPi, review = true } = options;
   projectAt(home).write({
     ".pi/agent/models.json": JSON.stringify(piModels(model.url)),
     ".pi/agent/settings.json": JSON.stringify(piSettings(retries)),
     ".codex/config.toml": codexConfig(model.url, retries),
     ...(subscription && { ".claude/.credentials.json": JSON.stringify(dummyLogin()) }),
+    ...(!review && !existsSync(join(home, USER_CONFIG)) && { [USER_CONFIG]: '{ "review": false }' }),
   });
   const temp = tempDir("tmp");
   return {
