@@ -1,4 +1,5 @@
 import { defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 // A test file belongs to the first of these that names it. See "Working on it" in docs/architecture.md.
 const E2E = ["tests/e2e/**/*.test.ts"];
@@ -34,11 +35,20 @@ function project(name: string, include: string[], taken: string[], testTimeout: 
   };
 }
 
+/** The kills are the longest file. Started late, it would run on alone with a core idle. */
+class StressFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const isStress = ({ project }: TestSpecification): number => Number(project.name === "stress");
+    return (await super.sort(files)).sort((a, b) => isStress(b) - isStress(a));
+  }
+}
+
 export default defineConfig({
   test: {
     globalSetup: ["tests/support/build.ts"],
-    // One more than a small machine has cores, as many tests wait.
-    maxWorkers: 3,
+    // More than a small machine has cores, as many tests wait.
+    maxWorkers: 4,
+    sequence: { sequencer: StressFirst },
     projects: [
       project("unit", UNIT, [...E2E, ...STRESS, ...PROCESS], 120_000),
       project("process", PROCESS, [...E2E, ...STRESS], 120_000),
