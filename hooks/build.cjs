@@ -21,7 +21,6 @@ const PLUGIN_PROGRAMS = Object.keys(PROGRAMS).filter((name) => !name.startsWith(
 const WHEN_BUNDLED = {
   // Its main file requires the rest in a way that a bundler cannot follow.
   alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
-  define: { IS_OWN_PROCESS: "true" },
 };
 
 const FOR_QUICK_START = {

@@ -1,4 +1,4 @@
-// Compiling a bundle costs a hook more than running it, and Node 20 keeps no compiled code. So the first run saves it.
+// Compiling a bundle costs a hook or a command more than running it, and Node 20 keeps no compiled code. So the first run saves it.
 const fs = require("node:fs");
 const { dirname } = require("node:path");
 const { Script } = require("node:vm");
@@ -8,13 +8,18 @@ function runCached(bundle) {
   const { source, stamp } = readBundle(bundle);
   const cachePath = `${bundle}.cache`;
   const cachedData = readCache(cachePath, stamp);
-  const script = new Script(`(function (require, __filename, __dirname) {${source}\n})`, {
+  const script = new Script(`(function (require, __filename, __dirname, saveCodeCache) {${source}\n})`, {
     filename: bundle,
     cachedData,
   });
-  // V8 compiles a function at its first call, so only at the exit is there much to save.
-  if (!cachedData || script.cachedDataRejected) process.once("exit", () => saveCache(cachePath, stamp, script));
-  script.runInThisContext()(require, bundle, dirname(bundle));
+  let isSaved = cachedData !== undefined && !script.cachedDataRejected;
+  const saveOnce = () => {
+    if (!isSaved) saveCache(cachePath, stamp, script);
+    isSaved = true;
+  };
+  // V8 compiles a function at its first call, so the exit has most to save. A bundle that sets V8's flags asks sooner.
+  process.once("exit", saveOnce);
+  script.runInThisContext()(require, bundle, dirname(bundle), saveOnce);
 }
 
 /** V8 would take the cache of any source of the same length. The stamp ties it to this build and this Node. */
@@ -47,7 +52,7 @@ function saveCache(path, stamp, script) {
     fs.appendFileSync(temp, script.createCachedData(), { flush: true });
     fs.renameSync(temp, path);
   } catch {
-    // In a read-only folder or on a full disk, hooks are only slower.
+    // In a read-only folder or on a full disk, ralph is only slower.
     removeQuietly(temp);
   }
 }

@@ -5,8 +5,8 @@ import type * as TreeSitter from "@vscode/tree-sitter-wasm";
 import { messageOf } from "../types/ralph-error";
 import GRAMMARS from "./grammars.json";
 
-/** Set by the build for the CLI and the hooks. A library must leave its caller's V8 as it is. */
-declare const IS_OWN_PROCESS: boolean | undefined;
+/** Given by hooks/code-cache.cjs to the CLI and the hooks. A library must leave its caller's V8 as it is. */
+declare const saveCodeCache: (() => void) | undefined;
 
 export type Grammar = keyof typeof GRAMMARS;
 export type SyntaxNode = TreeSitter.Node;
@@ -54,8 +54,12 @@ async function parserFor(grammar: Grammar): Promise<TreeSitter.Parser> {
 }
 
 async function startRuntime(): Promise<typeof TreeSitter> {
-  // Optimising a grammar takes longer than all the parsing that it would speed up.
-  if (typeof IS_OWN_PROCESS !== "undefined") load<typeof import("node:v8")>("v8").setFlagsFromString("--liftoff-only");
+  if (typeof saveCodeCache !== "undefined") {
+    // V8 rejects a cache that was made under other flags.
+    saveCodeCache();
+    // Optimising a grammar takes longer than all the parsing that it would speed up.
+    load<typeof import("node:v8")>("v8").setFlagsFromString("--liftoff-only");
+  }
   // Not bundled, as it uses `import()` and looks for its .wasm file beside itself.
   const treeSitter = load<typeof TreeSitter>(join(parserFolder(), "tree-sitter.js"));
   await treeSitter.Parser.init();

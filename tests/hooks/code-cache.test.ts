@@ -1,8 +1,9 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, readdirSync, readFileSync, renameSync, statSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, readFileSync, renameSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { checkout, folder } from "../support/project";
+import { DONE, installed, scripted, userAt } from "../cli/support";
+import { checkout, folder, repo } from "../support/project";
 
 function bundle() {
   const dist = folder();
@@ -56,6 +57,21 @@ test.each([0, 0.5])("a cache that is cut to %d of its length is replaced", (shar
   dist.write({ "hook.js.cache": whole.subarray(0, whole.length * share) });
   expect(dist.run()).toBe("one hook.js");
   expect(statSync(dist.path("hook.js.cache")).size).toBe(whole.length);
+});
+
+test("a run that loads the guard's parser, and so sets a flag of V8, saves a cache that the next run takes", async () => {
+  const copy = folder();
+  const filter = (path: string) => !/\.(cache|tmp)$/.test(path);
+  cpSync(join(installed(), "dist"), copy.root, { recursive: true, filter });
+  const s = scripted([`echo > a.test.js; ${DONE}`], repo({ "a.test.js": 'test("a", () => expect(a()).toBe(1));\n' }));
+  const user = userAt({ ...s, command: [process.execPath, copy.path("cli.js")] });
+  const cacheId = () => statSync(copy.path("cli-main.js.cache"), { bigint: true }).mtimeNs;
+
+  expect((await user.ralph(...s.job("--check", "true"))).stdout).toContain("a.test.js");
+  const saved = cacheId();
+  await user.ralph("status");
+
+  expect(cacheId()).toBe(saved);
 });
 
 test("a cache that cannot be saved stops nothing and leaves nothing behind", () => {
