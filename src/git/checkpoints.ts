@@ -47,15 +47,16 @@ async function setRef(project: Project, ref: string, commit: string): Promise<vo
   await updateRefs(project, [ref], { cwd: project.root, args: ["update-ref", ref, commit], env: RALPH_IDENTITY });
 }
 
-const GROUP_MAY_WRITE = 0o020;
+/** The group may write, or new files are given the group. */
+const SHARED = 0o2020;
 
 /** Does what `git update-ref` does, by git's own locking rule, and spares a process. False leaves the job to git. */
 function writeLooseRef({ commonDir }: Repository, ref: string, commit: string): boolean {
   const path = join(commonDir, ref);
   try {
-    // The reftable format has no such folder. Where a group may write it, git knows the rights that new ones need.
+    // The reftable format has no such folder. Where a group shares it, git knows the rights that new ones need.
     const heads = statSync(join(commonDir, "refs", "heads"));
-    if (heads.isDirectory() && (heads.mode & GROUP_MAY_WRITE) === 0) mkdirSync(dirname(path), { recursive: true });
+    if (heads.isDirectory() && (heads.mode & SHARED) === 0) mkdirSync(dirname(path), { recursive: true });
     writeFileSync(`${path}.lock`, `${commit}\n`, { flag: "wx" });
     moveFile(`${path}.lock`, path);
     return true;

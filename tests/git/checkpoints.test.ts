@@ -46,6 +46,14 @@ test.skipIf(onWindows)("in a repository that a group shares, the group may write
   expect(statSync(project.path(".git/refs/ralph/loop")).mode & 0o070).toBe(0o070);
 });
 
+test.runIf(process.platform === "linux")("in one that it may only read, it may read them under any umask", async () => {
+  const project = folder();
+  project.git("init", "-q", "--shared=0640");
+  const umask = process.umask(0o077);
+  await save(project).finally(() => process.umask(umask));
+  expect(statSync(project.path(".git/refs/ralph/loop")).mode & 0o070).toBe(0o050);
+});
+
 test("discarding a loop spares one with a similar name", async () => {
   const project = repo();
   await save(project);
