@@ -21,7 +21,10 @@ describe("work that needs a review", () => {
     user.project.write({ broken: "" });
     expect(await user.ralph("accept")).toMatchObject({ exitCode: 3, stderr: expect.stringContaining("checks fail") });
     user.project.git("clean", "-qf", "broken");
-    expect(await user.ralph("accept")).toMatchObject({ exitCode: 0, stdout: expect.stringContaining("Done after 2") });
+    expect(await user.start("accept").ended).toMatchObject({
+      exitCode: 0,
+      stdout: expect.stringContaining("Done after 2"),
+    });
 
     const { loop } = JSON.parse((await user.ralph("status", "--json")).stdout);
     expect(loop).toMatchObject({ reason: "complete", proof: { findings: [{ id: "F1", accepted: { by: "user" } }] } });

@@ -17,7 +17,7 @@ describe("ralph merge", () => {
     const before = await status();
     const [screen, report] = await Promise.all([s.ralph("status"), s.ralph("report", "--format", "md")]);
 
-    const merge = await s.ralph("merge");
+    const merge = await s.start("merge").ended;
 
     expect(before).toMatchObject({ branch: "ralph/job", baseBranch: "main", worktree: WORKTREE, mergedInto: null });
     expect(before.next[0].command).toBe("ralph merge job");
@@ -199,7 +199,7 @@ describe("ralph discard", () => {
     const s = await doneInWorktree([FEATURE, DONE], checked({ ".gitignore": "lib/\n" }));
     s.worktree.write({ "by-hand.txt": "mine\n", "lib/helper.js": "helper\n" });
 
-    const discard = await s.ralph("discard");
+    const discard = await s.start("discard").ended;
 
     expect([s.project.git("branch", "--format=%(refname:short)"), s.project.has(WORKTREE)]).toEqual(["main", false]);
     expect(s.project.read(".msw/loops/job/kept/lib/helper.js")).toBe("helper\n");
@@ -208,7 +208,7 @@ describe("ralph discard", () => {
     s.project.git("reflog", "expire", "--expire=now", "--all");
     s.project.git("gc", "-q", "--prune=now");
     s.project.git(...wordsOf(/To get them back: git (.*)/.exec(discard.stdout)?.[1] ?? ""));
-    expect((await s.ralph("merge")).exitCode).toBe(0);
+    expect((await s.start("merge").ended).exitCode).toBe(0);
     expect([s.project.read("feature.txt"), s.project.read("by-hand.txt")]).toEqual(["feature\n", "mine\n"]);
   });
 

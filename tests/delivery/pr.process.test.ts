@@ -20,7 +20,7 @@ describe("ralph pr, with the real gh", () => {
     Object.assign(s.env, github.env);
     expect(github.remote.git("branch", "--format=%(refname:short)")).toBe("main");
 
-    const first = await s.ralph("pr");
+    const first = await s.start("pr").ended;
     await s.ralph("resume", "job", "- Say more, @octocat");
     const second = await s.ralph("pr");
 

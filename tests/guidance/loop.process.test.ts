@@ -1,11 +1,16 @@
 import { delimiter } from "node:path";
 import { afterEach, describe, expect, test, vi } from "vitest";
+import { parseSlashArguments } from "../../src/options/slash-arguments";
+import { optionsIn, settingsFromFlags } from "../../src/options/table";
 import { PROMISE, playLoop } from "../support/engine";
 import { NOTEBOOK_URL, nlm, type Scripted, standInClient } from "../support/notebook-clients";
 import { isRunning, until } from "../support/project";
 import { ADVICE, README, widget } from "./support";
 
 afterEach(() => vi.unstubAllEnvs());
+
+const typed = (options: string) =>
+  settingsFromFlags(parseSlashArguments(`work ${options}`, optionsIn("loop")).flags, process.cwd());
 
 /** First on the PATH, so that a client of the developer's own is never asked. */
 function install(reply: Scripted) {
@@ -44,7 +49,7 @@ describe("a notebook that fails leaves the loop to finish, with the docs in its 
 
   test("when its client hangs", async () => {
     const client = install({ hang: true });
-    expect((await finish({ guidanceTimeoutMs: 3000 })).shown.match(/did not answer within 3s/g)).toHaveLength(1);
+    expect((await finish(typed("--guidance-timeout 3s"))).shown.match(/did not answer within 3s/g)).toHaveLength(1);
     expect(client.calls()).toHaveLength(1);
     await until(() => !client.calls()[0]?.pids.some(isRunning), "the client's processes to end");
   });
@@ -56,11 +61,11 @@ describe("a notebook that fails leaves the loop to finish, with the docs in its 
 });
 
 test.each([
-  [{}, "Source: README.md > Flanges"],
-  [{ guidance: false }, undefined],
-])("with the settings %j the docs give %j, and no client is run", async (settings, source) => {
+  ["", "Source: README.md > Flanges"],
+  ["--no-guidance", undefined],
+])("with the options %j the docs give %j, and no client is run", async (options, source) => {
   const client = install(nlm.answer(ADVICE));
-  const { feedback } = await stuckFor(2, settings);
+  const { feedback } = await stuckFor(2, typed(options));
   expect(feedback.map((each) => /^Source: .*/m.exec(each)?.[0])).toEqual([undefined, source]);
   expect(client.calls()).toEqual([]);
 });

@@ -163,7 +163,7 @@ describe("--parallel", () => {
 
   it("ends the other tasks on an abort, and points to the one that failed", async () => {
     const user = planner(pair(), { "01-01": "hold", "01-02": `await holding-01-01; ${BLOCKED}` });
-    const run = await user.plan("--parallel", "2");
+    const run = await user.begin("--parallel", "2").ended;
     expect(run).toMatchObject({
       exitCode: 3,
       stdout: expect.stringMatching(/Task 01-02 failed.*\nReport: .*01-02-1.md/s),

@@ -364,7 +364,8 @@ describe("a task that fails", () => {
   });
 
   it("ends mid-turn when the plan's time is up", async () => {
-    const run = await planner(todo(), { "*": "hold" }).plan("TODO.md", "--timeout", "2s", "--on-failure", "retry");
+    const user = planner(todo(), { "*": "hold" });
+    const run = await user.begin("TODO.md", "--timeout", "2s", "--on-failure", "retry").ended;
     expect(run).toMatchObject({ exitCode: 3, stdout: expect.stringContaining("ralph resume todo --timeout") });
   });
 });

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { currentTest } from "./cleanup";
+import { atTestEnd, currentTest } from "./cleanup";
 
 // Runs ralph from its source in the test's own process, which spares starting Node and compiling the engine anew.
 
@@ -46,6 +46,11 @@ async function asOwnProcess({ cwd, env }: Place, args: string[], main: () => Pro
     replace(process.stdout, "write", writeTo("stdout")),
     replace(process.stderr, "write", writeTo("stderr")),
   ];
+  // A command that hangs must give the process back before the next test.
+  atTestEnd(async () => {
+    if (owner.stdin.writable) process.emit("SIGTERM", "SIGTERM");
+    await ownerIsGone;
+  });
   try {
     // The test may make folders meanwhile.
     moveTo({ cwd, env: { TEST_SANDBOX: before.env.TEST_SANDBOX, ...env } });
