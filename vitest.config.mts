@@ -35,11 +35,11 @@ function project(name: string, include: string[], taken: string[], testTimeout: 
   };
 }
 
-/** The kills are the longest file. Started late, it would run on alone with a core idle. */
-class StressFirst extends BaseSequencer {
+/** A long file that is started late runs on alone, with a core idle. */
+class LongestFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
-    const isStress = ({ project }: TestSpecification): number => Number(project.name === "stress");
-    return (await super.sort(files)).sort((a, b) => isStress(b) - isStress(a));
+    const rank = ({ project }: TestSpecification): number => ["e2e", "stress", "process", "unit"].indexOf(project.name);
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
   }
 }
 
@@ -48,7 +48,7 @@ export default defineConfig({
     globalSetup: ["tests/support/build.ts"],
     // More than a small machine has cores, as many tests wait.
     maxWorkers: 4,
-    sequence: { sequencer: StressFirst },
+    sequence: { sequencer: LongestFirst },
     projects: [
       project("unit", UNIT, [...E2E, ...STRESS, ...PROCESS], 120_000),
       project("process", PROCESS, [...E2E, ...STRESS], 120_000),

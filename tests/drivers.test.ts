@@ -32,7 +32,8 @@ const editedSetting = (edit: StateEdit, turn: Setting["turns"][number]): Story =
   },
 });
 
-const STORIES: Record<string, Story> = {
+/** Told with the built programs, each in a process of its own. */
+const LIFE: Record<string, Story> = {
   "finish: a false promise is refused, and a true one ends the loop": {
     turns: [answers(41, { say: PROMISE }), solves()],
     async tell({ loop, expectEnding, stage }) {
@@ -118,7 +119,10 @@ const STORIES: Record<string, Story> = {
     turns: [solves(WAITS)],
     tell: (scene) => refusesSecondLoop(scene, "."),
   },
+};
 
+/** Told in the test's own process, as far as that goes. */
+const RULES: Record<string, Story> = {
   "a pause in the last turn does not hold back a true promise": {
     turns: [solves(WAITS)],
     maxIterations: 1,
@@ -351,9 +355,11 @@ async function raiseLimit({ duringFirstTurn, editState }: Scene) {
 }
 
 describe.for(Object.keys(DRIVERS) as DriverName[])("%s", (driver) => {
-  for (const [title, { drivers, tell, ...setting }] of Object.entries(STORIES)) {
+  for (const [title, { drivers, tell, ...setting }] of Object.entries({ ...LIFE, ...RULES })) {
     if (drivers && !drivers.includes(driver)) continue;
     // The library runs in this process, whose environment it needs for itself.
-    test(title, { concurrent: driver !== "library" }, () => tell(sceneFor(driver, setting)));
+    const inProcess = driver !== "library" && title in RULES && !process.env.TEST_RALPH_DIR;
+    const concurrent = driver !== "library" && !inProcess;
+    test(title, { concurrent }, () => tell(sceneFor(driver, { ...setting, inProcess })));
   }
 });

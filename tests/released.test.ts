@@ -12,7 +12,7 @@ import { checkout, projectAt } from "./support/project";
 
 function open(name: string) {
   const { project, workDir, home } = unpack(name);
-  const stage = stageFor(project, [solves()], home);
+  const stage = stageFor(project, [solves()], { home });
   async function ralph(...args: string[]) {
     const { stdout, stderr, exitCode } = await stage.ralph(...args);
     expect({ exitCode, stderr }, stdout).toEqual({ exitCode: 0, stderr: "" });

@@ -28,7 +28,7 @@ import {
   queuedCommands,
   TranscriptFollower,
 } from "./conversation";
-import { type Answer, CONTEXT_LIMIT, type HookEvent, isHeadless } from "./protocol";
+import { type Answer, CONTEXT_LIMIT, type Hook, type HookEvent, isHeadless } from "./protocol";
 import { describeHold, interrupt, staleHold } from "./session";
 import { settleTurn } from "./turn";
 
@@ -36,8 +36,10 @@ const STATE_DELETED = ".msw/ralph-state.json was deleted";
 const AWAITING_SUBAGENT =
   "Claude waits for a background subagent or workflow. That is no turn. An hour with no sign of life interrupts the loop.";
 
+export const stopHook: Hook = { handle: onStop, onFailure: onStopFailure };
+
 /** Claude wants to stop. An answer with `context` sends it back to work; any other lets it go. */
-export async function onStop(event: HookEvent): Promise<Answer | null> {
+async function onStop(event: HookEvent): Promise<Answer | null> {
   const store = LoopStore.forPlugin(event.root);
   const found = store.loadOrSetAside();
   if (!found?.active || !(isOwner(event, found) || (mayAdopt(event, found) && store.isTrusted(found)))) {
@@ -181,7 +183,7 @@ function describeLoss(loopId: string, cause: string): string {
 }
 
 /** ralph itself failed at a stop. Claude is let go, the user is told why, and status will not say "running". */
-export async function onStopFailure(problem: string, event: HookEvent | null): Promise<Answer> {
+async function onStopFailure(problem: string, event: HookEvent | null): Promise<Answer> {
   const store = LoopStore.forPlugin(event?.root ?? process.env.CLAUDE_PROJECT_DIR ?? process.cwd());
   if (event) await holdLoop(store, problem, event);
   return {

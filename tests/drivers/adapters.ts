@@ -52,12 +52,8 @@ function hook(stage: Stage, options: LoopOptions): Driven {
 }
 
 function commandLine(stage: Stage, args: string[]): Driven {
-  const started: ReturnType<Stage["startRalph"]>[] = [];
-  function ralph(...words: string[]) {
-    const program = stage.startRalph(words);
-    started.push(program);
-    return program.ended;
-  }
+  const ended: Awaited<ReturnType<Stage["ralph"]>>[] = [];
+  const ralph = async (...words: string[]) => ended.push(await stage.ralph(...words));
   return {
     stateFile: ".msw/loops/job/state.json",
     run: () => ralph(...args, "--name", "job"),
@@ -66,8 +62,8 @@ function commandLine(stage: Stage, args: string[]): Driven {
     resume: () => ralph("resume", "job", "--max-iterations", "9"),
     cancel: () => stage.ralph("stop", "job"),
     rollBack: (iteration) => ralph("rollback", "job", String(iteration)),
-    screen: () => started.map(({ output }) => output.stdout + output.stderr).join(""),
-    exitCode: () => started.at(-1)?.child.exitCode ?? null,
+    screen: () => ended.map(({ stdout, stderr }) => stdout + stderr).join(""),
+    exitCode: () => ended.at(-1)?.exitCode ?? null,
   };
 }
 

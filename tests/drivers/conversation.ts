@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
+import { hookInProcess } from "../support/in-process";
 import { folder } from "../support/project";
 import { ralphDir, type Stage } from "./stage";
 
@@ -14,10 +15,12 @@ export function conversationOn(stage: Stage) {
     const { root } = stage.project;
     const transcript_path = data.path("transcript.jsonl");
     const event = { session_id: sessionId, prompt_id: promptId, transcript_path, cwd: root, hook_event_name: name };
-    const { stdout, stderr, exitCode } = await stage.start("sh", [join(ralphDir, "hooks/launch.sh"), hook], {
-      input: JSON.stringify({ ...event, ...fields }),
-      moreEnv: { CLAUDE_PROJECT_DIR: root, CLAUDE_PLUGIN_DATA: data.root, CLAUDE_CODE_SESSION_ID: sessionId },
-    }).ended;
+    const moreEnv = { CLAUDE_PROJECT_DIR: root, CLAUDE_PLUGIN_DATA: data.root, CLAUDE_CODE_SESSION_ID: sessionId };
+    const input = JSON.stringify({ ...event, ...fields });
+    const place = { cwd: root, env: { ...stage.env, ...moreEnv } };
+    const here = stage.inProcess ? hookInProcess(hook, { ...event, ...fields }, place) : null;
+    const { stdout, stderr, exitCode } = await (here ??
+      stage.start("sh", [join(ralphDir, "hooks/launch.sh"), hook], { input, moreEnv }).ended);
     if (exitCode !== 0) throw new Error(`The ${hook} hook exited with ${exitCode}: ${stderr}`);
     const answer = JSON.parse(stdout || "{}");
     const text = [answer.stopReason, answer.systemMessage].filter(Boolean).join("\n");

@@ -8,6 +8,7 @@ import { ANSWER_FILES, type ScriptedTurn, stageFor } from "./stage";
 export interface Setting extends Partial<LoopOptions> {
   turns: ScriptedTurn[];
   files?: Record<string, string>;
+  inProcess?: boolean;
 }
 
 // biome-ignore lint/suspicious/noExplicitAny: a state as a user's editor sees it
@@ -16,9 +17,9 @@ export type StateEdit = (state: Record<string, any>) => void;
 export type Scene = ReturnType<typeof sceneFor>;
 
 /** A project with a loop that has yet to be run, and the ways in which a story looks at it. */
-export function sceneFor(driver: DriverName, { turns, files, ...options }: Setting) {
+export function sceneFor(driver: DriverName, { turns, files, inProcess, ...options }: Setting) {
   const project = repo({ ...ANSWER_FILES, ...files });
-  const stage = stageFor(project, turns);
+  const stage = stageFor(project, turns, { inProcess });
   const loop = DRIVERS[driver](stage, { prompt: "Find the answer", ...options });
   const state = () => project.json(loop.stateFile);
 

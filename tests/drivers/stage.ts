@@ -5,6 +5,7 @@ import { delimiter, join } from "node:path";
 import type * as Library from "../../src";
 import { installed } from "../cli/support";
 import { atTestEnd } from "../support/cleanup";
+import { mayRunInProcess, ralphInProcess } from "../support/in-process";
 import { folder, type Project, tempHome, until } from "../support/project";
 import { APPROVE_AS_CLAUDE } from "../support/reviewer";
 
@@ -44,7 +45,7 @@ export type Stage = ReturnType<typeof stageFor>;
  * A project and an agent that plays these turns, the last again and again. The agent is on the PATH twice: as `claude`,
  * which prints Claude Code's stream records, and as `scripted-agent`, which prints only its final message.
  */
-export function stageFor(project: Project, script: ScriptedTurn[], home = tempHome()) {
+export function stageFor(project: Project, script: ScriptedTurn[], { home = tempHome(), inProcess = false } = {}) {
   const agent = folder({
     count: "0",
     claude: agentProgram(script, "read -r prompt", streamRecords),
@@ -73,6 +74,9 @@ export function stageFor(project: Project, script: ScriptedTurn[], home = tempHo
   const release = (turn: number) => agent.write({ [`released-${turn}`]: "" });
   const startRalph = (args: string[], cwd = project.root) =>
     start(process.execPath, [join(ralphDir, "dist/cli.js"), ...args], { cwd });
+  const place = { cwd: project.root, env };
+  const ralph = (...args: string[]) =>
+    inProcess && mayRunInProcess() ? ralphInProcess(args, place) : startRalph(args).ended;
   const turns = () => Number(agent.read("count"));
 
   return {
@@ -81,7 +85,8 @@ export function stageFor(project: Project, script: ScriptedTurn[], home = tempHo
     env,
     start,
     startRalph,
-    ralph: (...args: string[]) => startRalph(args).ended,
+    ralph,
+    inProcess,
     turns,
     waiting: (turn: number) => until(() => agent.has(`waiting-${turn}`), `turn ${turn}`, 60_000),
     release,

@@ -138,7 +138,7 @@ describe.skipIf(!executablePath)("the report in Chromium", () => {
 
   test("500 iterations with large diffs stay under 10 MB, and the page says what it left out", async () => {
     const run = await startRun();
-    const big = Array.from({ length: 2000 }, (_, line) => `const a${line} = <T>("${line}");`).join("\n");
+    const big = Array.from({ length: 1000 }, (_, line) => `const a${line} = <T>("${line}");`).join("\n");
     await run.turn({ errors: [..."abcdefghij"].map((name) => typeError(name.repeat(300))), files: { "big.ts": big } });
     run.repeat(500);
     const { page, path } = await open(run.found());

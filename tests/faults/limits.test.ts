@@ -72,7 +72,10 @@ it("an event past its limit is passed over after a tool, and lets Claude go at a
   const huge = "x".repeat(LIMITS.eventBytes);
 
   expect(await claude.failedTool({ event: { error: huge } })).toEqual(SILENCE);
-  expect(await claude.stop(huge)).toEqual({ feedback: null, told: expect.stringMatching(/64 MB.*\/ralph-resume/s) });
+  expect(await claude.beginStop(huge).answer()).toEqual({
+    feedback: null,
+    told: expect.stringMatching(/64 MB.*\/ralph-resume/s),
+  });
   expect(claude.state()).toMatchObject({ active: true, iteration: 0 });
 });
 

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { shellQuote } from "../../src/text/text";
 import { cli, installed, jsonLines, scripted, userAt } from "../cli/support";
 import { atTestEnd } from "../support/cleanup";
-import { mayRunInProcess, slashCommandInProcess } from "../support/in-process";
+import { hookInProcess } from "../support/in-process";
 import { checkout, folder, type Project, repo, tempHome, until } from "../support/project";
 import { pathWithReviewer } from "../support/reviewer";
 
@@ -63,29 +63,35 @@ export function conversation(project: Project = repo({ "README.md": "A project.\
     return { child, closed, answer: () => closed.then((exitCode) => answerOf({ ...output, exitCode })) };
   }
 
-  const beginStop = (message = "Working.", conditions?: Conditions) =>
-    begin("stop", "Stop", { last_assistant_message: message }, conditions);
-  const typed = (name: string, args: string) => ({ command_name: `ralph:${name}`, command_args: args });
-  const beginCommand = (name: string, args = "", conditions?: Conditions) =>
-    begin("command", "UserPromptExpansion", typed(name, args), conditions);
-
-  /** The launcher passes every slash command on. So only one that is to meet a fault needs the real hook. */
-  async function command(name: string, args = "", conditions?: Conditions) {
-    if (conditions || !mayRunInProcess()) return beginCommand(name, args, conditions).answer();
+  /** An event under conditions is always for the real hook. */
+  async function send(...[hook, name, fields, conditions]: Parameters<typeof begin>) {
     const place = { cwd: project.root, env: { ...env, ...hostEnv } };
-    return answerOf(await slashCommandInProcess(eventOf("UserPromptExpansion", typed(name, args)), place));
+    const run = conditions ? null : hookInProcess(hook, eventOf(name, fields), place);
+    return run ? answerOf(await run) : begin(hook, name, fields, conditions).answer();
   }
 
+  const stop = (message = "Working.", conditions?: Conditions): Parameters<typeof begin> => [
+    "stop",
+    "Stop",
+    { last_assistant_message: message },
+    conditions,
+  ];
+  const command = (name: string, args = "", conditions?: Conditions): Parameters<typeof begin> => [
+    "command",
+    "UserPromptExpansion",
+    { command_name: `ralph:${name}`, command_args: args },
+    conditions,
+  ];
   return {
     id,
     project,
     home,
     transcript,
-    beginStop,
-    beginCommand,
-    stop: (...args: Parameters<typeof beginStop>) => beginStop(...args).answer(),
-    command,
-    start: (options = "") => command("ralph-loop", `Do the job ${options}`),
+    beginStop: (...args: Parameters<typeof stop>) => begin(...stop(...args)),
+    beginCommand: (...args: Parameters<typeof command>) => begin(...command(...args)),
+    stop: (...args: Parameters<typeof stop>) => send(...stop(...args)),
+    command: (...args: Parameters<typeof command>) => send(...command(...args)),
+    start: (options = "") => send(...command("ralph-loop", `Do the job ${options}`)),
     /** The user types a message, between turns. */
     prompt: (prompt: string) => begin("session", "UserPromptSubmit", { prompt, prompt_id: randomUUID() }).answer(),
     /** Any other event of the conversation. */

@@ -1,5 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { unlessMissing } from "../../src/system/files";
 import { atTestEnd, currentTest } from "./cleanup";
 
 // Runs ralph from its source in the test's own process, which spares starting Node and compiling the engine anew.
@@ -21,12 +24,23 @@ export function ralphInProcess(args: string[], place: Place) {
   return asOwnProcess(place, ["ralph", ...args], async () => (await import("../../src/cli/program")).runCommand());
 }
 
-export function slashCommandInProcess(event: object, place: Place) {
+/** Null for an event that needs the real hook, as hooks/launch.sh decides whether it is passed on. */
+export function hookInProcess(hook: string, event: object, place: Place) {
+  const isPassedOn = hook === "command" || (hook === "stop" && hasPlainActiveState(place.cwd));
+  if (!isPassedOn || !mayRunInProcess()) return null;
   return asOwnProcess(place, [], async () => {
     const { answerEvent } = await import("../../src/plugin/protocol");
-    const { commandHook } = await import("../../src/plugin/commands");
-    process.stdout.write(await answerEvent(commandHook, () => JSON.stringify(event)));
+    const handlers =
+      hook === "stop"
+        ? (await import("../../src/plugin/stop")).stopHook
+        : (await import("../../src/plugin/commands")).commandHook;
+    process.stdout.write(await answerEvent(handlers, () => JSON.stringify(event)));
   });
+}
+
+function hasPlainActiveState(root: string) {
+  const text = unlessMissing(() => readFileSync(join(root, ".msw/ralph-state.json"), "utf8"));
+  return text?.startsWith('{\n  "active": true,') ?? false;
 }
 
 async function asOwnProcess({ cwd, env }: Place, args: string[], main: () => Promise<void>) {

@@ -1,4 +1,4 @@
 import { runHook } from "../protocol";
-import { onStop, onStopFailure } from "../stop";
+import { stopHook } from "../stop";
 
-runHook({ handle: onStop, onFailure: onStopFailure });
+runHook(stopHook);

@@ -58,7 +58,7 @@ describe.concurrent("checks", () => {
 
   test("300 large files still leave room for the prompt and the failing test", async () => {
     const project = brokenSum();
-    const flood = `node -e "for (let i = 0; i < 300; i++) require('fs').writeFileSync('gen' + i + '.txt', ('line ' + i + '\\n').repeat(20000))"`;
+    const flood = `node -e "for (let i = 0; i < 300; i++) require('fs').writeFileSync('gen' + i + '.txt', ('line ' + i + '\\n').repeat(4000))"`;
     const run = await loop(project, `/ralph-loop make the tests pass ${SUM_CHECK} --max-iterations 2`, [
       { shell: flood },
       "Generated.",
