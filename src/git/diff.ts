@@ -101,7 +101,7 @@ function describe(entry: Entry, counts: string): GitChange {
 
 function whyOmitted(entry: Entry, { binary }: { binary: boolean }): GitChange["omitted"] {
   if (isSubmodule(entry)) return "submodule";
-  if (isSecret(entry.path) || isSecret(entry.oldPath ?? "")) return "secret";
+  if (isSecret(entry.path) || (entry.oldPath !== undefined && isSecret(entry.oldPath))) return "secret";
   if (isLockFile(entry.path)) return "lockfile";
   return binary ? "binary" : undefined;
 }
