@@ -3,15 +3,15 @@ const fs = require("node:fs");
 const { dirname } = require("node:path");
 const { Script } = require("node:vm");
 
+const HEAD = "(function (require, __filename, __dirname, saveCodeCache) {";
+const TAIL = "\n})";
+
 /** Like `require(bundle)`, for a bundle that needs only Node's own modules. */
 function runCached(bundle) {
   const { source, stamp } = readBundle(bundle);
   const cachePath = `${bundle}.cache`;
   const cachedData = readCache(cachePath, stamp);
-  const script = new Script(`(function (require, __filename, __dirname, saveCodeCache) {${source}\n})`, {
-    filename: bundle,
-    cachedData,
-  });
+  const script = new Script(source, { filename: bundle, cachedData });
   let isSaved = cachedData !== undefined && !script.cachedDataRejected;
   const saveOnce = () => {
     if (!isSaved) saveCache(cachePath, stamp, script);
@@ -28,17 +28,22 @@ function readBundle(bundle) {
   try {
     const { ino, size, mtimeMs } = fs.fstatSync(file);
     const stamp = Buffer.from(`${[ino, size, mtimeMs, process.version, process.arch].join(" ")}\n`);
-    // Given an encoding, Node 20 reads in small pieces, which takes milliseconds longer.
-    return { source: fs.readFileSync(file).toString(), stamp };
+    // The bundle is read into its place in the function, since joining strings would copy all of it once more.
+    const bytes = Buffer.allocUnsafe(HEAD.length + size + TAIL.length);
+    let end = bytes.write(HEAD);
+    for (let read = -1; read !== 0; end += read) read = fs.readSync(file, bytes, end, HEAD.length + size - end);
+    end += bytes.write(TAIL, end);
+    return { source: bytes.toString("utf8", 0, end), stamp };
   } finally {
     fs.closeSync(file);
   }
 }
 
+/** The stamp comes last, because V8 copies data that does not start on a word's boundary. */
 function readCache(path, stamp) {
   try {
     const saved = fs.readFileSync(path);
-    return saved.subarray(0, stamp.length).equals(stamp) ? saved.subarray(stamp.length) : undefined;
+    return saved.subarray(-stamp.length).equals(stamp) ? saved.subarray(0, -stamp.length) : undefined;
   } catch {
     return undefined;
   }
@@ -48,8 +53,8 @@ function readCache(path, stamp) {
 function saveCache(path, stamp, script) {
   const temp = `${path}.${process.pid}.tmp`;
   try {
-    fs.writeFileSync(temp, stamp);
-    fs.appendFileSync(temp, script.createCachedData(), { flush: true });
+    fs.writeFileSync(temp, script.createCachedData());
+    fs.appendFileSync(temp, stamp, { flush: true });
     fs.renameSync(temp, path);
   } catch {
     // In a read-only folder or on a full disk, ralph is only slower.
