@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { unlessMissing } from "../system/files";
@@ -12,7 +12,6 @@ import type { Project, Repository } from "./repository";
 /** The file by which git remembers that it is in the middle of something, and the command that it belongs to. */
 const UNFINISHED = {
   "rebase-merge": "rebase",
-  "rebase-apply/applying": "am",
   "rebase-apply": "rebase",
   MERGE_HEAD: "merge",
   CHERRY_PICK_HEAD: "cherry-pick",
@@ -31,7 +30,10 @@ export async function uncommittedPaths(project: Project, { unstagedOnly = false 
 
 /** The command that git is in the middle of, such as "rebase". */
 export function unfinishedCommand({ gitDir }: Repository): string | null {
-  return Object.entries(UNFINISHED).find(([file]) => existsSync(join(gitDir, file)))?.[1] ?? null;
+  const names = unlessMissing(() => readdirSync(gitDir)) ?? [];
+  const [file, command = null] = Object.entries(UNFINISHED).find(([name]) => names.includes(name)) ?? [];
+  // `git am` keeps its state in the same folder as a rebase.
+  return file === "rebase-apply" && existsSync(join(gitDir, file, "applying")) ? "am" : command;
 }
 
 /** Why the branch must not be moved now, or null when it may. */
@@ -70,12 +72,13 @@ function indexLock({ gitDir }: Repository): string {
 /** Where HEAD is. Every stop asks this, so it starts no process unless the refs are in git's binary format. */
 export async function readHead(repository: Repository): Promise<Head> {
   const { gitDir, commonDir, workTree: cwd } = repository;
+  const file = join(gitDir, "HEAD");
   // Without the file, git's own error says what has happened.
-  if (existsSync(join(commonDir, "reftable")) || !existsSync(join(gitDir, "HEAD"))) {
+  if (existsSync(join(commonDir, "reftable")) || !existsSync(file)) {
     const ref = await gitLookup({ cwd, args: ["symbolic-ref", "--quiet", "HEAD"] });
     return { branch: ref?.replace(/^refs\/heads\//, "") ?? null, commit: await resolveCommit(cwd, "HEAD") };
   }
-  const text = readFileSync(join(gitDir, "HEAD"), "utf8").trim();
+  const text = readFileSync(file, "utf8").trim();
   const branch = /^ref: refs\/heads\/(.+)$/.exec(text)?.[1] ?? null;
   const known = branch === null ? /^[0-9a-f]{40,64}$/.exec(text)?.[0] : readRefFile(repository, `refs/heads/${branch}`);
   return { branch, commit: known ?? (await resolveCommit(cwd, "HEAD")) };

@@ -10,18 +10,21 @@ function inConflict(command: string) {
   project.git("checkout", "-q", "main");
   project.write({ "a.txt": "ours\n" });
   project.commitAll();
-  expect(() => project.git(command, "other")).toThrow();
+  const [name = "", ...options] = command.split(" ");
+  const source = name === "am" ? project.git("format-patch", "-1", "-o", ".git/patches", "other") : "other";
+  expect(() => project.git(name, ...options, source)).toThrow();
   return project;
 }
 
-test.each(["merge", "rebase", "cherry-pick"])(
+test.each(["merge", "rebase", "rebase --apply", "am --3way", "cherry-pick"])(
   "in the middle of a %s, files are saved but not committed",
   async (command) => {
     const project = inConflict(command);
     const before = userState(project);
     expect(project.git("show", `${await save(project)}:a.txt`)).toContain("<<<<<<<");
     const outcome = await open(project).commit({ message: "work", exclude: [] });
-    expect(outcome).toEqual({ kind: "failed", output: expect.stringContaining(`A git ${command} is in progress`) });
+    const [name] = command.split(" ");
+    expect(outcome).toEqual({ kind: "failed", output: expect.stringContaining(`A git ${name} is in progress`) });
     expect(userState(project)).toEqual(before);
   },
 );
