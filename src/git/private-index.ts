@@ -38,15 +38,16 @@ export async function withScratchIndex<T>(
   source: string | null,
   work: (index: string) => Promise<T>,
 ): Promise<T> {
-  const index = join(folderOf(project), `scratch-${process.pid}-${Math.random().toString(36).slice(2)}`);
+  const folder = folderOf(project);
+  const index = join(folder, `scratch-${process.pid}-${Math.random().toString(36).slice(2)}`);
   if (!existsSync(project.gitDir)) {
     throw new RalphError("git_failed", `The repository at ${project.gitDir} is gone. Restore it and try again.`);
   }
   try {
-    mkdirSync(folderOf(project), { recursive: true });
+    mkdirSync(folder, { recursive: true });
     if (source !== null) unlessMissing(() => copyIndex(source, index));
   } catch (cause) {
-    const message = `Cannot write in ${folderOf(project)} (${messageOf(cause)}). Check its permissions and the free space.`;
+    const message = `Cannot write in ${folder} (${messageOf(cause)}). Check its permissions and the free space.`;
     throw new RalphError("git_failed", message, { cause });
   }
   try {
@@ -64,13 +65,13 @@ function copyIndex(source: string, target: string): void {
 }
 
 /** Makes a scratch index the kept one, and clears away what is out of date. */
-export function keepIndex(project: Project, { scratch, kept }: IndexFiles): void {
+export function keepIndex({ scratch, kept }: IndexFiles): void {
+  const folder = dirname(kept);
   try {
     renameSync(scratch, kept);
-    for (const name of readdirSync(folderOf(project))) {
-      const path = join(folderOf(project), name);
-      const outdated = name.startsWith("kept-") || Date.now() - statSync(path).ctimeMs > ABANDONED_MS;
-      if (outdated && name !== basename(kept)) rmSync(path, { force: true });
+    for (const name of readdirSync(folder).filter((other) => other !== basename(kept))) {
+      const path = join(folder, name);
+      if (name.startsWith("kept-") || Date.now() - statSync(path).ctimeMs > ABANDONED_MS) rmSync(path, { force: true });
     }
   } catch {
     // The kept index only saves time: without it, the next snapshot starts from the user's index.

@@ -64,7 +64,7 @@ async function record(project: Project, scan: Scan, files: IndexFiles): Promise<
           await removeEntries(project, index, scan.remove);
           return writeTree(project, index);
         });
-  keepIndex(project, files);
+  keepIndex(files);
   return { tree, leftOut: scan.leftOut };
 }
 
