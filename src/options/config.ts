@@ -24,7 +24,7 @@ const UNFLAGGED = {
 
 function jsonForm(option: Option): z.ZodMiniType {
   const { value, repeatable, usersOnly, to } = option;
-  const one = value?.json ?? z.boolean();
+  const one = value?.json() ?? z.boolean();
   const description = `${to === false ? "When false: " : ""}${helpOf(option)}.${usersOnly ? ` ${USERS_ONLY}` : ""}`;
   return z.optional(repeatable ? z.array(one) : one).register(z.globalRegistry, { description });
 }

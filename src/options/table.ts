@@ -14,8 +14,8 @@ export interface ValueKind {
   placeholder: string;
   /** Completes "needs …" in an error. */
   expected: string;
-  /** Its form in a config file, which is then read as text. */
-  json: z.ZodMiniType;
+  /** Its form in a config file, which is then read as text. Made on demand, as a stop reads no config file. */
+  json: () => z.ZodMiniType;
   /** Null for text that is not such a value. */
   read: (text: string) => string | number | null;
   /** A value as the user would type it, where that is not how it is stored. */
@@ -26,7 +26,7 @@ function wholeNumber(least: number): ValueKind {
   return {
     placeholder: "N",
     expected: `a whole number, ${least} or more`,
-    json: z.int().check(z.gte(least)),
+    json: () => z.int().check(z.gte(least)),
     read: (text) => (/^\d{1,15}$/.test(text) && Number(text) >= least ? Number(text) : null),
   };
 }
@@ -35,7 +35,7 @@ export function anyText(placeholder: string, expected: string): ValueKind {
   return {
     placeholder,
     expected,
-    json: z.string(),
+    json: () => z.string(),
     read: (text) => (text.trim() === "" || text.includes("\0") ? null : text),
   };
 }
@@ -44,7 +44,7 @@ function oneOf(...choices: string[]): ValueKind {
   return {
     placeholder: choices.join("|"),
     expected: `one of ${choices.join(", ")}`,
-    json: z.enum(choices),
+    json: () => z.enum(choices),
     read: (text) => choices.find((choice) => choice === text.toLowerCase()) ?? null,
   };
 }
@@ -52,7 +52,7 @@ function oneOf(...choices: string[]): ValueKind {
 export const duration: ValueKind = {
   placeholder: "DURATION",
   expected: "a duration with a unit, such as 30s, 5m or 2h (24d at most)",
-  json: z.string(),
+  json: () => z.string(),
   read: parseDuration,
   write: formatDuration,
 };
@@ -60,35 +60,35 @@ export const duration: ValueKind = {
 const dollars: ValueKind = {
   placeholder: "USD",
   expected: "an amount above 0, such as 5 or 0.50",
-  json: z.number().check(z.gt(0)),
+  json: () => z.number().check(z.gt(0)),
   read: (text) => (/^\$?\d{0,9}\.?\d{1,9}$/.test(text) && Number(text.replace("$", ""))) || null,
 };
 
 const percent: ValueKind = {
   placeholder: "PERCENT",
   expected: "a whole number from 1 to 100, such as 80",
-  json: z.int().check(z.gte(1), z.lte(100)),
+  json: () => z.int().check(z.gte(1), z.lte(100)),
   read: (text) => (/^(100|[1-9]\d?)%?$/.test(text) ? Number.parseInt(text, 10) : null),
 };
 
 const promiseText: ValueKind = {
   placeholder: "TEXT",
   expected: "1 to 500 characters, without the <promise> tags",
-  json: z.nullable(z.string()),
+  json: () => z.nullable(z.string()),
   read: (text) => (text.length > 500 || /<\/?promise>/i.test(text) ? null : collapseWhitespace(text) || null),
 };
 
 export const notebook: ValueKind = {
   placeholder: "URL_OR_ID",
   expected: "a notebook's id, or its URL (https://notebooklm.google.com/notebook/ID)",
-  json: z.string(),
+  json: () => z.string(),
   read: (text) => parseNotebook(text)?.url ?? null,
 };
 
 const modelName: ValueKind = {
   placeholder: "MODEL",
   expected: "the name of a model",
-  json: z.string(),
+  json: () => z.string(),
   // It becomes an argument of the reviewer, and a project's config file may be a stranger's.
   read: (text) => (/^\w[\w.:/@+[\]-]{0,300}$/.test(text) ? text : null),
 };
@@ -96,7 +96,7 @@ const modelName: ValueKind = {
 const host: ValueKind = {
   placeholder: "HOST",
   expected: "one host, such as registry.npmjs.org, *.example.com or localhost:5432",
-  json: z.string(),
+  json: () => z.string(),
   read(text) {
     const rule = parseHost(text);
     return rule && writeHost(rule);
