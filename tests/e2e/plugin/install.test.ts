@@ -140,7 +140,7 @@ describe.skipIf(process.platform === "win32")("the launcher", () => {
   test("starts Node for a shell command and a turn's first other tool, and not for the next", async () => {
     const bin = projectAt(pathWith("git", "sh", "cat"));
     bin.write({
-      node: `#!/bin/sh\necho "$2" >> '${bin.path("log")}'\nexec '${process.execPath}' "$@"\n`,
+      node: `#!/bin/sh\nprintf "%s\\n" "$@" >> '${bin.path("log")}'\nexec '${process.execPath}' "$@"\n`,
       // The minute of the heartbeat, so that the test does not depend on when it runs.
       date: `#!/bin/sh\n'${process.execPath}' -p 'require(process.env.CLAUDE_PROJECT_DIR + "/.msw/ralph-state.json").lastHeartbeat.slice(0, 16)'\n`,
     });
