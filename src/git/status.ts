@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { unlessMissing } from "../system/files";
@@ -12,6 +12,7 @@ import type { Project, Repository } from "./repository";
 /** The file by which git remembers that it is in the middle of something, and the command that it belongs to. */
 const UNFINISHED = {
   "rebase-merge": "rebase",
+  "rebase-apply/applying": "am",
   "rebase-apply": "rebase",
   MERGE_HEAD: "merge",
   CHERRY_PICK_HEAD: "cherry-pick",
@@ -30,10 +31,7 @@ export async function uncommittedPaths(project: Project, { unstagedOnly = false 
 
 /** The command that git is in the middle of, such as "rebase". */
 export function unfinishedCommand({ gitDir }: Repository): string | null {
-  const names = unlessMissing(() => readdirSync(gitDir)) ?? [];
-  const [file, command = null] = Object.entries(UNFINISHED).find(([name]) => names.includes(name)) ?? [];
-  // `git am` keeps its state in the same folder as a rebase.
-  return file === "rebase-apply" && existsSync(join(gitDir, file, "applying")) ? "am" : command;
+  return Object.entries(UNFINISHED).find(([file]) => existsSync(join(gitDir, file)))?.[1] ?? null;
 }
 
 /** Why the branch must not be moved now, or null when it may. */
