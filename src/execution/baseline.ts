@@ -6,23 +6,24 @@ import { readStored, writeStored } from "../system/stored";
 import { digest } from "../text/text";
 import { LIMITS } from "../text/units";
 import type { CheckResult } from "../types/errors";
+import { text } from "../types/fields";
 import { RalphError } from "../types/ralph-error";
 import type { RalphState } from "../types/state";
 import type { Loop } from "./loop";
 
 const BASELINE_VERSION = 1;
 
-const failuresSchema = z.array(z.object({ command: z.string(), fingerprints: z.array(z.string()) }));
+const failuresSchema = z.array(z.object({ command: text, fingerprints: z.array(text) }));
 
 /** How the project was before the first turn. It has no bound in size, so it is kept out of the state. */
 const baselineSchema = z.object({
   version: z.literal(BASELINE_VERSION),
   /** The user's uncommitted files, which --commit leaves out. */
-  uncommitted: z.array(z.string()),
+  uncommitted: z.array(text),
   /** Those that had the user's own changes at the start. */
-  usersWork: z.optional(z.array(z.string())),
+  usersWork: z.optional(z.array(text)),
   /** For a task that is done: what was uncommitted before its plan's position was moved. */
-  beforePosition: z.optional(z.array(z.string())),
+  beforePosition: z.optional(z.array(text)),
   /** The errors of the checks before the first turn. */
   failures: failuresSchema,
   /** Those of them that were left at the last run of a task's checks, for the next task to start from. */

@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { objectId, processSchema } from "./fields";
+import { boolean, nullableText, objectId, processSchema, text } from "./fields";
 
 /** What has become of a loop's work since it ended. */
 export const deliverySchema = z.object({
@@ -9,28 +9,28 @@ export const deliverySchema = z.object({
       /** The worktree's files before. */
       before: objectId,
       /** Ignored source files, which are moved away so that the checks see only what would land. */
-      hidden: z.array(z.string()),
+      hidden: z.array(text),
       /** The result has passed, and is about to land. */
-      passed: z.optional(z.object({ into: z.string(), commit: objectId, tip: objectId })),
+      passed: z.optional(z.object({ into: text, commit: objectId, tip: objectId })),
     }),
   ),
   /** `commit` is where the merge left the branch `into`, and `tip` is what was merged. */
-  merged: z.optional(z.object({ into: z.string(), commit: objectId, tip: objectId })),
+  merged: z.optional(z.object({ into: text, commit: objectId, tip: objectId })),
   /** The removal of the worktree and its branch. `commit` brings them back. */
-  removal: z.optional(z.object({ commit: objectId, done: z.boolean() })),
+  removal: z.optional(z.object({ commit: objectId, done: boolean })),
   /** What `ralph pr` has pushed. `url` is null until there is a pull request. */
   pushed: z.optional(
     z.object({
-      remote: z.string(),
-      branch: z.string(),
+      remote: text,
+      branch: text,
       commit: objectId,
-      url: z.nullable(z.string()),
+      url: nullableText,
       /** ralph only gave the command. */
       byHand: z.optional(z.literal(true)),
     }),
   ),
   /** The files in which `resume --update` left conflicts for the agent. */
-  conflicts: z.optional(z.array(z.string())),
+  conflicts: z.optional(z.array(text)),
 });
 export type Delivery = z.infer<typeof deliverySchema>;
 export type Trial = NonNullable<Delivery["trial"]>;

@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import { trackedErrorSchema } from "./errors";
+import { nullableNumber, nullableText, number, optionalText, text, textOrNull } from "./fields";
 import { proofSchema } from "./proof";
 import { usageSchema } from "./usage";
 
@@ -31,10 +32,10 @@ export type EndReason = (typeof END_REASONS)[number];
 export const endSchema = z.object({
   reason: z.enum(END_REASONS),
   /** A sentence for the user. */
-  detail: z.string(),
-  at: z.string(),
+  detail: text,
+  at: text,
   /** The escalation report, relative to the project root. Its JSON twin lies beside it. */
-  reportPath: z._default(z.nullable(z.string()), null),
+  reportPath: textOrNull,
 });
 export type End = z.infer<typeof endSchema>;
 
@@ -43,24 +44,25 @@ export type Ending = Pick<End, "reason" | "detail">;
 
 export const ESCALATION_VERSION = 1;
 
-export const escalationSchema = z.object({
-  version: z.literal(ESCALATION_VERSION),
-  loopId: z.string(),
-  name: z.string(),
-  createdAt: z.string(),
-  reason: z.enum(END_REASONS),
-  summary: z.string(),
-  task: z.string(),
-  iterations: z.number(),
-  attempts: z.array(
-    z.object({ iteration: z.number(), summary: z.string(), filesChanged: z.number(), errorCount: z.number() }),
-  ),
-  lastErrors: z.array(trackedErrorSchema),
-  branch: z.optional(z.string()),
-  checkpointCommit: z.nullable(z.string()),
-  bestIteration: z.nullable(z.number()),
-  usage: usageSchema,
-  proof: z.optional(proofSchema),
-  nextSteps: z.array(z.object({ why: z.string(), command: z.string() })),
-});
+/** Lazy, because ralph only writes the file. */
+export const escalationSchema = z.lazy(() =>
+  z.object({
+    version: z.literal(ESCALATION_VERSION),
+    loopId: text,
+    name: text,
+    createdAt: text,
+    reason: z.enum(END_REASONS),
+    summary: text,
+    task: text,
+    iterations: number,
+    attempts: z.array(z.object({ iteration: number, summary: text, filesChanged: number, errorCount: number })),
+    lastErrors: z.array(trackedErrorSchema),
+    branch: optionalText,
+    checkpointCommit: nullableText,
+    bestIteration: nullableNumber,
+    usage: usageSchema,
+    proof: z.optional(proofSchema),
+    nextSteps: z.array(z.object({ why: text, command: text })),
+  }),
+);
 export type Escalation = z.infer<typeof escalationSchema>;

@@ -1,23 +1,24 @@
 import * as z from "zod/mini";
+import { boolean, nullableNumber, nullableText, number, optionalBoolean, optionalText, text } from "./fields";
 
 export const extractedErrorSchema = z.object({
   /** Relative to the project where it lies inside it; null when the tool printed no location. */
-  file: z.nullable(z.string()),
-  line: z.nullable(z.number()),
+  file: nullableText,
+  line: nullableNumber,
   /** At most 1,000 characters, with the failing test's name. */
-  message: z.string(),
+  message: text,
   /** The same for the same error after lines, timings, addresses or temporary paths have changed. */
-  fingerprint: z.string(),
+  fingerprint: text,
 });
 export type ExtractedError = z.infer<typeof extractedErrorSchema>;
 
 const detailedErrorSchema = z.extend(extractedErrorSchema, {
   /** What the message starts with, such as the failing test's name. It is no part of the error's cause. */
-  title: z.optional(z.string()),
+  title: optionalText,
   /** What follows the title, where the message lost some of it: the lines that differ, or that are not covered. */
-  excerpt: z.optional(z.string()),
+  excerpt: optionalText,
   /** Whether its check reported it before the first turn. Absent when that is not known. */
-  atStart: z.optional(z.boolean()),
+  atStart: optionalBoolean,
 });
 export type DetailedError = z.infer<typeof detailedErrorSchema>;
 
@@ -37,45 +38,45 @@ export const ERROR_KINDS = [
 export const reportedErrorSchema = z.extend(detailedErrorSchema, {
   kind: z.enum(ERROR_KINDS),
   /** The command or step that reported it. */
-  source: z.string(),
+  source: text,
 });
 export type ReportedError = z.infer<typeof reportedErrorSchema>;
 
 export const trackedErrorSchema = z.extend(reportedErrorSchema, {
   /** Turns in a row that ended with this error; 1 is new. */
-  seen: z.number(),
+  seen: number,
   /** It had been fixed earlier in the loop. */
-  cameBack: z.boolean(),
+  cameBack: boolean,
   /** How many more errors of its cause there were than the state keeps. */
-  dropped: z.optional(z.number()),
+  dropped: z.optional(number),
 });
 export type TrackedError = z.infer<typeof trackedErrorSchema>;
 
 export const checkSchema = z.object({
   /** `check` is a command of no known kind. */
   kind: z.enum(["build", "typecheck", "test", "check", "lint", "review"]),
-  command: z.string(),
+  command: text,
   /** For a detected check that the project may never have kept green: what fails at the start does not count. */
   onlyNewFailures: z.optional(z.literal(true)),
 });
 export type Check = z.infer<typeof checkSchema>;
 
-export const testCountsSchema = z.object({ passed: z.number(), failed: z.number(), skipped: z.number() });
+export const testCountsSchema = z.object({ passed: number, failed: number, skipped: number });
 export type TestCounts = z.infer<typeof testCountsSchema>;
 
 export const checkResultSchema = z.extend(checkSchema, {
   /** `accepted` is a failure that holds only errors from before the loop. */
   status: z.enum(["passed", "accepted", "failed", "timed_out", "skipped"]),
-  exitCode: z.nullable(z.number()),
-  durationMs: z.number(),
+  exitCode: nullableNumber,
+  durationMs: number,
   /** Never empty for a check that failed or timed out. */
   errors: z.array(detailedErrorSchema),
   /** The command gave up at a failure, so more errors may follow. */
-  stoppedEarly: z.optional(z.boolean()),
+  stoppedEarly: optionalBoolean,
   /** The program that it needs, and that is not installed. */
-  missing: z.optional(z.string()),
+  missing: optionalText,
   /** The full output, relative to the folder that the check ran in. */
-  logPath: z.nullable(z.string()),
+  logPath: nullableText,
   tests: z.nullable(testCountsSchema),
 });
 export type CheckResult = z.infer<typeof checkResultSchema>;

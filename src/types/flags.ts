@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { nullableNumber, nullableText, text } from "./fields";
 
 /** docs/guard.md describes each. */
 const FLAG_KINDS = [
@@ -26,10 +27,10 @@ export type FlagKind = (typeof FLAG_KINDS)[number];
 export const flagSchema = z.object({
   kind: z.enum(FLAG_KINDS),
   /** Null for a flag about the whole change. */
-  file: z.nullable(z.string()),
+  file: nullableText,
   /** In the file as it is now; null when it is gone, or is meant as a whole. */
-  line: z.nullable(z.number()),
+  line: nullableNumber,
   /** One sentence, which can be read without the place. */
-  message: z.string(),
+  message: text,
 });
 export type Flag = z.infer<typeof flagSchema>;

@@ -1,15 +1,14 @@
 import * as z from "zod/mini";
-import { orNull, texts } from "./fields";
+import { boolean, flag, number, orNull, text, textOrNull, texts } from "./fields";
 
-const optionalNumber = orNull(z.number());
-const optionalText = orNull(z.string());
+const numberOrNull = orNull(number);
 
 export const AGENT_NAMES = ["claude", "pi", "codex"] as const;
 
 export const mcpServerSchema = z.strictObject({
-  command: z.string(),
-  args: z.optional(z.array(z.string())),
-  env: z.optional(z.record(z.string(), z.string())),
+  command: text,
+  args: z.optional(z.array(text)),
+  env: z.optional(z.record(text, text)),
 });
 export type McpServer = z.infer<typeof mcpServerSchema>;
 
@@ -19,65 +18,65 @@ export type McpServer = z.infer<typeof mcpServerSchema>;
  */
 export const loopSettingsSchema = z.object({
   /** Absolute. */
-  promptFile: optionalText,
+  promptFile: textOrNull,
   /** The commands that the user named; with none, they are detected. */
   checks: texts,
-  runChecks: z._default(z.boolean(), true),
+  runChecks: z._default(boolean, true),
   checkOn: z._default(z.enum(["turn", "promise"]), "turn"),
-  checkTimeoutMs: z._default(z.number(), 600_000),
-  baseline: z._default(z.boolean(), false),
-  onlyNewFailures: z._default(z.boolean(), false),
-  allowTestChanges: z._default(z.boolean(), false),
+  checkTimeoutMs: z._default(number, 600_000),
+  baseline: flag,
+  onlyNewFailures: flag,
+  allowTestChanges: flag,
   /** 0 is off. */
-  stall: z._default(z.number(), 5),
-  timeoutMs: optionalNumber,
-  maxTokens: optionalNumber,
-  backgroundWaitMs: z._default(z.number(), 600_000),
-  commit: z._default(z.boolean(), false),
-  onEnd: optionalText,
+  stall: z._default(number, 5),
+  timeoutMs: numberOrNull,
+  maxTokens: numberOrNull,
+  backgroundWaitMs: z._default(number, 600_000),
+  commit: flag,
+  onEnd: textOrNull,
 
   /** Off in a stored loop that knows nothing of it. `resolveSettings` turns it on for a new one. */
-  review: z._default(z.boolean(), false),
+  review: flag,
   /** Null is the agent that does the work. */
   reviewer: z._default(z.nullable(z.enum(AGENT_NAMES)), null),
-  reviewModel: optionalText,
+  reviewModel: textOrNull,
   /** Takes the place of `reviewer`. */
-  reviewCommand: optionalText,
-  reviewRounds: z._default(z.number(), 3),
-  reviewTimeoutMs: z._default(z.number(), 600_000),
+  reviewCommand: textOrNull,
+  reviewRounds: z._default(number, 3),
+  reviewTimeoutMs: z._default(number, 600_000),
 
-  guidance: z._default(z.boolean(), true),
-  notebookUrl: optionalText,
+  guidance: z._default(boolean, true),
+  notebookUrl: textOrNull,
   docs: texts,
-  maxQuestions: z._default(z.number(), 10),
-  guidanceTimeoutMs: z._default(z.number(), 180_000),
+  maxQuestions: z._default(number, 10),
+  guidanceTimeoutMs: z._default(number, 180_000),
   notebookMcp: z._default(z.nullable(mcpServerSchema), null),
 
   agent: z._default(z.enum(AGENT_NAMES), "claude"),
   /** Takes the place of `agent`. */
-  agentCommand: optionalText,
+  agentCommand: textOrNull,
   agentArgs: texts,
-  worktree: z._default(z.boolean(), false),
-  sandbox: z._default(z.boolean(), false),
+  worktree: flag,
+  sandbox: flag,
   allowHosts: texts,
   /** Absolute. */
   allowWrite: texts,
-  maxCostUsd: optionalNumber,
-  iterationTimeoutMs: optionalNumber,
+  maxCostUsd: numberOrNull,
+  iterationTimeoutMs: numberOrNull,
   /** Null is 2 for a run, and 0 for a plan unless it retries on failure. */
-  crashRetries: optionalNumber,
+  crashRetries: numberOrNull,
   /** In percent of a subscription's window. */
-  maxUsage: optionalNumber,
+  maxUsage: numberOrNull,
 
-  attempts: z._default(z.number(), 3),
+  attempts: z._default(number, 3),
   /** Null asks at a terminal, and aborts without one. */
   onFailure: z._default(z.nullable(z.enum(["retry", "skip", "abort"])), null),
-  parallel: z._default(z.number(), 1),
-  serialChecks: z._default(z.boolean(), false),
-  setup: optionalText,
+  parallel: z._default(number, 1),
+  serialChecks: flag,
+  setup: textOrNull,
   /** Whether a plan commits each task. `commit` is about each iteration. */
-  commitTasks: z._default(z.boolean(), true),
-  tick: z._default(z.boolean(), false),
+  commitTasks: z._default(boolean, true),
+  tick: flag,
 });
 export type LoopSettings = z.infer<typeof loopSettingsSchema>;
 

@@ -2,7 +2,25 @@ import * as z from "zod/mini";
 import { deliverySchema } from "./delivery";
 import { endSchema } from "./ending";
 import { checkResultSchema, checkSchema, reportedErrorSchema, testCountsSchema, trackedErrorSchema } from "./errors";
-import { count, flag, isoTime, listOf, loopName, objectId, orNull, processSchema, texts, zeroCount } from "./fields";
+import {
+  boolean,
+  count,
+  flag,
+  isoTime,
+  listOf,
+  loopName,
+  nullableText,
+  number,
+  objectId,
+  optionalBoolean,
+  optionalText,
+  orNull,
+  processSchema,
+  text,
+  textOrNull,
+  texts,
+  zeroCount,
+} from "./fields";
 import { proofSchema } from "./proof";
 import { reviewMemorySchema } from "./review";
 import type { Settings } from "./settings";
@@ -11,41 +29,41 @@ import { subscriptionSchema, usageSchema } from "./usage";
 
 /** One row of a plan's table, as status and reports show it. */
 export const taskRowSchema = z.object({
-  id: z.string(),
-  title: z.string(),
+  id: text,
+  title: text,
   /** `held` waits on a task that was skipped or failed. */
   status: z.enum(["open", "running", "done", "failed", "skipped", "held"]),
   /** The folders of the loops that worked on it, oldest first, relative to the plan's own folder. */
-  loops: z.array(z.string()),
-  iterations: z.number(),
-  durationMs: z.number(),
+  loops: z.array(text),
+  iterations: number,
+  durationMs: number,
   usage: z.nullable(usageSchema),
   tests: z.nullable(testCountsSchema),
-  commit: z.nullable(z.string()),
-  summary: z.string(),
+  commit: nullableText,
+  summary: text,
   /** What was proved, in a sentence. */
-  proved: z.optional(z.string()),
+  proved: optionalText,
 });
 export type TaskRow = z.infer<typeof taskRowSchema>;
 
 /** What was found for one error. */
 export const guidanceAnswerSchema = z.object({
-  fingerprint: z.string(),
+  fingerprint: text,
   /** Untrusted text: show it quoted. */
-  text: z.string(),
+  text,
   /** Where it is from, such as `NotebookLM` or `docs/api.md > Retries`. */
-  source: z.string(),
+  source: text,
 });
 export type GuidanceAnswer = z.infer<typeof guidanceAnswerSchema>;
 
 /** What guidance remembers from one stop to the next. Every field has a default, and its size is bounded. */
 export const guidanceMemorySchema = z.object({
   /** Questions sent to the notebook in this loop. */
-  asked: z._default(z.number(), 0),
-  quotaSpent: z._default(z.boolean(), false),
+  asked: z._default(number, 0),
+  quotaSpent: flag,
   /** Questions that failed in a row, and the stops to let pass before the next. */
-  failures: z._default(z.number(), 0),
-  stopsToWait: z._default(z.number(), 0),
+  failures: z._default(number, 0),
+  stopsToWait: z._default(number, 0),
   /** Fingerprints whose question failed, the longest ago first. */
   unanswered: texts,
   /** Fingerprints that the docs were searched for. */
@@ -58,17 +76,17 @@ export type GuidanceMemory = z.infer<typeof guidanceMemorySchema>;
 export const STATE_VERSION = 1;
 
 export const taskContextSchema = z.object({
-  phase: z.optional(z.string()),
-  planId: z.optional(z.string()),
-  description: z.optional(z.string()),
+  phase: optionalText,
+  planId: optionalText,
+  description: optionalText,
 });
 export type TaskContext = z.infer<typeof taskContextSchema>;
 
-const headSchema = z.object({ branch: z.nullable(z.string()), commit: z.nullable(objectId) });
+const headSchema = z.object({ branch: nullableText, commit: z.nullable(objectId) });
 
 const checkpointsSchema = z.object({
   /** Where HEAD was at the start. For a worktree, `from` is the branch that it came from. */
-  origin: orNull(z.extend(headSchema, { from: z.nullable(z.string()) })),
+  origin: orNull(z.extend(headSchema, { from: nullableText })),
   /** Where ralph last saw HEAD. */
   head: orNull(headSchema),
   /** All commits between this one and `head` are the loop's own. */
@@ -84,7 +102,7 @@ const checkpointsSchema = z.object({
   /** The trees around the last turn. */
   lastTurn: orNull(z.object({ from: objectId, to: objectId })),
   /** Paths that the checks wrote. `created` ones did not exist before, and a turn has changed the `edited` ones since. */
-  artifacts: listOf(z.object({ path: z.string(), created: z.boolean(), edited: z.optional(z.boolean()) })),
+  artifacts: listOf(z.object({ path: text, created: boolean, edited: optionalBoolean })),
   /** Untracked files that snapshots leave out and that have been named already. */
   leftOut: texts,
   /** Files that the agent wrote in a worktree of ralph's, and that git ignores. */
@@ -96,15 +114,15 @@ export type Checkpoints = z.infer<typeof checkpointsSchema>;
 
 /** The plugin's view of the conversation that owns the loop. */
 export const conversationSchema = z.object({
-  transcriptPath: orNull(z.string()),
+  transcriptPath: textOrNull,
   /** The user's prompt that the loop's turns belong to. Another one means that a turn was cut short. */
-  promptId: orNull(z.string()),
+  promptId: textOrNull,
   /** Bytes of the transcript that have been read. */
   transcriptOffset: zeroCount,
   /** The last message whose usage was counted, since one message spans several lines. */
-  lastMessageId: orNull(z.string()),
+  lastMessageId: textOrNull,
   /** What the user has typed and the host has not taken up yet. */
-  queued: listOf(z.object({ text: z.string(), answered: z.boolean() })),
+  queued: listOf(z.object({ text, answered: boolean })),
   /** The tokens of the turn in progress. */
   usage: orNull(usageSchema),
   usedTools: flag,
@@ -124,22 +142,22 @@ export const conversationSchema = z.object({
 export type Conversation = z.infer<typeof conversationSchema>;
 
 const baselineResultSchema = z.extend(z.omit(checkResultSchema, { errors: true }), {
-  logDigest: z.optional(z.string()),
+  logDigest: optionalText,
 });
 export type BaselineResult = z.infer<typeof baselineResultSchema>;
 
 const holdSchema = z.object({
   /** `interrupted` is a pause that nobody asked for. `closed` is one that lifts when its conversation is reopened. */
   kind: z.enum(["paused", "interrupted", "closed"]),
-  detail: z.string(),
+  detail: text,
   /** A usage limit caused it, so it lifts when Claude Code continues by itself. */
-  usageLimit: z.optional(z.boolean()),
+  usageLimit: optionalBoolean,
 });
 export type Hold = z.infer<typeof holdSchema>;
 
 export const stateSchema = z.object({
   // First, because hooks/launch.sh reads it from the top of the file to avoid starting Node.
-  active: z.boolean(),
+  active: boolean,
   /** Why an active loop is not running. */
   hold: orNull(holdSchema),
   version: z._default(z.literal(STATE_VERSION), STATE_VERSION),
@@ -148,42 +166,42 @@ export const stateSchema = z.object({
   name: z._default(loopName, "unnamed"),
   driver: z._default(z.enum(["plugin", "runner", "plan", "library"]), "plugin"),
   /** Shows that the loop was started in this checkout, with this prompt and these settings. */
-  seal: z._default(z.string(), ""),
+  seal: z._default(text, ""),
   /** The conversation that owns a plugin loop. */
-  sessionId: orNull(z.string()),
+  sessionId: textOrNull,
   /** The process that drives any other loop. */
   process: orNull(processSchema),
 
   /** The whole prompt, with the prompt file as it was last read. */
-  prompt: z.string(),
+  prompt: text,
   /** What was typed beside a prompt file. */
-  typedPrompt: z._default(z.string(), ""),
+  typedPrompt: z._default(text, ""),
   /** What the user has sent finished work back with, oldest first. `prompt` ends with them. */
   comments: texts,
-  completionPromise: z.nullable(z.string()),
+  completionPromise: nullableText,
   /** Turns finished. */
   iteration: count,
   maxIterations: count,
   startedAt: isoTime,
   lastHeartbeat: isoTime,
-  lastError: orNull(z.string()),
-  notebookLmGuidance: orNull(z.string()),
+  lastError: textOrNull,
+  notebookLmGuidance: textOrNull,
   queriedErrors: texts,
   taskContext: orNull(taskContextSchema),
   end: orNull(endSchema),
 
   settings: z.prefault(loopSettingsSchema, {}),
   /** The settings that may be edited by hand, as ralph last wrote or named them. */
-  knownSettings: z._default(z.record(z.string(), z.unknown()), () => ({})),
+  knownSettings: z._default(z.record(text, z.unknown()), () => ({})),
   /** Where the agent works, when that is a worktree and not the project root. Absolute. */
-  workDir: orNull(z.string()),
+  workDir: textOrNull,
   /** Time spent running; it stands still while the loop is held. `turnStartedAt` is null between turns. */
   clock: z.prefault(
     z.object({ spentMs: zeroCount, runningSince: orNull(isoTime), turnStartedAt: orNull(isoTime) }),
     {},
   ),
   /** Set while the loop waits for a limit to lift, or for a background command. */
-  wait: orNull(z.object({ detail: z.string(), until: isoTime })),
+  wait: orNull(z.object({ detail: text, until: isoTime })),
   /** Set while a reviewer reads the work. */
   reviewingSince: orNull(isoTime),
   /** How full the subscription is, as the agent last reported. */
@@ -201,16 +219,16 @@ export const stateSchema = z.object({
   /** The project had none at the start, so more are looked for as it grows. */
   checksFoundLate: flag,
   /** Null until the starting point is recorded, and in a loop of the first release. `tests` is a digest of `tests-at-start.json`. */
-  start: orNull(z.object({ tests: z.nullable(z.string()) })),
+  start: orNull(z.object({ tests: nullableText })),
   /** The checks before the first turn. Their errors are in `baseline.json`, and `failures` is a digest of those. */
-  baseline: orNull(z.object({ results: z.array(baselineResultSchema), failures: z.string() })),
+  baseline: orNull(z.object({ results: z.array(baselineResultSchema), failures: text })),
   /** Which check has failed on which state of the work, to tell when the same files turn green. */
-  redChecks: listOf(z.object({ signature: z.string(), command: z.string() })),
+  redChecks: listOf(z.object({ signature: text, command: text })),
   /** Null unless the last turn claimed to be done, or answered an objection. A plan's own covers its tasks. */
   proof: orNull(proofSchema),
   reviews: z.prefault(reviewMemorySchema, {}),
   /** The newest results, and the tree that they hold for. */
-  lastChecks: orNull(z.object({ tree: z.nullable(z.string()), results: z.array(checkResultSchema) })),
+  lastChecks: orNull(z.object({ tree: nullableText, results: z.array(checkResultSchema) })),
   errors: listOf(trackedErrorSchema),
   errorCount: zeroCount,
   /** Errors of checks that did not run in the last turn: neither current nor fixed. */
@@ -228,7 +246,7 @@ export const stateSchema = z.object({
       deniedTurns: zeroCount,
       /** Turns in a row after which a check lacked its program. */
       missingTurns: zeroCount,
-      errorSignature: orNull(z.string()),
+      errorSignature: textOrNull,
       /** Signatures of the most recent states of the files. */
       visited: texts,
     }),
