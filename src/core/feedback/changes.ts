@@ -37,11 +37,21 @@ function formatList(
   { isNamed, room }: { isNamed: (path: string) => boolean; room: number },
 ): string {
   if (since.paths.length === 0) return "## Changed since the start\nNothing.";
-  const paths = [...since.paths.filter(isNamed), ...since.paths.filter((path) => !isNamed(path))];
-  const names = paths.map((path, index) => (index < FILES_LISTED.most ? oneLine(path, 200) : path));
-  let most = FILES_LISTED.most;
+  const paths = [...new Set([...since.paths.filter(isNamed), ...since.paths])];
+  return `## Changed since the start (${plural(paths.length, "file")})\n${listWithin(paths, room)}\nThe whole change: ${diffCommand(since)}`;
+}
+
+/** As many names as fit, and at least one. It reads no further, since the feedback is laid out several times in a stop. */
+function listWithin(paths: string[], room: number): string {
+  const names = [...paths];
+  let most = 0;
+  for (let length = 0; most < Math.min(paths.length, FILES_LISTED.most) && length <= room; most++) {
+    const name = oneLine(paths[most] ?? "", 200);
+    names[most] = name;
+    length += name.length;
+  }
   while (most > 1 && listSome(names, most).length > room) most--;
-  return `## Changed since the start (${plural(paths.length, "file")})\n${listSome(names, most)}\nThe whole change: ${diffCommand(since)}`;
+  return listSome(names, most);
 }
 
 /** Whether an error is in a file, speaks of it, or is in the tests that are named after it. */
@@ -50,6 +60,7 @@ export function namedBy(errors: ReportedError[]): (path: string) => boolean {
   const spokenOf = errors.flatMap(({ message }) => message.match(/(?<![\w-])[\w-]+(?:\.[\w-]+)+/g) ?? []);
   const names = new Set([...places.map(nameOf), ...spokenOf]);
   const tested = new Set(places.flatMap((file) => TEST_FILE.exec(nameOf(file))?.slice(1).filter(Boolean) ?? []));
+  if (names.size === 0) return () => false;
   return (path) => names.has(nameOf(path)) || tested.has(nameOf(path).replace(/\.\w+$/, ""));
 }
 
