@@ -43,6 +43,18 @@ test("a file changed two turns ago is listed, with its patch once an error names
   expect(project.git(...args, "--name-only").split("\n")).toEqual(["notes.md", "src/other.ts", "src/tax.ts"]);
 });
 
+test.each([
+  [10, 40],
+  [58, 24],
+])("of 60 changed files with names of %i characters, %i are listed, the named one first", async (length, listed) => {
+  const { turn, prompt } = await loopIn();
+  const names = Array.from({ length: 60 }, (_, index) => `${index + 10}.ts`.padStart(length, "f"));
+  await turn(Object.fromEntries(names.map((name) => [name, "x\n"])));
+  await turn({ [names[0]]: "y\n", "errors.txt": `${names[59]}(3,1): error TS1: wrong total\n` });
+  const list = `${[names[59], ...names.slice(0, listed - 1)].join(", ")} and ${60 - listed} more`;
+  expect(await prompt()).toContain(`## Changed since the start (60 files)\n${list}\n`);
+});
+
 test("errors that name no changed file bring up the patch of the turn in which they came", async () => {
   const { turn, prompt } = await loopIn({ "src/core.ts": "rate = 1\n" });
   const errors = "test/usage.test.ts(3,1): error TS1: wrong total\n";
