@@ -79,7 +79,8 @@ async function updateIndex(
   change: { flags: string[]; paths: RawPath[] },
 ): Promise<void> {
   if (change.paths.length === 0) return;
-  const args = ["update-index", ...change.flags, "-z", "--stdin"];
+  // Version 4 shortens the paths, and much of git's time here goes to writing the whole index and its checksum.
+  const args = ["update-index", "--index-version", "4", ...change.flags, "-z", "--stdin"];
   const call = { cwd: project.root, args, index, input: joinFields(change.paths) };
   // Mixed line ends are no reason to go without a snapshot. A second try also gets past a file that was just changing.
   await git(call).catch(() => git({ ...call, settings: ["core.safecrlf=false"] }));
