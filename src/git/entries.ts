@@ -2,6 +2,7 @@ import { sep } from "node:path";
 import { keepRecent } from "../system/recent";
 import type { ChangedPath, Span } from "../types/git";
 import { git, revision } from "./client";
+import { withoutIndex } from "./private-index";
 import type { Project } from "./repository";
 
 /** One record of git's `--raw` format: how a path differs between two trees or indexes. */
@@ -51,7 +52,8 @@ export async function entriesBetween(project: Project, from: string, to: string)
   let entries = compared.get(questionOf(project, { from, to }));
   if (!entries) {
     const args = ["diff-tree", "-r", "--no-renames", ...RAW_FORMAT, from, to, "--", "."];
-    entries = git({ cwd: project.root, args }).then((output) => parseEntries(splitFields(output)).entries);
+    const output = git({ cwd: project.root, args, env: withoutIndex(project) });
+    entries = output.then((raw) => parseEntries(splitFields(raw)).entries);
     rememberEntries(project, { from, to }, entries);
   }
   return [...(await entries)];

@@ -1,4 +1,4 @@
-import { readdirSync } from "node:fs";
+import { readdirSync, rmSync } from "node:fs";
 import { afterEach, expect, test, vi } from "vitest";
 import { repo, tempDir } from "../support/project";
 import { addHook, filesIn, open, rollBack, save, userState } from "./support";
@@ -23,6 +23,13 @@ test("colour, prefix, context, textconv and external diff settings change nothin
   const { changes } = await open(project).diff("HEAD", await save(project));
   expect(changes.map((change) => change.patch)).toEqual(["@@ -1,3 +1,3 @@\n 1\n \n-2\n+3\n", ""]);
   expect(await open(project).uncommittedPaths()).toEqual(["a.txt", "b.txt"]);
+});
+
+test("a file that is marked -diff is not shown, even once its .gitattributes is gone", async () => {
+  const project = repo({ "gen/.gitattributes": "*.dat -diff\n", "gen/c.dat": "1\n" });
+  rmSync(project.path("gen"), { recursive: true });
+  const { changes } = await open(project).diff("HEAD", await save(project));
+  expect(changes[1]).toMatchObject({ path: "gen/c.dat", omitted: "binary", patch: "" });
 });
 
 test("autocrlf gives clean patches, and files come back with their CRLF", async () => {
