@@ -1,8 +1,7 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { findProgram } from "../system/programs";
 import { isOlder, oneLine, versionIn } from "../text/text";
 import { messageOf, RalphError } from "../types/ralph-error";
-import { gitDirOfIndex } from "./private-index";
 import { locateRepository } from "./repository";
 import { type GitCall, type GitResult, runSimpleGit, spawnGit } from "./runners";
 
@@ -88,9 +87,8 @@ export const HOOKS_OFF = [
 function protectiveSettings({ args, index }: GitCall): string[] {
   const command = args.find((arg) => !arg.startsWith("-")) ?? "";
   // Writing a split index adds to, and expires, the shared files that the user's index depends on.
-  const isSplit =
-    index !== undefined && readdirSync(gitDirOfIndex(index)).some((name) => name.startsWith("sharedindex."));
-  return [...(FIRES_HOOKS.test(command) ? HOOKS_OFF : []), ...(isSplit ? ["core.splitIndex=false"] : [])];
+  const unsplit = index === undefined ? [] : ["core.splitIndex=false"];
+  return [...(FIRES_HOOKS.test(command) ? HOOKS_OFF : []), ...unsplit];
 }
 
 const OLDEST_GIT = "2.25.0";

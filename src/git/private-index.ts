@@ -15,9 +15,6 @@ const ABANDONED_MS = 60 * 60 * 1000;
 
 const folderOf = (project: Project): string => join(project.gitDir, "ralph", project.loopId);
 
-/** For an index of ralph's own. */
-export const gitDirOfIndex = (index: string): string => dirname(dirname(dirname(index)));
-
 export const userIndex = (project: Project): string => join(project.gitDir, "index");
 
 /**

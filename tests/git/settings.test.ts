@@ -52,17 +52,20 @@ test("a rollback runs the project's filters on files that it writes", async () =
   expect(project.read("a.txt")).toBe("1\r\n");
 });
 
-test("a split index gains no files, and no hook hears of a checkpoint", async () => {
-  const project = repo({ "a.txt": "1\n" });
-  project.git("config", "core.splitIndex", "true");
-  project.git("update-index", "--split-index");
-  const shared = () => readdirSync(project.path(".git")).filter((name) => name.startsWith("sharedindex"));
-  const before = shared();
-  for (const hook of ["post-index-change", "reference-transaction"]) addHook(project, hook, "touch heard");
-  project.write({ "b.txt": "1\n" });
-  expect(filesIn(project, await save(project))).toEqual(["a.txt", "b.txt"]);
-  expect([shared(), project.has("heard")]).toEqual([before, false]);
-});
+test.each(["is split", "will be split"])(
+  "an index that %s gains no files, and no hook hears of a checkpoint",
+  async (when) => {
+    const project = repo({ "a.txt": "1\n" });
+    project.git("config", "core.splitIndex", "true");
+    if (when === "is split") project.git("update-index", "--split-index");
+    const shared = () => readdirSync(project.path(".git")).filter((name) => name.startsWith("sharedindex"));
+    const before = shared();
+    for (const hook of ["post-index-change", "reference-transaction"]) addHook(project, hook, "touch heard");
+    project.write({ "b.txt": "1\n" });
+    expect(filesIn(project, await save(project))).toEqual(["a.txt", "b.txt"]);
+    expect([shared(), project.has("heard")]).toEqual([before, false]);
+  },
+);
 
 test("the environment of an editor, a CI job or a git hook does not get in the way", async () => {
   const project = repo({ "a.txt": "1\n" });
