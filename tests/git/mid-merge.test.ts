@@ -16,7 +16,8 @@ function inConflict(command: string) {
   return project;
 }
 
-test.each(["merge", "rebase", "rebase --apply", "am --3way", "cherry-pick"])(
+// --whitespace makes a rebase apply patches, as "am" does. git 2.25 has no --apply.
+test.each(["merge", "rebase", "rebase --whitespace=nowarn", "am --3way", "cherry-pick"])(
   "in the middle of a %s, files are saved but not committed",
   async (command) => {
     const project = inConflict(command);
