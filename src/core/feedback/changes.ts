@@ -45,7 +45,7 @@ function formatList(
 function listWithin(paths: string[], room: number): string {
   const names = [...paths];
   let most = 0;
-  for (let length = 0; most < Math.min(paths.length, FILES_LISTED.most) && length <= room; most++) {
+  for (let length = 0; most < Math.min(paths.length, FILES_LISTED.most) && length <= Math.max(0, room); most++) {
     const name = oneLine(paths[most] ?? "", 200);
     names[most] = name;
     length += name.length;
