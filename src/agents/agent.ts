@@ -149,7 +149,7 @@ export interface Reader {
   /** A line that makes the agent cut its turn short and give its result, for one that tells its cost only then. */
   readonly interruption?: string;
   usage(): Usage | null;
-  conclude(exit: Exit): AgentOutcome;
+  readExit(exit: Exit): AgentOutcome;
 }
 
 export function crashed(detail: string, { exitCode, stderr }: Pick<Exit, "exitCode" | "stderr">): AgentOutcome {

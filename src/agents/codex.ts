@@ -77,7 +77,7 @@ export class CodexReader implements Reader {
     };
   }
 
-  conclude(exit: Exit): AgentOutcome {
+  readExit(exit: Exit): AgentOutcome {
     if (this.ending?.type === "turn.completed") return this.activity.finished(this.lastMessage);
     const failed = (message: string): AgentOutcome => diagnose({ name: NAME, signIn: SIGN_IN, message }, exit);
     if (this.ending) return failed(asText(asObject(this.ending.error).message));

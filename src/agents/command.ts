@@ -64,7 +64,7 @@ class CommandReader implements Reader {
     return null;
   }
 
-  conclude(exit: Exit): AgentOutcome {
+  readExit(exit: Exit): AgentOutcome {
     const { name, install } = this.launch;
     const message = this.withoutEcho().slice(-MESSAGE_CHARS).trim();
     // A command does not report its tool calls, and outside git "used no tools" would count as a stall.

@@ -90,7 +90,7 @@ export class PiReader implements Reader {
     return this.total;
   }
 
-  conclude(exit: Exit): AgentOutcome {
+  readExit(exit: Exit): AgentOutcome {
     const { last } = this;
     if (last === null && this.hadDialog) {
       return crashed("pi quit at a question that an extension asks on start. Add `-- --no-extensions`.", exit);

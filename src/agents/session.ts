@@ -113,7 +113,7 @@ class ProcessSession implements AgentSession {
       this.lines.end();
       clearTimeout(this.grace);
       clearTimeout(this.patience);
-      return { ...(this.given ?? this.conclude(outcome)), usage: this.reader.usage() };
+      return { ...(this.given ?? this.readExit(outcome)), usage: this.reader.usage() };
     });
   }
 
@@ -142,7 +142,7 @@ class ProcessSession implements AgentSession {
 
   private endLingering(): void {
     if (this.request.signal.aborted) return;
-    this.given = this.conclude({ kind: "exited", exitCode: null });
+    this.given = this.readExit({ kind: "exited", exitCode: null });
     this.child.end();
   }
 
@@ -179,11 +179,11 @@ class ProcessSession implements AgentSession {
     };
   }
 
-  private conclude(outcome: ProcessOutcome): AgentOutcome {
+  private readExit(outcome: ProcessOutcome): AgentOutcome {
     if (outcome.kind === "not_started") return startFailure(outcome.error, this.launch, this.request.cwd);
     if (outcome.kind !== "exited") return { kind: "aborted" };
     const exit = { exitCode: outcome.exitCode, stderr: plainText(this.stderr.toString()).trim(), now: Date.now() };
-    if (!this.isOversized) return this.reader.conclude(exit);
+    if (!this.isOversized) return this.reader.readExit(exit);
     const size = formatBytes(LIMITS.eventBytes);
     return crashed(`${this.launch.name} printed a line of over ${size} and was ended. Make it print less.`, exit);
   }

@@ -50,7 +50,7 @@ export function replay(agent: ReaderName, lines: (string | object)[] = [], promp
     all: events,
     events: (type: AgentEvent["type"]) => events.filter((event) => event.type === type),
     result: (exitCode: number | null = 0, stderr = "") => ({
-      ...reader.conclude({ exitCode, stderr, now: NOW }),
+      ...reader.readExit({ exitCode, stderr, now: NOW }),
       usage: reader.usage(),
     }),
   };

@@ -98,7 +98,7 @@ export class ClaudeReader implements Reader {
     return this.meter.total;
   }
 
-  conclude(exit: Exit): AgentOutcome {
+  readExit(exit: Exit): AgentOutcome {
     const { result, resetAt } = this;
     if (result === null) return limitNotice(NAME, this.plainLine, exit) ?? endedEarly(NAME, exit);
     // A limit that the user gave to Claude Code, such as --max-turns, ends the turn and is no fault.
