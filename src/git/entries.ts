@@ -27,14 +27,15 @@ export function statusOf({ letter }: Entry): ChangedPath["status"] {
   return letter === "D" ? "deleted" : "modified";
 }
 
+const RECORD = /^:(\d+) (\d+) (\w+) (\w+) (\w)/;
+
 /** Reads the raw records at the start of `fields`, and gives back what follows them. */
 export function parseEntries(fields: RawPath[]): { entries: Entry[]; rest: RawPath[] } {
   const entries: Entry[] = [];
   let at = 0;
   const next = (): string => fields[at++] ?? "";
   while (fields[at]?.startsWith(":")) {
-    const [oldMode = "", mode = "", oldBlob = "", blob = "", status = ""] = next().slice(1).split(" ");
-    const letter = status.charAt(0);
+    const { 1: oldMode = "", 2: mode = "", 3: oldBlob = "", 4: blob = "", 5: letter = "" } = RECORD.exec(next()) ?? [];
     const oldPath = letter === "R" ? next() : undefined;
     entries.push({ letter, oldPath, path: next(), mode, oldMode, blob, oldBlob });
   }
@@ -92,7 +93,8 @@ export function joinFields(fields: RawPath[]): Buffer {
 }
 
 export function readable(raw: RawPath): string {
-  return Buffer.from(raw, "latin1").toString();
+  // Most paths are ASCII, and a long loop's stop reads a thousand of them.
+  return /[\x80-\xff]/.test(raw) ? Buffer.from(raw, "latin1").toString() : raw;
 }
 
 export function onDisk(root: string, path: RawPath): Buffer {

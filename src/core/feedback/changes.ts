@@ -37,7 +37,8 @@ function formatList(
   { isNamed, room }: { isNamed: (path: string) => boolean; room: number },
 ): string {
   if (since.paths.length === 0) return "## Changed since the start\nNothing.";
-  const paths = [...new Set([...since.paths.filter(isNamed), ...since.paths])];
+  const named = since.paths.filter(isNamed);
+  const paths = named.length === 0 ? since.paths : [...new Set([...named, ...since.paths])];
   return `## Changed since the start (${plural(paths.length, "file")})\n${listWithin(paths, room)}\nThe whole change: ${diffCommand(since)}`;
 }
 
