@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { findProgram } from "../system/programs";
 import { isOlder, oneLine, versionIn } from "../text/text";
 import { messageOf, RalphError } from "../types/ralph-error";
@@ -11,6 +12,16 @@ const AT_EVERY_STOP = new Set(["diff-files", "ls-files", "update-index", "write-
 /** Variables that are set when ralph is started from a git hook or alias. They would redirect git, or change what it prints. */
 const MISLEADING_VARIABLE =
   /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|PREFIX|NAMESPACE|CONFIG_PARAMETERS|DIFF_OPTS|EXTERNAL_DIFF|\w+_PATHSPECS)$/;
+
+/**
+ * git takes no lock on its list of worktrees. A command that reads the list dies, before it has changed anything, if
+ * another process is adding or removing one just then.
+ */
+const WORKTREE_RACE = {
+  error: /^fatal: (?:failed to read|Invalid path|could not create directory of) .*\bworktrees[/']/m,
+  tries: 8,
+  pauseMs: 50,
+};
 
 /** Runs git and gives its output. Any exit but 0 throws `git_failed`. */
 export async function git(call: GitCall): Promise<Buffer> {
@@ -40,7 +51,12 @@ export async function tryGit(call: GitCall): Promise<GitResult> {
     // simple-git starts git by its bare name, which Windows looks for in the project's folder first.
     const isDirect = process.platform === "win32" || AT_EVERY_STOP.has(call.args[0] ?? "");
     const run = isDirect ? spawnGit : runSimpleGit;
-    return await run({ ...call, env, settings });
+    for (let tries = 1; ; tries++) {
+      const result = await run({ ...call, env, settings });
+      if (result.exitCode === 0 || tries === WORKTREE_RACE.tries || !WORKTREE_RACE.error.test(result.stderr))
+        return result;
+      await sleep(WORKTREE_RACE.pauseMs * tries);
+    }
   } catch (error) {
     throw notStarted(call, error);
   }

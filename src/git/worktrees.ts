@@ -42,8 +42,9 @@ async function createWorktree({ root, path, branch, base }: Required<WorktreeReq
   }
   // git still remembers a worktree whose folder was deleted, and would refuse its path and its branch.
   if (!existsSync(path)) await forget(root, path);
-  const args = ["worktree", "add", "--quiet", ...(exists ? [] : ["-b", branch]), path, start];
-  await git({ cwd: root, args });
+  // Not `worktree add -b`: that leaves its branch when it fails, and so cannot be tried again.
+  if (!exists) await git({ cwd: root, args: ["branch", branch, start] });
+  await git({ cwd: root, args: ["worktree", "add", "--quiet", path, branch] });
 }
 
 /** Removes the worktree at `path`, uncommitted files included. Its branch stays. It may be gone already. */

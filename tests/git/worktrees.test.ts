@@ -1,5 +1,6 @@
 import { renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { readLoopRef } from "../../src/git/checkpoints";
 import {
@@ -48,6 +49,40 @@ test("several worktrees can be made and removed at once", async () => {
   expect(await Promise.all(folders.map(currentBranch))).toEqual([..."abcdefgh"]);
   await Promise.all(requests.map((request) => removeWorktree(request).then(() => deleteBranch(request))));
   expect(project.git("branch")).toBe("* main");
+});
+
+/** What git has written when it is half way through adding a worktree. */
+const HALF_ADDED = { ".git/worktrees/other/gitdir": "/other/.git\n", ".git/worktrees/other/commondir": "" };
+
+test("each step waits while another git is adding a worktree", async () => {
+  const project = repo({ "a.txt": "1\n" });
+  const request = { root: project.root, path: join(tempDir(), "w"), branch: "task" };
+  const meanwhile = async (step) => {
+    project.write(HALF_ADDED);
+    expect(() => project.git("worktree", "list")).toThrow("failed to read");
+    const ends = sleep(300).then(() => rmSync(project.path(".git/worktrees/other"), { recursive: true }));
+    return (await Promise.all([step(request), ends]))[0];
+  };
+  expect(await currentBranch(await meanwhile(addWorktree))).toBe("task");
+  await meanwhile(removeWorktree);
+  await meanwhile(deleteBranch);
+  expect(project.git("branch")).toBe("* main");
+});
+
+test("a worktree that stays half added is named in the error", async () => {
+  const project = repo({ "a.txt": "1\n" });
+  project.write(HALF_ADDED);
+  const request = { root: project.root, path: join(tempDir(), "w"), branch: "task" };
+  await expect(addWorktree(request)).rejects.toThrow("worktrees/other/commondir");
+});
+
+test("a tag with the new branch's name is not checked out in its place", async () => {
+  const project = repo({ "a.txt": "1\n" });
+  project.git("tag", "task");
+  project.write({ "a.txt": "2\n" });
+  project.commitAll();
+  const worktree = projectAt(await addWorktree({ root: project.root, path: join(tempDir(), "w"), branch: "task" }));
+  expect([await currentBranch(worktree.root), worktree.read("a.txt")]).toEqual(["task", "2\n"]);
 });
 
 test("a worktree needs a repository with a commit", async () => {
