@@ -2,7 +2,7 @@ import { sep } from "node:path";
 import { keepRecent } from "../system/recent";
 import type { ChangedPath, Span } from "../types/git";
 import { git, revision } from "./client";
-import { withoutIndex } from "./private-index";
+import { missingIndex } from "./private-index";
 import type { Project } from "./repository";
 
 /** One record of git's `--raw` format: how a path differs between two trees or indexes. */
@@ -53,7 +53,7 @@ export async function entriesBetween(project: Project, from: string, to: string)
   let entries = compared.get(questionOf(project, { from, to }));
   if (!entries) {
     const args = ["diff-tree", "-r", "--no-renames", ...RAW_FORMAT, from, to, "--", "."];
-    const output = git({ cwd: project.root, args, env: withoutIndex(project) });
+    const output = git({ cwd: project.root, args, index: missingIndex(project) });
     entries = output.then((raw) => parseEntries(splitFields(raw)).entries);
     rememberEntries(project, { from, to }, entries);
   }

@@ -18,12 +18,10 @@ const folderOf = (project: Project): string => join(project.gitDir, "ralph", pro
 export const userIndex = (project: Project): string => join(project.gitDir, "index");
 
 /**
- * The environment for listing how two trees differ. git would first read the user's whole index, and takes a missing one
- * as empty. Not for patches: a `.gitattributes` that is not on the disk is read from the index.
+ * For listing how two trees differ. git would first read the user's whole index, and takes a missing one as empty.
+ * Not for patches: a `.gitattributes` that is not on the disk is read from the index.
  */
-export const withoutIndex = (project: Project): NodeJS.ProcessEnv => ({
-  GIT_INDEX_FILE: join(folderOf(project), "none"),
-});
+export const missingIndex = (project: Project): string => join(folderOf(project), "none");
 
 /**
  * Where the loop keeps its index between snapshots. It is named after the state of the user's index, so that once
