@@ -35,15 +35,16 @@ export async function addWorktree({ root, path, branch, base = "HEAD" }: Worktre
 }
 
 async function createWorktree({ root, path, branch, base }: Required<WorktreeRequest>): Promise<void> {
-  const exists = (await resolveCommit(root, `refs/heads/${revision(branch)}`)) !== null;
-  const start = exists ? branch : await resolveCommit(root, base);
-  if (start === null) {
-    throw new RalphError("git_failed", `A worktree starts from a commit, and ${base} is none. Make a commit first.`);
+  if ((await resolveCommit(root, `refs/heads/${revision(branch)}`)) === null) {
+    const start = await resolveCommit(root, base);
+    if (start === null) {
+      throw new RalphError("git_failed", `A worktree starts from a commit, and ${base} is none. Make a commit first.`);
+    }
+    // Not `worktree add -b`: that leaves its branch when it fails, and so cannot be tried again.
+    await git({ cwd: root, args: ["branch", branch, start] });
   }
   // git still remembers a worktree whose folder was deleted, and would refuse its path and its branch.
   if (!existsSync(path)) await forget(root, path);
-  // Not `worktree add -b`: that leaves its branch when it fails, and so cannot be tried again.
-  if (!exists) await git({ cwd: root, args: ["branch", branch, start] });
   await git({ cwd: root, args: ["worktree", "add", "--quiet", path, branch] });
 }
 
