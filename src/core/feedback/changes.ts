@@ -45,11 +45,12 @@ function formatList(
 /** As many names as fit, and at least one. It reads no further, since the feedback is laid out several times in a stop. */
 function listWithin(paths: string[], room: number): string {
   const names = [...paths];
-  let most = 0;
-  for (let length = 0; most < Math.min(paths.length, FILES_LISTED.most) && length <= Math.max(0, room); most++) {
-    const name = oneLine(paths[most] ?? "", 200);
-    names[most] = name;
+  let [most, length] = [0, 0];
+  for (const path of paths.slice(0, FILES_LISTED.most)) {
+    const name = oneLine(path, 200);
+    names[most++] = name;
     length += name.length;
+    if (length > room) break;
   }
   while (most > 1 && listSome(names, most).length > room) most--;
   return listSome(names, most);
