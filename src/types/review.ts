@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { boolean, listOf, nullableNumber, nullableText, number, optionalText, text, texts } from "./fields";
+import { boolean, listOf, nullableNumber, nullableText, number, optionalText, orNull, text, texts } from "./fields";
 import { usageSchema } from "./usage";
 
 const orEmpty = z.pipe(
@@ -50,5 +50,5 @@ export const reviewMemorySchema = z.object({
   /** The latest, each with a digest of what was asked, so that nothing is asked twice. */
   replies: listOf(z.object({ subject: text, reply: replySchema })),
   /** Of all reviews. The loop's own usage counts it too. */
-  usage: z._default(z.nullable(usageSchema), null),
+  usage: orNull(usageSchema),
 });

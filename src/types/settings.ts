@@ -38,7 +38,7 @@ export const loopSettingsSchema = z.object({
   /** Off in a stored loop that knows nothing of it. `resolveSettings` turns it on for a new one. */
   review: flag,
   /** Null is the agent that does the work. */
-  reviewer: z._default(z.nullable(z.enum(AGENT_NAMES)), null),
+  reviewer: orNull(z.enum(AGENT_NAMES)),
   reviewModel: textOrNull,
   /** Takes the place of `reviewer`. */
   reviewCommand: textOrNull,
@@ -50,7 +50,7 @@ export const loopSettingsSchema = z.object({
   docs: texts,
   maxQuestions: z._default(number, 10),
   guidanceTimeoutMs: z._default(number, 180_000),
-  notebookMcp: z._default(z.nullable(mcpServerSchema), null),
+  notebookMcp: orNull(mcpServerSchema),
 
   agent: z._default(z.enum(AGENT_NAMES), "claude"),
   /** Takes the place of `agent`. */
@@ -70,7 +70,7 @@ export const loopSettingsSchema = z.object({
 
   attempts: z._default(number, 3),
   /** Null asks at a terminal, and aborts without one. */
-  onFailure: z._default(z.nullable(z.enum(["retry", "skip", "abort"])), null),
+  onFailure: orNull(z.enum(["retry", "skip", "abort"])),
   parallel: z._default(number, 1),
   serialChecks: flag,
   setup: textOrNull,
